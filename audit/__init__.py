@@ -1,0 +1,1 @@
+"""The record: an append-only log, the content it commits to, and the timeline."""

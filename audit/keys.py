@@ -1,0 +1,22 @@
+"""The console's keys. They live in the data folder, never in the database."""
+
+import hashlib
+import hmac
+from functools import cache
+from typing import Any
+
+import orjson
+from django.conf import settings
+
+from audit.proof.notes import Signer
+
+
+def mac(purpose: str, *values: Any) -> str:
+    """A value that takes the console's secret to compute, and differs for every purpose."""
+    message = orjson.dumps([purpose, *values], option=orjson.OPT_SORT_KEYS)
+    return hmac.digest(settings.CONSOLE_SECRET, message, hashlib.sha256).hex()
+
+
+@cache
+def log_signer() -> Signer:
+    return Signer(settings.LOG_ORIGIN, settings.LOG_KEY)

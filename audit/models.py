@@ -1,0 +1,59 @@
+from typing import Any, cast
+
+from django.db import models
+
+
+def id_field(**options: Any) -> "models.TextField[str, str]":
+    """Ids and digests are compared byte by byte, which is also the fastest way."""
+    return cast("models.TextField[str, str]", models.TextField(db_collation="C", **options))
+
+
+class Entry(models.Model):
+    """One thing that happened. `raw` is the truth; the other columns are for finding it."""
+
+    id = models.BigAutoField(primary_key=True)
+    raw = models.BinaryField()
+    kind = id_field()
+    time = models.DateTimeField()
+    actor = id_field()
+    subject = id_field()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["subject", "id"], name="entry_by_subject"),
+            models.Index(fields=["kind", "id"], name="entry_by_kind"),
+        ]
+
+
+class Content(models.Model):
+    """Bytes that the log names by digest: bodies, documents, signatures. Erasing them breaks no proof."""
+
+    digest = models.BinaryField(primary_key=True)
+    raw = models.BinaryField()
+
+
+class Pending(models.Model):
+    """The entries of one transaction, waiting for their places in the tree."""
+
+    id = models.BigAutoField(primary_key=True)
+    entries = models.TextField()  # their ids, with spaces between
+    hashes = models.BinaryField()
+    seal = models.TextField()
+
+
+class Leaf(models.Model):
+    index = models.BigIntegerField(primary_key=True)
+    entry = models.OneToOneField(Entry, models.DO_NOTHING, db_constraint=False, related_name="leaf")
+    hashes = models.BinaryField()  # of each subtree that this leaf completes, by level
+
+
+class Alarm(models.Model):
+    """Something in the database is not as the console left it."""
+
+    id = models.BigAutoField(primary_key=True)
+    subject = id_field()
+    cause = models.TextField()
+    raised_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["subject", "cause"], name="alarm_once")]

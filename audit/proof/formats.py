@@ -1,0 +1,11 @@
+"""The name and version of every format. docs/formats.md describes each."""
+
+ASSESSMENT = "countersign/assessment/v1"
+BODY = "countersign/body/v1"
+CLAIMS = "countersign/claims/v1"
+COMMENT = "countersign/comment/v1"
+DOCUMENT = "countersign/document/v1"
+ENTRY = "countersign/entry/v1"
+POLICY = "countersign/policy/v1"
+SIGNATURE = "countersign/signature/v1"
+STATEMENT = "countersign/statement/v1"

@@ -1,0 +1,119 @@
+"""Every kind of log entry: its layer, the keys of its body, and how it reads."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from audit.proof.statuses import Status
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    sentence: str  # {actor}, {subject} and the keys of the body are filled in
+    keys: frozenset[str]
+    layer: Literal["persona", "execution"]
+    status: Status | None  # what the subject becomes
+    notable: bool  # something was refused or went wrong
+
+
+KINDS: dict[str, Kind] = {}
+
+
+def _kind(
+    name: str,
+    sentence: str,
+    keys: str = "",
+    status: Status | None = None,
+    *,
+    layer: Literal["persona", "execution"] = "execution",
+    notable: bool = False,
+) -> Kind:
+    KINDS[name] = Kind(name, sentence, frozenset(keys.split()), layer, status, notable)
+    return KINDS[name]
+
+
+# The console and who may use it
+FOUNDED = _kind("console.founded", "The console was set up at {origin}", "origin rp_id verifier_key")
+ALARM = _kind("console.alarm", "Alarm: {cause}", "cause", notable=True)
+PERSON_ADDED = _kind("person.added", "{actor} added {subject}", "name email")
+PERSON_INVITED = _kind("person.invited", "{actor} invited {subject} to create a passkey", "expires_at")
+SIGNED_IN = _kind("person.signed_in", "{actor} signed in", "passkey")
+SIGNED_OUT = _kind("person.signed_out", "{actor} signed out")
+ROLE_GRANTED = _kind("role.granted", "{actor} gave {subject} the role {role}", "role")
+ROLE_REVOKED = _kind("role.revoked", "{actor} took the role {role} from {subject}", "role")
+PASSKEY_ADDED = _kind("passkey.added", "{subject} got a passkey", "passkey public_key device_bound")
+PASSKEY_REVOKED = _kind("passkey.revoked", "{actor} revoked a passkey of {subject}", "passkey")
+PASSKEY_BACKUP_CHANGED = _kind(
+    "passkey.backup_changed", "A passkey of {subject} changed its backup state", "passkey eligible backed_up"
+)
+AGENT_ADDED = _kind("agent.added", "{actor} added the agent {subject}", "name owner actions")
+TOKEN_ISSUED = _kind("token.issued", "{actor} issued a token for {subject}", "token expires_at")
+POLICY_ADOPTED = _kind("policy.adopted", "{actor} put a policy in force", "policy")
+PAYEE_SET = _kind("payee.set", "{actor} registered the payee {name} as {standing}", "name iban standing")
+BUDGET_SET = _kind("budget.set", "{actor} set a budget: {summary}", "summary holder currency period limit")
+
+# What agents say
+UPLOADED = _kind("agent.uploaded", "{actor} uploaded {name}", "name media_type size digest", layer="persona")
+EXPLAINED = _kind("agent.explained", "{actor} gave its account of {subject}", "claims", layer="persona")
+INFORMED = _kind("agent.informed", "{actor} reported: {subject}", "fingerprint", Status.INFORMATION, layer="persona")
+
+# A proposal's way
+_ASSESSED = "fingerprint assessment requirement"
+SUBMITTED = _kind("proposal.submitted", "{actor} proposed {subject}", f"{_ASSESSED} owner", Status.PROPOSAL)
+REVISED = _kind("proposal.revised", "{actor} revised {subject}", f"{_ASSESSED} owner", Status.PROPOSAL)
+REASSESSED = _kind(
+    "proposal.reassessed",
+    "The checks on {subject} became stricter, so earlier signatures are void",
+    _ASSESSED,
+    Status.PROPOSAL,
+)
+REOPENED = _kind("proposal.reopened", "{subject} went back to review: {cause}", "cause", Status.PROPOSAL)
+DENIED = _kind("proposal.denied", "Policy denied {subject}: {cause}", "cause", Status.DENIED, notable=True)
+WITHDRAWN = _kind("proposal.withdrawn", "{actor} withdrew {subject}", "", Status.WITHDRAWN)
+EXPIRED = _kind("proposal.expired", "{subject} expired", "", Status.EXPIRED)
+
+_SIGNED = "fingerprint assessment signature"
+APPROVED = _kind("review.approved", "{actor} signed to approve {subject}", _SIGNED)
+ABSTAINED = _kind("review.abstained", "{actor} signed to abstain on {subject}", _SIGNED)
+REJECTED = _kind("review.rejected", "{actor} signed to reject {subject}", _SIGNED, Status.REJECTED)
+CHANGES_REQUESTED = _kind(
+    "review.changes_requested",
+    "{actor} signed to request changes to {subject}",
+    _SIGNED,
+    Status.CHANGES_REQUESTED,
+)
+
+_AUTHORITY = "fingerprint assessment signatures"
+UNFUNDED = _kind("proposal.unfunded", "{subject} is approved, but no budget covers it", _AUTHORITY, Status.UNFUNDED)
+AUTHORIZED = _kind("proposal.authorized", "{actor} authorized {subject}", _AUTHORITY, Status.AUTHORIZED)
+
+_ATTEMPT = "fingerprint executor endpoint attempt not_after"
+_OUTCOME = "reference detail"
+SENT = _kind("execution.sent", "{actor} sent {subject} to {executor}", _ATTEMPT, Status.EXECUTING)
+SENT_AGAIN = _kind("execution.sent_again", "{actor} made attempt {attempt} at {subject}", _ATTEMPT)
+CLAIMED = _kind(
+    "execution.claimed", "{actor} claimed {subject}, to act itself", "fingerprint not_after", Status.EXECUTING
+)
+NOTED = _kind("execution.noted", "News of {subject}: {detail}", _OUTCOME)
+INDETERMINATE = _kind(
+    "execution.indeterminate",
+    "The outcome of {subject} is unknown: {detail}",
+    _OUTCOME,
+    Status.INDETERMINATE,
+    notable=True,
+)
+SUCCEEDED = _kind("execution.succeeded", "{actor} reported {subject} done", _OUTCOME, Status.SUCCEEDED)
+FAILED = _kind("execution.failed", "{actor} reported that {subject} failed", _OUTCOME, Status.FAILED, notable=True)
+
+# Refusals
+_REFUSAL = "request code detail"
+REFUSED = _kind("refusal.request", "{actor} was refused: {detail}", _REFUSAL, notable=True)
+REFUSED_SIGNATURE = _kind("refusal.signature", "A signature by {actor} was refused: {detail}", _REFUSAL, notable=True)
+REFUSED_AUTHORITY = _kind(
+    "refusal.authority_claim", "{actor} claimed authority and was refused: {detail}", _REFUSAL, notable=True
+)
+
+# Actors that are neither people nor agents
+CONSOLE = "console"
+POLICY = "policy"
+WORKER = "worker"

@@ -1,0 +1,85 @@
+"""Who must sign, and whether those who did are enough.
+
+A requirement holds quorums, and each must be met by itself. Within a quorum a person fills one seat.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from audit.proof.canonical import JSON
+
+# The roles of each distinct person who signed, in the order in which they did.
+Signers = Sequence[Collection[str]]
+
+
+@dataclass(frozen=True)
+class Quorum:
+    seats: tuple[str, ...]  # the role that each seat takes
+    ordered: bool = False
+
+    def open_seats(self, signers: Signers) -> tuple[str, ...]:
+        if self.ordered:
+            filled = 0
+            for roles in signers:
+                filled += filled < len(self.seats) and self.seats[filled] in roles
+            return self.seats[filled:]
+
+        seated: dict[int, Collection[str]] = {}
+
+        def find_seat(roles: Collection[str], tried: set[int]) -> bool:
+            """Takes a free seat, or one whose holder can move to another."""
+            for number, seat in enumerate(self.seats):
+                if seat in roles and number not in tried:
+                    tried.add(number)
+                    if number not in seated or find_seat(seated[number], tried):
+                        seated[number] = roles
+                        return True
+            return False
+
+        for roles in signers:
+            find_seat(roles, set())
+        return tuple(seat for number, seat in enumerate(self.seats) if number not in seated)
+
+    def implies(self, other: "Quorum") -> bool:
+        """Whoever meets this quorum also meets the other."""
+        if other.ordered and not self.ordered:
+            return False
+        # A group is a role named "reviewer:GROUP", and its members are reviewers too.
+        return not other.open_seats([{seat, seat.partition(":")[0]} for seat in self.seats])
+
+
+@dataclass(frozen=True)
+class Requirement:
+    quorums: tuple[Quorum, ...] = ()
+    device_bound: bool = False
+
+    @classmethod
+    def strictest(cls, requirements: Iterable["Requirement"]) -> Self:
+        kept: list[Quorum] = []
+        device_bound = False
+        for requirement in requirements:
+            device_bound |= requirement.device_bound
+            for quorum in requirement.quorums:
+                if not any(stricter.implies(quorum) for stricter in kept):
+                    kept = [weaker for weaker in kept if not quorum.implies(weaker)] + [quorum]
+        return cls(tuple(kept), device_bound)
+
+    @classmethod
+    def from_json(cls, data: JSON) -> Self:
+        quorums = (Quorum(tuple(quorum["seats"]), quorum["ordered"]) for quorum in data["quorums"])
+        return cls(tuple(quorums), data["device_bound"])
+
+    def to_json(self) -> JSON:
+        quorums = [{"seats": list(quorum.seats), "ordered": quorum.ordered} for quorum in self.quorums]
+        return {"quorums": quorums, "device_bound": self.device_bound}
+
+    def missing(self, signers: Signers) -> list[Quorum]:
+        """What is left of each quorum that is not met."""
+        rests = (Quorum(quorum.open_seats(signers), quorum.ordered) for quorum in self.quorums)
+        return [rest for rest in rests if rest.seats]
+
+    def implies(self, other: "Requirement") -> bool:
+        return self.device_bound >= other.device_bound and all(
+            any(ours.implies(theirs) for ours in self.quorums) for theirs in other.quorums
+        )

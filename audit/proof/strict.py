@@ -1,0 +1,94 @@
+"""Reads JSON that someone else wrote, refusing whatever canonical JSON would silently change."""
+
+import json
+import re
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+MAX_DEPTH = 64
+MAX_NUMBER = 2**53 - 1
+
+Path = tuple[str | int, ...]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_TOO_DEEP = f"JSON may be nested at most {MAX_DEPTH} levels deep."
+_HALF_A_CHARACTER = "This text holds half of a surrogate pair, which is not a character."
+
+
+class InvalidJSON(ValueError):
+    def __init__(self, message: str, path: Path = ()) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+class MalformedJSON(InvalidJSON):
+    """Not JSON at all."""
+
+
+@dataclass
+class _Flaw:
+    """Stands in for a bad value until `_inspect` can say where it is."""
+
+    message: str
+
+
+def loads(raw: bytes) -> Any:
+    try:
+        value = _DECODER.decode(raw.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise MalformedJSON(f"Byte {error.start} is not UTF-8. Send JSON as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise MalformedJSON(f"This is not valid JSON: {error}.") from None
+    except RecursionError:
+        raise InvalidJSON(_TOO_DEEP) from None
+    _inspect(value, 1)
+    return value
+
+
+def _number(text: str) -> int | float | _Flaw:
+    number = float(text)
+    try:
+        exact = abs(number) <= MAX_NUMBER and Decimal(repr(number)) == Decimal(text)
+    except InvalidOperation:
+        exact = False
+    if not exact:
+        return _Flaw(f"JSON cannot keep the number {text[:40]} exactly. Send it as a string.")
+    return int(number) if number.is_integer() else number
+
+
+def _integer(text: str) -> int | float | _Flaw:
+    return int(text) if len(text) < 16 else _number(text)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        members[key] = _Flaw("This key is a duplicate. Send each key once.") if key in members else value
+    return members
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object,
+    parse_float=_number,
+    parse_int=_integer,
+    parse_constant=lambda text: _Flaw(f"{text} is not a JSON number."),
+)
+
+
+def _inspect(value: Any, depth: int) -> None:
+    if isinstance(value, str):
+        if not value.isascii() and _SURROGATE.search(value):
+            raise InvalidJSON(_HALF_A_CHARACTER)
+    elif isinstance(value, dict | list):
+        if depth > MAX_DEPTH:
+            raise InvalidJSON(_TOO_DEEP)
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            try:
+                _inspect(key, depth)
+                _inspect(member, depth + 1)
+            except InvalidJSON as error:
+                error.path = (key, *error.path)
+                raise
+    elif isinstance(value, _Flaw):
+        raise InvalidJSON(value.message)

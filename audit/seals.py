@@ -1,0 +1,64 @@
+"""Rows that carry authority are sealed with the console's secret, so SQL access alone cannot forge one."""
+
+import hmac
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, ClassVar, TypeVar
+
+from django.db import models
+
+from audit import alarms, keys
+
+
+class Sealed(models.Model):
+    seal = models.TextField(editable=False)
+
+    class Meta:
+        abstract = True
+
+    unsealed: ClassVar[tuple[str, ...]] = ()  # fields that decide nothing
+
+    def save(self, **options: Any) -> None:
+        self.reseal()
+        super().save(**options)
+
+    @property
+    def subject(self) -> str:
+        """What an alarm about this row is about."""
+        return str(self.pk)
+
+    def reseal(self) -> None:
+        self.seal = self._expected_seal()
+
+    def is_intact(self) -> bool:
+        intact = hmac.compare_digest(self.seal.encode(), self._expected_seal().encode())
+        if not intact:
+            alarms.notice(self.subject, self._alarm())
+        return intact
+
+    def check_seal(self) -> None:
+        if not self.is_intact():
+            raise alarms.Tampered(self.subject, self._alarm())
+
+    def _alarm(self) -> str:
+        return f"a stored {self._meta.verbose_name} was changed outside the console"
+
+    def _expected_seal(self) -> str:
+        values = self.__dict__
+        # Empty fields are left out, so that adding a field to a model breaks no stored seal.
+        sealed = {
+            name: value.timestamp() if isinstance(value, datetime) else value
+            for field in self._meta.concrete_fields
+            if (name := field.attname) != "seal"
+            and name not in self.unsealed
+            and (value := values[name]) not in (None, "")
+        }
+        return keys.mac("seal", self._meta.db_table, sealed)
+
+
+S = TypeVar("S", bound=Sealed)
+
+
+def intact(rows: Iterable[S]) -> list[S]:
+    """Leaves out, with an alarm, each row that was changed outside the console."""
+    return [row for row in rows if row.is_intact()]

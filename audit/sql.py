@@ -1,0 +1,76 @@
+"""Plain SQL for the few statements that run for every proposal, where the ORM costs more than the query."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import orjson
+import psycopg
+from django.db import connections
+from django.db.models import Model
+
+M = TypeVar("M", bound=Model)
+
+
+def rows(statement: str, *parameters: Any) -> list[tuple[Any, ...]]:
+    """Runs a prepared statement, on Django's connection and so in Django's transaction."""
+    database = connections["default"]
+    database.close_if_health_check_failed()
+    database.ensure_connection()
+    with database.wrap_database_errors:
+        cursor = psycopg.Cursor(database.connection).execute(statement.encode(), parameters, prepare=True, binary=True)
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def as_json(value: Any) -> str:
+    """A whole batch as one parameter, so that one prepared statement serves every batch size."""
+    return orjson.dumps(value, default=lambda raw: "\\x" + raw.hex()).decode()
+
+
+def select(model: type[M], tail: str, *parameters: Any) -> list[M]:
+    """Instances from `SELECT … FROM the model's table AS t`, followed by `tail`."""
+    names, columns = _fields(model)
+    found = rows(f"SELECT {columns} FROM {model._meta.db_table} t {tail}", *parameters)
+    return [model.from_db("default", names, row) for row in found]
+
+
+def insert(instances: Sequence[Model]) -> None:
+    if instances:
+        table = instances[0]._meta.db_table
+        rows(
+            f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, %s)",
+            _records(instances),
+        )
+
+
+def update(instances: Sequence[Model]) -> None:
+    if instances:
+        meta = instances[0]._meta
+        assignments = ", ".join(f'"{name}" = new."{name}"' for name in _fields(type(instances[0]))[0])
+        rows(
+            f"UPDATE {meta.db_table} t SET {assignments}"
+            f" FROM json_populate_recordset(NULL::{meta.db_table}, %s) new"
+            f" WHERE t.{meta.pk.column} = new.{meta.pk.column} AND t.{meta.pk.column} = ANY(%s)",
+            _records(instances),
+            [instance.pk for instance in instances],
+        )
+
+
+def lock(*names: str) -> None:
+    """Waits for whoever holds these names, then holds them until the transaction ends."""
+    rows(
+        "SELECT pg_advisory_xact_lock(key) FROM (SELECT DISTINCT hashtextextended(name, 0) AS key"
+        " FROM json_array_elements_text(%s) name ORDER BY key) keys",
+        as_json(names),
+    )
+
+
+def _records(instances: Sequence[Model]) -> str:
+    names, _ = _fields(type(instances[0]))
+    return as_json([{name: instance.__dict__[name] for name in names} for instance in instances])
+
+
+@cache
+def _fields(model: type[Model]) -> tuple[list[str], str]:
+    names = [field.attname for field in model._meta.concrete_fields]
+    return names, ", ".join(f't."{name}"' for name in names)
