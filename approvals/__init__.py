@@ -1,0 +1,1 @@
+"""Countersign: an agent may propose; it can never authorize."""

@@ -1,0 +1,111 @@
+from datetime import datetime
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from audit.models import id_field
+from audit.seals import Sealed
+
+REVIEWER = "reviewer"  # a member of a group holds "reviewer:GROUP" as well
+COMPLIANCE = "compliance"
+ADMINISTRATOR = "administrator"
+
+
+class Person(Sealed):
+    id = id_field(primary_key=True)
+    name = models.TextField()
+    email = models.TextField(blank=True)
+
+
+class Held(Sealed):
+    """Something that a person holds until it is revoked. The row stays, as history."""
+
+    person = models.ForeignKey(Person, models.PROTECT)
+    added_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def subject(self) -> str:
+        return self.person_id
+
+
+class Grant(Held):
+    id = id_field(primary_key=True)
+    role = models.TextField()
+
+    class Meta:
+        verbose_name = "role"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["person", "role"], condition=models.Q(revoked_at=None), name="role_held_once"
+            )
+        ]
+
+
+class Passkey(Held):
+    id = id_field(primary_key=True)  # the credential id, in base64url
+    public_key = models.TextField()  # COSE, in base64url
+    device_bound = models.BooleanField()
+
+
+class PasskeyState(models.Model):
+    """What the authenticator last said of itself. Apart from Passkey, as it changes with every use."""
+
+    passkey = models.OneToOneField(Passkey, models.PROTECT, primary_key=True, related_name="state")
+    counter = models.BigIntegerField()
+    backup_eligible = models.BooleanField()
+    backed_up = models.BooleanField()
+    used_at = models.DateTimeField()
+
+
+class Invitation(Sealed):
+    id = id_field(primary_key=True)  # the digest of the secret in the link
+    person = models.ForeignKey(Person, models.PROTECT)
+    invited_by = id_field()
+    expires_at = models.DateTimeField()
+    used_at = models.DateTimeField(null=True)
+
+    @property
+    def subject(self) -> str:
+        return self.person_id
+
+
+class Challenge(Sealed):
+    """Something that the console has asked an authenticator to sign. Using it deletes it."""
+
+    id = id_field(primary_key=True)
+    holder = id_field()
+    attachment = models.TextField(blank=True)
+    issued_at = models.DateTimeField(db_index=True)
+
+
+class Agent(Sealed):
+    id = id_field(primary_key=True)
+    name = models.TextField(unique=True)
+    owner = models.ForeignKey(Person, models.PROTECT)
+    actions = ArrayField(models.TextField())
+
+
+class Token(Sealed):
+    id = id_field(primary_key=True)
+    agent = models.ForeignKey(Agent, models.PROTECT)
+    digest = id_field(unique=True)
+    added_at = models.DateTimeField()
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    @property
+    def subject(self) -> str:
+        return self.agent_id
+
+    def is_live(self, now: datetime) -> bool:
+        return not self.revoked_at and (not self.expires_at or now < self.expires_at)
+
+
+class AuthorityVersion(models.Model):
+    """One row, which triggers change whenever anything that grants or limits authority does."""
+
+    value = id_field(primary_key=True)

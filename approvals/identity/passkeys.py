@@ -1,0 +1,104 @@
+"""Adds, uses and revokes passkeys."""
+
+from datetime import datetime
+
+from django.conf import settings
+
+from approvals import refusals
+from approvals.identity import challenges
+from approvals.identity.models import Passkey, PasskeyState
+from approvals.identity.roster import Member
+from audit import sql
+from audit.log import Transaction
+from audit.proof import assertions, kinds
+from audit.proof.canonical import JSON
+
+
+class BadSignature(refusals.Forbidden):
+    kind = kinds.REFUSED_SIGNATURE
+
+
+def relying_party() -> assertions.RelyingParty:
+    return assertions.RelyingParty(settings.RP_ID, settings.ORIGIN)
+
+
+def add(log: Transaction, person: str, challenge: bytes, credential: JSON) -> Passkey:
+    challenges.spend(challenge, holder=person)
+    try:
+        new = assertions.verify_registration(relying_party(), challenge, credential)
+    except assertions.InvalidCredential as error:
+        raise BadSignature("bad_passkey", f"The passkey was not accepted. {error}") from error
+    sql.lock("passkeys")
+    # One key under two names would let one person sign as two.
+    if (Passkey.objects.filter(id=new.credential_id) | Passkey.objects.filter(public_key=new.public_key)).exists():
+        raise BadSignature("passkey_in_use", "That passkey is already registered here. Create a new one.")
+    passkey = Passkey.objects.create(
+        id=new.credential_id,
+        person_id=person,
+        public_key=new.public_key,
+        device_bound=not new.backup_eligible,
+        added_at=log.now,
+    )
+    _state_of(new, log.now).save()
+    log.record(
+        kinds.PASSKEY_ADDED,
+        actor=person,
+        subject=person,
+        passkey=passkey.id,
+        public_key=passkey.public_key,
+        device_bound=passkey.device_bound,
+    )
+    return passkey
+
+
+def use(
+    log: Transaction, person: Member, challenge: bytes, credential: JSON, asked_at: datetime
+) -> assertions.Verified:
+    """Checks that this person signed this challenge, with a passkey that is theirs and not revoked."""
+    passkey = person.passkeys.get(str(credential.get("id")))
+    if not passkey:
+        raise BadSignature("not_your_passkey", "That passkey is not one of yours, or it was revoked.")
+    try:
+        verified = assertions.verify_assertion(
+            relying_party(), challenge, credential, person=person.id, public_key=passkey.public_key
+        )
+    except assertions.InvalidCredential as error:
+        raise BadSignature("bad_signature", f"The signature was not accepted. {error}") from error
+
+    [before] = sql.select(PasskeyState, "WHERE passkey_id = %s FOR UPDATE", passkey.id)
+    # Synced passkeys do not count, and signatures begun side by side may arrive in any order.
+    counts = before.counter > 0 and not verified.backup_eligible and before.used_at <= asked_at
+    if counts and verified.counter <= before.counter:
+        raise BadSignature(
+            "counter_went_back",
+            "This passkey's counter went backwards, so it may have been copied. Tell an administrator.",
+        )
+    if (before.backup_eligible, before.backed_up) != (verified.backup_eligible, verified.backed_up):
+        log.record(
+            kinds.PASSKEY_BACKUP_CHANGED,
+            actor=person.id,
+            subject=person.id,
+            passkey=passkey.id,
+            eligible=verified.backup_eligible,
+            backed_up=verified.backed_up,
+        )
+    after = _state_of(verified, log.now)
+    after.counter = max(before.counter, after.counter)
+    sql.update([after])
+    return verified
+
+
+def revoke(log: Transaction, passkey: Passkey, *, actor: str) -> None:
+    passkey.revoked_at = log.now
+    passkey.save()
+    log.record(kinds.PASSKEY_REVOKED, actor=actor, subject=passkey.person_id, passkey=passkey.id)
+
+
+def _state_of(verified: assertions.Verified, now: datetime) -> PasskeyState:
+    return PasskeyState(
+        passkey_id=verified.credential_id,
+        counter=verified.counter,
+        backup_eligible=verified.backup_eligible,
+        backed_up=verified.backed_up,
+        used_at=now,
+    )

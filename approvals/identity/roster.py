@@ -1,0 +1,49 @@
+"""Everyone whom the console knows, at one version, without any row whose seal is broken."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import lru_cache
+
+from approvals.identity import authority
+from approvals.identity.models import Agent, Grant, Passkey, Person, Token
+from audit.seals import intact
+
+
+@dataclass
+class Member:
+    id: str
+    name: str
+    roles: dict[str, datetime] = field(default_factory=dict)  # with the time since which each is held
+    passkeys: dict[str, Passkey] = field(default_factory=dict)
+
+    def roles_since(self, moment: datetime) -> set[str]:
+        return {role for role, since in self.roles.items() if since <= moment}
+
+
+@dataclass
+class Roster:
+    people: dict[str, Member]
+    agents: dict[str, Agent]
+    tokens: dict[str, Token]  # by digest
+
+    def name_of(self, id: str) -> str:
+        known = self.people.get(id) or self.agents.get(id)
+        return known.name if known else id
+
+
+@lru_cache(maxsize=2)
+def at(version: authority.Version) -> Roster:
+    people = {person.id: Member(person.id, person.name) for person in intact(Person.objects.all())}
+    for grant in intact(Grant.objects.all()):
+        if not grant.revoked_at and grant.person_id in people:
+            people[grant.person_id].roles[grant.role] = grant.added_at
+    for passkey in intact(Passkey.objects.all()):
+        if not passkey.revoked_at and passkey.person_id in people:
+            people[passkey.person_id].passkeys[passkey.id] = passkey
+    agents = {agent.id: agent for agent in intact(Agent.objects.all())}
+    tokens = {token.digest: token for token in intact(Token.objects.all()) if token.agent_id in agents}
+    return Roster(people, agents, tokens)
+
+
+def current() -> Roster:
+    return at(authority.version())

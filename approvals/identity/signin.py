@@ -1,0 +1,47 @@
+"""Signing in takes a passkey and nothing else: the passkey says whose it is."""
+
+import secrets
+
+from django.utils import timezone
+
+from approvals import refusals
+from approvals.identity import authority, challenges, passkeys, roster
+from approvals.identity.models import Passkey
+from audit.log import Transaction
+from audit.proof import assertions, kinds
+from audit.proof.canonical import JSON
+
+_ANYONE = "sign-in"
+
+
+def begin() -> tuple[bytes, JSON]:
+    challenge = secrets.token_bytes(32)
+    challenges.issue(challenge, holder=_ANYONE, now=timezone.now())
+    return challenge, assertions.request_options(passkeys.relying_party(), challenge)
+
+
+def finish(challenge: bytes, credential: JSON) -> Passkey:
+    with Transaction() as log:
+        passkey = str(credential.get("id"))
+        people = roster.at(authority.hold()).people.values()
+        person = next((person for person in people if passkey in person.passkeys), None)
+        if not person:
+            raise passkeys.BadSignature(
+                "unknown_passkey",
+                "This console does not know that passkey, or it was revoked. Choose another, or ask for an invitation.",
+            )
+        try:
+            asked = challenges.spend(challenge, holder=_ANYONE)
+            passkeys.use(log, person, challenge, credential, asked.issued_at)
+            if not person.roles:
+                raise refusals.Forbidden("no_role", "You no longer have a role on this console.")
+        except refusals.Refusal as refusal:
+            refusal.subject = person.id
+            raise
+        log.record(kinds.SIGNED_IN, actor=person.id, subject=person.id, passkey=passkey)
+        return person.passkeys[passkey]
+
+
+def sign_out(*, actor: str) -> None:
+    with Transaction() as log:
+        log.record(kinds.SIGNED_OUT, actor=actor, subject=actor)
