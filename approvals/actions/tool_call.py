@@ -1,0 +1,33 @@
+import json
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from approvals import refusals, text
+from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Gist
+from audit.proof.canonical import JSON
+
+_ARGUMENTS_IN_SUMMARY = 8
+
+
+class Parameters(refusals.Schema):
+    tool: Annotated[str, Field(min_length=1, max_length=200)]
+    arguments: dict[str, Any]
+
+
+class ToolCall:
+    name = "tool.call"
+
+    def schema(self) -> JSON:
+        return Parameters.model_json_schema()
+
+    def normalise(self, parameters: JSON) -> JSON:
+        refusals.validate(Parameters, parameters, PARAMETERS)
+        return parameters
+
+    def gist(self, parameters: JSON) -> Gist:
+        arguments = sorted(parameters["arguments"].items())
+        shown = [f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments[:_ARGUMENTS_IN_SUMMARY]]
+        if len(arguments) > len(shown):
+            shown.append("…")
+        return Gist(text.line(f"{parameters['tool']}({', '.join(shown)})", SUMMARY_LENGTH))
