@@ -1,0 +1,1 @@
+"""What proposers do: submit, revise, withdraw, attach."""

@@ -1,0 +1,32 @@
+"""An assessment records what policy made of one revision, with all that it took to get there."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from approvals.policy.rules import Policy, Verdict
+from audit.proof import canonical, formats
+from audit.proof.canonical import JSON
+from audit.proof.quorum import Requirement
+
+
+def build(fingerprint: str, policy: Policy, facts: Mapping[str, JSON], verdict: Verdict, now: datetime) -> JSON:
+    return {
+        "format": formats.ASSESSMENT,
+        "fingerprint": fingerprint,
+        "policy": policy.digest,
+        "facts": facts,
+        "checks": verdict.checks,
+        "requirement": verdict.requirement.to_json(),
+        "at": canonical.timestamp(now),
+        "salt": canonical.salt(),
+    }
+
+
+def is_stricter(verdict: Verdict, than: JSON) -> bool:
+    """Whether a verdict demands, or warns of, anything that those who signed an assessment did not see."""
+    seen = {(check["rule"], check["outcome"], check["effect"]) for check in than["checks"]}
+    warns_anew = any(
+        check["effect"] in ("warn", "deny") and (check["rule"], check["outcome"], check["effect"]) not in seen
+        for check in verdict.checks
+    )
+    return warns_anew or not Requirement.from_json(than["requirement"]).implies(verdict.requirement)

@@ -1,0 +1,76 @@
+"""Permitted is not funded: money is authorized only as far as budgets cover it."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from approvals.actions import money
+from approvals.identity import authority, people
+from approvals.policy.models import Budget
+from approvals.proposals import totals
+from approvals.proposals.models import Proposal
+from audit import sql
+from audit.log import Transaction
+from audit.proof import kinds
+
+
+def describe(currency: str, period: str, limit: int | None) -> str:
+    if limit is None:
+        return f"no limit in {currency or 'other currencies'}"
+    return f"{money.display(limit, currency)} a {period}"
+
+
+def set_budget(log: Transaction, *, actor: str, holder: str, currency: str, period: str, limit: int | None) -> None:
+    terms = {"holder": holder, "currency": currency, "period": period}
+    earlier = Budget.objects.filter(**terms).first()
+    Budget(id=earlier.id if earlier else people.new_id("budget"), limit=limit, **terms).save()
+    summary = describe(currency, period, limit)
+    log.record(kinds.BUDGET_SET, actor=actor, subject="budgets", summary=summary, limit=limit, **terms)
+
+
+def period_of(budget: Budget, now: datetime) -> totals.Since:
+    """Periods are the calendar's, in UTC. Weeks begin on Monday."""
+    today = totals.day_of(now)
+    start = {
+        "day": today,
+        "week": today - timedelta(days=today.weekday()),
+        "month": today.replace(day=1),
+        "year": today.replace(month=1, day=1),
+    }[budget.period]
+    return totals.Since(totals.funds_of(budget.holder), budget.currency, start)
+
+
+@lru_cache(maxsize=2)
+def _all(version: authority.Version) -> list[Budget]:
+    budgets = list(Budget.objects.all())
+    # An altered budget may be the very one that would have said no.
+    return budgets if all([budget.is_intact() for budget in budgets]) else []  # noqa: C419
+
+
+def covering(version: authority.Version, proposal: Proposal) -> list[Budget]:
+    held = [budget for budget in _all(version) if budget.holder in totals.holders_of(proposal)]
+    return [b for b in held if b.currency == proposal.currency] or [b for b in held if not b.currency]
+
+
+class Funds:
+    """What is left for some proposals, at one moment."""
+
+    def __init__(self, version: authority.Version, sums: totals.Totals, now: datetime) -> None:
+        self._version, self._sums, self.now = version, sums, now
+
+    def lock(self, proposals: Collection[Proposal]) -> None:
+        """Makes racing approvals take turns at each budget."""
+        budgets = [budget for proposal in proposals if proposal.amount for budget in covering(self._version, proposal)]
+        if periods := {period_of(budget, self.now) for budget in budgets if budget.limit is not None}:
+            sql.lock(*{period.key for period in periods})
+            self._sums.fetch(periods)
+
+    def left(self, budget: Budget) -> int | None:
+        return None if budget.limit is None else budget.limit - self._sums.sum(period_of(budget, self.now))
+
+    def cover(self, proposal: Proposal) -> bool:
+        """Money needs a budget in its currency, and room in every budget that applies."""
+        if not proposal.amount:
+            return True
+        lefts = [self.left(budget) for budget in covering(self._version, proposal)]
+        return bool(lefts) and all(left is None or left >= proposal.amount for left in lefts)

@@ -1,0 +1,52 @@
+from django.db import models
+
+from audit.models import id_field
+from audit.seals import Sealed
+
+
+class Adoption(Sealed):
+    """The policy with the highest number is in force."""
+
+    number = models.IntegerField(primary_key=True)
+    policy = id_field()
+    adopted_at = models.DateTimeField()
+
+    class Meta:
+        verbose_name = "policy"
+
+    @property
+    def subject(self) -> str:
+        return "policy"
+
+
+class Payee(Sealed):
+    class Standing(models.TextChoices):
+        KNOWN = "known"
+        BLOCKED = "blocked"
+
+    iban = id_field(primary_key=True)
+    name = models.TextField()
+    name_key = id_field(db_index=True)
+    standing = models.TextField(choices=Standing)
+
+
+class Budget(Sealed):
+    class Period(models.TextChoices):
+        DAY = "day"
+        WEEK = "week"
+        MONTH = "month"
+        YEAR = "year"
+
+    id = id_field(primary_key=True)
+    holder = id_field()  # an agent's id, or a debited account
+    currency = id_field(blank=True)  # empty: every currency that has no budget of its own
+    period = models.TextField(choices=Period)
+    limit = models.BigIntegerField(null=True)  # in minor units; null: no limit
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["holder", "currency", "period"], name="budget_once"),
+            models.CheckConstraint(
+                condition=~models.Q(currency="") | models.Q(limit=None), name="budget_limit_has_currency"
+            ),
+        ]

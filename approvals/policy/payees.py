@@ -1,0 +1,50 @@
+"""The payee register: whose accounts the console knows, whatever an agent says."""
+
+import unicodedata
+from collections.abc import Collection
+
+from approvals.actions import Gist
+from approvals.policy.models import Payee
+from audit import sql
+from audit.log import Transaction
+from audit.proof import kinds
+
+NEW = "new"
+OTHER_ACCOUNT = "other_account"  # a registered name, with an account that is not registered
+OTHER_NAME = "other_name"  # a registered account, under a name that is not its own
+
+
+def name_key(name: str) -> str:
+    """The same for names that differ by case, accents, spacing or punctuation alone."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+
+
+def register(log: Transaction, *, actor: str, name: str, iban: str, standing: str) -> None:
+    Payee(iban=iban, name=name, name_key=name_key(name), standing=standing).save()
+    log.record(kinds.PAYEE_SET, actor=actor, subject="payees", name=name, iban=iban, standing=standing)
+
+
+class Register:
+    """The part of the register that concerns some transfers."""
+
+    def __init__(self, transfers: Collection[Gist]) -> None:
+        ibans, names = {gist.iban for gist in transfers}, {name_key(gist.party) for gist in transfers}
+        tail = "WHERE iban = ANY(%s) OR name_key = ANY(%s)"
+        found = sql.select(Payee, tail, [*ibans], [*names]) if transfers else []
+        self._by_iban = {payee.iban: payee for payee in found}
+        self._by_name: dict[str, list[Payee]] = {}
+        for payee in found:
+            self._by_name.setdefault(payee.name_key, []).append(payee)
+
+    def status(self, transfer: Gist) -> str | None:
+        """None where the register cannot be trusted."""
+        key = name_key(transfer.party)
+        payee = self._by_iban.get(transfer.iban)
+        if not all(row.is_intact() for row in ([payee] if payee else self._by_name.get(key, []))):
+            return None
+        if payee:
+            return OTHER_NAME if payee.standing == Payee.Standing.KNOWN and payee.name_key != key else payee.standing
+        standings = {namesake.standing for namesake in self._by_name.get(key, [])}
+        if Payee.Standing.BLOCKED in standings and Payee.Standing.KNOWN not in standings:
+            return Payee.Standing.BLOCKED.value
+        return OTHER_ACCOUNT if standings else NEW

@@ -1,0 +1,36 @@
+"""The policy in force, and those before it."""
+
+from functools import lru_cache
+
+from approvals.identity import authority
+from approvals.policy.models import Adoption
+from approvals.policy.rules import Policy
+from audit import alarms
+from audit.content import Contents
+from audit.log import Transaction
+from audit.proof import canonical, formats, kinds
+
+SUBJECT = "policy"
+
+
+def adopt(log: Transaction, source: str, *, actor: str) -> str:
+    Policy(source)
+    authority.hold(exclusive=True)
+    digest = log.keep({"format": formats.POLICY, "source": source, "salt": canonical.salt()})
+    Adoption.objects.create(number=Adoption.objects.count() + 1, policy=digest, adopted_at=log.now)
+    log.record(kinds.POLICY_ADOPTED, actor=actor, subject=SUBJECT, policy=digest)
+    return digest
+
+
+@lru_cache(maxsize=2)
+def in_force(version: authority.Version) -> Policy:
+    adoption = Adoption.objects.order_by("number").last()
+    if not adoption:
+        raise alarms.Tampered(SUBJECT, "no policy is in force")
+    adoption.check_seal()
+    return by_digest(adoption.policy)
+
+
+@lru_cache(maxsize=8)
+def by_digest(digest: str) -> Policy:
+    return Policy(Contents().json(digest, of=SUBJECT)["source"], digest)

@@ -1,0 +1,1 @@
+"""The proposal itself, and the one way in which it changes."""

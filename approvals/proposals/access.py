@@ -1,0 +1,41 @@
+"""Fetches a proposal for someone. Forbidden and missing look alike."""
+
+import re
+
+from approvals import refusals
+from approvals.proposals.change import Change
+from approvals.proposals.models import Proposal
+from audit import sql
+
+ID_PATTERN = r"^[0-9a-f]{32}$"
+
+
+def is_id(text: str) -> bool:
+    return bool(re.fullmatch(ID_PATTERN, text))
+
+
+def not_found() -> refusals.NotFound:
+    return refusals.NotFound("not_found", "There is no such proposal.")
+
+
+def read(id: str) -> Proposal:
+    """For people: whoever has a role on the console may read every proposal."""
+    found = sql.select(Proposal, "WHERE id = %s", id) if is_id(id) else []
+    if not found:
+        raise not_found()
+    found[0].check_seal()
+    return found[0]
+
+
+def read_own(id: str, *, actor: str) -> Proposal:
+    return own(read(id), actor=actor)
+
+
+def lock_own(change: Change, id: str, *, actor: str) -> Proposal:
+    return own(change.lock([id]).get(id) if is_id(id) else None, actor=actor)
+
+
+def own(proposal: Proposal | None, *, actor: str) -> Proposal:
+    if not proposal or proposal.proposer != actor:
+        raise not_found()
+    return proposal

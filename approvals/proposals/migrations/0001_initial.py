@@ -1,0 +1,128 @@
+import django.contrib.postgres.fields
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = []
+
+    operations = [
+        migrations.CreateModel(
+            name="Total",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "key", "currency", "bucket", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("key", models.TextField(db_collation="C")),
+                ("currency", models.TextField(db_collation="C")),
+                ("bucket", models.DateTimeField()),
+                ("amount", models.DecimalField(decimal_places=0, max_digits=30)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Proposal",
+            fields=[
+                ("seal", models.TextField(editable=False)),
+                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("proposer", models.TextField(db_collation="C")),
+                ("owner", models.TextField(db_collation="C")),
+                ("status", models.TextField(db_collation="C")),
+                ("revision", models.IntegerField()),
+                ("fingerprint", models.TextField(db_collation="C")),
+                ("assessment", models.TextField(blank=True, db_collation="C")),
+                (
+                    "wanted",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.TextField(db_collation="C"), size=None),
+                ),
+                ("action", models.TextField(blank=True, db_collation="C")),
+                ("mode", models.TextField(blank=True, db_collation="C")),
+                ("executor", models.TextField(blank=True, db_collation="C")),
+                ("account", models.TextField(blank=True, db_collation="C")),
+                ("summary", models.TextField()),
+                ("amount", models.BigIntegerField(null=True)),
+                ("currency", models.TextField(blank=True, db_collation="C")),
+                ("iban", models.TextField(blank=True, db_collation="C")),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("submitted_at", models.DateTimeField()),
+                ("revised_at", models.DateTimeField()),
+                ("changed_at", models.DateTimeField()),
+                ("funded_at", models.DateTimeField(null=True)),
+                ("cause", models.TextField(blank=True)),
+                ("reference", models.TextField(blank=True)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("status__in", ["authorized"])),
+                        fields=["executor", "changed_at"],
+                        name="proposal_to_send",
+                    ),
+                    models.Index(
+                        condition=models.Q(("status__in", ["unfunded"])), fields=["changed_at"], name="proposal_to_fund"
+                    ),
+                    models.Index(
+                        condition=models.Q(("status__in", ["authorized", "changes_requested", "proposal", "unfunded"])),
+                        fields=["expires_at", "id"],
+                        name="proposal_to_expire",
+                    ),
+                    models.Index(
+                        condition=models.Q(
+                            (
+                                "status__in",
+                                [
+                                    "authorized",
+                                    "changes_requested",
+                                    "executing",
+                                    "indeterminate",
+                                    "proposal",
+                                    "unfunded",
+                                ],
+                            )
+                        ),
+                        fields=["changed_at", "id"],
+                        name="proposal_open",
+                    ),
+                    models.Index(
+                        condition=models.Q(
+                            (
+                                "status__in",
+                                ["denied", "expired", "failed", "information", "rejected", "succeeded", "withdrawn"],
+                            )
+                        ),
+                        fields=["changed_at", "id"],
+                        name="proposal_closed",
+                    ),
+                ],
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            (
+                                "status__in",
+                                [
+                                    "information",
+                                    "proposal",
+                                    "changes_requested",
+                                    "unfunded",
+                                    "authorized",
+                                    "executing",
+                                    "indeterminate",
+                                    "succeeded",
+                                    "failed",
+                                    "denied",
+                                    "rejected",
+                                    "expired",
+                                    "withdrawn",
+                                ],
+                            )
+                        ),
+                        name="proposal_known_status",
+                    ),
+                    models.CheckConstraint(condition=models.Q(("amount__gt", 0)), name="proposal_positive_amount"),
+                ],
+            },
+        ),
+    ]

@@ -1,0 +1,84 @@
+from collections.abc import Iterable
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+from audit.models import id_field
+from audit.proof import statuses
+from audit.proof.statuses import Status
+from audit.seals import Sealed
+
+EXECUTE = "execute"
+GATE = "gate"
+
+
+def _index(name: str, among: Iterable[Status], *fields: str) -> models.Index:
+    """Each queue has an index of its own, which stays as small as the queue."""
+    return models.Index(name=name, fields=fields, condition=Q(status__in=sorted(map(str, among))))
+
+
+class Proposal(Sealed):
+    """Where a proposal stands. What it says is in its document, which `fingerprint` names."""
+
+    id = id_field(primary_key=True)
+    proposer = id_field()
+    owner = id_field()  # the person who answers for the proposer, and so cannot approve
+    status = id_field()
+    revision = models.IntegerField()
+    fingerprint = id_field()
+    assessment = id_field(blank=True)
+    wanted = ArrayField(id_field())  # the roles whose signature it waits for
+
+    # Copied from the document, for lists and queues
+    action = id_field(blank=True)
+    mode = id_field(blank=True)
+    executor = id_field(blank=True)
+    account = id_field(blank=True)
+    summary = models.TextField()
+    amount = models.BigIntegerField(null=True)
+    currency = id_field(blank=True)
+    iban = id_field(blank=True)
+    expires_at = models.DateTimeField(null=True)
+
+    submitted_at = models.DateTimeField()
+    revised_at = models.DateTimeField()
+    changed_at = models.DateTimeField()
+    funded_at = models.DateTimeField(null=True)
+
+    cause = models.TextField(blank=True)  # of the present status, for the proposer
+    reference = models.TextField(blank=True)  # what the target calls it
+
+    class Meta:
+        indexes = [
+            _index("proposal_to_send", {Status.AUTHORIZED}, "executor", "changed_at"),
+            _index("proposal_to_fund", {Status.UNFUNDED}, "changed_at"),
+            _index("proposal_to_expire", statuses.UNSENT, "expires_at", "id"),
+            _index("proposal_open", set(Status) - statuses.FINAL, "changed_at", "id"),
+            _index("proposal_closed", statuses.FINAL, "changed_at", "id"),
+        ]
+        constraints = [
+            models.CheckConstraint(condition=Q(status__in=[*map(str, Status)]), name="proposal_known_status"),
+            models.CheckConstraint(condition=Q(amount__gt=0), name="proposal_positive_amount"),
+        ]
+
+    @property
+    def is_final(self) -> bool:
+        return self.status in statuses.FINAL
+
+    @property
+    def is_unsent(self) -> bool:
+        return self.status in statuses.UNSENT
+
+    def get_absolute_url(self) -> str:
+        return f"/proposals/{self.id}"
+
+
+class Total(models.Model):
+    """Money that is open or paid, summed by the minute or day, so that no total costs more as history grows."""
+
+    pk = models.CompositePrimaryKey("key", "currency", "bucket")
+    key = id_field()
+    currency = id_field()
+    bucket = models.DateTimeField()
+    amount = models.DecimalField(max_digits=30, decimal_places=0)

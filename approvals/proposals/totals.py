@@ -1,0 +1,97 @@
+"""Running totals: what was asked for by payee and by agent, and what is held of each budget."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from approvals.proposals.models import GATE, Proposal
+from audit import sql
+from audit.proof.statuses import ENDINGS, Status
+
+
+class Since(NamedTuple):
+    key: str
+    currency: str
+    start: datetime
+
+
+def to_payee(iban: str) -> str:
+    return f"payee {iban}"
+
+
+def by_agent(agent: str) -> str:
+    return f"agent {agent}"
+
+
+def funds_of(holder: str) -> str:
+    return f"funds {holder}"
+
+
+def minute_of(moment: datetime) -> datetime:
+    return moment.replace(second=0, microsecond=0)
+
+
+def day_of(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def holders_of(proposal: Proposal) -> list[str]:
+    """Those whose budgets a proposal draws on."""
+    return [holder for holder in (proposal.proposer, proposal.account) if holder]
+
+
+def _buckets(proposal: Proposal) -> Iterator[tuple[str, datetime]]:
+    # In gate mode a failure is the agent's own word, so the money stays counted.
+    unpaid = proposal.status in ENDINGS or (proposal.status == Status.FAILED and proposal.mode != GATE)
+    if unpaid or proposal.status == Status.INFORMATION:
+        return
+    yield to_payee(proposal.iban), minute_of(proposal.revised_at)
+    yield by_agent(proposal.proposer), minute_of(proposal.revised_at)
+    if proposal.funded_at:
+        for holder in holders_of(proposal):
+            yield funds_of(holder), day_of(proposal.funded_at)
+
+
+class Totals:
+    """The totals as one transaction sees them: what is stored, and its own changes."""
+
+    def __init__(self) -> None:
+        self._stored: dict[Since, int] = {}
+        self._changes: defaultdict[tuple[str, str], Counter[datetime]] = defaultdict(Counter)
+
+    def count(self, proposal: Proposal, sign: int) -> None:
+        if proposal.amount:
+            for key, bucket in _buckets(proposal):
+                self._changes[key, proposal.currency][bucket] += sign * proposal.amount
+
+    def fetch(self, sums: Iterable[Since]) -> None:
+        """Reads many sums with one query. Whoever decides on a sum locks its key beforehand."""
+        if wanted := list(set(sums) - self._stored.keys()):
+            found = sql.rows(
+                "SELECT (SELECT coalesce(sum(amount), 0) FROM proposals_total t"
+                " WHERE t.key = s.key AND t.currency = s.currency AND t.bucket >= s.start)"
+                ' FROM json_to_recordset(%s) AS s(key text COLLATE "C", currency text COLLATE "C", start timestamptz)',
+                sql.as_json([since._asdict() for since in wanted]),
+            )
+            self._stored.update((since, int(amount)) for since, (amount,) in zip(wanted, found, strict=True))
+
+    def sum(self, since: Since) -> int:
+        self.fetch([since])
+        changes = self._changes.get((since.key, since.currency), Counter())
+        return self._stored[since] + sum(amount for bucket, amount in changes.items() if bucket >= since.start)
+
+    def save(self) -> None:
+        # Sorted, so that two transactions never lock the same rows in opposite orders.
+        changes = [
+            {"key": key, "currency": currency, "bucket": bucket, "amount": str(amount)}
+            for (key, currency), buckets in sorted(self._changes.items())
+            for bucket, amount in sorted(buckets.items())
+            if amount
+        ]
+        if changes:
+            sql.rows(
+                "INSERT INTO proposals_total AS t SELECT * FROM json_populate_recordset(NULL::proposals_total, %s)"
+                " ON CONFLICT (key, currency, bucket) DO UPDATE SET amount = t.amount + excluded.amount",
+                sql.as_json(changes),
+            )

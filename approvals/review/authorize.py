@@ -1,0 +1,64 @@
+"""The one place where a proposal becomes authorized: its requirement is met and a budget covers it."""
+
+from collections.abc import Collection
+
+from django.utils import timezone
+
+from approvals.identity import authority
+from approvals.policy.budgets import Funds
+from approvals.proposals import expiry
+from approvals.proposals.change import NO_ALARM, Change
+from approvals.proposals.models import Proposal
+from approvals.proposals.totals import Totals
+from approvals.review import standing
+from approvals.review.standing import Standing
+from audit import sql
+from audit.proof import kinds
+from audit.proof.statuses import Status
+
+SIGNATURE_LAPSED = "A signature no longer counts, because its passkey or role was revoked."
+
+
+def advance(change: Change, standings: Collection[Standing]) -> None:
+    """Takes each proposal as far as its signatures and the budgets allow."""
+    approved = []
+    for each in standings:
+        if wanted := each.wanted:
+            if each.proposal.status != Status.PROPOSAL:
+                change.move(each.proposal, kinds.REOPENED, actor=kinds.CONSOLE, cause=SIGNATURE_LAPSED)
+            change.edit(each.proposal, wanted=wanted)
+        else:
+            approved.append(each)
+
+    funds = Funds(change.version, change.totals, change.now)
+    funds.lock([each.proposal for each in approved])
+    for each in approved:
+        proposal = each.proposal
+        if funds.cover(proposal):
+            kind, fields = kinds.AUTHORIZED, {"funded_at": funds.now}
+        elif proposal.status == Status.PROPOSAL:
+            kind, fields = kinds.UNFUNDED, {}
+        else:
+            continue
+        change.move(
+            proposal,
+            kind,
+            actor=kinds.CONSOLE if each.requirement.quorums else kinds.POLICY,
+            fields=fields,
+            fingerprint=proposal.fingerprint,
+            assessment=proposal.assessment,
+            signatures=[approval.signature for approval in each.approvals],
+        )
+
+
+def fund_waiting() -> None:
+    """Authorizes, oldest first, the unfunded proposals that a budget now covers."""
+    waiting = sql.select(Proposal, f"WHERE status = 'unfunded' AND {NO_ALARM} ORDER BY changed_at")
+    if not waiting:
+        return
+    funds = Funds(authority.version(), Totals(), timezone.now())
+    if covered := [proposal.id for proposal in waiting if funds.cover(proposal)][:500]:
+        with Change() as change:
+            taken = change.take("status = 'unfunded' AND id = ANY(%s)", covered, order="changed_at", limit=500)
+            live = [proposal for proposal in taken if not expiry.is_overdue(proposal, change.now)]
+            advance(change, standing.load(live, change.roster, change.contents).values())
