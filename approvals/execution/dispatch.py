@@ -1,0 +1,141 @@
+"""Decides which calls to make, and commits that before any is made. Nothing here touches the network."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from approvals.execution import jobs, outcomes
+from approvals.execution.executors.base import CALL_TIME, Answer, Executor, Order, Outcome
+from approvals.execution.jobs import Job
+from approvals.execution.models import Dispatch
+from approvals.execution.recheck import Recheck
+from approvals.proposals.change import Change
+from approvals.proposals.models import Proposal
+from audit.proof import canonical, kinds
+from audit.proof.statuses import Status
+
+Step = Dispatch.Step
+
+LEASE = CALL_TIME + timedelta(seconds=10)
+ORDER_LIFETIME = timedelta(minutes=5)
+RETRY_FOR = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Call:
+    order: Order
+    turn: int
+    sends: bool  # or only asks
+
+    def make(self, executor: Executor) -> Answer:
+        if not self.sends:
+            return executor.look_up(self.order)
+        if timezone.now() >= self.order.not_after:  # this process was suspended, and people may have settled it
+            return Answer(Outcome.UNSENT, "The order's time ran out before it could be sent.")
+        return executor.send(self.order)
+
+
+def begin(name: str, executor: Executor, limit: int) -> tuple[list[Call], bool]:
+    """First attempts at authorized proposals, and whether more may be waiting."""
+    with Change() as change:
+        proposals = change.take("status = 'authorized' AND executor = %s", name, order="changed_at", limit=limit)
+        if not proposals:
+            return [], False
+        recheck = Recheck(change, proposals)
+        recheck.uphold()
+        calls = []
+        for proposal in proposals:
+            if proposal.id not in recheck.objections:
+                job = Dispatch(proposal_id=proposal.id, executor=name, endpoint=executor.endpoint, began_at=change.now)
+                change.add(job)
+                calls.append(_attempt(change, proposal, job))
+        return calls, len(proposals) == limit
+
+
+def resume(name: str, executor: Executor, limit: int) -> list[Call]:
+    """Calls for the jobs that are due: retries, look-ups, and whatever a dead worker left."""
+    with Change() as change, jobs.due(change, name, limit) as due:
+        calls = _send_again(change, executor, [job for job in due if job.dispatch.step == Step.RETRY])
+        for proposal, dispatch in due:
+            if dispatch.due_at is None or dispatch.due_at > change.now:
+                continue
+            if dispatch.step == Step.CALLING:
+                outcomes.lose_track(change, proposal, dispatch, "The worker stopped during the call.")
+            _lease(dispatch, Step.ASK, change.now)
+            if dispatch.endpoint == executor.endpoint:
+                calls.append(
+                    Call(
+                        Order(proposal.id, proposal.fingerprint, b"", dispatch.not_after),
+                        dispatch.turn,
+                        False,
+                    )
+                )
+            else:
+                news = "The executor now has another endpoint, which cannot know of this order."
+                outcomes.lose_track(change, proposal, dispatch, news)
+        return calls
+
+
+def _send_again(change: Change, executor: Executor, due: Collection[Job]) -> list[Call]:
+    if not due:
+        return []
+    objections = Recheck(change, [job.proposal for job in due]).objections
+    calls = []
+    for proposal, dispatch in due:
+        now, objection = change.now, objections.get(proposal.id)
+        if objection and not objection.kind:
+            _lease(dispatch, Step.RETRY, now)
+        elif proposal.status == Status.INDETERMINATE:
+            # An earlier attempt may yet arrive, so this one has to be a repeat that the target will recognise.
+            if not objection and dispatch.endpoint == executor.endpoint and _is_recognised(executor, dispatch, now):
+                calls.append(_attempt(change, proposal, dispatch))
+            else:
+                _lease(dispatch, Step.ASK, now, outcomes.pause(dispatch))
+        elif objection or now > dispatch.began_at + RETRY_FOR:
+            cause = objection.cause if objection else "It was tried for an hour."
+            answer = Answer(Outcome.FAILED, f"Nothing was sent. {dispatch.news} {cause}")
+            outcomes.settle(change, proposal, dispatch, answer, actor=kinds.WORKER)
+        else:
+            dispatch.endpoint = executor.endpoint
+            calls.append(_attempt(change, proposal, dispatch))
+    return calls
+
+
+def _is_recognised(executor: Executor, dispatch: Dispatch, now: datetime) -> bool:
+    window = executor.deduplicates_for
+    return window is not None and now + ORDER_LIFETIME <= dispatch.began_at + window
+
+
+def _attempt(change: Change, proposal: Proposal, dispatch: Dispatch) -> Call:
+    now = change.now
+    _lease(dispatch, Step.CALLING, now)
+    dispatch.attempts += 1
+    dispatch.not_after = min(now + ORDER_LIFETIME, proposal.expires_at or now)
+    details = {
+        "fingerprint": proposal.fingerprint,
+        "executor": dispatch.executor,
+        "endpoint": dispatch.endpoint,
+        "attempt": dispatch.attempts,
+        "not_after": canonical.timestamp(dispatch.not_after),
+    }
+    if proposal.status == Status.AUTHORIZED:
+        change.move(proposal, kinds.SENT, actor=kinds.WORKER, fields=None, **details)
+    else:
+        change.record(kinds.SENT_AGAIN, actor=kinds.WORKER, subject=proposal.id, **details)
+    document = change.contents.raw(proposal.fingerprint, of=proposal.id)
+    return Call(Order(proposal.id, proposal.fingerprint, document, dispatch.not_after), dispatch.turn, True)
+
+
+def _lease(dispatch: Dispatch, step: str, now: datetime, time: timedelta = LEASE) -> None:
+    dispatch.step, dispatch.due_at = step, now + time
+    dispatch.turn += 1
+
+
+def record(answered: Collection[tuple[Call, Answer]]) -> None:
+    with Change() as change, jobs.of({call.order.key for call, _ in answered}) as locked:
+        by_key = {job.proposal.id: job for job in locked}
+        for call, answer in answered:
+            if job := by_key.get(call.order.key):
+                outcomes.hear(change, *job, answer, sent=call.sends, late=call.turn != job.dispatch.turn)

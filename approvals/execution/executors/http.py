@@ -1,0 +1,112 @@
+"""Posts the signed document to an endpoint that the operator set. docs/execution.md has the contract."""
+
+import time
+from datetime import UTC, datetime
+from typing import Literal
+
+import orjson
+import pydantic
+import urllib3
+from standardwebhooks.webhooks import Webhook
+from urllib3 import exceptions
+
+from approvals.execution.executors.base import CALL_TIME, CALLS_AT_ONCE, Answer, Order, Outcome
+from approvals.policy.schema import Duration, Section
+from audit.proof import canonical, strict
+
+_CONNECT_SECONDS = 5
+_MAX_REPLY = 64 * 1024
+
+
+class Settings(Section):
+    url: str = pydantic.Field(pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$")
+    secret: str = pydantic.Field(pattern=r"^whsec_[A-Za-z0-9+/]{32,}={0,2}$")
+    deduplicates_for: Duration | None = None
+
+
+class _Reply(pydantic.BaseModel, strict=True):
+    status: Literal["succeeded", "failed", "pending", "not_received"]
+    reference: str | int | None = None
+    detail: str | None = None
+    key: str | None = pydantic.Field(None, validation_alias=pydantic.AliasChoices("key", "idempotency_key"))
+    fingerprint: str | None = None
+
+
+class HttpExecutor:
+    def __init__(self, settings: Settings) -> None:
+        self.endpoint = settings.url
+        self.deduplicates_for = settings.deduplicates_for
+        self._webhook = Webhook(settings.secret)
+        self._path = urllib3.util.parse_url(settings.url).request_uri
+        self._pool = urllib3.connection_from_url(
+            settings.url,
+            maxsize=CALLS_AT_ONCE,
+            retries=False,
+            timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, total=CALL_TIME.total_seconds()),
+        )
+
+    def send(self, order: Order) -> Answer:
+        body = {
+            "fingerprint": order.fingerprint,
+            "document": order.document.decode(),
+            "not_after": canonical.timestamp(order.not_after),
+        }
+        answer = self._call("POST", self._path, order, orjson.dumps(body), answers=(200, 201))
+        if answer.outcome == Outcome.NOT_RECEIVED:
+            return Answer(Outcome.UNKNOWN, "The target answered an order as if it were a look-up.")
+        return answer
+
+    def look_up(self, order: Order) -> Answer:
+        return self._call("GET", f"{self._path.rstrip('/')}/{order.key}", order, b"", answers=(200,))
+
+    def _call(self, method: str, path: str, order: Order, body: bytes, answers: tuple[int, ...]) -> Answer:
+        deadline = time.monotonic() + CALL_TIME.total_seconds()
+        try:
+            response = self._pool.urlopen(
+                method, path, body or None, self._headers(order, body), redirect=False, preload_content=False
+            )
+            raw = _read(response, deadline)
+        except exceptions.ConnectTimeoutError:  # refusals and failed name look-ups are of this class too
+            return Answer(Outcome.UNSENT, "No connection to the target could be opened.")
+        except exceptions.TimeoutError:
+            return Answer(Outcome.UNKNOWN, "The target did not answer in time.")
+        except exceptions.HTTPError:
+            return Answer(Outcome.UNKNOWN, "The connection broke before the target had answered.")
+        if response.status == 429:
+            return Answer(Outcome.UNSENT, "The target is taking no more requests for now.")
+        if response.status not in answers:
+            return Answer(Outcome.UNKNOWN, f"The target answered with HTTP status {response.status}.")
+        try:
+            reply = _Reply.model_validate(strict.loads(raw))
+        except ValueError:
+            return Answer(Outcome.UNKNOWN, "The target's answer could not be read.")
+        if reply.key not in (None, order.key) or reply.fingerprint not in (None, order.fingerprint):
+            return Answer(Outcome.UNKNOWN, "The target's answer was about another order.")
+        return Answer(Outcome(reply.status), reply.detail or "", str(reply.reference or ""))
+
+    def _headers(self, order: Order, body: bytes) -> dict[str, str]:
+        now = datetime.now(UTC)
+        headers = {
+            "Content-Type": "application/json",
+            "Idempotency-Key": order.key,
+            "webhook-id": order.key,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self._webhook.sign(order.key, now, body),
+        }
+        if not self.deduplicates_for:
+            # A kept connection can close just as an order goes out, and then people would have to settle it.
+            headers["Connection"] = "close"
+        return headers
+
+
+def _read(response: urllib3.BaseHTTPResponse, deadline: float) -> bytes:
+    """The body, or nothing if it is too long or too slow to be an answer."""
+    raw = b""
+    while chunk := response.read1(_MAX_REPLY):
+        raw += chunk
+        if len(raw) > _MAX_REPLY or time.monotonic() > deadline:
+            response.close()
+            raw = b""
+            break
+    response.release_conn()
+    return raw

@@ -1,0 +1,93 @@
+"""Gate mode: the agent claims an authorization once, acts by itself, and reports how it went."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from approvals import refusals
+from approvals.execution import jobs, outcomes
+from approvals.execution.executors.base import Answer, Outcome
+from approvals.execution.models import Dispatch
+from approvals.execution.recheck import Recheck
+from approvals.policy import store
+from approvals.proposals import access
+from approvals.proposals.change import Change
+from approvals.proposals.models import GATE, Proposal
+from audit import keys
+from audit.proof import canonical, kinds
+from audit.proof.canonical import JSON
+from audit.proof.statuses import Status
+
+_NO_EXECUTOR = ""
+
+
+class Claim(NamedTuple):
+    proposal: Proposal
+    document: JSON
+    report_by: datetime
+
+
+class Report(refusals.Schema):
+    status: Literal["succeeded", "failed"]
+    reference: str | None = Field(None, max_length=outcomes.MAX_WORDS)
+    detail: str | None = Field(None, max_length=outcomes.MAX_WORDS)
+
+
+def claim(id: str, *, actor: str, idempotency_key: str) -> Claim:
+    key = keys.mac("claim", actor, idempotency_key)
+    with Change() as change:
+        proposal = _lock(change, id, actor)
+        document = change.contents.json(proposal.fingerprint, of=id)
+        if earlier := Dispatch.objects.filter(pk=id).first():
+            earlier.check_seal()
+            if earlier.claim_key != key:
+                raise refusals.Conflict("already_claimed", "This was already claimed. Do not act on it.", subject=id)
+            return Claim(proposal, document, earlier.not_after)
+        if proposal.status != Status.AUTHORIZED:
+            detail = f"This proposal's status is {proposal.status}, not authorized. Do not act on it."
+            raise refusals.Conflict("not_authorized", detail, subject=id)
+
+        recheck = Recheck(change, [proposal])
+        recheck.uphold()
+        if not (objection := recheck.objections.get(id)):
+            now = change.now
+            by = now + store.in_force(change.version).settings[proposal.action].report_within
+            step = Dispatch.Step.REPORT
+            change.add(Dispatch(proposal_id=id, claim_key=key, step=step, began_at=now, not_after=by, due_at=by))
+            not_after = canonical.timestamp(by)
+            change.move(proposal, kinds.CLAIMED, actor=actor, fingerprint=proposal.fingerprint, not_after=not_after)
+            return Claim(proposal, document, by)
+    # Outside the transaction, so that what the objection changed is kept.
+    raise refusals.Conflict("not_authorized", f"{objection.cause} Do not act on it.", subject=id)
+
+
+def report(id: str, report: Report, *, actor: str) -> Proposal:
+    with Change() as change:
+        _lock(change, id, actor)
+        with jobs.of([id]) as found:
+            if not found:
+                raise refusals.Conflict("not_claimed", "Claim this proposal before you act or report.", subject=id)
+            [(proposal, dispatch)] = found
+            if not proposal.is_final:
+                answer = Answer(Outcome(report.status), report.detail or "", report.reference or "")
+                outcomes.settle(change, proposal, dispatch, answer, actor=actor)
+            elif proposal.status != report.status:
+                detail = f"This proposal is already settled as {proposal.status}."
+                raise refusals.Conflict("already_settled", detail, subject=id)
+            return proposal
+
+
+def notice_silence() -> None:
+    with Change() as change, jobs.due(change, _NO_EXECUTOR, 500) as due:
+        for proposal, dispatch in due:
+            outcomes.lose_track(change, proposal, dispatch, "The agent claimed it and has reported no outcome.")
+            dispatch.due_at = None
+
+
+def _lock(change: Change, id: str, actor: str) -> Proposal:
+    proposal = access.lock_own(change, id, actor=actor)
+    if proposal.mode != GATE:
+        detail = "This is not a gate-mode proposal: acting on it is not the agent's part."
+        raise refusals.Conflict("not_gate_mode", detail, subject=id)
+    return proposal

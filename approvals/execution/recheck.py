@@ -1,0 +1,144 @@
+"""Checks authority again at the last moment, from the signed bytes, inside the transaction that acts on it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.conf import settings
+
+from approvals.policy import assessments, store
+from approvals.policy.facts import Case, Facts
+from approvals.proposals import expiry
+from approvals.proposals.change import Change
+from approvals.proposals.models import Proposal
+from approvals.review import authorize, standing
+from approvals.review.standing import Choice, Standing
+from audit.alarms import Tampered
+from audit.proof import assertions, kinds, signatures
+from audit.proof.canonical import JSON
+from audit.proof.quorum import Requirement
+
+
+@dataclass(frozen=True)
+class Objection:
+    cause: str
+    kind: kinds.Kind | None  # what becomes of an unsent proposal; None: nothing, for now
+    assessment: JSON | None = None  # a stricter one, to replace the one that was signed
+
+
+class Recheck:
+    def __init__(self, change: Change, proposals: Collection[Proposal]) -> None:
+        self._change = change
+        self._policy = store.in_force(change.version)
+        self._statements: dict[str, JSON] = {}
+        self._cases: dict[str, Case] = {}
+        self.objections: dict[str, Objection] = {}
+
+        change.contents.fetch(digest for p in proposals for digest in (p.fingerprint, p.assessment))
+        readable = [proposal for proposal in proposals if self._read(proposal)]
+        self._standings = standing.load(readable, change.roster, change.contents)
+        change.contents.fetch(d.signature for each in self._standings.values() for d in each.decisions)
+        self._facts = Facts(change, self._policy, self._cases.values())
+        for proposal in readable:
+            try:
+                if objection := self._object_to(self._standings[proposal.id]):
+                    self.objections[proposal.id] = objection
+            except Tampered as alarm:
+                self.objections[proposal.id] = Objection(f"An alarm was raised: {alarm}.", None)
+
+    def uphold(self) -> None:
+        """Sends each unsent proposal that was objected to where its objection says."""
+        change = self._change
+        reopened = []
+        for id, objection in self.objections.items():
+            if not objection.kind:
+                continue
+            each = self._standings[id]
+            proposal = each.proposal
+            if objection.assessment:
+                each.requirement = Requirement.from_json(objection.assessment["requirement"])
+                digest = change.keep(objection.assessment)
+                change.move(
+                    proposal,
+                    kinds.REASSESSED,
+                    actor=kinds.POLICY,
+                    fields={"assessment": digest, "cause": objection.cause},
+                    fingerprint=proposal.fingerprint,
+                    assessment=digest,
+                    requirement=objection.assessment["requirement"],
+                )
+            if objection.kind in (kinds.DENIED, kinds.REOPENED):
+                actor = kinds.POLICY if objection.kind == kinds.DENIED else kinds.CONSOLE
+                change.move(proposal, objection.kind, actor=actor, cause=objection.cause)
+            elif objection.kind == kinds.EXPIRED:
+                change.move(proposal, kinds.EXPIRED, actor=kinds.CONSOLE)
+            if proposal.is_unsent:
+                reopened.append(each)
+        authorize.advance(change, reopened)
+
+    def _read(self, proposal: Proposal) -> bool:
+        try:
+            document = self._change.contents.json(proposal.fingerprint, of=proposal.id)
+            assessment = self._change.contents.json(proposal.assessment, of=proposal.id)
+            named = (document["console"], document["proposal"], assessment["fingerprint"])
+            if named != (settings.LOG_ORIGIN, proposal.id, proposal.fingerprint):
+                raise Tampered(proposal.id, "the document or assessment belongs to another proposal")
+        except Tampered as alarm:
+            self.objections[proposal.id] = Objection(f"An alarm was raised: {alarm}.", None)
+            return False
+        if action := self._policy.actions.get(document["action"]):
+            parameters = document["parameters"]
+            gist = action.gist(parameters)
+            self._cases[proposal.id] = Case(proposal.proposer, action.name, parameters, gist, assessment["facts"])
+        return True
+
+    def _object_to(self, each: Standing) -> Objection | None:
+        proposal, now = each.proposal, self._change.now
+        if expiry.is_overdue(proposal, now):
+            return Objection("It expired.", kinds.EXPIRED)
+        self._verify_signatures(each)
+        if objection := self._ask_policy(proposal, now):
+            return objection
+        return Objection(authorize.SIGNATURE_LAPSED, kinds.REOPENED) if each.missing else None
+
+    def _verify_signatures(self, each: Standing) -> None:
+        proposal = each.proposal
+        if any(decision.choice == Choice.REJECT for decision in each.decisions):
+            raise Tampered(proposal.id, "a rejected proposal was about to be carried out")
+        item = {
+            "proposal": proposal.id,
+            "fingerprint": proposal.fingerprint,
+            "assessment": proposal.assessment,
+        }
+        for approval in each.approvals:
+            if approval.signature not in self._statements:
+                signature = self._change.contents.json(approval.signature, of=proposal.id)
+                key = each.roster.people[approval.person].passkeys[approval.passkey].public_key
+                try:
+                    statement = signatures.verify(signature, person=approval.person, public_key=key)
+                except assertions.InvalidCredential:
+                    raise Tampered(proposal.id, "a stored signature does not verify") from None
+                self._statements[approval.signature] = statement
+            statement = self._statements[approval.signature]
+            if statement["decision"] != Choice.APPROVE or item not in statement["items"]:
+                raise Tampered(proposal.id, "a stored signature is not an approval of this proposal")
+
+    def _ask_policy(self, proposal: Proposal, now: datetime) -> Objection | None:
+        contents, case = self._change.contents, self._cases.get(proposal.id)
+        agent = self._change.roster.agents.get(proposal.proposer)
+        if not case or not agent or case.action not in agent.actions:
+            return Objection(f"The action {proposal.action} is no longer granted to this agent.", kinds.DENIED)
+        if self._policy.target_of(case.action) != contents.json(proposal.fingerprint, of=proposal.id)["target"]:
+            cause = "This action now has another executor or account than the one that was signed. Propose it again."
+            return Objection(cause, kinds.DENIED)
+
+        facts = self._facts.of(case)
+        verdict = self._policy.evaluate(case.action, case.parameters, facts)
+        if verdict.expires_in and proposal.revised_at + verdict.expires_in <= now:
+            return Objection("It expired.", kinds.EXPIRED)
+        if not assessments.is_stricter(verdict, than=contents.json(proposal.assessment, of=proposal.id)):
+            return None
+        stricter = assessments.build(proposal.fingerprint, self._policy, facts, verdict, now)
+        if verdict.denial:
+            return Objection(verdict.denial, kinds.DENIED, stricter)
+        return Objection("The policy or the facts became stricter after it was signed.", kinds.REASSESSED, stricter)
