@@ -1,0 +1,1 @@
+"""The agents' HTTP API. It parses, calls one function, and renders; it holds no rules."""

@@ -1,0 +1,96 @@
+"""What every call shares: the bearer token, the idempotency key, and errors as problems."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from ninja import NinjaAPI, errors
+from ninja.security.base import AuthBase
+from pydantic import BaseModel
+
+from approvals import problems, refusals
+from approvals.identity import agents
+from approvals.identity.models import Agent
+from audit.proof.canonical import JSON
+
+MAX_KEY_LENGTH = 255
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+
+class AgentRequest(HttpRequest):
+    auth: Agent
+
+
+class Bearer(AuthBase):
+    openapi_type = "http"
+    openapi_scheme = "bearer"
+
+    def __call__(self, request: HttpRequest) -> Agent:
+        return agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""))
+
+
+def idempotency_key(request: HttpRequest) -> str:
+    key: str = request.META.get("HTTP_IDEMPOTENCY_KEY", "").strip()
+    if not 0 < len(key) <= MAX_KEY_LENGTH:
+        detail = (
+            f"Send an Idempotency-Key header of 1 to {MAX_KEY_LENGTH} characters: "
+            "a new one for each new request, and the same one when you repeat a request."
+        )
+        raise refusals.Refusal("no_idempotency_key", detail)
+    return key
+
+
+def takes(body: type[BaseModel] | None = None, *, key: bool = False) -> JSON:
+    """Describes, for OpenAPI, what a view reads by itself so that nothing is lost in parsing."""
+    described: JSON = {}
+    if body:
+        schema = _inlined(schema := body.model_json_schema(), schema.pop("$defs", {}))
+        described["requestBody"] = {"required": True, "content": {"application/json": {"schema": schema}}}
+    if key:
+        schema = {"type": "string", "minLength": 1, "maxLength": MAX_KEY_LENGTH}
+        described["parameters"] = [{"in": "header", "name": "Idempotency-Key", "required": True, "schema": schema}]
+    return described
+
+
+def _inlined(schema: Any, definitions: JSON) -> Any:
+    if isinstance(schema, list):
+        return [_inlined(item, definitions) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" in schema:
+        return _inlined(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    return {key: _inlined(value, definitions) for key, value in schema.items()}
+
+
+def as_problems(get_response: Handler) -> Handler:
+    """ninja answers a wrong method by itself, and not as a problem."""
+
+    def respond(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        if response.status_code == refusals.WrongMethod.status:
+            allowed = response["Allow"]
+            response = problems.response(refusals.WrongMethod("wrong_method", f"This address takes {allowed}."))
+            response["Allow"] = allowed
+        return response
+
+    return respond
+
+
+class AgentAPI(NinjaAPI):
+    def on_exception(self, request: HttpRequest, exc: Exception) -> HttpResponse:  # type: ignore[override]
+        if isinstance(exc, errors.ValidationError):
+            exc = refusals.Invalid(*((tuple(fault["loc"][1:]), f"{fault['msg']}.") for fault in exc.errors))
+        if not isinstance(exc, problems.EXPECTED):
+            raise exc
+        agent = getattr(request, "auth", None)
+        return problems.response(problems.refusal_for(request, exc, agent and agent.id))
+
+    def get_openapi_schema(self, **options: Any) -> Any:
+        schema = super().get_openapi_schema(**options)
+        for path in schema["paths"].values():
+            for operation in path.values():
+                responses = operation["responses"]
+                problem = {"application/problem+json": responses.pop(400)["content"]["application/json"]}
+                responses["default"] = {"description": "An RFC 9457 problem", "content": problem}
+        return schema

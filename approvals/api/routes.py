@@ -1,0 +1,116 @@
+from typing import Annotated
+
+from django.core.exceptions import SuspiciousOperation
+from django.http import HttpResponse
+from django.http.multipartparser import MultiPartParserError
+from ninja import Query
+
+from approvals import problems, refusals
+from approvals.api import replies, waiting
+from approvals.api.base import AgentAPI, AgentRequest, Bearer, idempotency_key, takes
+from approvals.api.replies import ClaimReply, Problem, Reply, Uploaded
+from approvals.execution import gate
+from approvals.intake import attachments, authority_claims, submit
+from approvals.intake.drafts import Submission
+from approvals.proposals import access
+from audit.content import Contents
+from audit.proof import canonical
+
+api = AgentAPI(title="Countersign", version="1", auth=Bearer(), docs_url=None, urls_namespace="api")
+
+_ANSWERS = {200: Reply, 400: Problem}
+_FILE = {
+    "type": "object",
+    "required": ["file"],
+    "properties": {"file": {"type": "string", "format": "binary"}},
+}
+
+
+@api.post("/proposals", response={201: Reply} | _ANSWERS, openapi_extra=takes(Submission, key=True))
+def propose(request: AgentRequest) -> HttpResponse:
+    """Submits a proposal or information. The same key and body again gives 200 and the same proposal."""
+    return _submit(request, revises=None)
+
+
+@api.get("/proposals/{id}", response=_ANSWERS)
+def read(
+    request: AgentRequest,
+    id: str,
+    wait: Annotated[float, Query(ge=0, le=waiting.MAX_SECONDS)] = 0,
+    until: waiting.Until = "decided",
+) -> HttpResponse:
+    """Holds for up to `wait` seconds. A time-out is a 200 with the present status."""
+    proposal = access.read_own(id, actor=request.auth.id)
+    response = problems.json_response(replies.reply(proposal))
+    if wait and proposal.status not in waiting.AWAITED[until]:
+        waiting.mark(response, waiting.Wait(id, waiting.AWAITED[until], wait))
+    return response
+
+
+@api.get("/proposals/{id}/document", response={200: dict, 400: Problem})
+def document(request: AgentRequest, id: str) -> HttpResponse:
+    """The canonical bytes, whose SHA-256 is the fingerprint."""
+    proposal = access.read_own(id, actor=request.auth.id)
+    return HttpResponse(Contents().raw(proposal.fingerprint, of=id), "application/json")
+
+
+@api.post("/proposals/{id}/revisions", response={201: Reply} | _ANSWERS, openapi_extra=takes(Submission, key=True))
+def revise(request: AgentRequest, id: str) -> HttpResponse:
+    """Replaces the document. Policy runs again, and earlier decisions are void."""
+    return _submit(request, revises=id)
+
+
+@api.post("/proposals/{id}/withdraw", response=_ANSWERS)
+def withdraw(request: AgentRequest, id: str) -> HttpResponse:
+    """Possible until something is sent."""
+    return problems.json_response(replies.reply(submit.withdraw(id, actor=request.auth.id)))
+
+
+@api.post("/proposals/{id}/claim", response={200: ClaimReply, 400: Problem}, openapi_extra=takes(key=True))
+def claim(request: AgentRequest, id: str) -> HttpResponse:
+    """Gate mode: takes the authorization, once. The same key again gives the same parameters."""
+    claimed = gate.claim(id, actor=request.auth.id, idempotency_key=idempotency_key(request))
+    granted = {
+        "parameters": claimed.document["parameters"],
+        "report_by": canonical.timestamp(claimed.report_by),
+    }
+    return problems.json_response(replies.reply(claimed.proposal) | granted)
+
+
+@api.post("/proposals/{id}/outcome", response=_ANSWERS, openapi_extra=takes(gate.Report))
+def outcome(request: AgentRequest, id: str) -> HttpResponse:
+    """Gate mode: says how it went."""
+    access.read_own(id, actor=request.auth.id)
+    with authority_claims.spotted():
+        report = refusals.validate(gate.Report, problems.read_body(request))
+    return problems.json_response(replies.reply(gate.report(id, report, actor=request.auth.id)))
+
+
+@api.post(
+    "/attachments",
+    response={201: Uploaded, 400: Problem},
+    openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FILE}}}},
+)
+def attach(request: AgentRequest) -> HttpResponse:
+    """Uploads a file of up to 25 MB. Name its id in a proposal's `attachments`."""
+    if int(request.META.get("CONTENT_LENGTH") or 0) > attachments.MAX_REQUEST_BYTES:
+        raise attachments.too_large()
+    try:
+        files = request.FILES.getlist("file")
+    except (MultiPartParserError, SuspiciousOperation) as error:
+        raise refusals.Refusal("malformed", "This is not valid multipart/form-data with one file.") from error
+    if len(files) != 1:
+        raise refusals.Invalid((("file",), "Send one file as multipart/form-data, in a field named file."))
+    [file] = files
+    stored = attachments.upload(
+        file.read(), actor=request.auth.id, name=file.name or "", media_type=file.content_type or ""
+    )
+    return problems.json_response({"id": stored.id, "digest": stored.digest}, 201)
+
+
+def _submit(request: AgentRequest, revises: str | None) -> HttpResponse:
+    key = idempotency_key(request)
+    receipt = submit.submit(submit.Request(request.auth, key, problems.read_body(request), revises))
+    response = problems.json_response(replies.reply(receipt.proposal), 201 if receipt.is_new else 200)
+    response["Location"] = f"/api/v1/proposals/{receipt.proposal.id}"
+    return response

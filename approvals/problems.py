@@ -1,0 +1,81 @@
+"""Refusals as HTTP: reads JSON requests, and answers with RFC 9457 problems."""
+
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+
+from approvals import refusals, text
+from audit import alarms, log
+
+EXPECTED = (refusals.Refusal, alarms.Tampered, OperationalError, InterfaceError)
+_RETRY_SECONDS = 2
+
+
+class Unavailable(refusals.Refusal):
+    status = 503
+
+
+def read_body(request: HttpRequest) -> Any:
+    try:
+        return refusals.read_json(request.body)
+    except RequestDataTooBig:
+        detail = f"A request body can be at most 1 MB ({settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes)."
+        raise refusals.TooLarge("too_large", detail) from None
+
+
+def json_response(value: Any, status: int = 200, content_type: str = "application/json") -> HttpResponse:
+    return HttpResponse(orjson.dumps(value), content_type, status, headers={"Cache-Control": "no-store"})
+
+
+def refusal_for(request: HttpRequest, error: Exception, actor: str | None) -> refusals.Refusal:
+    """What to tell the caller of an EXPECTED error. A known caller's refused change goes on the record."""
+    try:
+        if isinstance(error, alarms.Tampered):
+            log.record_alarms()
+            return refusals.Conflict(
+                "alarm", f"An alarm was raised, so nothing was done: {error}. Tell an administrator."
+            )
+        if isinstance(error, refusals.Refusal):
+            if (actor := actor or error.subject) and request.method == "POST":
+                refusals.record(
+                    error,
+                    actor=actor,
+                    request=f"POST {request.resolver_match and request.resolver_match.route}",
+                )
+            return error
+    except (OperationalError, InterfaceError):
+        pass
+    return Unavailable("unavailable", "The console cannot reach its database. Send the same request again shortly.")
+
+
+def response(refusal: refusals.Refusal) -> HttpResponse:
+    problem: dict[str, Any] = {
+        "type": f"urn:countersign:problem:{refusal.code}",
+        "title": HTTPStatus(refusal.status).phrase,
+        "status": refusal.status,
+        "code": refusal.code,
+        "detail": refusal.detail,
+    }
+    if isinstance(refusal, refusals.Invalid):
+        problem["errors"] = [
+            {"field": refusals.field_name(path), "pointer": _pointer(path), "detail": message}
+            for path, message in refusal.faults[: refusals.MOST_FAULTS]
+        ]
+        problem["field"] = problem["errors"][0]["field"]
+    elif refusal.status == 409 and refusal.subject:
+        problem["proposal"] = refusal.subject
+    reply = json_response(problem, refusal.status, "application/problem+json")
+    if refusal.status == 401:
+        reply["WWW-Authenticate"] = "Bearer"
+    elif refusal.status == 503:
+        reply["Retry-After"] = str(_RETRY_SECONDS)
+    return reply
+
+
+def _pointer(path: tuple[str | int, ...]) -> str:
+    return text.line("".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path), 200)

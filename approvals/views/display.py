@@ -1,0 +1,141 @@
+"""Template filters. Whatever an agent or a person wrote reaches a page through `shown` or `value`."""
+
+import html
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from approvals import text
+from approvals.actions import iban, money
+from approvals.policy.rules import VIOLATED
+from approvals.review.standing import group_name
+from audit.proof import canonical
+from audit.proof.canonical import JSON
+from audit.proof.quorum import Quorum
+
+register = template.Library()
+register.filter("iban", iban.grouped)
+register.filter("money", money.display)
+register.filter("group", group_name)
+
+_STATUS_WORDS = {
+    "proposal": "In review",
+    "changes_requested": "Changes requested",
+    "indeterminate": "Outcome unknown",
+}
+_FACT_NAMES = {
+    "agent.name": "Agent",
+    "agent.total_24h": "By this agent in 24 hours, with this",
+    "payee.status": "Payee",
+    "payee.total_24h": "To this payee in 24 hours, with this",
+}
+_PAYEE_WORDS = {
+    "known": "Known",
+    "new": "Not in the register",
+    "blocked": "Blocked",
+    "other_account": "A known name, but a different account",
+    "other_name": "A known account, but a different name",
+}
+
+
+@register.filter
+def shown(words: object, keep: str = "") -> SafeString:
+    """Text as text, with each character that would hide or reorder others as a marked escape."""
+    pieces = text.pieces(str(words), keep=keep)
+    inner = "".join(f"<mark>{piece}</mark>" if escaped else html.escape(piece) for piece, escaped in pieces)
+    return mark_safe(f"<bdi>{inner}</bdi>")
+
+
+@register.filter
+def lines(words: object) -> SafeString:
+    return shown(words, "\n\t")
+
+
+@register.filter
+def value(data: Any) -> SafeString:
+    """Any JSON, whole: nothing is cut or collapsed."""
+    return mark_safe("".join(_html_of(data)))
+
+
+def _html_of(data: Any) -> Iterator[str]:
+    if data and isinstance(data, dict | list):
+        yield '<dl class="tree">'
+        for key, member in data.items() if isinstance(data, dict) else enumerate(data):
+            yield f"<dt>{shown(key)}</dt><dd>" if isinstance(key, str) else f"<dt><var>[{key}]</var></dt><dd>"
+            yield from _html_of(member)
+            yield "</dd>"
+        yield "</dl>"
+    elif data and isinstance(data, str):
+        yield f"<code>{lines(data)}</code>"
+    else:
+        yield f"<var>{canonical.dumps(data).decode()}</var>"
+
+
+@register.filter
+def status_words(status: str) -> str:
+    return _STATUS_WORDS.get(status) or status.capitalize()
+
+
+@register.filter
+def moment(when: datetime | str) -> SafeString:
+    """In UTC, until the page's script has put it in the viewer's zone."""
+    if isinstance(when, str):
+        when = datetime.fromisoformat(when)
+    return format_html('<time datetime="{}">{}</time>', canonical.timestamp(when), f"{when:%Y-%m-%d %H:%M:%S} UTC")
+
+
+@register.filter
+def time_left(until: datetime) -> str:
+    left = until - timezone.now()
+    for unit, length in (
+        ("day", timedelta(days=1)),
+        ("hour", timedelta(hours=1)),
+        ("minute", timedelta(minutes=1)),
+    ):
+        if left >= 2 * length:
+            return f"{left // length} {unit}s left"
+    return f"{max(int(left.total_seconds()), 0)} seconds left"
+
+
+@register.filter
+def seats(missing: Iterable[Quorum]) -> str:
+    """Who must still sign, such as "2 reviewers" or "1 of finance, then 1 of legal"."""
+
+    def some(role: str, count: int) -> str:
+        return f"{count} of {group_name(role)}" if ":" in role else f"{count} {role}{'s' * (count > 1)}"
+
+    return "; ".join(
+        (", then " if rest.ordered else " and ").join(some(*seat) for seat in Counter(rest.seats).items())
+        for rest in missing
+    )
+
+
+@register.filter
+def facts(assessment: JSON, currency: str) -> list[JSON]:
+    """An assessment's facts, each with its name and value in words."""
+    worded = []
+    for name, fact in assessment["facts"].items():
+        words = fact.get("value", fact.get("missing"))
+        if "value" in fact and name.endswith(".total_24h"):
+            words = money.display(words, currency)
+        elif name == "payee.status":
+            words = _PAYEE_WORDS.get(words, words)
+        worded.append({**fact, "name": _FACT_NAMES.get(name, name), "words": words})
+    return worded
+
+
+@register.filter
+def concern(check: JSON) -> str:
+    return f"{'Not met' if check['outcome'] == VIOLATED else 'Not evaluable'}: {check['title']}"
+
+
+@register.filter
+def pairs(mapping: JSON | None) -> Iterable[tuple[str, Any]]:
+    """In a template, `.items` would find a key of that name first."""
+    return mapping.items() if mapping else ()

@@ -1,0 +1,30 @@
+"""What Django shows where no view of ours gets a say."""
+
+from django.http import HttpRequest, HttpResponseBase
+
+from approvals import problems, refusals
+from approvals.views.base import refuse, refuse_agent
+
+
+class _Broken(refusals.Refusal):
+    status = 500
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponseBase:
+    try:
+        refuse_agent(request)
+    except problems.EXPECTED as error:
+        return refuse(request, problems.refusal_for(request, error, None))
+    return refuse(request, refusals.Forbidden("csrf", "This request did not come from a current page. Reload it."))
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponseBase:
+    return problems.response(refusals.Refusal("malformed", "This request could not be read."))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponseBase:
+    return refuse(request, refusals.NotFound("not_found", "There is nothing at this address."))
+
+
+def server_error(request: HttpRequest) -> HttpResponseBase:
+    return problems.response(_Broken("server_error", "The console failed. It is safe to send the same request again."))

@@ -1,0 +1,17 @@
+// Shows each time in the viewer's zone, and keeps a live list still while it is being pointed at or tabbed through.
+
+const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+function localise() {
+  for (const time of document.querySelectorAll("time:not([title])")) {
+    time.title = time.textContent;
+    time.textContent = format.format(new Date(time.dateTime));
+  }
+}
+
+localise();
+document.addEventListener("htmx:afterSwap", localise);
+
+document.addEventListener("htmx:beforeSwap", (event) => {
+  if (event.target.matches("[data-live]") && event.target.querySelector("li:hover, :focus")) event.preventDefault();
+});
