@@ -1,0 +1,1 @@
+"""Puts the console together and runs it: settings, servers, commands, the demo."""

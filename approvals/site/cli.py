@@ -1,0 +1,38 @@
+"""The `countersign` command: the commands that need no settings, then every manage.py command."""
+
+import os
+import sys
+from importlib import import_module, metadata
+
+from approvals.site import children
+
+_HELP = """Countersign: an approval console for AI agents.
+
+  countersign demo        run everything on this machine, with example proposals
+  countersign serve       run the web server
+  countersign worker      run the worker
+  countersign help        list every other command
+
+Add --help to a command for its options."""
+
+_WITHOUT_SETTINGS = {"demo": "approvals.site.demo.supervisor"}
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.site.settings"
+    name, *arguments = sys.argv[1:] or ["--help"]
+    if name in ("--help", "-h"):
+        print(_HELP)
+    elif name == "--version":
+        print(metadata.version("countersign-console"))
+    elif name in _WITHOUT_SETTINGS:
+        sys.exit(import_module(_WITHOUT_SETTINGS[name]).main(arguments))
+    else:
+        from django.core.management import execute_from_command_line
+
+        children.end_with_parent()
+        execute_from_command_line(["countersign", name, *arguments])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""`countersign demo`: the whole product on one machine, with a sandbox bank."""

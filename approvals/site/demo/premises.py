@@ -1,0 +1,84 @@
+"""Takes the demo's folder and ports, and writes the files that its processes read."""
+
+import base64
+import fcntl
+import random
+import secrets
+import socket
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO
+
+import yaml
+
+from approvals.site import folder
+
+_BANK_PORTS = range(20_000, 32_000)  # below the ports that the system hands to outgoing connections
+
+
+class CannotStart(Exception):
+    pass
+
+
+def take_folder(directory: Path) -> IO[str]:
+    """Returns the lock, which lasts as long as it is open."""
+    try:
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = (directory / "demo.lock").open("a")
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise CannotStart(f"A demo is already running on {directory}. Stop it, or choose another --data-dir.") from None
+    except OSError as error:
+        raise CannotStart(
+            f"The folder {directory} cannot be used: {error.strerror}. Choose another --data-dir."
+        ) from None
+    folder.make_secrets(directory)
+    if not folder.read_secret(directory, "bank"):
+        folder.write_private(
+            directory / "secrets/bank", f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}\n"
+        )
+    return lock
+
+
+def _obstacle(port: int) -> str | None:
+    """granian shares a port with any other server that allows it, so it would not notice by itself."""
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        return str(error.strerror).partition(" (")[0].lower()
+    with socket.socket(socket.AF_INET6 if socket.has_dualstack_ipv6() else socket.AF_INET) as probe:
+        # Browsers try localhost over IPv6 first, and would reach whoever listens there.
+        taken = probe.family == socket.AF_INET6 and probe.connect_ex(("::1", port)) == 0
+    return "address already in use" if taken else None
+
+
+def require_free(port: int, advice: str) -> None:
+    for _ in range(10):  # the children of a demo that was just killed take a moment to go
+        if not (obstacle := _obstacle(port)):
+            return
+        time.sleep(0.1)
+    raise CannotStart(f"Port {port} is not free: {obstacle}. {advice}")
+
+
+def bank_port(directory: Path, other_than: int) -> int:
+    """The same at every start, as an order is looked up where it was sent."""
+    path = directory / "bank.port"
+    if not path.exists():
+        ports = (port for port in random.sample(_BANK_PORTS, 100) if port != other_than and not _obstacle(port))
+        folder.write_private(path, f"{next(ports)}\n")
+    port = int(path.read_text())
+    require_free(port, f"The sandbox bank needs it; to move the bank, delete {path}.")
+    return port
+
+
+def configure(directory: Path, settings: Mapping[str, str], bank_url: str, *, deduplicates: bool) -> None:
+    """Also lets any other `countersign` command find this console by its folder alone."""
+    lines = "".join(f"{name}={value}\n" for name, value in settings.items())
+    folder.write_private(directory / folder.SETTINGS_FILE, lines)
+    path = directory / "executors.yaml"
+    executors = yaml.safe_load(path.read_text(encoding="utf-8")) if path.exists() else None
+    bank = {"url": bank_url, "secret": folder.read_secret(directory, "bank")}
+    if deduplicates:
+        bank["deduplicates_for"] = "30d"
+    folder.write_private(path, yaml.safe_dump({**(executors or {}), "bank": bank}))

@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from typing import Any
+
+import uvloop
+from django.conf import settings
+from django.core.management.base import BaseCommand
+
+from approvals.site import folder, serving
+from approvals.site.demo.bank import Bank
+from approvals.site.demo.ledger import Ledger
+
+
+class Command(BaseCommand):
+    help = "Runs the demo's sandbox bank."
+    requires_system_checks = ["countersign"]
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, required=True)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        bank = Bank(Ledger(settings.DATA_DIR / "bank.sqlite3"), folder.read_secret(settings.DATA_DIR, "bank"))
+        uvloop.run(serving.serve(bank, "127.0.0.1", options["port"]))

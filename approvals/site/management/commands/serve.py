@@ -1,0 +1,36 @@
+import asyncio
+import gc
+import resource
+from argparse import ArgumentParser
+from contextlib import suppress
+from typing import Any
+
+import uvloop
+from django.core.management.base import BaseCommand
+
+from approvals.proposals.change import work_arrived
+from approvals.site import serving
+from approvals.site.asgi import Front
+from approvals.site.celery import Waker
+
+
+class Command(BaseCommand):
+    help = "Runs the web server: the pages and the agents' API."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):  # each waiting agent is an open socket
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        work_arrived.connect(Waker(), weak=False)
+        uvloop.run(self._serve(options["host"], options["port"]))
+
+    async def _serve(self, host: str, port: int) -> None:
+        front = Front()
+        gc.freeze()
+        listening = asyncio.create_task(front.listener.run())
+        await serving.serve(front, host, port, on_stop=front.release_waiting)
+        listening.cancel()

@@ -1,0 +1,106 @@
+"""The worker process: Celery, a lane for each executor, and the chores that go by the clock."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from celery import signals
+from django import db
+from django.core.management import call_command
+
+from approvals.execution import gate
+from approvals.execution.executors.base import CALL_TIME, Executor
+from approvals.execution.lane import Lane
+from approvals.identity import challenges
+from approvals.proposals import expiry
+from approvals.proposals.change import work_arrived
+from approvals.review import authorize
+from approvals.site.celery import WAKE, app
+from audit import alarms, checkpoints, log, tree
+
+logger = logging.getLogger(__name__)
+
+
+def _sequence() -> None:
+    while tree.has_pending():
+        checkpoints.advance()
+        time.sleep(0.1)
+
+
+def _forget() -> None:
+    challenges.forget_old()
+    call_command("clearsessions")
+
+
+# Each line has a thread: the seconds between its rounds, and what it does in one.
+_CHORES: list[tuple[float, list[Callable[[], None]]]] = [
+    (0.25, [_sequence]),
+    (0.5, [expiry.expire_overdue, gate.notice_silence, authorize.fund_waiting]),
+    (600, [_forget]),
+]
+
+
+def _guarded(step: Callable[[], None]) -> None:
+    """No failure ends a loop: whatever was not done is still in the database for the next round."""
+    try:
+        step()
+        log.record_alarms()
+    except (db.OperationalError, db.InterfaceError) as error:
+        logger.warning("The database is not answering: %s", str(error).partition("\n")[0])
+        db.connection.close()
+        time.sleep(0.5)
+    except alarms.Tampered:
+        time.sleep(5)
+    except Exception:
+        logger.exception("%s failed", step.__qualname__)
+        db.connection.close()
+        time.sleep(1)
+
+
+class Worker:
+    def __init__(self, executors: Mapping[str, Executor]) -> None:
+        self._lanes = [Lane(name, executor) for name, executor in executors.items()]
+        self._stopping = threading.Event()
+        self._drivers = [threading.Thread(target=partial(self._drive, lane), daemon=True) for lane in self._lanes]
+
+    def run(self, on_ready: Callable[[], None]) -> None:
+        @app.task(name=WAKE)
+        def wake() -> None:
+            self.wake()
+
+        work_arrived.connect(self.wake)
+        signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
+        signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Django's
+        for driver in self._drivers:
+            driver.start()
+        for seconds, steps in _CHORES:
+            threading.Thread(target=self._repeat, args=(seconds, steps), daemon=True).start()
+        try:
+            app.Worker(
+                pool="solo", quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True
+            ).start()
+        finally:
+            self._stopping.set()
+            self.wake()
+            for driver in self._drivers:
+                driver.join(CALL_TIME.total_seconds())
+
+    def wake(self, **_: Any) -> None:
+        for lane in self._lanes:
+            lane.wake()
+
+    def _drive(self, lane: Lane) -> None:
+        while not self._stopping.is_set():
+            _guarded(lane.turn)
+            lane.wait()
+        while lane.open_calls:
+            lane.wait()
+            _guarded(lane.record_answers)
+
+    def _repeat(self, seconds: float, steps: list[Callable[[], None]]) -> None:
+        while not self._stopping.wait(seconds):
+            for step in steps:
+                _guarded(step)
