@@ -1,0 +1,125 @@
+"""Chromium with a virtual authenticator, against the real web server, worker and bank."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support.clients import STRANGER, item, tool_call, transfer
+
+expect.set_options(timeout=15_000)
+
+
+def press(page, name):
+    page.get_by_role("button", name=re.compile(f"^{name}")).click()
+
+
+def test_an_agent_proposes_a_person_signs_the_worker_pays_and_the_timeline_shows_it(demo, visitor):
+    page = visitor("reviewer-1")
+    press(page, "Sign out")
+    press(page, "Sign in")
+    page.wait_for_url("/")
+
+    proposal = demo.agent.propose(
+        transfer(1250, payee={"name": "Example Supplies GmbH", "iban": "de89 3704 0044 0532 0130 00"})
+    )
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(demo.agent.outcome, proposal, 40)
+        page.get_by_role("link", name="€1,250.00 to Example Supplies GmbH").click()
+        expect(page.get_by_text("DE89 3704 0044 0532 0130 00")).to_be_visible()
+        press(page, "Approve €1,250.00 to Example Supplies GmbH")
+        heard = waiting.result()
+
+    [payment] = demo.payments(proposal)
+    assert (heard["status"], payment["amount"], payment["fingerprint"]) == (
+        "succeeded",
+        "1250.00",
+        proposal["fingerprint"],
+    )
+    expect(page.locator(".decision")).to_contain_text(heard["result"]["reference"])
+    page.get_by_role("link", name="Sandbox bank").click()
+    expect(page.get_by_text("1250.00 EUR to Example Supplies GmbH")).to_be_visible()
+
+    officer = visitor("compliance")
+    officer.get_by_role("link", name="Timeline").click()
+    for step in ("payables-agent proposed", "Reviewer 1 signed to approve", "The worker sent", "The worker reported"):
+        expect(officer.get_by_text(f"{step} €1,250.00 to Example Supplies GmbH")).to_be_visible()
+
+
+def test_two_people_sign_a_large_payment_and_one_may_reject(demo, visitor):
+    paid, stopped = (demo.agent.propose(transfer("25000.00", payee=STRANGER)) for _ in range(2))
+    for handle, proposal, button, shown in [
+        ("reviewer-1", paid, "Approve", "You have approved this"),
+        ("reviewer-2", paid, "Approve", "Succeeded"),
+        ("reviewer-2", stopped, "Reject", "Rejected"),
+    ]:
+        page = visitor(handle)
+        page.goto(proposal["review_url"])
+        press(page, button)
+        expect(page.locator(".decision")).to_contain_text(shown)
+    assert (len(demo.payments(paid)), demo.agent.status(stopped)) == (1, "rejected")
+
+
+def test_a_revision_while_the_tab_is_open_is_shown_and_not_signed(demo, visitor):
+    proposal = demo.agent.propose(tool_call({"replicas": 2}))
+    page = visitor("reviewer-1")
+    page.goto(proposal["review_url"])
+    demo.agent.revise(proposal, tool_call({"replicas": 200}))
+    press(page, "Approve")
+
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was signed")
+    expect(page.locator(".difference")).to_have_text(re.compile(r"arguments.replicas\s+Was2\s+Now200"))
+    assert demo.agent.status(proposal) == "proposal"
+
+
+def test_the_page_signs_nothing_but_what_it_showed(demo, visitor):
+    shown, other = demo.agent.propose(tool_call()), demo.agent.propose(tool_call())
+    page = visitor("reviewer-1")
+    page.goto(shown["review_url"])
+    swapped = {"decision": "approve", "items": [item(other)]}
+    page.route("**/sign/begin", lambda route: route.continue_(post_data=json.dumps(swapped)), times=1)
+    press(page, "Approve")
+
+    expect(page.get_by_role("alert")).to_contain_text("something other than what this page shows")
+    assert demo.agent.status(other) == "proposal"
+
+
+def test_without_user_verification_nothing_is_signed(demo, visitor):
+    proposal = demo.agent.propose(tool_call())
+    page = visitor("reviewer-3")
+    page.devtools.send("WebAuthn.setUserVerified", page.authenticator | {"isUserVerified": False})
+    page.goto(proposal["review_url"])
+    press(page, "Approve")
+
+    expect(page.get_by_role("alert")).to_contain_text("nothing was signed")
+    assert demo.agent.status(proposal) == "proposal"
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_pages_fit_a_phone_and_are_accessible(demo, visitor, scheme):
+    command = "rm\u200b -rf " + "/very-long-path" * 60 + " \u202e#"
+    nested = {"deep": "end"}
+    for _ in range(55):
+        nested = {"level": nested}
+    proposal = demo.agent.propose(tool_call({"command": command, **nested}))
+    for handle, path in [
+        *(
+            ("reviewer-1", path)
+            for path in ("/", "/sign-in", demo.agent.propose(transfer(payee=STRANGER))["review_url"])
+        ),
+        ("compliance", "/timeline"),
+        ("reviewer-1", proposal["review_url"]),
+    ]:
+        page = visitor(handle)
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.goto(path)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, path
+        results = Axe().run(page)
+        assert not results.violations_count, results.generate_report()
+    expect(page.locator(".arguments")).to_contain_text(
+        command.replace("\u200b", "\\u200b").replace("\u202e", "\\u202e")
+    )

@@ -1,0 +1,117 @@
+"""Each test process has a PostgreSQL server of its own, and each test a fresh copy of one seeded database."""
+
+import os
+import shutil
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+import django
+import psycopg
+import pytest
+import time_machine
+from hypothesis import settings as hypothesis_settings
+
+from approvals.site import folder
+from approvals.site.postgres import PrivatePostgres
+
+pytest.register_assert_rewrite("tests.support")
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+DATA = Path(tempfile.mkdtemp(prefix="countersign-tests-"))
+POSTGRES = PrivatePostgres(DATA / "postgres", durable=False)
+folder.make_secrets(DATA)
+os.environ.update(DJANGO_SETTINGS_MODULE="approvals.site.settings", COUNTERSIGN_DATA_DIR=str(DATA))
+os.environ.update(DATABASE_URL=POSTGRES.url, COUNTERSIGN_ORIGIN="http://localhost:8000")
+django.setup()
+
+
+def pytest_unconfigure():
+    POSTGRES.stop()
+    shutil.rmtree(DATA)
+
+
+@pytest.fixture(scope="session")
+def maintenance():
+    POSTGRES.start()
+    with psycopg.connect(POSTGRES.url, dbname="postgres", autocommit=True) as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def new_console(maintenance):
+    from django.core.management import call_command
+    from django.db import connection
+
+    from approvals.site.demo import seed
+    from tests.support.clients import Person, ok
+    from tests.support.console import Console, client
+
+    call_command("migrate", verbosity=0)
+    entrance = seed.prepare(examples=False)
+    cast = {handle: Person(client()) for handle in entrance["invitations"]}
+    for handle, person in cast.items():
+        ok(person.register(entrance["invitations"][handle]))
+    connection.close()
+    maintenance.execute("CREATE DATABASE seeded TEMPLATE countersign")
+
+    def make():
+        connection.close()
+        maintenance.execute("DROP DATABASE countersign WITH (FORCE)")
+        maintenance.execute("CREATE DATABASE countersign TEMPLATE seeded")
+        for path in DATA.iterdir():
+            if path.is_file():
+                path.unlink()
+        return Console(entrance, cast)
+
+    return make
+
+
+@pytest.fixture
+def console(new_console):
+    return new_console()
+
+
+@pytest.fixture
+def agent(console):
+    return console.agent
+
+
+@pytest.fixture
+def reviewer(console):
+    return console.reviewer
+
+
+@pytest.fixture
+def later():
+    """Moves this process's clock forward."""
+    from django.utils import timezone
+
+    with time_machine.travel(timezone.now()) as clock:
+        yield lambda **time: clock.shift(timedelta(**time))
+
+
+@pytest.fixture
+def target():
+    from tests.support.target import Target
+
+    target = Target()
+    yield target
+    target.close()
+
+
+@pytest.fixture
+def bank(target):
+    """The real HTTP executor, pointed at `target` and not declared to deduplicate."""
+    from tests.support.console import executor
+
+    return executor(target.url)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    from tests.support.demo import Demo
+
+    with Demo(tmp_path_factory.mktemp("demo")) as demo:
+        yield demo

@@ -1,0 +1,103 @@
+"""The console in this process, as the demo seeds it: real HTTP handling, PostgreSQL and signatures."""
+
+import base64
+import copy
+from contextlib import contextmanager
+from importlib import resources
+
+import httpx
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import connection, transaction
+
+from approvals.execution import dispatch
+from approvals.execution.executors import http
+from approvals.identity import agents, invitations, people
+from approvals.identity.models import Agent as AgentRow
+from approvals.policy import store
+from audit import timeline
+from audit.log import Transaction
+from audit.proof.kinds import CONSOLE
+from tests.support.clients import Agent, Person, ok
+from tests.support.passkey import DEVICE_BOUND
+
+SECRET = "whsec_" + base64.b64encode(b"a secret for tests and nothing else").decode()
+DEMO_POLICY = resources.files("approvals.site.demo").joinpath("policy.yaml").read_text(encoding="utf-8")
+ACCOUNT = "DE02120300000000202051"
+
+_application = WSGIHandler()
+
+
+def client(cookies=None):
+    return httpx.Client(transport=httpx.WSGITransport(_application), base_url=settings.ORIGIN, cookies=cookies)
+
+
+class Console:
+    def __init__(self, entrance, cast):
+        self.entrance = entrance
+        self.agent = Agent(client(), entrance["agent_token"])
+        people = {name: Person(client(each.http.cookies), copy.copy(each.passkey)) for name, each in cast.items()}
+        self.reviewer, self.second, self.third = (people[f"reviewer-{number}"] for number in (1, 2, 3))
+        self.compliance, self.admin, self.other_admin = people["compliance"], people["admin-1"], people["admin-2"]
+
+    @property
+    def agent_id(self):
+        return AgentRow.objects.get(name="payables-agent").id
+
+    def invite(self, *roles, name="Newcomer"):
+        secret = agents.new_token()
+        with Transaction() as log:
+            invitations.invite(log, people.add(log, actor=CONSOLE, name=name, roles=roles).id, secret, actor=CONSOLE)
+        return invitations.link(secret)
+
+    def add_person(self, *roles, flags=DEVICE_BOUND):
+        person = Person(client())
+        ok(person.register(self.invite(*roles), flags))
+        return person
+
+    def add_agent(self, *, owner=None, actions=("payment.transfer", "tool.call"), expires_at=None):
+        token = agents.new_token()
+        with Transaction() as log:
+            name = people.new_id("name")
+            agent = agents.add(log, actor=CONSOLE, name=name, owner=(owner or self.admin).id, actions=actions)
+            agents.issue_token(log, agent.id, agents.digest_of(token), actor=CONSOLE, expires_at=expires_at)
+        return Agent(client(), token)
+
+    def change(self, function, *arguments, **options):
+        """Changes the console's set-up directly, for tests that are about something else."""
+        with Transaction() as log:
+            return function(log, *arguments, actor=CONSOLE, **options)
+
+    def adopt(self, source):
+        self.change(store.adopt, source)
+
+    def add_rules(self, rules):
+        self.adopt(DEMO_POLICY + rules)
+
+    def events(self, subject=None):
+        return timeline.about(subject["id"], 1000) if subject else timeline.newest(1000)[::-1]
+
+    def kinds(self, subject=None):
+        return [event.kind.name for event in self.events(subject)]
+
+    def last_event(self):
+        return timeline.newest(1)[0]
+
+
+def executor(url, **options):
+    return http.HttpExecutor(http.Settings(url=url, secret=SECRET, **options))
+
+
+def work(executor):
+    """One round of the worker's lane, without its threads."""
+    calls = dispatch.resume("bank", executor, 100) + dispatch.begin("bank", executor, 100)[0]
+    dispatch.record([(call, call.make(executor)) for call in calls])
+
+
+@contextmanager
+def intruder(*tables):
+    """A cursor with the database owner's rights, which has switched off the guards of these tables."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        for table in tables:
+            cursor.execute(f"ALTER TABLE {table} DISABLE TRIGGER USER")
+        yield cursor
