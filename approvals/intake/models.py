@@ -13,6 +13,7 @@ class Revision(models.Model):
     proposal = models.ForeignKey(Proposal, models.PROTECT, db_index=False, related_name="revisions")
     number = models.IntegerField()
     fingerprint = id_field()
+    summary = models.TextField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["proposal", "number"], name="revision_once")]

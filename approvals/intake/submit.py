@@ -119,6 +119,7 @@ class _Batch:
             proposal_id=id,
             number=proposal.revision,
             fingerprint=proposal.fingerprint,
+            summary=proposal.summary,
         )
         self.change.add(self.earlier[request.key])
         return proposal

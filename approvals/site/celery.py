@@ -25,7 +25,7 @@ def _postgres_as_broker() -> dict[str, Any]:
         elif option.val and option.keyword in (b"host", b"port", b"user", b"password"):
             given[option.keyword.decode()] = option.val.decode()
     return {
-        "broker_url": "pgmq://",
+        "broker_url": "pgmq://conn_string",
         "broker_transport_options": {
             "conn_string": make_conninfo("", **given),
             "init_extension": False,

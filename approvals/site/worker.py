@@ -3,11 +3,13 @@
 import logging
 import threading
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 from django import db
 from django.core.management import call_command
 
@@ -74,6 +76,7 @@ class Worker:
         work_arrived.connect(self.wake)
         signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Django's
+        warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle as root; messages are JSON
         for driver in self._drivers:
             driver.start()
         for seconds, steps in _CHORES:

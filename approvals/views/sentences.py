@@ -1,5 +1,7 @@
 """Puts names and links into the log's sentences."""
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,9 +9,10 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from approvals.identity.roster import Roster
+from approvals.intake.models import Revision
 from approvals.proposals import access
-from approvals.proposals.models import Proposal
 from approvals.views.display import shown
+from audit.models import Entry
 from audit.proof import kinds
 from audit.timeline import Event
 
@@ -22,27 +25,46 @@ class Line:
     sentence: SafeString
 
 
+class _Proposals:
+    """Names a proposal as it was at an event: whoever signed revision 1 did not sign what revision 2 says."""
+
+    def __init__(self, events: Sequence[Event]) -> None:
+        ids = {event.subject for event in events if access.is_id(event.subject)}
+        revisions = Revision.objects.filter(proposal__in=ids).values_list("proposal", "number", "summary")
+        self._summaries = {(id, number): summary for id, number, summary in revisions}
+        self._revised_at: dict[str, list[int]] = defaultdict(list)
+        revised = {id for id, number in self._summaries if number > 1}
+        entries = Entry.objects.filter(subject__in=revised, kind=kinds.REVISED.name).order_by("id")
+        for subject, entry in entries.values_list("subject", "id"):
+            self._revised_at[subject].append(entry)
+
+    def name(self, event: Event, *, on_own_page: bool) -> str | None:
+        id = event.subject
+        number = 1 + bisect_right(self._revised_at[id], event.id)
+        if (id, number) not in self._summaries:
+            return None
+        if on_own_page:
+            return f"revision {number}" if self._revised_at[id] else "this"
+        suffix = f" (revision {number})" if self._revised_at[id] else ""
+        return format_html('<a href="/proposals/{}">{}</a>{}', id, shown(self._summaries[id, number]), suffix)
+
+
 def read(events: Sequence[Event], roster: Roster, *, here: str | None = None) -> list[Line]:
-    """`here` is a proposal whose own page this is, which needs no link and no name."""
-    ids = {event.subject for event in events if access.is_id(event.subject)} - {here}
-    summaries = dict(Proposal.objects.filter(id__in=ids).values_list("id", "summary")) if ids else {}
-
-    def field(name: str, value: str, first: bool) -> str:
-        if name not in ("actor", "subject"):
-            return shown(value)
-        if value == here:
-            return "This" if first else "this"
-        if value in summaries:
-            return format_html('<a href="/proposals/{}">{}</a>', value, shown(summaries[value]))
-        return format_html("<b>{}</b>", shown(_PARTS.get(value) or roster.name_of(value)))
-
+    """`here` is a proposal whose own page this is, which needs no link and no summary."""
+    proposals = _Proposals(events)
     lines = []
     for event in events:
+        proposal = proposals.name(event, on_own_page=event.subject == here)
         html = ""
-        for words, name, value in event.sentence():
+        for words, field, value in event.sentence():
             html += escape(words)
-            html += field(name, value, not html) if name else ""
-        if event.subject in summaries and "{subject}" not in event.kind.sentence:
-            html += f" ({field('subject', event.subject, False)})"
-        lines.append(Line(event, mark_safe(html)))
+            if field == "subject" and proposal:
+                html += proposal
+            elif field in ("actor", "subject"):
+                html += format_html("<b>{}</b>", shown(_PARTS.get(value) or roster.name_of(value)))
+            elif field:
+                html += shown(value)
+        if proposal and not here and "{subject}" not in event.kind.sentence:
+            html += f" ({proposal})"
+        lines.append(Line(event, mark_safe(html[0].upper() + html[1:])))
     return lines

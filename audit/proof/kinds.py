@@ -54,13 +54,15 @@ BUDGET_SET = _kind("budget.set", "{actor} set a budget: {summary}", "summary hol
 
 # What agents say
 UPLOADED = _kind("agent.uploaded", "{actor} uploaded {name}", "name media_type size digest", layer="persona")
-EXPLAINED = _kind("agent.explained", "{actor} gave its account of {subject}", "claims", layer="persona")
+EXPLAINED = _kind("agent.explained", "{actor} gave its reasons for {subject}", "claims", layer="persona")
 INFORMED = _kind("agent.informed", "{actor} reported: {subject}", "fingerprint", Status.INFORMATION, layer="persona")
 
 # A proposal's way
 _ASSESSED = "fingerprint assessment requirement"
 SUBMITTED = _kind("proposal.submitted", "{actor} proposed {subject}", f"{_ASSESSED} owner", Status.PROPOSAL)
-REVISED = _kind("proposal.revised", "{actor} revised {subject}", f"{_ASSESSED} owner", Status.PROPOSAL)
+REVISED = _kind(
+    "proposal.revised", "{actor} submitted {subject} in place of the one before", f"{_ASSESSED} owner", Status.PROPOSAL
+)
 REASSESSED = _kind(
     "proposal.reassessed",
     "The checks on {subject} became stricter, so earlier signatures are void",
@@ -89,7 +91,7 @@ AUTHORIZED = _kind("proposal.authorized", "{actor} authorized {subject}", _AUTHO
 
 _ATTEMPT = "fingerprint executor endpoint attempt not_after"
 _OUTCOME = "reference detail"
-SENT = _kind("execution.sent", "{actor} sent {subject} to {executor}", _ATTEMPT, Status.EXECUTING)
+SENT = _kind("execution.sent", "{actor} sent {subject} through the executor {executor}", _ATTEMPT, Status.EXECUTING)
 SENT_AGAIN = _kind("execution.sent_again", "{actor} made attempt {attempt} at {subject}", _ATTEMPT)
 CLAIMED = _kind(
     "execution.claimed", "{actor} claimed {subject}, to act itself", "fingerprint not_after", Status.EXECUTING

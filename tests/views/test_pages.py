@@ -70,9 +70,10 @@ def test_the_page_shows_what_changed(agent, reviewer):
 def test_the_timeline_is_for_those_who_oversee(console, agent, reviewer):
     proposal = agent.propose()
     reviewer.approve(proposal)
+    agent.revise(proposal, transfer("9000.00"))
 
     words = html.unescape(re.sub("<[^>]+>", "", console.compliance.page("/timeline")))
-    assert "Reviewer 1 signed to approve €1,250.00 to Example Supplies GmbH" in words
+    assert "Reviewer 1 signed to approve €1,250.00 to Example Supplies GmbH (revision 1)" in words
     assert "data-ceremony" not in console.compliance.page(agent.propose())
     assert reviewer.get("/timeline").status_code == 403
 

@@ -32,6 +32,7 @@ class Migration(migrations.Migration):
                 ("request", models.TextField(db_collation="C")),
                 ("number", models.IntegerField()),
                 ("fingerprint", models.TextField(db_collation="C")),
+                ("summary", models.TextField()),
                 (
                     "proposal",
                     models.ForeignKey(
