@@ -1,0 +1,81 @@
+import argparse
+import asyncio
+import statistics
+import tempfile
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+
+import aiohttp
+import psycopg
+import uvloop
+
+from approvals.site.postgres import PrivatePostgres
+from bench import cycles, systems
+from tests.support.demo import Demo
+
+_PEERS = ("langgraph", "dbos")
+
+
+async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp.ClientSession) -> None:
+    folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="countersign-bench-")))
+    stub = running.enter_context(systems.stub())
+    postgres = PrivatePostgres(folder / "postgres")
+    running.callback(postgres.stop)
+    postgres.start()
+    environment = {"DATABASE_URL": postgres.url}
+    demo = Demo(folder / "demo", "--empty", f"--bank={stub}/", "--bank-deduplicates", environment=environment)
+    console = systems.Countersign(http, running.enter_context(demo))
+    runs: dict[str, tuple[systems.System, dict[str, int]]] = {
+        "Countersign, 25 to a signature": (console, {"at_once": 4, "to_a_decision": 25}),
+        "Countersign, one signature each": (console, {"at_once": 8}),
+    }
+    waits: dict[str, tuple[systems.System, dict[str, str]]] = {
+        "Countersign, to the decision known": (console, {"until": "decided"}),
+        "Countersign, to the result known": (console, {}),
+    }
+    for name in () if options.alone else _PEERS:
+        with psycopg.connect(postgres.url, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        url = postgres.url.replace("/countersign?", f"/{name}?")
+        peer = systems.Peer(http, running.enter_context(systems.peer(name, url, stub)))
+        runs |= {f"{name}, {lanes} at once": (peer, {"at_once": lanes}) for lanes in (8, 32, 100)}
+        waits[f"{name}, to the result known"] = (peer, {})
+
+    rates = defaultdict(list)
+    for warm in [False] + [True] * options.rounds:
+        for name, (system, shape) in runs.items():
+            rate = await cycles.throughput(system, options.cycles if warm else 100, **shape)
+            rates[name] += [rate] * warm
+            await asyncio.sleep(0.5)  # for whatever the system still does in the background
+    best_peer = max((statistics.median(each) for name, each in rates.items() if name.startswith(_PEERS)), default=0)
+    print(f"Cycles a second: median of {options.rounds} rounds of {options.cycles} (lowest to highest)")
+    for name, each in rates.items():
+        ratio = f"  {statistics.median(each) / best_peer:.2f}x the faster peer" if best_peer else ""
+        print(f"  {name:<36} {statistics.median(each):6.0f} ({min(each):.0f} to {max(each):.0f}){ratio}")
+
+    print(f"From the decision being sent, in ms, {options.samples} samples: p50, p99")
+    for name, (system, until) in waits.items():
+        samples = await cycles.latencies(system, options.samples, **until)
+        print(f"  {name:<36} {statistics.median(samples):6.1f} {samples[len(samples) * 99 // 100 - 1]:6.1f}")
+
+    async with http.get(f"{stub}/count") as response:
+        counted = await response.json()
+    if counted["keys"] != counted["orders"]:
+        raise SystemExit(f"Something was sent twice: {counted}")
+    print(f"The stub got {counted['orders']:,} orders, none of them twice.")
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser("bin/bench", description="Times the whole cycle, beside LangGraph and DBOS.")
+    parser.add_argument("--cycles", type=int, default=1000, help="in each round")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--samples", type=int, default=200, help="of each latency")
+    parser.add_argument("--alone", action="store_true", help="leave the peers out")
+    connector = aiohttp.TCPConnector(limit=0)
+    async with aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as http:
+        with ExitStack() as running:
+            await measure(parser.parse_args(), running, http)
+
+
+uvloop.run(main())

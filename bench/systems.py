@@ -1,0 +1,130 @@
+"""Starts each system under test, and speaks to it. All of them submit, decide and give a result."""
+
+import itertools
+import os
+import socket
+import subprocess
+import sys
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+import aiohttp
+import orjson
+
+from tests.support.clients import SUPPLIES, item
+from tests.support.demo import Demo, eventually, free_port
+
+PEERS = Path(__file__).parent / "peers"
+_NO_TELEMETRY = {"DO_NOT_TRACK": "1", "LANGSMITH_TRACING": "false", "OTEL_SDK_DISABLED": "true"}
+_invoices = itertools.count()
+
+
+def proposal() -> dict[str, Any]:
+    """About 500 bytes, and all to one payee, which is the worst case for the console's running totals."""
+    parameters = {"amount": "0.01", "currency": "EUR", "payee": SUPPLIES, "reference": f"Invoice {next(_invoices)}"}
+    return {"status": "proposal", "action": "payment.transfer", "parameters": parameters, "rationale": "x" * 270}
+
+
+class System(Protocol):
+    async def submit(self) -> Any: ...
+
+    async def decide(self, submitted: Sequence[Any]) -> None: ...
+
+    async def hear(self, submitted: Any) -> None: ...
+
+
+class _Client:
+    def __init__(self, http: aiohttp.ClientSession, url: str) -> None:
+        self._http, self._url = http, url.replace("localhost", "127.0.0.1")
+
+    async def call(self, path: str, body: Any = None, headers: dict[str, str] | None = None) -> Any:
+        method, data = ("GET", None) if body is None else ("POST", orjson.dumps(body))
+        async with self._http.request(method, self._url + path, data=data, headers=headers) as response:
+            answer = await response.read()
+            if not response.ok:
+                raise RuntimeError(f"{method} {path}: {response.status} {answer[:500]!r}")
+            return orjson.loads(answer)
+
+
+class Countersign(_Client):
+    def __init__(self, http: aiohttp.ClientSession, demo: Demo) -> None:
+        super().__init__(http, demo.url)
+        reviewer = demo.person()
+        cookies = reviewer.http.cookies
+        self.as_agent = {"Authorization": f"Bearer {demo.agent.token}"}
+        self._passkey = reviewer.passkey
+        self._as_reviewer = {
+            "Host": demo.url.removeprefix("http://"),
+            "Cookie": "; ".join(f"{name}={value}" for name, value in cookies.items()),
+            "X-CSRFToken": cookies["csrftoken"],
+        }
+
+    async def submit(self) -> Any:
+        return await self.call("/api/v1/proposals", proposal(), self.as_agent | {"Idempotency-Key": uuid.uuid4().hex})
+
+    async def sign(self, submitted: Sequence[Any]) -> Any:
+        intent = {"decision": "approve", "items": [item(each) for each in submitted]}
+        begun = await self.call("/sign/begin", intent, self._as_reviewer)
+        return {"statement": begun["statement"], "credential": self._passkey.get(begun["options"])}
+
+    async def finish(self, signed: Any) -> None:
+        await self.call("/sign/finish", signed, self._as_reviewer)
+
+    async def decide(self, submitted: Sequence[Any]) -> None:
+        await self.finish(await self.sign(submitted))
+
+    async def hear(self, submitted: Any, until: str = "final") -> None:
+        reply = await self.call(f"/api/v1/proposals/{submitted['id']}?wait=60&until={until}", None, self.as_agent)
+        if reply["status"] not in (("succeeded",) if until == "final" else ("authorized", "executing", "succeeded")):
+            raise RuntimeError(f"The cycle ended as {reply['status']}: {reply['reason']}")
+
+
+class Peer(_Client):
+    async def submit(self) -> str:
+        await self.call(f"/p/{(id := uuid.uuid4().hex)}", proposal())
+        return id
+
+    async def decide(self, submitted: Sequence[str]) -> None:
+        [id] = submitted
+        await self.call(f"/p/{id}/decision", {"approve": True})
+
+    async def hear(self, submitted: str) -> None:
+        if await self.call(f"/p/{submitted}/result") != {"status": "succeeded"}:
+            raise RuntimeError("The peer's cycle did not succeed.")
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def _serving(command: list[Any], **options: Any) -> Iterator[str]:
+    """Runs a server whose last argument is its port."""
+    port = free_port()
+    with subprocess.Popen([*command, str(port)], **options) as process:
+        try:
+            eventually(lambda: _listens(port), 60)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+def stub() -> Any:
+    return _serving([sys.executable, "-m", "bench.stub"])
+
+
+def peer(name: str, database_url: str, stub_url: str) -> Any:
+    home = Path.home() / ".cache/countersign-bench" / name
+    pins = PEERS / f"{name}.txt"
+    if not (home / "pins").exists() or (home / "pins").read_text() != pins.read_text():
+        print(f"Installing {name} into {home}.", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
+        subprocess.run([home / "bin/pip", "install", "-qq", "--no-deps", "-r", pins], check=True)
+        (home / "pins").write_text(pins.read_text())
+    command = [home / "bin/uvicorn", f"{name}_app:app", "--log-level=warning", "--timeout-keep-alive=120", "--port"]
+    environment = os.environ | _NO_TELEMETRY | {"DATABASE_URL": database_url, "STUB_URL": stub_url}
+    return _serving(command, cwd=PEERS, env=environment)
