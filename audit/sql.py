@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from select import POLLIN, poll
 from typing import Any, TypeVar
 
 import orjson
@@ -15,11 +16,21 @@ M = TypeVar("M", bound=Model)
 def rows(statement: str, *parameters: Any) -> list[tuple[Any, ...]]:
     """Runs a prepared statement, on Django's connection and so in Django's transaction."""
     database = connections["default"]
-    database.close_if_health_check_failed()
     database.ensure_connection()
     with database.wrap_database_errors:
         cursor = psycopg.Cursor(database.connection).execute(statement.encode(), parameters, prepare=True, binary=True)
         return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def drop_dead_connection() -> None:
+    """An idle connection has something to read only if the server has hung up, so this takes no round trip."""
+    database = connections["default"]
+    if idle := database.connection:
+        watch = poll()
+        if not idle.closed:
+            watch.register(idle.fileno(), POLLIN)
+        if idle.closed or watch.poll(0):
+            database.close()
 
 
 def as_json(value: Any) -> str:

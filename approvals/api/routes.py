@@ -9,6 +9,7 @@ from approvals import problems, refusals
 from approvals.api import replies, waiting
 from approvals.api.base import AgentAPI, AgentRequest, Bearer, idempotency_key, takes
 from approvals.api.replies import ClaimReply, Problem, Reply, Uploaded
+from approvals.api.together import Together
 from approvals.execution import gate
 from approvals.intake import attachments, authority_claims, submit
 from approvals.intake.drafts import Submission
@@ -17,6 +18,8 @@ from audit.content import Contents
 from audit.proof import canonical
 
 api = AgentAPI(title="Countersign", version="1", auth=Bearer(), docs_url=None, urls_namespace="api")
+
+_submit_together = Together(submit.submit_all)
 
 _ANSWERS = {200: Reply, 400: Problem}
 _FILE = {
@@ -110,7 +113,9 @@ def attach(request: AgentRequest) -> HttpResponse:
 
 def _submit(request: AgentRequest, revises: str | None) -> HttpResponse:
     key = idempotency_key(request)
-    receipt = submit.submit(submit.Request(request.auth, key, problems.read_body(request), revises))
+    receipt = _submit_together(submit.Request(request.auth, key, problems.read_body(request), revises))
+    if isinstance(receipt, refusals.Refusal):
+        raise receipt
     response = problems.json_response(replies.reply(receipt.proposal), 201 if receipt.is_new else 200)
     response["Location"] = f"/api/v1/proposals/{receipt.proposal.id}"
     return response

@@ -44,13 +44,6 @@ class Receipt(NamedTuple):
     is_new: bool
 
 
-def submit(request: Request) -> Receipt:
-    [result] = submit_all([request])
-    if isinstance(result, refusals.Refusal):
-        raise result
-    return result
-
-
 def submit_all(requests: Sequence[Request]) -> list[Receipt | refusals.Refusal]:
     """One transaction, with a result for each request."""
     with Change() as change:

@@ -21,8 +21,8 @@ from approvals.api.base import as_problems
 from approvals.intake import attachments
 from approvals.site.listener import Listener
 from approvals.site.serving import Message, Receive, Send
+from audit import sql
 
-_THREADS = 6
 _POLL = re.compile(r"/api/v1/proposals/([0-9a-f]{32})")
 _UPLOAD_SECONDS = 300
 _DRAIN_SECONDS = 0.25  # for a body that is too large: many clients read no answer until they have sent it all
@@ -39,24 +39,24 @@ class _BareHandler(BaseHandler):
 class _Side:
     """Agents and people each have threads of their own, so that a crowd of one never holds up the other."""
 
-    def __init__(self, handler: BaseHandler, name: str) -> None:
+    def __init__(self, handler: BaseHandler, name: str, threads: int) -> None:
         handler.load_middleware()
         self._handler = handler
-        self._threads = ThreadPoolExecutor(_THREADS, name)
+        self._threads = ThreadPoolExecutor(threads, name)
 
     async def respond(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
         return await asyncio.get_running_loop().run_in_executor(self._threads, self._handle, scope, body)
 
     def _handle(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
-        db.close_old_connections()
+        sql.drop_dead_connection()
         return self._handler.get_response(ASGIRequest(scope, body))
 
 
 class Front:
     def __init__(self) -> None:
         self.listener = Listener()
-        self._agents = _Side(_BareHandler(), "agents")
-        self._people = _Side(BaseHandler(), "people")
+        self._agents = _Side(_BareHandler(), "agents", threads=8)
+        self._people = _Side(BaseHandler(), "people", threads=4)
         self._closing = False
 
     def release_waiting(self) -> None:

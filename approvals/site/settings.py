@@ -36,7 +36,6 @@ DATABASES = {
         "OPTIONS": {"connect_timeout": 5, **_connection, "prepare_threshold": 5},
         # Threads are few and each keeps its connection, which costs less than a pool.
         "CONN_MAX_AGE": None,
-        "CONN_HEALTH_CHECKS": True,
     }
 }
 

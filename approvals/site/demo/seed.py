@@ -44,8 +44,10 @@ def prepare(*, examples: bool) -> JSON:
             _renew_invitations(log)
         if is_new and examples:
             agent = Agent.objects.get(name=AGENT)
-            for number, body in enumerate(example.SUBMISSIONS):
-                submit.submit(submit.Request(agent, f"example-{number}", body))
+            bodies = enumerate(example.SUBMISSIONS)
+            for result in submit.submit_all([submit.Request(agent, f"example-{n}", body) for n, body in bodies]):
+                if isinstance(result, Exception):
+                    raise result
     return {
         "url": settings.ORIGIN,
         "agent_token": token,
