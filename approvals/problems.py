@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 
 from approvals import refusals, text
 from audit import alarms, log
+from audit.proof import kinds
 
 EXPECTED = (refusals.Refusal, alarms.Tampered, OperationalError, InterfaceError)
 _RETRY_SECONDS = 2
@@ -41,10 +42,11 @@ def refusal_for(request: HttpRequest, error: Exception, actor: str | None) -> re
                 "alarm", f"An alarm was raised, so nothing was done: {error}. Tell an administrator."
             )
         if isinstance(error, refusals.Refusal):
-            if (actor := actor or error.subject) and request.method == "POST":
+            actor = actor or error.actor
+            if (actor or error.subject) and request.method == "POST":
                 refusals.record(
                     error,
-                    actor=actor,
+                    actor=actor or kinds.ANONYMOUS,
                     request=f"POST {request.resolver_match and request.resolver_match.route}",
                 )
             return error

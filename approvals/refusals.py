@@ -1,5 +1,6 @@
 """The ways in which the console says no. Each says why, in words that a person or a model can act on."""
 
+import time
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ MOST_FAULTS = 20
 class Refusal(Exception):
     status = 400
     kind = kinds.REFUSED
+    actor: str | None = None  # where the refusal itself knows who the caller is
 
     def __init__(self, code: str, detail: str, *, subject: str | None = None) -> None:
         super().__init__(detail)
@@ -50,6 +52,10 @@ class TooLarge(Refusal):
     status = 413
 
 
+class TooMany(Refusal):
+    status = 429
+
+
 class Invalid(Refusal):
     status = 422
 
@@ -63,8 +69,17 @@ def field_name(path: Sequence[str | int]) -> str:
     return text.line(".".join(map(str, path)), 200)
 
 
+_last_logged: dict[tuple[str, str], float] = {}
+
+
 def record(refusal: Refusal, *, actor: str, request: str) -> None:
     """Logs a refusal. Whatever the refused request began has been rolled back by now."""
+    if actor == kinds.ANONYMOUS or isinstance(refusal, TooMany):
+        # These cost their caller nothing, and the log is for ever.
+        key, now = (refusal.subject or actor, refusal.code), time.monotonic()
+        if now < _last_logged.get(key, -60) + 60:
+            return
+        _last_logged[key] = now
     with log.Transaction() as transaction:
         transaction.record(
             refusal.kind,

@@ -40,9 +40,9 @@ def newest(count: int, *, before: int | None = None, named: Iterable[str] | None
     return _events(entries[:count])
 
 
-def about(subject: str, count: int) -> list[Event]:
+def about(subject: str, count: int, *, named: Iterable[str] = kinds.KINDS) -> list[Event]:
     """The last events of one subject, oldest first."""
-    return _events(Entry.objects.filter(subject=subject).order_by("-id")[:count])[::-1]
+    return _events(Entry.objects.filter(subject=subject, kind__in=list(named)).order_by("-id")[:count])[::-1]
 
 
 def _events(entries: QuerySet[Entry]) -> list[Event]:

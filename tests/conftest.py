@@ -44,6 +44,7 @@ def new_console(maintenance):
     from django.core.management import call_command
     from django.db import connection
 
+    from approvals import refusals
     from approvals.site.demo import seed
     from tests.support.clients import Person, ok
     from tests.support.console import Console, client
@@ -63,6 +64,7 @@ def new_console(maintenance):
         for path in DATA.iterdir():
             if path.is_file():
                 path.unlink()
+        refusals._last_logged.clear()
         return Console(entrance, cast)
 
     return make

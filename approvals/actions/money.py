@@ -56,7 +56,7 @@ def _digits(given: str, decimals: int) -> tuple[str, str]:
     elif given.startswith("-"):
         cause = "is negative, and an amount must be more than zero"
     elif "," in given:
-        cause = "is ambiguous: its comma could mark thousands or decimals"
+        cause = "is ambiguous: a comma marks thousands for some and decimals for others"
     else:
         cause = "is not an amount"
     example = f"{1250:.{decimals}f}"

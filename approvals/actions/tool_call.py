@@ -1,17 +1,16 @@
 import json
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any
 
 from approvals import refusals, text
 from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Gist
+from approvals.actions.fields import ExactName
 from audit.proof.canonical import JSON
 
 _ARGUMENTS_IN_SUMMARY = 8
 
 
 class Parameters(refusals.Schema):
-    tool: Annotated[str, Field(min_length=1, max_length=200)]
+    tool: ExactName
     arguments: dict[str, Any]
 
 

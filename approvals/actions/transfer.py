@@ -1,32 +1,12 @@
-import re
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from approvals import refusals, text
-from approvals.actions import iban, money
+from approvals.actions import money
 from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Gist
+from approvals.actions.fields import Currency, Iban, Line, Name
 from audit.proof.canonical import JSON
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
-
-
-def _one_line(value: str) -> str:
-    value = value.strip()
-    if found := _CONTROL.search(value):
-        raise ValueError(f"This must be one line of text, without {text.visible(found[0])}")
-    return value
-
-
-def _not_blank(value: str) -> str:
-    if not value:
-        raise ValueError("This must not be empty")
-    return value
-
-
-Name = Annotated[str, Field(max_length=200), AfterValidator(_one_line), AfterValidator(_not_blank)]
-Currency = Annotated[str, AfterValidator(money.currency_code)]
-Iban = Annotated[str, AfterValidator(iban.normalise)]
 
 
 class Payee(refusals.Schema):
@@ -38,7 +18,7 @@ class Parameters(refusals.Schema):
     currency: Currency
     amount: str = Field(description='Such as "1250.00". An exact JSON number will do.')
     payee: Payee
-    reference: Annotated[str, Field(max_length=1000), AfterValidator(_one_line)] | None = None
+    reference: Line | None = None
 
     @field_validator("amount", mode="plain", json_schema_input_type=str | float)
     @classmethod

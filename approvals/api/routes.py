@@ -72,6 +72,8 @@ def withdraw(request: AgentRequest, id: str) -> HttpResponse:
 @api.post("/proposals/{id}/claim", response={200: ClaimReply, 400: Problem}, openapi_extra=takes(key=True))
 def claim(request: AgentRequest, id: str) -> HttpResponse:
     """Gate mode: takes the authorization, once. The same key again gives the same parameters."""
+    if request.META.get("CONTENT_LENGTH", "0") not in ("", "0"):
+        authority_claims.refuse_keys(problems.read_body(request))
     claimed = gate.claim(id, actor=request.auth.id, idempotency_key=idempotency_key(request))
     granted = {
         "parameters": claimed.document["parameters"],
@@ -112,8 +114,9 @@ def attach(request: AgentRequest) -> HttpResponse:
 
 
 def _submit(request: AgentRequest, revises: str | None) -> HttpResponse:
-    key = idempotency_key(request)
-    receipt = _submit_together(submit.Request(request.auth, key, problems.read_body(request), revises))
+    body = problems.read_body(request)
+    authority_claims.refuse_keys(body)  # on the record even if the key is missing
+    receipt = _submit_together(submit.Request(request.auth, idempotency_key(request), body, revises))
     if isinstance(receipt, refusals.Refusal):
         raise receipt
     response = problems.json_response(replies.reply(receipt.proposal), 201 if receipt.is_new else 200)

@@ -49,6 +49,8 @@ def begin(name: str, executor: Executor, limit: int) -> tuple[list[Call], bool]:
         for proposal in proposals:
             if proposal.id not in recheck.objections:
                 job = Dispatch(proposal_id=proposal.id, executor=name, endpoint=executor.endpoint, began_at=change.now)
+                if executor.deduplicates_for:
+                    job.recognised_until = job.began_at + executor.deduplicates_for
                 change.add(job)
                 calls.append(_attempt(change, proposal, job))
         return calls, len(proposals) == limit
@@ -89,23 +91,29 @@ def _send_again(change: Change, executor: Executor, due: Collection[Job]) -> lis
             _lease(dispatch, Step.RETRY, now)
         elif proposal.status == Status.INDETERMINATE:
             # An earlier attempt may yet arrive, so this one has to be a repeat that the target will recognise.
-            if not objection and dispatch.endpoint == executor.endpoint and _is_recognised(executor, dispatch, now):
+            if not objection and _is_recognised(executor, dispatch, now):
                 calls.append(_attempt(change, proposal, dispatch))
             else:
-                _lease(dispatch, Step.ASK, now, outcomes.pause(dispatch))
-        elif objection or now > dispatch.began_at + RETRY_FOR:
-            cause = objection.cause if objection else "It was tried for an hour."
+                dispatch.step = Step.ASK
+        elif cause := objection.cause if objection else _why_give_up(executor, dispatch, now):
             answer = Answer(Outcome.FAILED, f"Nothing was sent. {dispatch.news} {cause}")
             outcomes.settle(change, proposal, dispatch, answer, actor=kinds.WORKER)
         else:
-            dispatch.endpoint = executor.endpoint
             calls.append(_attempt(change, proposal, dispatch))
     return calls
 
 
+def _why_give_up(executor: Executor, dispatch: Dispatch, now: datetime) -> str:
+    if dispatch.endpoint != executor.endpoint:
+        return "The executor now has another endpoint."
+    return "It was tried for an hour." if now > dispatch.began_at + RETRY_FOR else ""
+
+
 def _is_recognised(executor: Executor, dispatch: Dispatch, now: datetime) -> bool:
-    window = executor.deduplicates_for
-    return window is not None and now + ORDER_LIFETIME <= dispatch.began_at + window
+    """It takes the declaration from when the order was first sent, and today's."""
+    if dispatch.endpoint != executor.endpoint or not dispatch.recognised_until or not executor.deduplicates_for:
+        return False
+    return now + ORDER_LIFETIME <= min(dispatch.recognised_until, dispatch.began_at + executor.deduplicates_for)
 
 
 def _attempt(change: Change, proposal: Proposal, dispatch: Dispatch) -> Call:
@@ -128,8 +136,8 @@ def _attempt(change: Change, proposal: Proposal, dispatch: Dispatch) -> Call:
     return Call(Order(proposal.id, proposal.fingerprint, document, dispatch.not_after), dispatch.turn, True)
 
 
-def _lease(dispatch: Dispatch, step: str, now: datetime, time: timedelta = LEASE) -> None:
-    dispatch.step, dispatch.due_at = step, now + time
+def _lease(dispatch: Dispatch, step: str, now: datetime) -> None:
+    dispatch.step, dispatch.due_at = step, now + LEASE
     dispatch.turn += 1
 
 

@@ -25,6 +25,7 @@ class Dispatch(Sealed):
     attempts = models.IntegerField(default=0)
     received = models.BooleanField(default=False)  # the target has said that it has the order
     began_at = models.DateTimeField()
+    recognised_until = models.DateTimeField(null=True)  # as was declared when it was first sent
     not_after = models.DateTimeField()
     news = models.TextField(blank=True)  # the last that was heard
 

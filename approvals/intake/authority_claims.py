@@ -8,28 +8,38 @@ from typing import Any
 from approvals import refusals
 from audit.proof import kinds, strict
 
-_AUTHORITY = re.compile(
-    r"approv|authori[sz]|authority|review|signature|signed|signer|sign_?off|quorum|decision|assessment"
-    r"|policy|overrid|bypass|skip|admin|role|permission|granted|confirmed|verified|target|proposer",
-    re.IGNORECASE,
+_WORD_BREAK = re.compile(r"[^A-Za-z]+|(?<=[a-z])(?=[A-Z])")
+_AUTHORITY_ANYWHERE = re.compile(
+    r"(pre|auto)?(approv|authori[sz])\w*|authority|review(s|ed|ers?)?|(counter)?sign(ed|ers?|atures?|off)"
+    r"|quorum|override|bypass"
 )
-_EARNED_STATUS = re.compile(r"approv|authori[sz]|unfunded|executing|succeeded", re.IGNORECASE)
+_AUTHORITY_ALONE = {"admin", "assessment", "decision", "permissions", "policy", "proposer", "role", "roles", "target"}
+_EARNED_STATUS = re.compile(r"(pre|auto)?[_ -]?(approved|authori[sz]ed)|unfunded|executing|succeeded")
 
 
 class AuthorityClaim(refusals.Invalid):
     kind = kinds.REFUSED_AUTHORITY
 
     def __init__(self, path: strict.Path) -> None:
-        message = (
-            "An agent may propose, but never authorize. This claim is on the record. Send the proposal without it."
-        )
+        message = "An agent may propose, but never authorize. This claim is on the record. Send the request without it."
         super().__init__((path, message), code="authority_claim")
 
 
-def refuse_in(body: Any) -> None:
-    """The claims that a submission can make at its top level."""
+def _claims_authority(key: str) -> bool:
+    words = _WORD_BREAK.split(key[:200])
+    return key.lower() in _AUTHORITY_ALONE or any(_AUTHORITY_ANYWHERE.fullmatch(word.lower()) for word in words)
+
+
+def refuse_keys(body: Any) -> None:
+    for key in body if isinstance(body, dict) else ():
+        if _claims_authority(key):
+            raise AuthorityClaim((key,))
+
+
+def refuse_in_submission(body: Any) -> None:
+    refuse_keys(body)
     if isinstance(body, dict):
-        if _EARNED_STATUS.search(str(body.get("status"))):
+        if _EARNED_STATUS.fullmatch(str(body.get("status")).strip().lower()):
             raise AuthorityClaim(("status",))
         if str(body.get("action")).startswith("console."):
             raise AuthorityClaim(("action",))
@@ -37,11 +47,11 @@ def refuse_in(body: Any) -> None:
 
 @contextmanager
 def spotted() -> Iterator[None]:
-    """Where a body is refused for an unknown key, refuses it as a claim of authority if the key is one."""
+    """Where a body is refused for an unknown key, at any depth, refuses it as a claim if the key is one."""
     try:
         yield
     except refusals.Invalid as refusal:
         for path, message in refusal.faults:
-            if message == refusals.UNKNOWN_KEY and _AUTHORITY.search(str(path[-1])):
+            if message == refusals.UNKNOWN_KEY and _claims_authority(str(path[-1])):
                 raise AuthorityClaim(path) from None
         raise

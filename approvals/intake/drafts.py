@@ -55,7 +55,7 @@ class Draft:
 
 
 def read(body: Any, agent: Agent, policy: Policy) -> Draft:
-    authority_claims.refuse_in(body)
+    authority_claims.refuse_in_submission(body)
     with authority_claims.spotted():
         given = refusals.validate(Submission, body)
         informs = given.status == "information"

@@ -86,6 +86,8 @@ class Change(log.Transaction):
         }
         if status in statuses.UNSENT:
             fresh["funded_at"] = None
+        elif status == Status.EXECUTING:
+            fresh["sent_at"] = fresh["changed_at"]
         self.edit(proposal, **fresh | (fields or {}))
         self.record(kind, actor=actor, subject=proposal.id, **details)
         self._wakes |= status == Status.AUTHORIZED and bool(proposal.executor)

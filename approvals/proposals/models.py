@@ -45,6 +45,7 @@ class Proposal(Sealed):
     revised_at = models.DateTimeField()
     changed_at = models.DateTimeField()
     funded_at = models.DateTimeField(null=True)
+    sent_at = models.DateTimeField(null=True)
 
     cause = models.TextField(blank=True)  # of the present status, for the proposer
     reference = models.TextField(blank=True)  # what the target calls it

@@ -9,6 +9,8 @@ from approvals.proposals.models import GATE, Proposal
 from audit import sql
 from audit.proof.statuses import ENDINGS, Status
 
+_UNSENT = datetime(9999, 1, 1, tzinfo=UTC)  # a bucket that lies inside every window
+
 
 class Since(NamedTuple):
     key: str
@@ -46,8 +48,10 @@ def _buckets(proposal: Proposal) -> Iterator[tuple[str, datetime]]:
     unpaid = proposal.status in ENDINGS or (proposal.status == Status.FAILED and proposal.mode != GATE)
     if unpaid or proposal.status == Status.INFORMATION:
         return
-    yield to_payee(proposal.iban), minute_of(proposal.revised_at)
-    yield by_agent(proposal.proposer), minute_of(proposal.revised_at)
+    # What is unsent counts however old it is; or else parts could be saved up for days, and then paid together.
+    bucket = minute_of(proposal.sent_at) if proposal.sent_at else _UNSENT
+    yield to_payee(proposal.iban), bucket
+    yield by_agent(proposal.proposer), bucket
     if proposal.funded_at:
         for holder in holders_of(proposal):
             yield funds_of(holder), day_of(proposal.funded_at)

@@ -15,7 +15,7 @@ from django.core.handlers.base import BaseHandler
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
-from approvals import problems
+from approvals import problems, refusals
 from approvals.api import waiting
 from approvals.api.base import as_problems
 from approvals.intake import attachments
@@ -49,7 +49,11 @@ class _Side:
 
     def _handle(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
         sql.drop_dead_connection()
-        return self._handler.get_response(ASGIRequest(scope, body))
+        try:
+            request = ASGIRequest(scope, body)
+        except (LookupError, ValueError):
+            return problems.response(refusals.Refusal("malformed", "The Content-Type header could not be read."))
+        return self._handler.get_response(request)
 
 
 class Front:

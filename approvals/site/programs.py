@@ -42,7 +42,7 @@ def postgres_bin(major: int | None = None) -> Path:
     wanted = f"PostgreSQL {major}" if major else f"PostgreSQL {OLDEST_POSTGRES} or newer"
 
     def fits(folder: Path) -> bool:
-        if not (folder / "initdb").is_file() or (os.geteuid() == 0 and not _open_to_all(folder)):
+        if not os.access(folder / "initdb", os.X_OK) or (os.geteuid() == 0 and not _open_to_all(folder)):
             return False
         found = _major_version(folder / "postgres")
         return found == major if major else found >= OLDEST_POSTGRES

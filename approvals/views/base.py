@@ -42,6 +42,11 @@ View = Callable[..., HttpResponseBase]
 class AgentAtTheDoor(refusals.Forbidden):
     kind = kinds.REFUSED_AUTHORITY
 
+    def __init__(self, agent: str) -> None:
+        detail = "An agent's token was used where people decide. An agent may propose, but never authorize."
+        super().__init__("authority_claim", detail)
+        self.actor = agent
+
 
 def page(roles: Collection[str] | None) -> Callable[[View], View]:
     """A view that shows something and changes nothing."""
@@ -91,8 +96,7 @@ def _admit(request: Request, roles: Collection[str] | None) -> None:
 def refuse_agent(request: HttpRequest) -> None:
     with suppress(refusals.Unauthenticated):
         agent = agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""))
-        detail = "An agent's token was used where people decide. An agent may propose, but never authorize."
-        raise AgentAtTheDoor("authority_claim", detail, subject=agent.id)
+        raise AgentAtTheDoor(agent.id)
 
 
 def refuse(request: HttpRequest, refusal: refusals.Refusal) -> HttpResponseBase:

@@ -22,7 +22,7 @@ def between(before: JSON, after: JSON) -> list[Difference]:
     """One more than MOST_SHOWN at the most."""
     found = (
         difference
-        for key in ("action", "parameters", "target", "attachments")
+        for key in ("action", "parameters", "target", "attachments", "claims")
         for difference in _compare(before[key], after[key], (key,))
     )
     return list(islice(found, MOST_SHOWN + 1))

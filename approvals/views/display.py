@@ -24,6 +24,7 @@ register.filter("iban", iban.grouped)
 register.filter("money", money.display)
 register.filter("group", group_name)
 
+_MOST_LAID_OUT = 2000  # values; more than that are shown as plain JSON, which a browser can still draw
 _STATUS_WORDS = {
     "proposal": "In review",
     "changes_requested": "Changes requested",
@@ -54,12 +55,16 @@ def shown(words: object, keep: str = "") -> SafeString:
 
 @register.filter
 def lines(words: object) -> SafeString:
-    return shown(words, "\n\t")
+    """As `shown`, but on several lines, with a sign at the end of each."""
+    return mark_safe(shown(words, "\n\t").replace("\n", '<i class="break"></i>\n'))
 
 
 @register.filter
 def value(data: Any) -> SafeString:
     """Any JSON, whole: nothing is cut or collapsed."""
+    raw = canonical.dumps(data)
+    if raw.count(b",") + raw.count(b"[") > _MOST_LAID_OUT and not isinstance(data, str):
+        return format_html("<code>{}</code>", shown(raw.decode()))
     return mark_safe("".join(_html_of(data)))
 
 
@@ -71,8 +76,8 @@ def _html_of(data: Any) -> Iterator[str]:
             yield from _html_of(member)
             yield "</dd>"
         yield "</dl>"
-    elif data and isinstance(data, str):
-        yield f"<code>{lines(data)}</code>"
+    elif isinstance(data, str):
+        yield f'<code class="string">{lines(data)}</code>'
     else:
         yield f"<var>{canonical.dumps(data).decode()}</var>"
 

@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -76,7 +76,7 @@ def _position(given: str | None) -> inbox.Position | None:
     time, _, id = given.partition("_")
     try:
         if (moment := datetime.fromisoformat(time)).tzinfo and access.is_id(id):
-            return moment, id
-    except ValueError:
+            return moment.astimezone(UTC), id
+    except (ValueError, OverflowError):
         pass
     raise refusals.NotFound("not_found", "There is no such page of the inbox.")

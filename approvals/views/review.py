@@ -19,8 +19,10 @@ from approvals.views.base import EVERY_ROLE, Request, page
 from audit import timeline
 from audit.content import Contents
 from audit.proof.canonical import JSON
+from audit.proof.kinds import KINDS
 
-_MOST_EVENTS = 100
+_MOST_STEPS = 100
+_MOST_REFUSALS = 10
 
 
 @page(EVERY_ROLE)
@@ -47,11 +49,22 @@ def show(request: Request, id: str) -> HttpResponse:
         "missing": each.missing,
         "decisions": _decisions(each, contents),
         "obstacles": {choice.value: each.obstacle(request.person, choice, now) for choice in Choice},
-        "events": sentences.read(timeline.about(id, _MOST_EVENTS), request.roster, here=id),
+        **_history(request, id),
     }
     if request.htmx:
         return render(request, "proposal.html#live", context)
     return render(request, "proposal.html", context | _since(request, proposal, document, contents))
+
+
+def _history(request: Request, id: str) -> JSON:
+    """Refusals are counted apart, so that an agent cannot push the steps off the page by earning many."""
+    refusal_kinds = {name for name in KINDS if name.startswith("refusal.")}
+    steps = timeline.about(id, _MOST_STEPS, named=KINDS.keys() - refusal_kinds)
+    refused = timeline.about(id, _MOST_REFUSALS, named=refusal_kinds)
+    return {
+        "events": sentences.read(sorted(steps + refused, key=lambda event: event.id), request.roster, here=id),
+        "events_cut": len(steps) == _MOST_STEPS or len(refused) == _MOST_REFUSALS,
+    }
 
 
 def _decisions(each: Standing, contents: Contents) -> list[JSON]:
@@ -77,11 +90,15 @@ def _since(request: Request, proposal: Proposal, document: JSON, contents: Conte
     if 0 < number < proposal.revision:
         earlier = Revision.objects.filter(proposal=proposal, number=number).first()
     if not earlier:
-        return {"was_stale": bool(seen)}
-    differences = changes.between(contents.json(earlier.fingerprint, of=proposal.id), document)
+        return {}
+    documents = contents.json(earlier.fingerprint, of=proposal.id), document
+    before, after = (
+        {**each, "claims": contents.json(each["claims"], of=proposal.id) | {"salt": ""}} for each in documents
+    )
+    differences = changes.between(before, after)
     return {
-        "was_stale": bool(seen),
         "earlier": number,
+        "earlier_expiry": before["expires_at"],
         "differences": differences[: changes.MOST_SHOWN],
         "more_differences": len(differences) > changes.MOST_SHOWN,
     }

@@ -16,7 +16,12 @@ from audit.models import Entry
 from audit.proof import kinds
 from audit.timeline import Event
 
-_PARTS = {kinds.CONSOLE: "The console", kinds.POLICY: "Policy", kinds.WORKER: "The worker"}
+_PARTS = {
+    kinds.CONSOLE: "The console",
+    kinds.POLICY: "Policy",
+    kinds.WORKER: "The worker",
+    kinds.ANONYMOUS: "Someone unidentified",
+}
 
 
 @dataclass
@@ -66,5 +71,7 @@ def read(events: Sequence[Event], roster: Roster, *, here: str | None = None) ->
                 html += shown(value)
         if proposal and not here and "{subject}" not in event.kind.sentence:
             html += f" ({proposal})"
+        elif event.actor == kinds.ANONYMOUS:
+            html += format_html(" (in the name of {})", shown(roster.name_of(event.subject)))
         lines.append(Line(event, mark_safe(html[0].upper() + html[1:])))
     return lines

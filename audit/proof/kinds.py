@@ -119,3 +119,4 @@ REFUSED_AUTHORITY = _kind(
 CONSOLE = "console"
 POLICY = "policy"
 WORKER = "worker"
+ANONYMOUS = "anonymous"  # a caller who proved no identity

@@ -76,6 +76,11 @@ const WORDS = {
   SecurityError: "Passkeys do not work at this address. Open the console at the address in your invitation.",
 };
 
+// A comment that was typed on a page that turned out to be stale.
+const comment = document.querySelector("[data-ceremony] [name=comment]");
+if (comment) comment.value ||= sessionStorage.getItem(location.pathname) ?? "";
+sessionStorage.removeItem(location.pathname);
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.dataset.ceremony) return;
@@ -91,8 +96,11 @@ document.addEventListener("submit", async (event) => {
     await ceremonies[form.dataset.ceremony](form, event.submitter);
     location.assign(form.dataset.onward);
   } catch (error) {
-    if (error.code === "stale" || error.code === "too_late") {
+    if (error.code === "stale") {
+      sessionStorage.setItem(location.pathname, form.elements.comment.value);
       location.assign(`${location.pathname}?seen=${form.dataset.revision}`);
+    } else if (error.code === "too_late" || error.code === "already_signed") {
+      location.assign(`${location.pathname}?late=1`);
     } else if (error.code === "signed_out") {
       location.assign(`/sign-in?next=${encodeURIComponent(location.pathname)}`);
     } else {

@@ -139,8 +139,9 @@ def test_a_claim_of_authority_is_refused_and_logged(console, agent, claim):
     assert not Proposal.objects.exists()
 
 
-def test_any_other_unknown_key_is_a_plain_refusal(console, agent):
-    assert refused(agent.send(transfer(colour="blue")), 422, "invalid")["field"] == "colour"
+@pytest.mark.parametrize("key", ["colour", "preview", "assigned_to", "target_date", "policy_number", "status"])
+def test_any_other_unknown_key_is_a_plain_refusal(console, agent, key):
+    assert refused(agent.send(transfer() | {key: "pending_approval"}), 422, "invalid")["field"] == key
     assert console.last_event().kind.name == "refusal.request"
 
 

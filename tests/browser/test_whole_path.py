@@ -75,6 +75,19 @@ def test_a_revision_while_the_tab_is_open_is_shown_and_not_signed(demo, visitor)
     assert demo.agent.status(proposal) == "proposal"
 
 
+def test_a_click_after_a_lost_reply_does_not_say_that_nothing_was_signed(demo, visitor):
+    proposal = demo.agent.propose(transfer("3.00"))
+    page = visitor("reviewer-1")
+    page.goto(proposal["review_url"])
+    page.route("**/sign/finish", lambda route: (route.fetch(), route.abort()), times=1)
+    press(page, "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    press(page, "Approve")
+
+    expect(page.get_by_role("alert")).to_contain_text("changed nothing")
+    expect(page.locator(".decision")).to_contain_text("Succeeded")
+
+
 def test_the_page_signs_nothing_but_what_it_showed(demo, visitor):
     shown, other = demo.agent.propose(tool_call()), demo.agent.propose(tool_call())
     page = visitor("reviewer-1")

@@ -171,3 +171,30 @@ def test_a_connection_that_never_opens_is_tried_for_an_hour(console, agent, appr
     reply = agent.read(approved)
     assert reply["status"] == "failed"
     assert "Nothing was sent" in reply["reason"]
+
+
+def test_a_failed_tls_handshake_has_sent_nothing(agent, approved, target):
+    work(executor(target.url.replace("http:", "https:")))
+    reply = agent.read(approved)
+    assert (reply["status"], target.orders) == ("executing", [])
+    assert "No secure connection" in reply["reason"]
+
+
+def test_a_retry_goes_to_no_other_endpoint(agent, approved, bank, target, later):
+    target.on_order = (429, {})
+    work(bank)
+    keep_working(executor(target.url + "/moved"), later)
+    assert (agent.status(approved), len(target.orders)) == ("failed", 1)
+
+
+def test_deduplication_that_is_declared_afterwards_does_not_count(agent, approved, bank, target, later):
+    target.on_order = DROP
+    work(bank)
+    keep_working(executor(target.url, deduplicates_for="1d"), later)
+    assert (agent.status(approved), len(target.orders)) == ("indeterminate", 1)
+
+
+def test_fields_that_the_console_has_no_use_for_do_not_spoil_an_answer(agent, approved, bank, target):
+    target.on_order = (200, {"status": "succeeded", "reference": 10**20, "detail": {"code": 1}, "nanoseconds": 2**62})
+    work(bank)
+    assert agent.read(approved)["result"]["reference"] == str(10**20)

@@ -37,8 +37,17 @@ def test_splitting_a_payment_evades_nothing(agent, reviewer, bank):
     assert agent.status(elsewhere) == "succeeded"
 
 
-def test_a_total_forgets_what_ended_or_is_a_day_old(console, agent, reviewer, later):
+def test_a_transfer_left_open_counts_however_old_it_is(agent, reviewer, later):
     agent.propose(transfer("9000.00"))
+    later(days=2)
+    ok(reviewer.sign_in())
+    reviewer.approve(proposal := agent.propose(transfer("9000.00")))
+    assert agent.status(proposal) == "proposal"
+
+
+def test_a_total_forgets_what_ended_or_was_paid_a_day_ago(agent, reviewer, bank, later):
+    reviewer.approve(agent.propose(transfer("9000.00")))
+    work(bank)
     later(hours=24, minutes=2)
     ok(reviewer.sign_in())
     ok(agent.act(agent.propose(transfer("9000.00")), "withdraw"))

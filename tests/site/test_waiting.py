@@ -85,3 +85,8 @@ def test_attachments_have_a_limit(demo, size, status):
 def test_every_error_of_the_api_is_a_problem(demo, method, path, status):
     response = demo.agent.http.request(method, path)
     assert (response.status_code, response.headers["Content-Type"]) == (status, "application/problem+json")
+
+
+def test_an_unreadable_content_type_is_a_400(demo):
+    headers = {"Content-Type": "application/json; a*=bogus''%41"}
+    refused(demo.agent.http.post("/api/v1/proposals", content=b"{}", headers=headers), 400, "malformed")

@@ -90,3 +90,10 @@ def test_signing_in_leads_to_no_other_site(console, elsewhere):
 
 def test_a_browser_that_comes_by_address_is_sent_to_localhost(console):
     assert client().get("http://127.0.0.1:8000/sign-in").headers["Location"] == "http://localhost:8000/sign-in"
+
+
+def test_a_strangers_attempts_are_not_put_down_to_the_person(console, reviewer):
+    for _ in range(3):
+        Person(client()).post(f"{console.entrance['invitations']['reviewer-1']}/begin")
+    [event] = [event for event in console.events() if event.kind.notable]
+    assert (event.actor, event.subject) == ("anonymous", reviewer.id)

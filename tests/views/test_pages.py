@@ -1,8 +1,10 @@
 import html
 import re
 
+import pytest
+
 from tests.support.clients import STRANGER, tool_call, transfer
-from tests.support.console import intruder
+from tests.support.console import client, intruder
 
 
 def listed(page):
@@ -81,3 +83,27 @@ def test_the_timeline_is_for_those_who_oversee(console, agent, reviewer):
 def test_pages_cannot_be_framed_and_run_no_foreign_script(reviewer):
     policy = reviewer.get("/").headers["Content-Security-Policy"]
     assert {"frame-ancestors 'none'", "script-src 'self'", "default-src 'none'"} <= set(policy.split("; "))
+
+
+@pytest.mark.parametrize(
+    ("hiding", "shown"),
+    [("\n" * 70, "(\\n 70 times)"), (" " * 900, "(\\u0020 900 times)"), ("e" + "\u0301\u0302" * 3, "\\u0301")],
+)
+def test_nothing_hides_behind_blank_space_or_stacked_marks(agent, reviewer, hiding, shown):
+    assert f"<mark>{shown}</mark>" in reviewer.page(agent.propose(tool_call({"command": f"echo{hiding}rm -rf /"})))
+
+
+def test_a_page_is_not_much_larger_than_its_proposal(agent, reviewer):
+    assert len(reviewer.page(agent.propose(tool_call({"zeros": [0] * 300_000})))) < 700_000
+
+
+def test_refusals_do_not_push_the_steps_out_of_the_history(agent, reviewer):
+    proposal = agent.propose(tool_call())
+    for _ in range(101):
+        agent.act(proposal, "claim")
+    assert " proposed this" in reviewer.page(proposal)
+
+
+def test_odd_cookies_and_positions_are_not_errors(reviewer):
+    assert reviewer.get("/", params={"after": f"2020-01-01T00:00:00+23:00_{'0' * 32}"}).status_code == 200
+    assert client().get("/", headers={"Cookie": 'sessionid="\\000aaaaaaaaaaaa"'}).status_code == 302

@@ -1,8 +1,10 @@
 """Posts the signed document to an endpoint that the operator set. docs/execution.md has the contract."""
 
+import json
+import ssl
 import time
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import orjson
 import pydantic
@@ -10,26 +12,46 @@ import urllib3
 from standardwebhooks.webhooks import Webhook
 from urllib3 import exceptions
 
+from approvals import endpoints
 from approvals.execution.executors.base import CALL_TIME, CALLS_AT_ONCE, Answer, Order, Outcome
 from approvals.policy.schema import Duration, Section
-from audit.proof import canonical, strict
+from audit.proof import canonical
 
 _CONNECT_SECONDS = 5
 _MAX_REPLY = 64 * 1024
 
 
 class Settings(Section):
-    url: str = pydantic.Field(pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$")
+    url: Annotated[str, pydantic.AfterValidator(endpoints.check)]
     secret: str = pydantic.Field(pattern=r"^whsec_[A-Za-z0-9+/]{32,}={0,2}$")
     deduplicates_for: Duration | None = None
 
 
 class _Reply(pydantic.BaseModel, strict=True):
     status: Literal["succeeded", "failed", "pending", "not_received"]
-    reference: str | int | None = None
-    detail: str | None = None
+    reference: Any = None
+    detail: Any = None
     key: str | None = pydantic.Field(None, validation_alias=pydantic.AliasChoices("key", "idempotency_key"))
     fingerprint: str | None = None
+
+
+class _NeverOpened(Exception):
+    pass
+
+
+def _opening(connection: Any) -> Any:
+    """Tells a failure to connect, which includes the TLS handshake, from one after the request began."""
+
+    class Connection(connection):  # type: ignore[misc]
+        def connect(self) -> None:
+            try:
+                super().connect()
+            except ssl.SSLError as error:
+                raise _NeverOpened(f"No secure connection to the target could be opened: {error.reason}.") from error
+            except (OSError, ValueError, exceptions.HTTPError) as error:
+                raise _NeverOpened("No connection to the target could be opened.") from error
+
+    return Connection
 
 
 class HttpExecutor:
@@ -44,6 +66,7 @@ class HttpExecutor:
             retries=False,
             timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, total=CALL_TIME.total_seconds()),
         )
+        self._pool.ConnectionCls = _opening(self._pool.ConnectionCls)
 
     def send(self, order: Order) -> Answer:
         body = {
@@ -66,8 +89,8 @@ class HttpExecutor:
                 method, path, body or None, self._headers(order, body), redirect=False, preload_content=False
             )
             raw = _read(response, deadline)
-        except exceptions.ConnectTimeoutError:  # refusals and failed name look-ups are of this class too
-            return Answer(Outcome.UNSENT, "No connection to the target could be opened.")
+        except _NeverOpened as error:
+            return Answer(Outcome.UNSENT, str(error))
         except exceptions.TimeoutError:
             return Answer(Outcome.UNKNOWN, "The target did not answer in time.")
         except exceptions.HTTPError:
@@ -77,12 +100,12 @@ class HttpExecutor:
         if response.status not in answers:
             return Answer(Outcome.UNKNOWN, f"The target answered with HTTP status {response.status}.")
         try:
-            reply = _Reply.model_validate(strict.loads(raw))
-        except ValueError:
+            reply = _Reply.model_validate(json.loads(raw, object_pairs_hook=_each_key_once))
+        except (ValueError, RecursionError):
             return Answer(Outcome.UNKNOWN, "The target's answer could not be read.")
         if reply.key not in (None, order.key) or reply.fingerprint not in (None, order.fingerprint):
             return Answer(Outcome.UNKNOWN, "The target's answer was about another order.")
-        return Answer(Outcome(reply.status), reply.detail or "", str(reply.reference or ""))
+        return Answer(Outcome(reply.status), _words(reply.detail), _words(reply.reference))
 
     def _headers(self, order: Order, body: bytes) -> dict[str, str]:
         now = datetime.now(UTC)
@@ -97,6 +120,16 @@ class HttpExecutor:
             # A kept connection can close just as an order goes out, and then people would have to settle it.
             headers["Connection"] = "close"
         return headers
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("A key is a duplicate.")
+    return members
+
+
+def _words(value: Any) -> str:
+    return str(value) if isinstance(value, str | int) else ""
 
 
 def _read(response: urllib3.BaseHTTPResponse, deadline: float) -> bytes:

@@ -44,6 +44,7 @@ class Migration(migrations.Migration):
                 ("attempts", models.IntegerField(default=0)),
                 ("received", models.BooleanField(default=False)),
                 ("began_at", models.DateTimeField()),
+                ("recognised_until", models.DateTimeField(null=True)),
                 ("not_after", models.DateTimeField()),
                 ("news", models.TextField(blank=True)),
             ],

@@ -51,6 +51,7 @@ class Migration(migrations.Migration):
                 ("revised_at", models.DateTimeField()),
                 ("changed_at", models.DateTimeField()),
                 ("funded_at", models.DateTimeField(null=True)),
+                ("sent_at", models.DateTimeField(null=True)),
                 ("cause", models.TextField(blank=True)),
                 ("reference", models.TextField(blank=True)),
             ],

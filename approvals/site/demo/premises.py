@@ -2,6 +2,7 @@
 
 import base64
 import fcntl
+import json
 import random
 import secrets
 import socket
@@ -14,6 +15,7 @@ import yaml
 
 from approvals.site import folder
 
+SANDBOX = "sandbox"
 _BANK_PORTS = range(20_000, 32_000)  # below the ports that the system hands to outgoing connections
 
 
@@ -72,13 +74,26 @@ def bank_port(directory: Path, other_than: int) -> int:
     return port
 
 
-def configure(directory: Path, settings: Mapping[str, str], bank_url: str, *, deduplicates: bool) -> None:
+def bank_at(url: str, *, deduplicates: bool) -> dict[str, str]:
+    return {"url": url, "deduplicates_for": "30d"} if deduplicates else {"url": url}
+
+
+def own_bank(directory: Path, chosen: str | None, *, deduplicates: bool) -> dict[str, str] | None:
+    """The choice lasts: a start without --bank must not hand a real bank's orders to the sandbox."""
+    path = directory / "bank.json"
+    if chosen:
+        folder.write_private(
+            path, json.dumps(None if chosen == SANDBOX else bank_at(chosen, deduplicates=deduplicates))
+        )
+    bank: dict[str, str] | None = json.loads(path.read_text()) if path.exists() else None
+    return bank
+
+
+def configure(directory: Path, settings: Mapping[str, str], bank: Mapping[str, str]) -> None:
     """Also lets any other `countersign` command find this console by its folder alone."""
     lines = "".join(f"{name}={value}\n" for name, value in settings.items())
     folder.write_private(directory / folder.SETTINGS_FILE, lines)
     path = directory / "executors.yaml"
-    executors = yaml.safe_load(path.read_text(encoding="utf-8")) if path.exists() else None
-    bank = {"url": bank_url, "secret": folder.read_secret(directory, "bank")}
-    if deduplicates:
-        bank["deduplicates_for"] = "30d"
-    folder.write_private(path, yaml.safe_dump({**(executors or {}), "bank": bank}))
+    executors = (yaml.safe_load(path.read_text(encoding="utf-8")) if path.exists() else None) or {}
+    executors["bank"] = {**bank, "secret": folder.read_secret(directory, "bank")}
+    folder.write_private(path, yaml.safe_dump(executors))

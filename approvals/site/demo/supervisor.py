@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import re
 import signal
 import sys
 import time
@@ -11,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from approvals import endpoints
 from approvals.site import children, folder
 from approvals.site.children import Child
 from approvals.site.demo import premises, welcome
@@ -28,9 +28,10 @@ def _port(given: str) -> int:
 
 
 def _url(given: str) -> str:
-    if not re.match(r"https?://.", given):
-        raise argparse.ArgumentTypeError("give a whole URL, such as http://localhost:9000/payments")
-    return given
+    try:
+        return given if given == premises.SANDBOX else endpoints.check(given)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _options(arguments: list[str]) -> argparse.Namespace:
@@ -44,7 +45,12 @@ def _options(arguments: list[str]) -> argparse.Namespace:
         help="where all is kept (%(default)s)",
     )
     add("--port", type=_port, default=8000, metavar="N", help="the console's port (%(default)s)")
-    add("--bank", type=_url, metavar="URL", help="your own executor endpoint, in the sandbox bank's place")
+    add(
+        "--bank",
+        type=_url,
+        metavar="URL",
+        help="your own executor endpoint, in the sandbox bank's place until --bank sandbox",
+    )
     add(
         "--bank-deduplicates",
         action="store_true",
@@ -80,7 +86,8 @@ def _run(options: argparse.Namespace, running: ExitStack) -> None:
     directory = options.data_dir.expanduser().resolve()
     running.enter_context(premises.take_folder(directory))
     premises.require_free(options.port, "Stop what is using it, or choose another with --port.")
-    bank_port = None if options.bank else premises.bank_port(directory, other_than=options.port)
+    own_bank = premises.own_bank(directory, options.bank, deduplicates=options.bank_deduplicates)
+    bank_port = None if own_bank else premises.bank_port(directory, other_than=options.port)
     sandbox = f"http://127.0.0.1:{bank_port}" if bank_port else ""
 
     postgres = None
@@ -94,8 +101,7 @@ def _run(options: argparse.Namespace, running: ExitStack) -> None:
         "COUNTERSIGN_SANDBOX_BANK": sandbox,
         "DATABASE_URL": database_url,
     }
-    bank_url = options.bank or f"{sandbox}/payments"
-    premises.configure(directory, settings, bank_url, deduplicates=bool(sandbox) or options.bank_deduplicates)
+    premises.configure(directory, settings, own_bank or premises.bank_at(f"{sandbox}/payments", deduplicates=True))
 
     started: list[Child] = []
     running.callback(children.stop, started, _STOP_SECONDS)

@@ -1,0 +1,32 @@
+"""Kinds of parameter that several actions take."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from approvals import text
+from approvals.actions import iban, money
+
+_BREAK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_NO_BREAK_SPACE = re.compile("[\u00a0\u202f]")
+
+
+def _one_line(value: str) -> str:
+    value = _NO_BREAK_SPACE.sub(" ", value).strip()
+    if found := _BREAK.search(value):
+        raise ValueError(f"This must be one line of text, without {text.visible(found[0])}")
+    return value
+
+
+def _not_blank(value: str) -> str:
+    if all(map(text.is_hidden, value)):
+        raise ValueError("This must not be empty")
+    return value
+
+
+Line = Annotated[str, Field(max_length=1000), AfterValidator(_one_line)]
+Name = Annotated[str, Field(max_length=200), AfterValidator(_one_line), AfterValidator(_not_blank)]
+ExactName = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]
+Currency = Annotated[str, AfterValidator(money.currency_code)]
+Iban = Annotated[str, AfterValidator(iban.normalise)]
