@@ -1,6 +1,11 @@
 """The addresses that operators give the console to call."""
 
+import time
+
+from urllib3 import BaseHTTPResponse
 from urllib3.util import parse_url
+
+MAX_ANSWER = 64 * 1024
 
 
 def check(url: str) -> str:
@@ -14,3 +19,16 @@ def check(url: str) -> str:
     if parts.auth or parts.query is not None or parts.fragment is not None:
         raise ValueError("Give a URL with no user, query or fragment")
     return url
+
+
+def read_answer(response: BaseHTTPResponse, deadline: float) -> bytes:
+    """The body, or nothing if it is too long or too slow to be an answer."""
+    raw = b""
+    while chunk := response.read1(MAX_ANSWER):
+        raw += chunk
+        if len(raw) > MAX_ANSWER or time.monotonic() > deadline:
+            response.close()
+            raw = b""
+            break
+    response.release_conn()
+    return raw

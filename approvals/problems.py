@@ -76,6 +76,8 @@ def response(refusal: refusals.Refusal) -> HttpResponse:
         reply["WWW-Authenticate"] = "Bearer"
     elif refusal.status == 503:
         reply["Retry-After"] = str(_RETRY_SECONDS)
+    elif isinstance(refusal, refusals.TooMany):
+        reply["Retry-After"] = str(refusal.retry_after)
     return reply
 
 

@@ -55,6 +55,10 @@ class TooLarge(Refusal):
 class TooMany(Refusal):
     status = 429
 
+    def __init__(self, code: str, detail: str, *, retry_after: int) -> None:
+        super().__init__(code, detail)
+        self.retry_after = retry_after
+
 
 class Invalid(Refusal):
     status = 422

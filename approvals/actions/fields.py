@@ -30,3 +30,4 @@ Name = Annotated[str, Field(max_length=200), AfterValidator(_one_line), AfterVal
 ExactName = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]
 Currency = Annotated[str, AfterValidator(money.currency_code)]
 Iban = Annotated[str, AfterValidator(iban.normalise)]
+ProposalId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]

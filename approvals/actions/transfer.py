@@ -5,7 +5,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from approvals import refusals, text
 from approvals.actions import money
 from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Gist
-from approvals.actions.fields import Currency, Iban, Line, Name
+from approvals.actions.fields import Currency, Iban, Line, Name, ProposalId
 from audit.proof.canonical import JSON
 
 
@@ -19,6 +19,7 @@ class Parameters(refusals.Schema):
     amount: str = Field(description='Such as "1250.00". An exact JSON number will do.')
     payee: Payee
     reference: Line | None = None
+    duplicate_of: ProposalId | None = Field(None, description="An unresolved twin, if paying twice is meant.")
 
     @field_validator("amount", mode="plain", json_schema_input_type=str | float)
     @classmethod

@@ -9,7 +9,7 @@ from ninja.security.base import AuthBase
 from pydantic import BaseModel
 
 from approvals import problems, refusals
-from approvals.identity import agents
+from approvals.identity import agents, authority, roster
 from approvals.identity.models import Agent
 from audit.proof.canonical import JSON
 
@@ -20,6 +20,7 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 
 class AgentRequest(HttpRequest):
     auth: Agent
+    version: authority.Version
 
 
 class Bearer(AuthBase):
@@ -27,7 +28,8 @@ class Bearer(AuthBase):
     openapi_scheme = "bearer"
 
     def __call__(self, request: HttpRequest) -> Agent:
-        return agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""))
+        version = request.__dict__["version"] = authority.version()
+        return agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""), roster.at(version))
 
 
 def idempotency_key(request: HttpRequest) -> str:

@@ -6,7 +6,7 @@ from django.http.multipartparser import MultiPartParserError
 from ninja import Query
 
 from approvals import problems, refusals
-from approvals.api import replies, waiting
+from approvals.api import dry_run, replies, waiting
 from approvals.api.base import AgentAPI, AgentRequest, Bearer, idempotency_key, takes
 from approvals.api.replies import ClaimReply, Problem, Reply, Uploaded
 from approvals.api.together import Together
@@ -18,6 +18,7 @@ from audit.content import Contents
 from audit.proof import canonical
 
 api = AgentAPI(title="Countersign", version="1", auth=Bearer(), docs_url=None, urls_namespace="api")
+api.add_router("", dry_run.router)
 
 _submit_together = Together(submit.submit_all)
 
@@ -116,7 +117,10 @@ def attach(request: AgentRequest) -> HttpResponse:
 def _submit(request: AgentRequest, revises: str | None) -> HttpResponse:
     body = problems.read_body(request)
     authority_claims.refuse_keys(body)  # on the record even if the key is missing
-    receipt = _submit_together(submit.Request(request.auth, idempotency_key(request), body, revises))
+    key = idempotency_key(request)
+    receipt = _submit_together(
+        submit.Request(body, actor=request.auth.id, idempotency_key=key, version=request.version, revises=revises)
+    )
     if isinstance(receipt, refusals.Refusal):
         raise receipt
     response = problems.json_response(replies.reply(receipt.proposal), 201 if receipt.is_new else 200)

@@ -10,7 +10,8 @@ from approvals.execution import jobs, outcomes
 from approvals.execution.executors.base import CALL_TIME, Answer, Executor, Order, Outcome
 from approvals.execution.jobs import Job
 from approvals.execution.models import Dispatch
-from approvals.execution.recheck import Recheck
+from approvals.execution.recheck import Consulted, Recheck, consult
+from approvals.identity import roster
 from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
 from audit.proof import canonical, kinds
@@ -39,11 +40,16 @@ class Call:
 
 def begin(name: str, executor: Executor, limit: int) -> tuple[list[Call], bool]:
     """First attempts at authorized proposals, and whether more may be waiting."""
+    frozen = [freeze.agent for freeze in roster.current().freezes]
+    if "" in frozen:
+        return [], False
+    queue = ("status = 'authorized' AND executor = %s AND proposer <> ALL(%s)", name, frozen)
+    consulted = consult(*queue, limit=limit)
     with Change() as change:
-        proposals = change.take("status = 'authorized' AND executor = %s", name, order="changed_at", limit=limit)
+        proposals = change.take(*queue, order="changed_at", limit=limit)
         if not proposals:
             return [], False
-        recheck = Recheck(change, proposals)
+        recheck = Recheck(change, proposals, consulted)
         recheck.uphold()
         calls = []
         for proposal in proposals:
@@ -53,13 +59,17 @@ def begin(name: str, executor: Executor, limit: int) -> tuple[list[Call], bool]:
                     job.recognised_until = job.began_at + executor.deduplicates_for
                 change.add(job)
                 calls.append(_attempt(change, proposal, job))
-        return calls, len(proposals) == limit
+        return calls, len(proposals) == limit and any(each.status != Status.AUTHORIZED for each in proposals)
 
 
 def resume(name: str, executor: Executor, limit: int) -> list[Call]:
     """Calls for the jobs that are due: retries, look-ups, and whatever a dead worker left."""
+    to_retry = (
+        "id IN (SELECT proposal_id FROM execution_dispatch WHERE executor = %s AND due_at <= %s AND step = 'retry')"
+    )
+    consulted = consult(to_retry, name, timezone.now(), limit=limit)
     with Change() as change, jobs.due(change, name, limit) as due:
-        calls = _send_again(change, executor, [job for job in due if job.dispatch.step == Step.RETRY])
+        calls = _send_again(change, executor, [job for job in due if job.dispatch.step == Step.RETRY], consulted)
         for proposal, dispatch in due:
             if dispatch.due_at is None or dispatch.due_at > change.now:
                 continue
@@ -80,21 +90,21 @@ def resume(name: str, executor: Executor, limit: int) -> list[Call]:
         return calls
 
 
-def _send_again(change: Change, executor: Executor, due: Collection[Job]) -> list[Call]:
+def _send_again(change: Change, executor: Executor, due: Collection[Job], consulted: Consulted) -> list[Call]:
     if not due:
         return []
-    objections = Recheck(change, [job.proposal for job in due]).objections
+    objections = Recheck(change, [job.proposal for job in due], consulted).objections
     calls = []
     for proposal, dispatch in due:
         now, objection = change.now, objections.get(proposal.id)
-        if objection and not objection.kind:
-            _lease(dispatch, Step.RETRY, now)
-        elif proposal.status == Status.INDETERMINATE:
+        if proposal.status == Status.INDETERMINATE:
             # An earlier attempt may yet arrive, so this one has to be a repeat that the target will recognise.
             if not objection and _is_recognised(executor, dispatch, now):
                 calls.append(_attempt(change, proposal, dispatch))
             else:
                 dispatch.step = Step.ASK
+        elif objection and not objection.kind:
+            _lease(dispatch, Step.RETRY, now)
         elif cause := objection.cause if objection else _why_give_up(executor, dispatch, now):
             answer = Answer(Outcome.FAILED, f"Nothing was sent. {dispatch.news} {cause}")
             outcomes.settle(change, proposal, dispatch, answer, actor=kinds.WORKER)

@@ -9,7 +9,7 @@ from approvals import refusals
 from approvals.execution import jobs, outcomes
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.models import Dispatch
-from approvals.execution.recheck import Recheck
+from approvals.execution.recheck import Recheck, consult
 from approvals.policy import store
 from approvals.proposals import access
 from approvals.proposals.change import Change
@@ -36,6 +36,8 @@ class Report(refusals.Schema):
 
 def claim(id: str, *, actor: str, idempotency_key: str) -> Claim:
     key = keys.mac("claim", actor, idempotency_key)
+    access.read_own(id, actor=actor)
+    consulted = consult("id = %s AND status = 'authorized'", id, limit=1)
     with Change() as change:
         proposal = _lock(change, id, actor)
         document = change.contents.json(proposal.fingerprint, of=id)
@@ -48,7 +50,7 @@ def claim(id: str, *, actor: str, idempotency_key: str) -> Claim:
             detail = f"This proposal's status is {proposal.status}, not authorized. Do not act on it."
             raise refusals.Conflict("not_authorized", detail, subject=id)
 
-        recheck = Recheck(change, [proposal])
+        recheck = Recheck(change, [proposal], consulted)
         recheck.uphold()
         if not (objection := recheck.objections.get(id)):
             now = change.now
@@ -59,7 +61,9 @@ def claim(id: str, *, actor: str, idempotency_key: str) -> Claim:
             change.move(proposal, kinds.CLAIMED, actor=actor, fingerprint=proposal.fingerprint, not_after=not_after)
             return Claim(proposal, document, by)
     # Outside the transaction, so that what the objection changed is kept.
-    raise refusals.Conflict("not_authorized", f"{objection.cause} Do not act on it.", subject=id)
+    raise refusals.Conflict(
+        "not_authorized" if objection.kind else "on_hold", f"{objection.cause} Do not act on it.", subject=id
+    )
 
 
 def report(id: str, report: Report, *, actor: str) -> Proposal:

@@ -1,22 +1,28 @@
 """Checks authority again at the last moment, from the signed bytes, inside the transaction that acts on it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
 
-from approvals.policy import assessments, store
+from approvals import refusals
+from approvals.identity import authority
+from approvals.policy import assessments, sources, store
 from approvals.policy.facts import Case, Facts
 from approvals.proposals import expiry
-from approvals.proposals.change import Change
+from approvals.proposals.change import NO_ALARM, Change
 from approvals.proposals.models import Proposal
 from approvals.review import authorize, standing
 from approvals.review.standing import Choice, Standing
+from audit import sql
 from audit.alarms import Tampered
+from audit.content import Contents
 from audit.proof import assertions, kinds, signatures
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
+from audit.proof.statuses import UNSENT
 
 
 @dataclass(frozen=True)
@@ -26,9 +32,39 @@ class Objection:
     assessment: JSON | None = None  # a stricter one, to replace the one that was signed
 
 
+Consulted = Mapping[tuple[str, str], sources.Readings]  # by policy and fingerprint
+
+
+def consult(condition: str, *parameters: Any, limit: int) -> Consulted:
+    """Asks the policy's sources afresh about the proposals that a Recheck is about to get. Call it under no lock."""
+    policy = store.in_force(authority.version())
+    if not policy.sources:
+        return {}
+    tail = f"WHERE {condition} AND {NO_ALARM} ORDER BY changed_at LIMIT {limit:d}"
+    fingerprints = [p.fingerprint for p in sql.select(Proposal, tail, *parameters) if policy.sources_for(p.action)]
+    contents = Contents()
+    contents.fetch(fingerprints)
+    documents = {digest: contents.json(digest, of=digest) for digest in contents.found}
+    readings = sources.consult(policy, [(each["action"], each["parameters"]) for each in documents.values()])
+    return {(policy.digest, digest): each for digest, each in zip(documents, readings, strict=True)}
+
+
+def _ended(proposals: Collection[Proposal]) -> set[str]:
+    """Those that the log knows to have moved on, should an old sealed copy of a row have been put back."""
+    revisions = {proposal.id: proposal.revision for proposal in proposals if proposal.is_unsent}
+    ended = set()
+    for id, kind in sql.rows("SELECT subject, kind FROM audit_entry WHERE subject = ANY(%s)", list(revisions)):
+        revisions[id] -= kind == kinds.REVISED.name
+        if revisions[id] < 1 or ((status := kinds.KINDS[kind].status) and status not in UNSENT):
+            ended.add(id)
+    return ended
+
+
 class Recheck:
-    def __init__(self, change: Change, proposals: Collection[Proposal]) -> None:
-        self._change = change
+    def __init__(self, change: Change, proposals: Collection[Proposal], consulted: Consulted) -> None:
+        self._change, self._consulted = change, consulted
+        self._is_sound = authority.is_sound(change.version)
+        self._ended = _ended(proposals)
         self._policy = store.in_force(change.version)
         self._statements: dict[str, JSON] = {}
         self._cases: dict[str, Case] = {}
@@ -89,15 +125,29 @@ class Recheck:
         if action := self._policy.actions.get(document["action"]):
             parameters = document["parameters"]
             gist = action.gist(parameters)
-            self._cases[proposal.id] = Case(proposal.proposer, action.name, parameters, gist, assessment["facts"])
+            readings = self._consulted.get((self._policy.digest, proposal.fingerprint), {})
+            self._cases[proposal.id] = Case(
+                proposal.id,
+                proposal.proposer,
+                action.name,
+                parameters,
+                gist,
+                proposal.revision > 1,
+                readings,
+                assessment["facts"],
+            )
         return True
 
     def _object_to(self, each: Standing) -> Objection | None:
         proposal, now = each.proposal, self._change.now
         if expiry.is_overdue(proposal, now):
             return Objection("It expired.", kinds.EXPIRED)
+        if not self._is_sound:
+            return Objection("An alarm was raised, and nothing is carried out until it is cleared.", None)
+        if proposal.id in self._ended:
+            raise Tampered(proposal.id, "a proposal that had been revised, sent or ended was about to be carried out")
         self._verify_signatures(each)
-        if objection := self._ask_policy(proposal, now):
+        if not proposal.changes_console and (objection := self._ask_policy(proposal, now)):
             return objection
         return Objection(authorize.SIGNATURE_LAPSED, kinds.REOPENED) if each.missing else None
 
@@ -132,13 +182,22 @@ class Recheck:
             cause = "This action now has another executor or account than the one that was signed. Propose it again."
             return Objection(cause, kinds.DENIED)
 
+        if self._change.roster.freeze_on(proposal.proposer):
+            return Objection("Dispatch is frozen. Try again when people have lifted the freeze.", None)
+        if self._policy.sources_for(case.action) and not case.readings:
+            return Objection("Its facts have yet to be fetched. Try again.", None)
+        try:
+            self._policy.actions[case.action].normalise(case.parameters)
+        except refusals.Invalid as refusal:
+            return Objection(f"The action's schema no longer allows it. {refusal.detail}", kinds.DENIED)
+
         facts = self._facts.of(case)
         verdict = self._policy.evaluate(case.action, case.parameters, facts)
         if verdict.expires_in and proposal.revised_at + verdict.expires_in <= now:
             return Objection("It expired.", kinds.EXPIRED)
         if not assessments.is_stricter(verdict, than=contents.json(proposal.assessment, of=proposal.id)):
             return None
-        stricter = assessments.build(proposal.fingerprint, self._policy, facts, verdict, now)
+        stricter = assessments.build(proposal.fingerprint, self._policy.digest, facts, verdict, now)
         if verdict.denial:
             return Objection(verdict.denial, kinds.DENIED, stricter)
         return Objection("The policy or the facts became stricter after it was signed.", kinds.REASSESSED, stricter)

@@ -8,16 +8,28 @@ from django.utils import timezone
 
 from approvals import refusals
 from approvals.identity import people, roster
+from approvals.identity.authority import Amendment
 from approvals.identity.models import Agent, Token
-from audit.log import Transaction
 from audit.proof import canonical, kinds
 
 TOKEN_PREFIX = "cs_"
 
 
-def add(log: Transaction, *, actor: str, name: str, owner: str, actions: Iterable[str]) -> Agent:
-    agent = Agent.objects.create(id=people.new_id("agent"), name=name, owner_id=owner, actions=sorted(actions))
-    log.record(kinds.AGENT_ADDED, actor=actor, subject=agent.id, name=name, owner=owner, actions=agent.actions)
+def set_up(
+    log: Amendment,
+    *,
+    actor: str,
+    id: str = "",
+    name: str,
+    owner: str,
+    actions: Iterable[str],
+    most_a_minute: int | None = None,
+    most_open: int | None = None,
+) -> Agent:
+    terms = {"name": name, "actions": sorted(actions), "most_a_minute": most_a_minute, "most_open": most_open}
+    agent = Agent(id=id or people.new_id("agent"), owner_id=owner, **terms)
+    agent.save()
+    log.record(kinds.AGENT_SET, actor=actor, subject=agent.id, owner=owner, **terms)
     return agent
 
 
@@ -30,7 +42,7 @@ def digest_of(token: str) -> str:
     return canonical.digest(token.encode())
 
 
-def issue_token(log: Transaction, agent: str, digest: str, *, actor: str, expires_at: datetime | None = None) -> Token:
+def issue_token(log: Amendment, agent: str, digest: str, *, actor: str, expires_at: datetime | None = None) -> Token:
     token = Token.objects.create(
         id=people.new_id("token"), agent_id=agent, digest=digest, added_at=log.now, expires_at=expires_at
     )
@@ -39,12 +51,29 @@ def issue_token(log: Transaction, agent: str, digest: str, *, actor: str, expire
     return token
 
 
-def authenticate(authorization: str) -> Agent:
+def limit_token(log: Amendment, id: str, expires_at: datetime, *, actor: str) -> None:
+    """Brings its expiry forward, and never back."""
+    token = Token.objects.get(id=id)
+    token.check_seal()
+    if not token.expires_at or expires_at < token.expires_at:
+        token.expires_at = expires_at
+        token.save()
+        expiry = canonical.timestamp(expires_at)
+        log.record(kinds.TOKEN_LIMITED, actor=actor, subject=token.agent_id, token=token.id, expires_at=expiry)
+
+
+def revoke_token(log: Amendment, id: str, *, actor: str) -> None:
+    token = Token.objects.get(id=id)
+    token.revoked_at = log.now
+    token.save()
+    log.record(kinds.TOKEN_REVOKED, actor=actor, subject=token.agent_id, token=token.id)
+
+
+def authenticate(authorization: str, known: roster.Roster) -> Agent:
     """The agent that an Authorization header belongs to."""
     scheme, _, secret = authorization.strip().partition(" ")
     if scheme.lower() != "bearer":
         raise refusals.Unauthenticated("no_token", "Send the header Authorization: Bearer <token>.")
-    known = roster.current()
     token = known.tokens.get(digest_of(secret.strip()))
     if not token:
         raise refusals.Unauthenticated("unknown_token", "This console did not issue that token.")

@@ -3,19 +3,30 @@
 All of that is small and rarely changes, so each process keeps it in memory, by version. Triggers take an
 exclusive lock and change the version on any write to it; `hold` takes the same lock shared. So a revocation
 is either seen by a dispatch, or waits until that dispatch has committed.
+
+Each row is sealed, and so is the set of them, with a generation that is also kept outside the database. So SQL
+access alone can neither alter a row, nor delete a freeze, nor put back a key from before its revocation.
 """
 
+import secrets
+from functools import lru_cache
 from typing import NewType
 
+from django.apps import apps
+from django.db import transaction
 from django.db.migrations import RunSQL
 
-from audit import guards, sql
+from approvals.identity.models import Authoritative, AuthorityVersion
+from audit import alarms, guards, keys, log, marks, sql
+from audit.seals import intact
+
+SUBJECT = "authority"
 
 Version = NewType("Version", str)
 
 
 def version() -> Version:
-    [(value,)] = sql.rows("SELECT value FROM identity_authorityversion")
+    [(value,)] = sql.rows("SELECT generation || ' ' || value FROM identity_authorityversion")
     return Version(value)
 
 
@@ -23,6 +34,76 @@ def hold(*, exclusive: bool = False) -> Version:
     """The present version. No one else can change it until this transaction ends."""
     [(value,)] = sql.rows("SELECT identity_hold_authority(%s)", exclusive)
     return Version(value)
+
+
+class Amendment(log.Transaction):
+    """A transaction that changes authority. It seals the whole again, unless the whole was not sound before."""
+
+    amends = True
+
+    def _begin(self) -> None:
+        self.version = hold(exclusive=self.amends)
+        self._reseals = self.amends and is_sound(self.version)
+
+    def _finish(self) -> None:
+        super()._finish()
+        if self._reseals:
+            reseal()
+
+
+def is_sound(version: Version) -> bool:
+    """Whether no row was added, taken away or put back behind the console's back. Hold the version to ask."""
+    if is_rolled_back(version):
+        alarms.notice(SUBJECT, "people, keys, policy or budgets are older than the console has known them")
+        return False
+    if sealed := _is_sealed(version):
+        transaction.on_commit(lambda: marks.raise_to(SUBJECT, _generation(version)))
+    return sealed
+
+
+def is_rolled_back(version: Version) -> bool:
+    return _generation(version) < marks.read(SUBJECT)
+
+
+def reseal() -> None:
+    """Declares the authority that is stored now to be the console's own."""
+    generation = max(_generation(hold(exclusive=True)), marks.read(SUBJECT)) + 1
+    AuthorityVersion.objects.update(value=secrets.token_hex(16), generation=generation, seal=_seal(generation))
+    transaction.on_commit(lambda: marks.raise_to(SUBJECT, generation))
+
+
+def patrol() -> None:
+    """Looks for changes that were made with the triggers switched off, and so changed no version."""
+    with log.Transaction():
+        _is_sealed.cache_clear()
+        is_sound(hold())
+    for model in _tables():
+        intact(model._default_manager.iterator())
+
+
+@lru_cache(maxsize=2)
+def _is_sealed(version: Version) -> bool:
+    row = AuthorityVersion.objects.get()
+    if row.seal != _seal(row.generation):
+        alarms.notice(SUBJECT, "people, keys, policy or budgets were added or removed outside the console")
+        return False
+    return True
+
+
+def _seal(generation: int) -> str:
+    seals = " UNION ALL ".join(f"SELECT seal FROM {model._meta.db_table}" for model in _tables())
+    [(digest,)] = sql.rows(
+        f"SELECT sha256(convert_to(string_agg(seal, ' ' ORDER BY seal COLLATE \"C\"), 'UTF8')) FROM ({seals}) every_row"
+    )
+    return keys.mac("authority", generation, digest and digest.hex()) if digest or generation else ""
+
+
+def _generation(version: Version) -> int:
+    return int(version.partition(" ")[0])
+
+
+def _tables() -> list[type[Authoritative]]:
+    return [model for model in apps.get_models() if issubclass(model, Authoritative)]
 
 
 def watch(table: str) -> RunSQL:

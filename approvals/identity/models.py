@@ -11,13 +11,20 @@ COMPLIANCE = "compliance"
 ADMINISTRATOR = "administrator"
 
 
-class Person(Sealed):
+class Authoritative(Sealed):
+    """A row that grants or limits authority. It may be written only inside an `authority.Amendment`."""
+
+    class Meta:
+        abstract = True
+
+
+class Person(Authoritative):
     id = id_field(primary_key=True)
     name = models.TextField()
     email = models.TextField(blank=True)
 
 
-class Held(Sealed):
+class Held(Authoritative):
     """Something that a person holds until it is revoked. The row stays, as history."""
 
     person = models.ForeignKey(Person, models.PROTECT)
@@ -61,10 +68,11 @@ class PasskeyState(models.Model):
     used_at = models.DateTimeField()
 
 
-class Invitation(Sealed):
+class Invitation(Authoritative):
     id = id_field(primary_key=True)  # the digest of the secret in the link
     person = models.ForeignKey(Person, models.PROTECT)
     invited_by = id_field()
+    founding = models.BooleanField()  # made by the operator, so its passkey needs no one's confirmation
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True)
 
@@ -82,14 +90,16 @@ class Challenge(Sealed):
     issued_at = models.DateTimeField(db_index=True)
 
 
-class Agent(Sealed):
+class Agent(Authoritative):
     id = id_field(primary_key=True)
     name = models.TextField(unique=True)
     owner = models.ForeignKey(Person, models.PROTECT)
     actions = ArrayField(models.TextField())
+    most_a_minute = models.IntegerField(null=True)
+    most_open = models.IntegerField(null=True)
 
 
-class Token(Sealed):
+class Token(Authoritative):
     id = id_field(primary_key=True)
     agent = models.ForeignKey(Agent, models.PROTECT)
     digest = id_field(unique=True)
@@ -105,7 +115,21 @@ class Token(Sealed):
         return not self.revoked_at and (not self.expires_at or now < self.expires_at)
 
 
-class AuthorityVersion(models.Model):
-    """One row, which triggers change whenever anything that grants or limits authority does."""
+class Freeze(Authoritative):
+    """While it is not lifted, nothing of its agent's, or of anyone's, is sent or claimed."""
 
-    value = id_field(primary_key=True)
+    id = id_field(primary_key=True)
+    agent = id_field(blank=True)  # empty: everything
+    reason = models.TextField()
+    frozen_by = id_field()
+    frozen_at = models.DateTimeField()
+    lifted_at = models.DateTimeField(null=True)
+
+
+class AuthorityVersion(models.Model):
+    """One row. See `authority`."""
+
+    id = models.IntegerField(primary_key=True)
+    value = id_field()
+    generation = models.BigIntegerField()
+    seal = models.TextField()

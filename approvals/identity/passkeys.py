@@ -1,11 +1,15 @@
 """Adds, uses and revokes passkeys."""
 
+import secrets
 from datetime import datetime
 
 from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
 
 from approvals import refusals
 from approvals.identity import challenges
+from approvals.identity.authority import Amendment
 from approvals.identity.models import Passkey, PasskeyState
 from approvals.identity.roster import Member
 from audit import sql
@@ -22,32 +26,34 @@ def relying_party() -> assertions.RelyingParty:
     return assertions.RelyingParty(settings.RP_ID, settings.ORIGIN)
 
 
-def add(log: Transaction, person: str, challenge: bytes, credential: JSON) -> Passkey:
+def ask_for_new(person: str, name: str) -> tuple[bytes, JSON]:
+    """A challenge, and the options that ask the browser to create a passkey for it."""
+    challenge = secrets.token_bytes(32)
+    challenges.issue(challenge, holder=person, now=timezone.now())
+    held = Passkey.objects.filter(person=person, revoked_at=None).values_list("id", flat=True)
+    return challenge, assertions.creation_options(relying_party(), challenge, person, name, held)
+
+
+def verify_new(person: str, challenge: bytes, credential: JSON) -> assertions.Verified:
     challenges.spend(challenge, holder=person)
     try:
-        new = assertions.verify_registration(relying_party(), challenge, credential)
+        return assertions.verify_registration(relying_party(), challenge, credential)
     except assertions.InvalidCredential as error:
         raise BadSignature("bad_passkey", f"The passkey was not accepted. {error}") from error
-    sql.lock("passkeys")
-    # One key under two names would let one person sign as two.
-    if (Passkey.objects.filter(id=new.credential_id) | Passkey.objects.filter(public_key=new.public_key)).exists():
+
+
+def require_unused(id: str, public_key: str) -> None:
+    """One key under two names would let one person sign as two."""
+    if Passkey.objects.filter(Q(id=id) | Q(public_key=public_key)).exists():
         raise BadSignature("passkey_in_use", "That passkey is already registered here. Create a new one.")
-    passkey = Passkey.objects.create(
-        id=new.credential_id,
-        person_id=person,
-        public_key=new.public_key,
-        device_bound=not new.backup_eligible,
-        added_at=log.now,
-    )
-    _state_of(new, log.now).save()
-    log.record(
-        kinds.PASSKEY_ADDED,
-        actor=person,
-        subject=person,
-        passkey=passkey.id,
-        public_key=passkey.public_key,
-        device_bound=passkey.device_bound,
-    )
+
+
+def add(log: Amendment, person: str, *, actor: str, id: str, public_key: str, device_bound: bool) -> Passkey:
+    require_unused(id, public_key)
+    terms = {"public_key": public_key, "device_bound": device_bound}
+    passkey = Passkey.objects.create(id=id, person_id=person, added_at=log.now, **terms)
+    _state_of(assertions.Verified(id, public_key, 0, not device_bound, not device_bound), log.now).save()
+    log.record(kinds.PASSKEY_ADDED, actor=actor, subject=person, passkey=id, **terms)
     return passkey
 
 
@@ -88,7 +94,8 @@ def use(
     return verified
 
 
-def revoke(log: Transaction, passkey: Passkey, *, actor: str) -> None:
+def revoke(log: Amendment, id: str, *, actor: str) -> None:
+    passkey = Passkey.objects.get(id=id)
     passkey.revoked_at = log.now
     passkey.save()
     log.record(kinds.PASSKEY_REVOKED, actor=actor, subject=passkey.person_id, passkey=passkey.id)

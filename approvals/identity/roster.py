@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 
+from approvals import refusals
 from approvals.identity import authority
-from approvals.identity.models import Agent, Grant, Passkey, Person, Token
+from approvals.identity.models import Agent, Freeze, Grant, Passkey, Person, Token
 from audit.seals import intact
 
 
@@ -13,11 +14,17 @@ from audit.seals import intact
 class Member:
     id: str
     name: str
+    email: str
     roles: dict[str, datetime] = field(default_factory=dict)  # with the time since which each is held
     passkeys: dict[str, Passkey] = field(default_factory=dict)
 
     def roles_since(self, moment: datetime) -> set[str]:
-        return {role for role, since in self.roles.items() if since <= moment}
+        """The seats that a signature from that moment can fill."""
+        return {self.id, *(role for role, since in self.roles.items() if since <= moment)} if self.roles else set()
+
+    @property
+    def seats(self) -> set[str]:
+        return {self.id, *self.roles} if self.roles else set()
 
 
 @dataclass
@@ -25,6 +32,20 @@ class Roster:
     people: dict[str, Member]
     agents: dict[str, Agent]
     tokens: dict[str, Token]  # by digest
+    freezes: list[Freeze]
+
+    def agent(self, id: str) -> Agent:
+        if id not in self.agents:
+            raise refusals.NotFound("not_found", "There is no such agent.")
+        return self.agents[id]
+
+    def person(self, id: str) -> Member:
+        if id not in self.people:
+            raise refusals.NotFound("not_found", "There is no such person.")
+        return self.people[id]
+
+    def freeze_on(self, agent: str) -> Freeze | None:
+        return next((freeze for freeze in self.freezes if freeze.agent in ("", agent)), None)
 
     def name_of(self, id: str) -> str:
         known = self.people.get(id) or self.agents.get(id)
@@ -33,7 +54,7 @@ class Roster:
 
 @lru_cache(maxsize=2)
 def at(version: authority.Version) -> Roster:
-    people = {person.id: Member(person.id, person.name) for person in intact(Person.objects.all())}
+    people = {person.id: Member(person.id, person.name, person.email) for person in intact(Person.objects.all())}
     for grant in intact(Grant.objects.all()):
         if not grant.revoked_at and grant.person_id in people:
             people[grant.person_id].roles[grant.role] = grant.added_at
@@ -42,7 +63,13 @@ def at(version: authority.Version) -> Roster:
             people[passkey.person_id].passkeys[passkey.id] = passkey
     agents = {agent.id: agent for agent in intact(Agent.objects.all())}
     tokens = {token.digest: token for token in intact(Token.objects.all()) if token.agent_id in agents}
-    return Roster(people, agents, tokens)
+    freezes = []
+    for freeze in Freeze.objects.order_by("frozen_at"):
+        if not freeze.is_intact():
+            freeze.agent, freeze.lifted_at = "", None  # when in doubt, nothing executes
+        if not freeze.lifted_at:
+            freezes.append(freeze)
+    return Roster(people, agents, tokens, freezes)
 
 
 def current() -> Roster:

@@ -28,7 +28,7 @@ def finish(challenge: bytes, credential: JSON) -> Passkey:
         if not person:
             raise passkeys.BadSignature(
                 "unknown_passkey",
-                "This console does not know that passkey, or it was revoked. Choose another, or ask for an invitation.",
+                "That passkey is unknown here, revoked or not yet confirmed. Choose another, or ask for an invitation.",
             )
         try:
             asked = challenges.spend(challenge, holder=_ANYONE)

@@ -8,9 +8,10 @@ from pydantic import Field
 
 from approvals import actions, refusals, text
 from approvals.actions.base import SUMMARY_LENGTH
+from approvals.actions.fields import ProposalId
+from approvals.actions.transfer import Transfer
 from approvals.identity.models import Agent
 from approvals.intake import attachments, authority_claims
-from approvals.policy.facts import Case
 from approvals.policy.rules import Policy
 from audit.proof.canonical import JSON
 
@@ -38,6 +39,7 @@ class Submission(refusals.Schema):
     rationale: str | None = None
     attachments: AttachmentIds | None = None
     expires_in: Annotated[int, Field(ge=1, le=int(MAX_LIFETIME.total_seconds()))] | None = None
+    duplicate_of: ProposalId | None = Field(None, description="The same as parameters.duplicate_of.")
     run: Annotated[str, Field(max_length=200)] | None = None
     profile: Profile | None = None
     sources: dict[str, str] | None = Field(None, description="Where each parameter came from, by JSON Pointer.")
@@ -51,7 +53,7 @@ class Draft:
     claims: JSON
     attachments: list[JSON]
     lifetime: timedelta
-    case: Case | None  # None for information, which policy never sees
+    informs: bool = False
 
 
 def read(body: Any, agent: Agent, policy: Policy) -> Draft:
@@ -65,20 +67,28 @@ def read(body: Any, agent: Agent, policy: Policy) -> Draft:
         if not informs:
             _require(given, "parameters")
         action = _action(given.action, agent, policy, informs) if given.action is not None else None
-        parameters = action.normalise(given.parameters) if action and given.parameters is not None else {}
+        parameters = action.normalise(_parameters(given)) if action and given.parameters is not None else {}
 
-    case = None
-    if action and not informs:
-        case = Case(agent.id, action.name, parameters, action.gist(parameters))
+    words = " ".join((given.text or "")[: 10 * SUMMARY_LENGTH].split())
     return Draft(
         action=given.action,
         parameters=parameters,
-        gist=case.gist if case else actions.Gist(text.line(" ".join(str(given.text).split()), SUMMARY_LENGTH)),
+        gist=action.gist(parameters) if action and not informs else actions.Gist(text.line(words, SUMMARY_LENGTH)),
         claims={key: body[key] for key in ("text", "rationale", "sources", "run", "profile") if body.get(key)},
         attachments=attachments.describe(given.attachments or [], actor=agent.id),
         lifetime=timedelta(seconds=given.expires_in) if given.expires_in else DEFAULT_LIFETIME,
-        case=case,
+        informs=informs,
     )
+
+
+def _parameters(given: Submission) -> JSON:
+    """A twin is named inside the fingerprint, wherever the agent wrote it."""
+    parameters = given.parameters or {}
+    if not given.duplicate_of:
+        return parameters
+    if given.action != Transfer.name or parameters.get("duplicate_of", given.duplicate_of) != given.duplicate_of:
+        raise refusals.Invalid((("duplicate_of",), "This names one twin, of a transfer."))
+    return {**parameters, "duplicate_of": given.duplicate_of}
 
 
 def _require(given: Submission, key: str) -> None:

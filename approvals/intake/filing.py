@@ -1,12 +1,15 @@
-"""Turns a draft into a document, has policy assess it, and puts it on the record."""
+"""Turns a draft into a document, and puts it on the record with what policy made of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
 
 from django.conf import settings
 
-from approvals.identity.models import Agent
 from approvals.intake.drafts import Draft
-from approvals.policy import assessments
-from approvals.policy.facts import Facts
-from approvals.policy.rules import Policy
+from approvals.intake.models import Revision
+from approvals.policy import assessments, duplicates
+from approvals.policy.verdicts import Verdict
 from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
 from approvals.review.standing import Standing
@@ -15,79 +18,101 @@ from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
 
-def file(
-    change: Change,
-    policy: Policy,
-    facts: Facts,
-    draft: Draft,
-    *,
-    actor: Agent,
-    id: str,
-    revises: Proposal | None,
-) -> tuple[Proposal, Standing | None]:
-    """The proposal, and its standing if it is open for review."""
-    now, case = change.now, draft.case
-    revision = revises.revision + 1 if revises else 1
-    if revises:
-        change.edit(revises, amount=None)  # what is being replaced counts towards no total
-    known = facts.of(case) if case else {}
-    verdict = policy.evaluate(case.action, case.parameters, known) if case else None
-    target = policy.target_of(case.action) if case else None
-    expires_at = None
-    if verdict:
-        expires_at = now + min(draft.lifetime, verdict.expires_in or draft.lifetime)
-        expires_at = expires_at.replace(microsecond=expires_at.microsecond // 1000 * 1000)
+@dataclass(frozen=True)
+class Judgement:
+    policy: str  # its digest
+    facts: Mapping[str, JSON]
+    verdict: Verdict
+    target: JSON
 
-    claims = change.keep({"format": formats.CLAIMS, "salt": canonical.salt(), **draft.claims})
-    fingerprint = change.keep(
-        {
-            "format": formats.DOCUMENT,
-            "console": settings.LOG_ORIGIN,
-            "proposal": id,
-            "revision": revision,
-            "proposer": actor.id,
-            "action": draft.action,
-            "parameters": draft.parameters,
-            "target": target,
-            "attachments": draft.attachments,
-            "claims": claims,
-            "expires_at": expires_at and canonical.timestamp(expires_at),
-            "salt": canonical.salt(),
-        }
+
+@dataclass(frozen=True)
+class Filing:
+    id: str
+    proposer: str
+    owner: str
+    draft: Draft
+    judgement: Judgement | None  # None for information
+    revises: Proposal | None = None
+
+    @property
+    def revision(self) -> int:
+        return self.revises.revision + 1 if self.revises else 1
+
+
+def file(change: Change, filing: Filing, *, key: str, request: str = "") -> tuple[Revision, Standing | None]:
+    """The revision, and its proposal's standing if it is open for review."""
+    now, judgement = change.now, filing.judgement
+    claims = change.keep({"format": formats.CLAIMS, "salt": canonical.salt(), **filing.draft.claims})
+    fields = _document(change, filing, claims, now)
+    new: JSON = {"id": filing.id, "proposer": filing.proposer, "submitted_at": now, "changed_at": now, "wanted": []}
+    about: JSON = {"actor": filing.proposer, "subject": filing.id}
+
+    if not judgement:
+        change.add(proposal := Proposal(status=Status.INFORMATION.value, **new, **fields))
+        change.record(kinds.INFORMED, **about, fingerprint=proposal.fingerprint)
+    else:
+        verdict = judgement.verdict
+        assessment = assessments.build(fields["fingerprint"], judgement.policy, judgement.facts, verdict, now)
+        fields |= {"assessment": change.keep(assessment), "allowance": verdict.allowance}
+        assessed = {name: fields[name] for name in ("fingerprint", "assessment", "owner")}
+        assessed["requirement"] = assessment["requirement"]
+        if filing.revises:
+            change.move(proposal := filing.revises, kinds.REVISED, actor=filing.proposer, fields=fields, **assessed)
+        else:
+            change.add(proposal := Proposal(status=Status.PROPOSAL.value, sampled=verdict.sampled, **new, **fields))
+            change.record(kinds.SUBMITTED, **about, **assessed)
+        if filing.draft.claims:
+            change.record(kinds.EXPLAINED, **about, claims=claims)
+        if verdict.denial:
+            change.move(proposal, kinds.DENIED, actor=kinds.POLICY, cause=verdict.denial)
+
+    revision = Revision(
+        key=key,
+        request=request,
+        proposal=proposal,
+        number=proposal.revision,
+        fingerprint=proposal.fingerprint,
+        summary=proposal.summary,
     )
-    fields: JSON = {
-        "owner": actor.owner_id,
-        "revision": revision,
-        "fingerprint": fingerprint,
+    change.add(revision)
+    if judgement and not proposal.is_final:
+        return revision, Standing(proposal, judgement.verdict.requirement, [], change.roster)
+    return revision, None
+
+
+def _document(change: Change, filing: Filing, claims: str, now: datetime) -> JSON:
+    """Stores the document, and returns what the proposal's row copies from it."""
+    draft, judgement = filing.draft, filing.judgement
+    expires_at = None
+    if judgement:
+        expires_at = now + min(draft.lifetime, judgement.verdict.expires_in or draft.lifetime)
+        expires_at = expires_at.replace(microsecond=expires_at.microsecond // 1000 * 1000)
+    document = {
+        "format": formats.DOCUMENT,
+        "console": settings.LOG_ORIGIN,
+        "proposal": filing.id,
+        "revision": filing.revision,
+        "proposer": filing.proposer,
+        "action": draft.action,
+        "parameters": draft.parameters,
+        "target": judgement and judgement.target,
+        "attachments": draft.attachments,
+        "claims": claims,
+        "expires_at": expires_at and canonical.timestamp(expires_at),
+        "salt": canonical.salt(),
+    }
+    return {
+        "owner": filing.owner,
+        "revision": filing.revision,
+        "fingerprint": change.keep(document),
         "action": draft.action or "",
         "summary": draft.gist.summary,
         "amount": draft.gist.amount,
         "currency": draft.gist.currency,
         "iban": draft.gist.iban,
+        "twin_key": duplicates.key_of(draft.gist),
         "expires_at": expires_at,
         "revised_at": now,
-        **{key: value or "" for key, value in (target or {}).items()},
+        **{name: value or "" for name, value in (judgement.target if judgement else {}).items()},
     }
-    new: JSON = {"id": id, "proposer": actor.id, "submitted_at": now, "changed_at": now, "wanted": []}
-    if not verdict:
-        proposal = Proposal(status=Status.INFORMATION.value, **new, **fields)
-        change.add(proposal)
-        change.record(kinds.INFORMED, actor=actor.id, subject=id, fingerprint=fingerprint)
-        return proposal, None
-
-    fields["assessment"] = change.keep(assessments.build(fingerprint, policy, known, verdict, now))
-    assessed: JSON = {key: fields[key] for key in ("fingerprint", "assessment", "owner")}
-    assessed["requirement"] = verdict.requirement.to_json()
-    if revises:
-        proposal = revises
-        change.move(proposal, kinds.REVISED, actor=actor.id, fields=fields, **assessed)
-    else:
-        proposal = Proposal(status=Status.PROPOSAL.value, **new, **fields)
-        change.add(proposal)
-        change.record(kinds.SUBMITTED, actor=actor.id, subject=id, **assessed)
-    if draft.claims:
-        change.record(kinds.EXPLAINED, actor=actor.id, subject=id, claims=claims)
-    if verdict.denial:
-        change.move(proposal, kinds.DENIED, actor=kinds.POLICY, cause=verdict.denial)
-        return proposal, None
-    return proposal, Standing(proposal, verdict.requirement, [], change.roster)

@@ -1,17 +1,15 @@
 """Submits, revises and withdraws. Repeating a request never makes a second proposal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from approvals import refusals
-from approvals.identity.models import Agent
+from approvals.identity import authority, roster
 from approvals.intake import drafts, filing
+from approvals.intake.caps import Caps
 from approvals.intake.models import Revision
-from approvals.policy import store
-from approvals.policy.facts import Facts
-from approvals.policy.rules import Policy
+from approvals.policy import sources, store
+from approvals.policy.facts import Case, Facts
 from approvals.proposals import access, expiry
 from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
@@ -22,21 +20,41 @@ from audit.proof import canonical, kinds
 from audit.proof.statuses import Status
 
 
-@dataclass
 class Request:
-    actor: Agent
-    idempotency_key: str
-    body: Any
-    revises: str | None = None
+    """A submission or a revision. Making one does the slow part, reading it and asking sources, under no lock."""
 
-    @cached_property
-    def key(self) -> str:
-        """Also a new proposal's id. Being derived, it is the same again after a database is restored."""
-        return keys.mac("idempotency", self.actor.id, self.idempotency_key)[:32]
+    def __init__(
+        self, body: Any, *, actor: str, idempotency_key: str, version: authority.Version, revises: str | None = None
+    ) -> None:
+        self.actor, self.revises, self._body = actor, revises, body
+        # Also a new proposal's id. Being derived, it is the same again after a database is restored.
+        self.key = keys.mac("idempotency", actor, idempotency_key)[:32]
+        self.digest = keys.mac("request", revises, canonical.digest(canonical.dumps(body)))
+        self._version: authority.Version | None = None
+        self._readings: sources.Readings = {}
+        self.read_at(version)
+        if case := self.case:
+            [self._readings] = sources.consult(store.in_force(version), [(case.action, case.parameters)])
 
-    @cached_property
-    def digest(self) -> str:
-        return keys.mac("request", self.revises, canonical.digest(canonical.dumps(self.body)))
+    def read_at(self, version: authority.Version) -> None:
+        if version == self._version:
+            return
+        before, self._version = self._version, version
+        if before and store.in_force(before).sources != store.in_force(version).sources:
+            self._readings = {}
+        self.draft: drafts.Draft | refusals.Refusal
+        try:
+            self.draft = drafts.read(self._body, roster.at(version).agent(self.actor), store.in_force(version))
+        except refusals.Refusal as refusal:
+            self.draft = refusal  # held back, as a repeat of what once passed still gets its answer
+
+    @property
+    def case(self) -> Case | None:
+        draft = self.draft
+        if isinstance(draft, refusals.Refusal) or draft.informs or not draft.action:
+            return None
+        id = self.revises or self.key
+        return Case(id, self.actor, draft.action, draft.parameters, draft.gist, bool(self.revises), self._readings)
 
 
 class Receipt(NamedTuple):
@@ -47,32 +65,34 @@ class Receipt(NamedTuple):
 def submit_all(requests: Sequence[Request]) -> list[Receipt | refusals.Refusal]:
     """One transaction, with a result for each request."""
     with Change() as change:
-        batch = _Batch(change, store.in_force(change.version), requests)
-        results = [batch.answer(number) for number in range(len(requests))]
+        batch = _Batch(change, requests)
+        results = [batch.answer(request) for request in requests]
         authorize.advance(change, batch.opened.values())
         return results
 
 
 class _Batch:
-    def __init__(self, change: Change, policy: Policy, requests: Sequence[Request]) -> None:
-        self.change, self.policy, self.requests = change, policy, requests
+    def __init__(self, change: Change, requests: Sequence[Request]) -> None:
+        self.change, self.policy, self.caps = change, store.in_force(change.version), Caps(change)
         self.opened: dict[str, Standing] = {}
-        self.drafts = [self._read(request) for request in requests]
-        cases = [draft.case for draft in self.drafts if isinstance(draft, drafts.Draft) and draft.case]
+        for request in requests:
+            request.read_at(change.version)
+        cases = [case for request in requests if (case := request.case)]
+        agents = [agent for request in requests if (agent := change.roster.agents.get(request.actor))]
 
         revised = [request.revises for request in requests if request.revises and access.is_id(request.revises)]
         self.proposals = change.lock(revised) if revised else {}
         request_keys = [request.key for request in requests]
-        sql.lock(*request_keys, *{key for case in cases for key in case.total_keys(policy).values()})
+        shared = {name for case in cases for name in case.locks(self.policy)}
+        sql.lock(*request_keys, *shared.union(*map(Caps.locks, agents)))
         self.earlier = {row.key: row for row in sql.select(Revision, "WHERE key = ANY(%s)", request_keys)}
-        self.facts = Facts(change, policy, cases)
+        self.facts = Facts(change, self.policy, cases)
 
-    def answer(self, number: int) -> Receipt | refusals.Refusal:
-        request, draft = self.requests[number], self.drafts[number]
-        revised = None
+    def answer(self, request: Request) -> Receipt | refusals.Refusal:
+        draft, revised = request.draft, None
         try:
             if request.revises:
-                revised = access.own(self.proposals.get(request.revises), actor=request.actor.id)
+                revised = access.own(self.proposals.get(request.revises), actor=request.actor)
             earlier = self.earlier.get(request.key)
             if earlier and earlier.request == request.digest:
                 return Receipt(self.proposals.get(earlier.proposal_id) or access.read(earlier.proposal_id), False)
@@ -83,39 +103,32 @@ class _Batch:
                 raise refusals.Invalid((("Idempotency-Key",), message), code="key_reused")
             if revised:
                 expiry.require_unsent(revised, self.change.now, to_be="revised")
-                if not draft.case:
+                if draft.informs:
                     raise refusals.Invalid((("status",), 'The status of a revision is "proposal".'))
+            self.caps.admit(self.change.roster.agent(request.actor), opens=not revised and not draft.informs)
         except refusals.Refusal as refusal:
             refusal.subject = revised.id if revised else None
             return refusal
         return Receipt(self._file(request, draft, revised), True)
 
-    def _read(self, request: Request) -> drafts.Draft | refusals.Refusal:
-        try:
-            agent = self.change.roster.agents.get(request.actor.id)
-            if not agent:
-                raise refusals.Unauthenticated("unknown_token", "This console no longer knows your agent.")
-            return drafts.read(request.body, agent, self.policy)
-        except refusals.Refusal as refusal:
-            return refusal
-
     def _file(self, request: Request, draft: drafts.Draft, revised: Proposal | None) -> Proposal:
-        id, agent = request.revises or request.key, self.change.roster.agents[request.actor.id]
-        proposal, opened = filing.file(self.change, self.policy, self.facts, draft, actor=agent, id=id, revises=revised)
-        self.proposals[id] = proposal
+        if revised:
+            self.change.edit(revised, amount=None, allowance="")  # what is being replaced counts towards no total
+        judgement = None
+        if case := request.case:
+            facts = self.facts.of(case)
+            verdict = self.policy.evaluate(case.action, case.parameters, facts)
+            judgement = filing.Judgement(self.policy.digest, facts, verdict, self.policy.target_of(case.action))
+        id, owner = request.revises or request.key, self.change.roster.agent(request.actor).owner_id
+        filed = filing.Filing(id, request.actor, owner, draft, judgement, revised)
+        revision, opened = filing.file(self.change, filed, key=request.key, request=request.digest)
+
+        self.earlier[request.key], self.proposals[id] = revision, revision.proposal
+        self.facts.twins.add(revision.proposal)
         self.opened.pop(id, None)
         if opened:
             self.opened[id] = opened
-        self.earlier[request.key] = Revision(
-            key=request.key,
-            request=request.digest,
-            proposal_id=id,
-            number=proposal.revision,
-            fingerprint=proposal.fingerprint,
-            summary=proposal.summary,
-        )
-        self.change.add(self.earlier[request.key])
-        return proposal
+        return revision.proposal
 
 
 def withdraw(id: str, *, actor: str) -> Proposal:

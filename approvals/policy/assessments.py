@@ -3,23 +3,27 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from approvals.policy.rules import Policy, Verdict
+from approvals.policy.verdicts import Verdict
 from audit.proof import canonical, formats
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
 
 
-def build(fingerprint: str, policy: Policy, facts: Mapping[str, JSON], verdict: Verdict, now: datetime) -> JSON:
+def build(fingerprint: str, policy: str, facts: Mapping[str, JSON], verdict: Verdict, now: datetime) -> JSON:
     return {
         "format": formats.ASSESSMENT,
         "fingerprint": fingerprint,
-        "policy": policy.digest,
+        "policy": policy,
         "facts": facts,
         "checks": verdict.checks,
         "requirement": verdict.requirement.to_json(),
         "at": canonical.timestamp(now),
         "salt": canonical.salt(),
     }
+
+
+def verdict_of(assessment: JSON) -> Verdict:
+    return Verdict(assessment["checks"], Requirement.from_json(assessment["requirement"]))
 
 
 def is_stricter(verdict: Verdict, than: JSON) -> bool:
@@ -29,4 +33,4 @@ def is_stricter(verdict: Verdict, than: JSON) -> bool:
         check["effect"] in ("warn", "deny") and (check["rule"], check["outcome"], check["effect"]) not in seen
         for check in verdict.checks
     )
-    return warns_anew or not Requirement.from_json(than["requirement"]).implies(verdict.requirement)
+    return warns_anew or not verdict_of(than).requirement.implies(verdict.requirement)

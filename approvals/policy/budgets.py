@@ -6,11 +6,11 @@ from functools import lru_cache
 
 from approvals.actions import money
 from approvals.identity import authority, people
+from approvals.identity.authority import Amendment
 from approvals.policy.models import Budget
 from approvals.proposals import totals
 from approvals.proposals.models import Proposal
 from audit import sql
-from audit.log import Transaction
 from audit.proof import kinds
 
 
@@ -20,12 +20,19 @@ def describe(currency: str, period: str, limit: int | None) -> str:
     return f"{money.display(limit, currency)} a {period}"
 
 
-def set_budget(log: Transaction, *, actor: str, holder: str, currency: str, period: str, limit: int | None) -> None:
+def set_budget(log: Amendment, *, actor: str, holder: str, currency: str, period: str, limit: int | None) -> None:
     terms = {"holder": holder, "currency": currency, "period": period}
     earlier = Budget.objects.filter(**terms).first()
     Budget(id=earlier.id if earlier else people.new_id("budget"), limit=limit, **terms).save()
     summary = describe(currency, period, limit)
     log.record(kinds.BUDGET_SET, actor=actor, subject="budgets", summary=summary, limit=limit, **terms)
+
+
+def remove(log: Amendment, budget: Budget, *, actor: str) -> None:
+    terms = {"holder": budget.holder, "currency": budget.currency, "period": budget.period}
+    summary = describe(budget.currency, budget.period, budget.limit)
+    budget.delete()
+    log.record(kinds.BUDGET_REMOVED, actor=actor, subject="budgets", summary=summary, **terms)
 
 
 def period_of(budget: Budget, now: datetime) -> totals.Since:
@@ -48,8 +55,15 @@ def _all(version: authority.Version) -> list[Budget]:
 
 
 def covering(version: authority.Version, proposal: Proposal) -> list[Budget]:
-    held = [budget for budget in _all(version) if budget.holder in totals.holders_of(proposal)]
-    return [b for b in held if b.currency == proposal.currency] or [b for b in held if not b.currency]
+    """The budgets that a transfer draws on. None at all, if a holder has budgets but not in its currency."""
+    found: list[Budget] = []
+    for holder in totals.holders_of(proposal):
+        held = [budget for budget in _all(version) if budget.holder == holder]
+        fitting = [b for b in held if b.currency == proposal.currency] or [b for b in held if not b.currency]
+        if held and not fitting:
+            return []
+        found += fitting
+    return found
 
 
 class Funds:

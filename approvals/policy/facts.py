@@ -1,11 +1,12 @@
-"""Gathers the facts that a policy reads, each with its source and time. None comes from the agent."""
+"""Gathers the facts that policy reads, each with its source and time. None comes from the agent."""
 
+import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from approvals.actions import Gist
-from approvals.policy import payees
+from approvals.policy import allowances, conditions, duplicates, payees, schema
 from approvals.policy.rules import Policy
 from approvals.proposals import totals
 from approvals.proposals.change import Change
@@ -13,68 +14,87 @@ from audit.proof import canonical
 from audit.proof.canonical import JSON
 from audit.proof.strict import MAX_NUMBER
 
-_TOTALS = ("payee.total_24h", "agent.total_24h")
+_UNSEEN = "unseen"
 
 
 @dataclass(frozen=True)
 class Case:
     """A proposal, as far as policy looks at it."""
 
+    id: str
     proposer: str
     action: str
     parameters: JSON
     gist: Gist
-    # Totals count a transfer and those before it, so they are taken once, when it is submitted.
-    earlier_facts: Mapping[str, JSON] | None = field(default=None)
+    is_revision: bool
+    readings: Mapping[str, JSON] = field(default_factory=dict)  # from sources, asked beforehand
+    # Totals, twins and the draw are about what came before a proposal, so they are taken once and then kept.
+    earlier_facts: Mapping[str, JSON] = field(default_factory=dict)
 
-    def total_keys(self, policy: Policy) -> dict[str, str]:
-        """The running totals to read for it, by fact."""
-        if self.gist.amount is None:
-            return {}
-        keys = dict(zip(_TOTALS, (totals.to_payee(self.gist.iban), totals.by_agent(self.proposer)), strict=True))
-        wanted = policy.facts_for(self.action) - (self.earlier_facts or {}).keys()
-        return {name: key for name, key in keys.items() if name in wanted}
+    def locks(self, policy: Policy) -> list[str]:
+        """What to hold while a new case is assessed, so that those that race for a total take turns."""
+        if self.gist.amount:
+            return [totals.to_payee(self.gist.iban), totals.by_agent(self.proposer)]
+        return [totals.by_agent(self.proposer)] if policy.allowances[self.action] else []
 
 
 class Facts:
-    """Reads what a batch of cases needs in a few queries. For new cases, lock their `total_keys` first."""
+    """Reads what a batch of cases needs in a few queries."""
 
     def __init__(self, change: Change, policy: Policy, cases: Collection[Case]) -> None:
         self._change, self._policy = change, policy
-        now = change.now
-        self._at = canonical.timestamp(now)
-        self._start = totals.minute_of(now - timedelta(hours=24))
-        self._register = payees.Register(
-            [case.gist for case in cases if case.gist.iban and "payee.status" in policy.facts_for(case.action)]
-        )
-        change.totals.fetch(
-            totals.Since(key, case.gist.currency, self._start)
-            for case in cases
-            for key in case.total_keys(policy).values()
-        )
+        self._now = change.now
+        self._at = canonical.timestamp(self._now)
+        self._start = totals.minute_of(self._now - timedelta(hours=24))
+        transfers = [case for case in cases if case.gist.amount]
+        self._register = payees.Register([case.gist for case in transfers])
+        self.twins = duplicates.Twins([case.gist for case in transfers if not case.earlier_facts])
+        change.totals.fetch(since for case in cases for since in self._totals(case).values())
 
     def of(self, case: Case) -> dict[str, JSON]:
-        wanted = self._policy.facts_for(case.action)
-        facts = {name: self._missing("console", "This action has no such fact.") for name in wanted}
-        if "agent.name" in wanted:
-            facts["agent.name"] = self._fact("agent register", self._change.roster.name_of(case.proposer))
-        if "payee.status" in wanted and case.gist.iban:
-            status = self._register.status(case.gist)
-            facts["payee.status"] = (
-                self._fact("payee register", status)
-                if status
-                else self._missing("payee register", "The entry was changed outside the console.")
-            )
-        for name, key in case.total_keys(self._policy).items():
-            total = self._change.totals.sum(totals.Since(key, case.gist.currency, self._start))
-            own = (case.gist.amount or 0) if case.earlier_facts is None else 0
-            facts[name] = self._fact("running totals", min(max(total + own, case.gist.amount or 0), MAX_NUMBER))
-        return facts | {
-            name: fact for name, fact in (case.earlier_facts or {}).items() if name in wanted and name in _TOTALS
+        facts = {"agent.name": self._fact("agent register", self._change.roster.name_of(case.proposer))}
+        for name, source in self._policy.sources_for(case.action).items():
+            unasked = {"missing": "The source was not asked.", "source": source.title, "at": self._at}
+            facts[conditions.SOURCE + name] = case.readings.get(conditions.SOURCE + name, unasked)
+        if case.gist.amount:
+            facts["payee.status"] = self._fact("payee register", self._register.status(case.gist))
+        if self._policy.allowances[case.action]:
+            facts[allowances.TODAY] = self._fact("clock", self._now.date().isoformat())
+        return {**self._taken_once(case), **case.earlier_facts, **facts}
+
+    def _taken_once(self, case: Case) -> dict[str, JSON]:
+        sums = {name: self._change.totals.sum(since) for name, since in self._totals(case).items()}
+        unseen = sums.pop(_UNSEEN, None)
+        own = case.gist.amount or 1
+        facts = {name: self._fact("running totals", min(total + own, MAX_NUMBER)) for name, total in sums.items()}
+        if unseen is not None:
+            # An agent that kept a sample from being seen has all that it proposes drawn, for a day.
+            facts[allowances.DRAW] = self._fact("chance", -1 if unseen else secrets.randbelow(schema.DRAWS))
+            facts[allowances.REVISED] = self._fact("proposals", case.is_revision)
+        if case.gist.amount and not case.earlier_facts:
+            twin = self.twins.fact(case.gist, id=case.id, proposer=case.proposer)
+            facts[duplicates.FACT] = self._fact("proposals", twin["value"]) | twin
+        return facts
+
+    def _totals(self, case: Case) -> dict[str, totals.Since]:
+        """The running totals that are still to be read for a case, by fact."""
+        keys = {}
+        if case.gist.amount:
+            keys = {
+                "payee.total_24h": totals.to_payee(case.gist.iban),
+                "agent.total_24h": totals.by_agent(case.proposer),
+            }
+        for allowance in self._policy.allowances[case.action]:
+            keys[allowances.USED + allowance.spec.name] = totals.allowed_to(case.proposer, allowance.spec.name)
+        wanted = {
+            name: totals.Since(key, case.gist.currency, self._start)
+            for name, key in keys.items()
+            if name not in case.earlier_facts
         }
+        if self._policy.allowances[case.action] and allowances.DRAW not in case.earlier_facts:
+            wanted[_UNSEEN] = totals.Since(totals.unseen_samples_of(case.proposer), "", self._start)
+        return wanted
 
     def _fact(self, source: str, value: object) -> JSON:
-        return {"value": value, "source": source, "at": self._at}
-
-    def _missing(self, source: str, why: str) -> JSON:
-        return {"missing": why, "source": source, "at": self._at}
+        known = {"missing": "The record was changed outside the console."} if value is None else {"value": value}
+        return {**known, "source": source, "at": self._at}

@@ -1,10 +1,10 @@
 from django.db import models
 
+from approvals.identity.models import Authoritative
 from audit.models import id_field
-from audit.seals import Sealed
 
 
-class Adoption(Sealed):
+class Adoption(Authoritative):
     """The policy with the highest number is in force."""
 
     number = models.IntegerField(primary_key=True)
@@ -19,7 +19,7 @@ class Adoption(Sealed):
         return "policy"
 
 
-class Payee(Sealed):
+class Payee(Authoritative):
     class Standing(models.TextChoices):
         KNOWN = "known"
         BLOCKED = "blocked"
@@ -30,7 +30,7 @@ class Payee(Sealed):
     standing = models.TextField(choices=Standing)
 
 
-class Budget(Sealed):
+class Budget(Authoritative):
     class Period(models.TextChoices):
         DAY = "day"
         WEEK = "week"

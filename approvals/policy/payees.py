@@ -4,9 +4,9 @@ import unicodedata
 from collections.abc import Collection
 
 from approvals.actions import Gist
+from approvals.identity.authority import Amendment
 from approvals.policy.models import Payee
 from audit import sql
-from audit.log import Transaction
 from audit.proof import kinds
 
 NEW = "new"
@@ -19,7 +19,7 @@ def name_key(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
 
 
-def register(log: Transaction, *, actor: str, name: str, iban: str, standing: str) -> None:
+def register(log: Amendment, *, actor: str, name: str, iban: str, standing: str) -> None:
     Payee(iban=iban, name=name, name_key=name_key(name), standing=standing).save()
     log.record(kinds.PAYEE_SET, actor=actor, subject="payees", name=name, iban=iban, standing=standing)
 

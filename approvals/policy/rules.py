@@ -1,37 +1,21 @@
 """A policy, loaded. Evaluating it is a pure function of the proposal and the facts, so it can be replayed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from functools import cache
 from typing import Any
 
 from approvals import actions, refusals
-from approvals.identity.models import REVIEWER
-from approvals.policy import conditions, schema
+from approvals.actions import custom
+from approvals.actions.transfer import Transfer
+from approvals.policy import allowances, conditions, duplicates, schema, verdicts
 from approvals.policy.conditions import Condition
+from approvals.policy.verdicts import NOT_EVALUABLE, ONE_REVIEWER, SATISFIED, VIOLATED, Verdict
 from approvals.policy.yamlfile import YamlFile
+from approvals.proposals.models import CONSOLE
+from audit.proof import strict
 from audit.proof.canonical import JSON
-from audit.proof.quorum import Quorum, Requirement
-
-SATISFIED = "satisfied"
-VIOLATED = "violated"
-NOT_EVALUABLE = "not_evaluable"
-
-ONE_REVIEWER = Requirement((Quorum((REVIEWER,)),))
-
-
-@dataclass(frozen=True)
-class Verdict:
-    checks: list[JSON]  # rule, title, outcome, and the effect unless it is satisfied
-    requirement: Requirement
-    expires_in: timedelta | None
-
-    @property
-    def denial(self) -> str:
-        """Why the proposal is denied, or nothing."""
-        words = {VIOLATED: "is violated", NOT_EVALUABLE: "could not be evaluated"}
-        denying = [check for check in self.checks if check["effect"] == "deny"]
-        return " ".join(f'The rule "{check["title"]}" {words[check["outcome"]]}.' for check in denying)
+from audit.proof.quorum import Requirement
 
 
 @dataclass(frozen=True)
@@ -41,15 +25,26 @@ class _Rule:
     check: Condition | None
     requirement: Requirement
 
-    def judge(self, values: Mapping[str, Any]) -> tuple[str, schema.Effect | None] | None:
-        """The outcome and its effect, or None where the rule does not apply."""
-        applies = self.when.holds(values) if self.when else True
+    @property
+    def facts(self) -> frozenset[str]:
+        return frozenset(name for part in (self.when, self.check) if part for name in part.facts)
+
+    def judge(self, activation: Any) -> JSON | None:
+        """None where the rule does not apply."""
+        spec = self.spec
+        applies = self.when.holds(activation) if self.when else True
         if applies is False:
             return None
-        holds = self.check.holds(values) if self.check else False
+        holds = self.check.holds(activation) if self.check else False
         if applies is None or holds is None:
-            return NOT_EVALUABLE, self.spec.if_not_evaluable or self.spec.otherwise or "escalate"
-        return (SATISFIED, None) if holds else (VIOLATED, self.spec.otherwise or "escalate")
+            effect = spec.if_not_evaluable or spec.otherwise or "escalate"
+            return verdicts.check(spec.name, spec.title, NOT_EVALUABLE, effect)
+        if holds:
+            return verdicts.check(spec.name, spec.title, SATISFIED)
+        # A rule with no check has nothing to violate: it applies, and so it demands.
+        return verdicts.check(
+            spec.name, spec.title, VIOLATED if self.check else SATISFIED, spec.otherwise or "escalate"
+        )
 
 
 class Policy:
@@ -58,65 +53,128 @@ class Policy:
         self.source, self.digest = source, digest
         file = YamlFile(source)
         spec = file.validate(schema.PolicyFile)
-        self.settings = spec.actions
-        self._faults: list[refusals.Fault] = []
-        self.actions = {name: action for name in spec.actions if (action := self._action(name))}
+        self.settings, self.sources = spec.actions, spec.sources
+        self.language = conditions.Language({name: source.type for name, source in spec.sources.items()})
+        self.actions: dict[str, actions.Action] = {}
+        self.allowances: dict[str, list[allowances.Allowance]] = {name: [] for name in spec.actions}
         self._rules: dict[str, list[_Rule]] = {name: [] for name in spec.actions}
+        self._names = {duplicates.RULE}
+        self._faults: list[refusals.Fault] = []
+
+        for name, settings in spec.actions.items():
+            self._add_action(("actions", name), name, settings)
         for number, rule in enumerate(spec.rules):
-            if any(rule.name == earlier.name for earlier in spec.rules[:number]):
-                self._faults.append((("rules", number, "name"), "Another rule has this name."))
-            self._add(number, rule)
+            self._add_rule(("rules", number), rule)
+        for number, allowance in enumerate(spec.allow):
+            self._add_allowance(("allow", number), allowance)
         if self._faults:
             raise file.mistakes(self._faults)
-        self._names = {
-            action: frozenset(name for rule in rules for c in (rule.when, rule.check) if c for name in c.names)
-            for action, rules in self._rules.items()
-        }
+        self._sources_of = {action: self._sources_read_by(action) for action in spec.actions}
 
-    def facts_for(self, action: str) -> frozenset[str]:
-        return self._names[action].intersection(conditions.FACTS)
+    @property
+    def roles(self) -> set[str]:
+        """Those that its rules can ask to sign."""
+        requirements = [ONE_REVIEWER, *(rule.requirement for rules in self._rules.values() for rule in rules)]
+        return {seat for requirement in requirements for quorum in requirement.quorums for seat in quorum.seats}
+
+    def sources_for(self, action: str) -> dict[str, schema.Source]:
+        return self._sources_of.get(action, {})
 
     def target_of(self, action: str) -> JSON:
         settings = self.settings[action]
         return {"mode": settings.mode, "executor": settings.executor, "account": settings.account}
 
     def evaluate(self, action: str, parameters: JSON, facts: Mapping[str, JSON]) -> Verdict:
-        values = {name: fact["value"] for name, fact in facts.items() if "value" in fact}
-        values |= {"action": action, "parameters": parameters}
         gist = self.actions[action].gist(parameters)
+        values = {name: fact["value"] for name, fact in facts.items() if "value" in fact}
+        verdict, activation = self._apply(self._rules[action], action, parameters, gist, values)
+        if gist.amount is not None and (duplicate := duplicates.judge(parameters, facts)):
+            verdict.checks.append(duplicate)
+        return allowances.apply(self.allowances[action], verdict, activation, gist, values)
+
+    def foresee(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:
+        """The verdict of the rules that read no facts, and the titles of those that do."""
+        plain = [rule for rule in self._rules[action] if not rule.facts]
+        verdict, _ = self._apply(plain, action, parameters, self.actions[action].gist(parameters), {})
+        return verdict, [rule.spec.title for rule in self._rules[action] if rule.facts]
+
+    def _apply(
+        self, rules: Iterable[_Rule], action: str, parameters: JSON, gist: actions.Gist, facts: JSON
+    ) -> tuple[Verdict, Any]:
+        values = {**facts, "action": action, "parameters": parameters}
         if gist.amount is not None:
             values |= {"amount": gist.amount, "currency": gist.currency}
 
+        @cache
+        def activation(limit: int | None) -> Any:
+            return self.language.activate(values if limit is None else {**values, conditions.LIMIT: limit})
+
         checks, escalated = [], []
-        for rule in self._rules[action]:
-            limit = rule.spec.limit.get(gist.currency)
-            if judged := rule.judge(values if limit is None else {**values, conditions.LIMIT: limit}):
-                outcome, effect = judged
-                checks.append({"rule": rule.spec.name, "title": rule.spec.title, "outcome": outcome, "effect": effect})
-                if effect == "escalate":
+        for rule in rules:
+            if check := rule.judge(activation(rule.spec.limit.get(gist.currency))):
+                checks.append(check)
+                if check["effect"] == "escalate":
                     escalated.append(rule)
-        requirement = Requirement.strictest([ONE_REVIEWER, *(rule.requirement for rule in escalated)])
-        expiries = [rule.spec.expires_in for rule in escalated if rule.spec.expires_in]
-        return Verdict(checks, requirement, min(expiries, default=None))
+        requirement = Requirement.strictest(dict.fromkeys([ONE_REVIEWER, *(rule.requirement for rule in escalated)]))
+        expiry = min((rule.spec.expires_in for rule in escalated if rule.spec.expires_in), default=None)
+        return Verdict(checks, requirement, expiry), activation(None)
 
-    def _action(self, name: str) -> actions.Action | None:
-        if name not in actions.BUILT_IN:
-            self._faults.append((("actions", name), f"The actions are {', '.join(actions.BUILT_IN)}."))
-        return actions.BUILT_IN.get(name)
+    def _sources_read_by(self, action: str) -> dict[str, schema.Source]:
+        read = {name for rule in self._rules[action] for name in rule.facts}
+        read.update(name for allowance in self.allowances[action] for name in allowance.when.facts)
+        return {name: source for name, source in self.sources.items() if conditions.SOURCE + name in read}
 
-    def _add(self, number: int, spec: schema.Rule) -> None:
-        compiled: dict[str, Condition] = {}
-        for part, source in (("when", spec.when), ("check", spec.check)):
-            try:
-                if source is not None:
-                    compiled[part] = Condition(source)
-            except ValueError as error:
-                self._faults.append((("rules", number, part), str(error)))
-        if not spec.limit and any(conditions.LIMIT in condition.names for condition in compiled.values()):
-            self._faults.append((("rules", number), "This rule reads limit, so give one, such as limit: {EUR: 10000}."))
-        rule = _Rule(spec, compiled.get("when"), compiled.get("check"), spec.requirement)
+    def _add_action(self, at: strict.Path, name: str, settings: schema.ActionSettings) -> None:
+        defined = settings.schema_ is not None or settings.summary is not None
+        if name.startswith(f"{CONSOLE}."):
+            self._faults.append((at, "Changes to the console are not governed by this file."))
+        elif name in actions.BUILT_IN and not defined:
+            self.actions[name] = actions.BUILT_IN[name]
+        elif name in actions.BUILT_IN:
+            self._faults.append((at, "This action is built in, so it takes no schema or summary."))
+        elif settings.schema_ is None or settings.summary is None:
+            built_in = ", ".join(actions.BUILT_IN)
+            self._faults.append((at, f"Built in are {built_in}. Any other action needs a schema and a summary."))
+        else:
+            self.actions[name] = action = custom.Custom(name, settings.schema_, settings.summary)
+            self._faults += [((*at, *path), message) for path, message in action.mistakes()]
+
+    def _add_rule(self, at: strict.Path, spec: schema.Rule) -> None:
+        self._claim_name(at, spec.name)
+        when, check = self._compile((*at, "when"), spec.when), self._compile((*at, "check"), spec.check)
+        reads_limit = any(part and part.reads_limit for part in (when, check))
+        if reads_limit and not spec.limit:
+            self._faults.append((at, "This rule reads limit, so give one, such as limit: {EUR: 10000}."))
+        elif spec.limit and not reads_limit and (when or not spec.when) and (check or not spec.check):
+            self._faults.append(((*at, "limit"), "No condition of this rule reads limit, so it would limit nothing."))
+        rule = _Rule(spec, when, check, spec.requirement)
         for action in dict.fromkeys(spec.actions or self._rules):
-            if action in self._rules:
+            if self._is_listed((*at, "actions"), action):
                 self._rules[action].append(rule)
-            else:
-                self._faults.append((("rules", number, "actions"), f"{action} is not listed under actions."))
+
+    def _add_allowance(self, at: strict.Path, spec: schema.Allowance) -> None:
+        self._claim_name(at, spec.name)
+        if mistake := allowances.mistake_in(spec, moves_money=spec.action == Transfer.name):
+            self._faults.append((at, mistake))
+        when = self._compile((*at, "when"), spec.when)
+        if when and when.reads_limit:
+            self._faults.append(((*at, "when"), "An allowance has no limit to read. Its limits are its own keys."))
+        if self._is_listed((*at, "action"), spec.action) and when:
+            self.allowances[spec.action].append(allowances.Allowance(spec, when))
+
+    def _claim_name(self, at: strict.Path, name: str) -> None:
+        if name in self._names:
+            self._faults.append(((*at, "name"), "Another rule has this name."))
+        self._names.add(name)
+
+    def _is_listed(self, at: strict.Path, action: str) -> bool:
+        if action not in self.settings:
+            self._faults.append((at, f"{action} is not listed under actions."))
+        return action in self.settings
+
+    def _compile(self, at: strict.Path, source: str | None) -> Condition | None:
+        try:
+            return None if source is None else self.language.compile(source)
+        except ValueError as error:
+            self._faults.append((at, str(error)))
+            return None

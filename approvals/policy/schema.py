@@ -1,18 +1,22 @@
 """What a policy file may say. docs/policy.md is the reference."""
 
 import re
-from datetime import timedelta
-from typing import Annotated, Literal, Self
+from datetime import date, timedelta
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from approvals.actions import money
+from approvals import endpoints
+from approvals.actions import money, templated
 from approvals.identity.models import REVIEWER
+from approvals.policy import yamlfile
+from approvals.proposals.models import CONSOLE
 from audit.proof.quorum import Quorum, Requirement
 
 Effect = Literal["deny", "escalate", "warn"]
 NAME_PATTERN = r"^[a-z][a-z0-9_-]{0,62}$"
 ANY_REVIEWER = "any"
+DRAWS = 10_000  # a sample is drawn from this many
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
 
@@ -29,6 +33,22 @@ def _amounts(given: object) -> dict[str, int]:
     return {code: money.minor_units(amount, code) for code, amount in codes.items()}
 
 
+def _share(given: object) -> int:
+    match = re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]{1,2})?) ?%", str(given))
+    if not match or not 0 < (share := round(float(match[1]) * DRAWS / 100)) <= DRAWS:
+        raise ValueError("Write a share of more than 0% and at most 100%, such as 5%")
+    return share
+
+
+def _day(given: object) -> date:
+    try:
+        return date.fromisoformat(str(given))
+    except ValueError:
+        raise ValueError("Write a date as year, month and day, such as 2027-06-30") from None
+
+
+Typed = Annotated[dict[str, Any], BeforeValidator(yamlfile.typed)]
+Words = Annotated[str, Field(pattern=r"\S", max_length=1000)]
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Amounts = Annotated[dict[str, int], BeforeValidator(_amounts)]
@@ -43,6 +63,8 @@ class ActionSettings(Section):
     executor: Name | None = None
     account: str | None = Field(None, max_length=100)
     report_within: Duration = timedelta(hours=1)
+    summary: Words | None = None
+    schema_: Typed | None = Field(None, alias="schema")
 
     @field_validator("account")
     @classmethod
@@ -53,6 +75,8 @@ class ActionSettings(Section):
     def _one_mode(self) -> Self:
         if (self.mode == "execute") != bool(self.executor):
             raise ValueError("Give an executor, or mode: gate, and not both")
+        if self.executor == CONSOLE:
+            raise ValueError(f"The executor {CONSOLE} is for changes to the console itself")
         return self
 
 
@@ -97,6 +121,42 @@ def role_of(group: str) -> str:
     return REVIEWER if group == ANY_REVIEWER else f"{REVIEWER}:{group}"
 
 
+class Allowance(Section):
+    """Authorizes without a person."""
+
+    name: Name
+    title: str = Field(min_length=1, max_length=200)
+    action: str
+    when: str
+    up_to: Amounts = {}
+    up_to_24h: Amounts = {}
+    times_24h: int | None = Field(None, ge=1)
+    owner: Words
+    justification: Words
+    review_by: Annotated[date, BeforeValidator(_day)]
+    sample: Annotated[int, BeforeValidator(_share)]
+
+
+class Source(Section):
+    """An HTTP endpoint that the console asks for a fact."""
+
+    title: str = Field(min_length=1, max_length=200)
+    url: str
+    type: Literal["number", "string", "boolean"]
+    max_age: Duration
+
+    @field_validator("url")
+    @classmethod
+    def _host_is_fixed(cls, url: str) -> str:
+        origin = re.match(r"[^/]*/?/?[^/?#]*", url)
+        if not origin or templated.places(origin[0]):
+            raise ValueError("A parameter may fill in the path or the query, and never the host")
+        endpoints.check(origin[0])
+        return url
+
+
 class PolicyFile(Section):
-    actions: dict[str, ActionSettings]
+    actions: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)+$")], ActionSettings]
+    sources: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Source] = {}
     rules: list[Rule] = []
+    allow: list[Allowance] = []

@@ -3,19 +3,18 @@
 from functools import lru_cache
 
 from approvals.identity import authority
+from approvals.identity.authority import Amendment
 from approvals.policy.models import Adoption
 from approvals.policy.rules import Policy
 from audit import alarms
 from audit.content import Contents
-from audit.log import Transaction
 from audit.proof import canonical, formats, kinds
 
 SUBJECT = "policy"
 
 
-def adopt(log: Transaction, source: str, *, actor: str) -> str:
+def adopt(log: Amendment, source: str, *, actor: str) -> str:
     Policy(source)
-    authority.hold(exclusive=True)
     digest = log.keep({"format": formats.POLICY, "source": source, "salt": canonical.salt()})
     Adoption.objects.create(number=Adoption.objects.count() + 1, policy=digest, adopted_at=log.now)
     log.record(kinds.POLICY_ADOPTED, actor=actor, subject=SUBJECT, policy=digest)

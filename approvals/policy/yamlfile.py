@@ -1,12 +1,14 @@
 """Reads a YAML file against a schema, and says on which line each mistake is."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import pydantic
 import yaml
 
 from approvals import refusals
+from audit.proof import strict
 from audit.proof.strict import Path
 
 MAX_BYTES = 500_000
@@ -17,6 +19,22 @@ class Mistakes(ValueError):
     def __init__(self, messages: Iterable[str]) -> None:
         self.messages = list(messages)
         super().__init__("\n".join(self.messages))
+
+
+class _Plain(str):
+    """A scalar that was written without quotes."""
+
+
+def typed(value: Any) -> Any:
+    """For a part of a file that is free-form: reads each unquoted scalar as JSON would, if JSON can."""
+    if isinstance(value, dict):
+        return {str(key): typed(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [typed(member) for member in value]
+    if isinstance(value, _Plain):
+        with suppress(strict.MalformedJSON):
+            return strict.loads(value.encode())
+    return str(value)
 
 
 class YamlFile:
@@ -71,7 +89,7 @@ class YamlFile:
         if isinstance(node, yaml.SequenceNode):
             return [self._plain(item, (*path, number)) for number, item in enumerate(node.value)]
         if not isinstance(node, yaml.MappingNode):
-            return node.value
+            return node.value if getattr(node, "style", None) else _Plain(node.value)
         members = {}
         for key, value in node.value:
             name = key.value if isinstance(key, yaml.ScalarNode) else "?"

@@ -10,7 +10,7 @@ from django.dispatch import Signal
 from approvals.identity import authority, roster
 from approvals.proposals.models import Proposal
 from approvals.proposals.totals import Totals
-from audit import log, sql
+from audit import sql
 from audit.proof import statuses
 from audit.proof.kinds import Kind
 from audit.proof.statuses import Status
@@ -21,13 +21,13 @@ work_arrived = Signal()  # sent after a commit that left something for an execut
 NO_ALARM = "NOT EXISTS (SELECT FROM audit_alarm WHERE subject = t.id)"
 
 
-class Change(log.Transaction):
+class Change(authority.Amendment):
     """Holds authority still while it lasts, and writes all that changed in a few statements at its end."""
 
-    def __init__(self, *, changes_authority: bool = False) -> None:
+    def __init__(self, *, amends: bool = False) -> None:
         super().__init__()
         self.totals = Totals()
-        self._exclusive = changes_authority
+        self.amends = amends
         self._new: dict[type[Model], list[Model]] = {}
         self._unsaved: dict[str, Proposal] = {}
         self._moved: set[str] = set()
@@ -102,9 +102,6 @@ class Change(log.Transaction):
             sql.insert(new)
         sql.update([*self._unsaved.values()])
         self._new, self._unsaved, self._moved = {}, {}, set()
-
-    def _begin(self) -> None:
-        self.version = authority.hold(exclusive=self._exclusive)
 
     def _finish(self) -> None:
         self.flush()

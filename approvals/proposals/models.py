@@ -11,6 +11,7 @@ from audit.seals import Sealed
 
 EXECUTE = "execute"
 GATE = "gate"
+CONSOLE = "console"  # the executor of changes to the console itself
 
 
 def _index(name: str, among: Iterable[Status], *fields: str) -> models.Index:
@@ -29,6 +30,7 @@ class Proposal(Sealed):
     fingerprint = id_field()
     assessment = id_field(blank=True)
     wanted = ArrayField(id_field())  # the roles whose signature it waits for
+    barred = ArrayField(id_field(), default=list)  # and those whose signature would not count
 
     # Copied from the document, for lists and queues
     action = id_field(blank=True)
@@ -39,7 +41,11 @@ class Proposal(Sealed):
     amount = models.BigIntegerField(null=True)
     currency = id_field(blank=True)
     iban = id_field(blank=True)
+    twin_key = id_field(blank=True)  # the same for transfers that may be one payment
     expires_at = models.DateTimeField(null=True)
+
+    allowance = id_field(blank=True)  # under which policy authorized it without a person
+    sampled = models.BooleanField(default=False)  # an allowance covered it, but it was drawn for a person
 
     submitted_at = models.DateTimeField()
     revised_at = models.DateTimeField()
@@ -56,6 +62,9 @@ class Proposal(Sealed):
             _index("proposal_to_fund", {Status.UNFUNDED}, "changed_at"),
             _index("proposal_to_expire", statuses.UNSENT, "expires_at", "id"),
             _index("proposal_open", set(Status) - statuses.FINAL, "changed_at", "id"),
+            _index("proposal_of_proposer", statuses.UNSENT, "proposer"),
+            _index("proposal_open_twin", set(Status) - statuses.FINAL, "twin_key", "revised_at"),
+            _index("proposal_paid_twin", {Status.SUCCEEDED}, "twin_key", "revised_at"),
             _index("proposal_closed", statuses.FINAL, "changed_at", "id"),
         ]
         constraints = [
@@ -70,6 +79,10 @@ class Proposal(Sealed):
     @property
     def is_unsent(self) -> bool:
         return self.status in statuses.UNSENT
+
+    @property
+    def changes_console(self) -> bool:
+        return self.action.startswith(f"{CONSOLE}.")
 
     def get_absolute_url(self) -> str:
         return f"/proposals/{self.id}"

@@ -26,6 +26,18 @@ def by_agent(agent: str) -> str:
     return f"agent {agent}"
 
 
+def allowed_to(agent: str, allowance: str) -> str:
+    return f"allowed {agent} {allowance}"
+
+
+def unseen_samples_of(agent: str) -> str:
+    return f"unseen {agent}"
+
+
+def requests_of(agent: str) -> str:
+    return f"requests {agent}"
+
+
 def funds_of(holder: str) -> str:
     return f"funds {holder}"
 
@@ -43,18 +55,23 @@ def holders_of(proposal: Proposal) -> list[str]:
     return [holder for holder in (proposal.proposer, proposal.account) if holder]
 
 
-def _buckets(proposal: Proposal) -> Iterator[tuple[str, datetime]]:
+def _shares(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int]]:
+    """What a proposal adds to the totals as it now stands: key, currency, bucket, amount."""
+    if proposal.sampled and proposal.status in (Status.WITHDRAWN, Status.EXPIRED):
+        yield unseen_samples_of(proposal.proposer), "", minute_of(proposal.changed_at), 1
     # In gate mode a failure is the agent's own word, so the money stays counted.
-    unpaid = proposal.status in ENDINGS or (proposal.status == Status.FAILED and proposal.mode != GATE)
-    if unpaid or proposal.status == Status.INFORMATION:
+    if proposal.status in ENDINGS or (proposal.status == Status.FAILED and proposal.mode != GATE):
         return
     # What is unsent counts however old it is; or else parts could be saved up for days, and then paid together.
     bucket = minute_of(proposal.sent_at) if proposal.sent_at else _UNSENT
-    yield to_payee(proposal.iban), bucket
-    yield by_agent(proposal.proposer), bucket
-    if proposal.funded_at:
-        for holder in holders_of(proposal):
-            yield funds_of(holder), day_of(proposal.funded_at)
+    if proposal.allowance:
+        yield allowed_to(proposal.proposer, proposal.allowance), proposal.currency, bucket, proposal.amount or 1
+    if proposal.amount:
+        yield to_payee(proposal.iban), proposal.currency, bucket, proposal.amount
+        yield by_agent(proposal.proposer), proposal.currency, bucket, proposal.amount
+        if proposal.funded_at:
+            for holder in holders_of(proposal):
+                yield funds_of(holder), proposal.currency, day_of(proposal.funded_at), proposal.amount
 
 
 class Totals:
@@ -65,9 +82,11 @@ class Totals:
         self._changes: defaultdict[tuple[str, str], Counter[datetime]] = defaultdict(Counter)
 
     def count(self, proposal: Proposal, sign: int) -> None:
-        if proposal.amount:
-            for key, bucket in _buckets(proposal):
-                self._changes[key, proposal.currency][bucket] += sign * proposal.amount
+        for key, currency, bucket, amount in _shares(proposal):
+            self.add(key, currency, bucket, sign * amount)
+
+    def add(self, key: str, currency: str, bucket: datetime, amount: int) -> None:
+        self._changes[key, currency][bucket] += amount
 
     def fetch(self, sums: Iterable[Since]) -> None:
         """Reads many sums with one query. Whoever decides on a sum locks its key beforehand."""

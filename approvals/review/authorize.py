@@ -26,7 +26,7 @@ def advance(change: Change, standings: Collection[Standing]) -> None:
         if wanted := each.wanted:
             if each.proposal.status != Status.PROPOSAL:
                 change.move(each.proposal, kinds.REOPENED, actor=kinds.CONSOLE, cause=SIGNATURE_LAPSED)
-            change.edit(each.proposal, wanted=wanted)
+            change.edit(each.proposal, wanted=wanted, barred=sorted(each.requesters))
         else:
             approved.append(each)
 

@@ -21,8 +21,8 @@ def waiting_for(person: Member, now: datetime, after: Position | None) -> QueryS
         passkey__in=person.passkeys,
     )
     waiting = (
-        Proposal.objects.filter(status=Status.PROPOSAL, expires_at__gt=now, wanted__overlap=list(person.roles))
-        .exclude(owner=person.id)
+        Proposal.objects.filter(status=Status.PROPOSAL, expires_at__gt=now, wanted__overlap=list(person.seats))
+        .exclude(barred__contains=[person.id])
         .exclude(Exists(decided))
         .order_by("expires_at", "id")
     )

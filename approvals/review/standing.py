@@ -6,7 +6,9 @@ from datetime import datetime
 from functools import cached_property
 
 from approvals import refusals
+from approvals.identity.models import ADMINISTRATOR, REVIEWER
 from approvals.identity.roster import Member, Roster
+from approvals.policy.wording import group_name
 from approvals.proposals import expiry
 from approvals.proposals.models import Proposal
 from approvals.review.models import Decision
@@ -35,7 +37,7 @@ class Standing:
                 person = self.roster.people.get(decision.person)
                 if (
                     person
-                    and person.id not in self._requesters
+                    and person.id not in self.requesters
                     and decision.passkey in person.passkeys
                     and decision.device_bound >= self.requirement.device_bound
                     and not self.seats.isdisjoint(self._roles_behind(decision))
@@ -56,14 +58,34 @@ class Standing:
         """The roles that can sign next."""
         return sorted({seat for rest in self.missing for seat in (rest.seats[:1] if rest.ordered else rest.seats)})
 
+    @property
+    def is_reachable(self) -> bool:
+        """Whether the people who have passkeys now could meet the requirement, if all of them signed."""
+        signed = {approval.person for approval in self.approvals}
+        others = [
+            person.seats
+            for person in self.roster.people.values()
+            if person.id not in signed | self.requesters
+            and any(key.device_bound >= self.requirement.device_bound for key in person.passkeys.values())
+        ]
+        signers = self._signers
+        return not any(
+            Quorum(quorum.open_seats(signers)).open_seats(others)
+            if quorum.ordered
+            else quorum.open_seats(signers + others)
+            for quorum in self.requirement.quorums
+        )
+
     def obstacle(self, person: Member, choice: str, now: datetime) -> refusals.Refusal | None:
         """Why this person cannot make this decision now, if they cannot."""
         id, status = self.proposal.id, expiry.status_at(self.proposal, now)
-        if self.seats.isdisjoint(person.roles) and not self._may_stop(person, choice):
+        if self.seats.isdisjoint(person.seats) and not self._may_stop(person, choice):
             return refusals.Forbidden("not_a_reviewer", "You are not among those who decide on this.", subject=id)
         if status not in _OPEN_TO[choice]:
             detail = f"This proposal is {_NO_LONGER_OPEN.get(status, status)}, so that decision is no longer open."
             return refusals.Conflict("too_late", detail, subject=id)
+        if choice == Choice.REQUEST_CHANGES and self.proposal.changes_console:
+            return refusals.Conflict("no_revisions", "A change to the console is not revised. Reject it.", subject=id)
         if choice not in (Choice.APPROVE, Choice.ABSTAIN):
             return None
         if any(approval.person == person.id for approval in self.approvals):
@@ -73,23 +95,29 @@ class Standing:
         return None
 
     def _may_stop(self, person: Member, choice: str) -> bool:
-        return choice == Choice.REJECT and any(seat.partition(":")[0] in person.roles for seat in self.seats)
+        return (
+            choice == Choice.REJECT and (ADMINISTRATOR if self.proposal.changes_console else REVIEWER) in person.roles
+        )
 
     def _why_approval_is_void(self, person: Member) -> str | None:
-        if person.id in self._requesters:
-            return "You proposed this, or own the agent that did, so someone else must approve it."
+        if person.id in self.requesters:
+            if self.proposal.changes_console:
+                return "This change began with you, so someone else must approve it."
+            return "You own the agent that proposed this, so someone else must approve it."
         if self.requirement.device_bound and not any(key.device_bound for key in person.passkeys.values()):
             return "This needs a passkey that is bound to one device, such as a security key. Yours are synced."
         missing = self.missing
         for rest in missing:
             if rest.ordered and rest.seats[0] not in person.roles and not person.roles.keys().isdisjoint(rest.seats):
                 return f"It is not your turn yet: {group_name(rest.seats[0])} must sign before you."
-        if _count(self.requirement.missing([*self._signers, person.roles])) == _count(missing):
+        if missing and _count(self.requirement.missing([*self._signers, person.seats])) == _count(missing):
             return "Your group has signed. It needs someone from another."
         return None
 
     @cached_property
-    def _requesters(self) -> set[str]:
+    def requesters(self) -> set[str]:
+        if self.requirement.proposer_signs:
+            return set()
         agent = self.roster.agents.get(self.proposal.proposer)
         return {self.proposal.proposer, self.proposal.owner, *([agent.owner_id] if agent else [])}
 
@@ -120,10 +148,6 @@ _NO_LONGER_OPEN: dict[str, str] = {
 
 def _count(missing: list[Quorum]) -> int:
     return sum(len(rest.seats) for rest in missing)
-
-
-def group_name(role: str) -> str:
-    return role.partition(":")[2] or role
 
 
 def load(proposals: Collection[Proposal], roster: Roster, contents: Contents) -> dict[str, Standing]:

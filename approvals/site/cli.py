@@ -4,11 +4,13 @@ import os
 import sys
 from importlib import import_module, metadata
 
-from approvals.site import children
+from approvals.site import children, folder
 
 _HELP = """Countersign: an approval console for AI agents.
 
   countersign demo        run everything on this machine, with example proposals
+  countersign init        set up a console for real use, and invite its founders
+  countersign policy      check, test or replay a policy file
   countersign serve       run the web server
   countersign worker      run the worker
   countersign help        list every other command
@@ -31,6 +33,8 @@ def main() -> None:
         from django.core.management import execute_from_command_line
 
         children.end_with_parent()
+        if name == "init" and "--help" not in arguments:
+            folder.make_secrets(folder.default())  # before the settings read them
         execute_from_command_line(["countersign", name, *arguments])
 
 

@@ -1,9 +1,15 @@
 """The log's first entry ties a database to the data folder that holds its keys."""
 
+import secrets
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from django.conf import settings
 
+from approvals.identity import invitations, people
+from approvals.identity.authority import Amendment
+from approvals.policy import store
 from audit import keys, timeline
-from audit.log import Transaction
 from audit.proof import kinds
 
 
@@ -11,16 +17,25 @@ class WrongFolder(Exception):
     pass
 
 
-def found(log: Transaction) -> None:
-    key = str(keys.log_signer().verifier_key)
-    log.record(
-        kinds.FOUNDED,
-        actor=kinds.CONSOLE,
-        subject=kinds.CONSOLE,
-        origin=settings.ORIGIN,
-        rp_id=settings.RP_ID,
-        verifier_key=key,
-    )
+class Founder(NamedTuple):
+    id: str
+    link: str
+
+
+def found(log: Amendment, policy: str) -> None:
+    where = {"origin": settings.ORIGIN, "rp_id": settings.RP_ID, "verifier_key": str(keys.log_signer().verifier_key)}
+    log.record(kinds.FOUNDED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, **where)
+    store.adopt(log, policy, actor=kinds.CONSOLE)
+
+
+def add_founder(log: Amendment, name: str, roles: Iterable[str], *, secret: str = "", id: str = "") -> Founder:
+    """Someone whom the operator vouches for, so that their passkey needs no one's confirmation."""
+    if id:
+        people.set_roles(log, id, roles, actor=kinds.CONSOLE)
+    id = id or people.add(log, actor=kinds.CONSOLE, name=name, roles=roles).id
+    secret = secret or secrets.token_urlsafe(32)
+    invitations.invite(log, id, secret, actor=kinds.CONSOLE, founding=True)
+    return Founder(id, invitations.link(secret))
 
 
 def is_founded() -> bool:

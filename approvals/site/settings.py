@@ -84,6 +84,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 "approvals.views.display",
+                "approvals.views.admin.display",
                 "django.templatetags.static",
                 "template_partials.templatetags.partials",
             ],

@@ -13,10 +13,11 @@ from celery.exceptions import SecurityWarning
 from django import db
 from django.core.management import call_command
 
+from approvals.control import applying
 from approvals.execution import gate
 from approvals.execution.executors.base import CALL_TIME, Executor
 from approvals.execution.lane import Lane
-from approvals.identity import challenges
+from approvals.identity import authority, challenges
 from approvals.proposals import expiry
 from approvals.proposals.change import work_arrived
 from approvals.review import authorize
@@ -40,7 +41,8 @@ def _forget() -> None:
 # Each line has a thread: the seconds between its rounds, and what it does in one.
 _CHORES: list[tuple[float, list[Callable[[], None]]]] = [
     (0.25, [_sequence]),
-    (0.5, [expiry.expire_overdue, gate.notice_silence, authorize.fund_waiting]),
+    (0.5, [applying.apply_authorized, expiry.expire_overdue, gate.notice_silence, authorize.fund_waiting]),
+    (30, [authority.patrol]),
     (600, [_forget]),
 ]
 

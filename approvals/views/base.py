@@ -16,7 +16,7 @@ from django_htmx.middleware import HtmxDetails
 
 from approvals import problems, refusals
 from approvals.identity import agents, authority, roster
-from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER, Passkey
+from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER
 from approvals.identity.roster import Member, Roster
 from audit import log
 from audit.models import Alarm
@@ -86,6 +86,7 @@ def _admit(request: Request, roles: Collection[str] | None) -> None:
     # A session ends with the passkey that began it, or with the person's last role.
     if person and person.roles and request.session.get("passkey") in person.passkeys:
         request.person = person
+        request.session.pop("awaits", None)
     elif roles is not None:
         refuse_agent(request)
         raise refusals.Unauthenticated("signed_out", "Your session has ended. Sign in again.")
@@ -95,7 +96,7 @@ def _admit(request: Request, roles: Collection[str] | None) -> None:
 
 def refuse_agent(request: HttpRequest) -> None:
     with suppress(refusals.Unauthenticated):
-        agent = agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""))
+        agent = agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""), roster.current())
         raise AgentAtTheDoor(agent.id)
 
 
@@ -105,25 +106,33 @@ def refuse(request: HttpRequest, refusal: refusals.Refusal) -> HttpResponseBase:
         return problems.response(refusal)
     if isinstance(refusal, refusals.Unauthenticated):
         onward = {"next": request.get_full_path()} if request.method in _READING and request.path != "/" else {}
+        if "awaits" in request.session and "HX-Request" not in request.headers:
+            return HttpResponseRedirect("/waiting")
         redirect = HttpResponseClientRedirect if "HX-Request" in request.headers else HttpResponseRedirect
         return redirect(f"/sign-in?{urlencode(onward)}".rstrip("?"))
     context = {"refusal": refusal, "alarms": []} if refusal.status == 503 else {"refusal": refusal}
-    return render(request, "refusal.html", context, status=refusal.status)
+    return render(
+        request,
+        "refusal.html#notice" if "HX-Request" in request.headers else "refusal.html",
+        context,
+        status=refusal.status,
+    )
 
 
-def start_session(request: HttpRequest, passkey: Passkey) -> None:
+def start_session(request: HttpRequest, person: str, passkey: str) -> None:
     request.session.flush()
-    request.session.update({"person": passkey.person_id, "passkey": passkey.id})
+    request.session.update({"person": person, "passkey": passkey})
     rotate_token(request)
 
 
-def frame(request: HttpRequest) -> dict[str, Any]:
+def frame(request: Request) -> dict[str, Any]:
     """The context of the frame around every page."""
     if not (person := getattr(request, "person", None)):
         return {}
     return {
         "me": person,
         "oversees": not person.roles.keys().isdisjoint(OVERSEERS),
+        "freezes": request.roster.freezes,
         "alarms": Alarm.objects.order_by("-id")[:3],
         "sandbox_bank": settings.SANDBOX_BANK,
     }

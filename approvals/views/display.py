@@ -1,7 +1,6 @@
 """Template filters. Whatever an agent or a person wrote reaches a page through `shown` or `value`."""
 
 import html
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any
@@ -13,16 +12,16 @@ from django.utils.safestring import SafeString, mark_safe
 
 from approvals import text
 from approvals.actions import iban, money
-from approvals.policy.rules import VIOLATED
-from approvals.review.standing import group_name
+from approvals.policy import duplicates, wording
+from approvals.policy.verdicts import NOT_EVALUABLE, VIOLATED
 from audit.proof import canonical
 from audit.proof.canonical import JSON
-from audit.proof.quorum import Quorum
 
 register = template.Library()
 register.filter("iban", iban.grouped)
 register.filter("money", money.display)
-register.filter("group", group_name)
+register.filter("group", wording.group_name)
+register.filter("seats", wording.seats)
 
 _MOST_LAID_OUT = 2000  # values; more than that are shown as plain JSON, which a browser can still draw
 _STATUS_WORDS = {
@@ -31,7 +30,6 @@ _STATUS_WORDS = {
     "indeterminate": "Outcome unknown",
 }
 _FACT_NAMES = {
-    "agent.name": "Agent",
     "agent.total_24h": "By this agent in 24 hours, with this",
     "payee.status": "Payee",
     "payee.total_24h": "To this payee in 24 hours, with this",
@@ -109,35 +107,30 @@ def time_left(until: datetime) -> str:
 
 
 @register.filter
-def seats(missing: Iterable[Quorum]) -> str:
-    """Who must still sign, such as "2 reviewers" or "1 of finance, then 1 of legal"."""
-
-    def some(role: str, count: int) -> str:
-        return f"{count} of {group_name(role)}" if ":" in role else f"{count} {role}{'s' * (count > 1)}"
-
-    return "; ".join(
-        (", then " if rest.ordered else " and ").join(some(*seat) for seat in Counter(rest.seats).items())
-        for rest in missing
-    )
-
-
-@register.filter
 def facts(assessment: JSON, currency: str) -> list[JSON]:
     """An assessment's facts, each with its name and value in words."""
     worded = []
     for name, fact in assessment["facts"].items():
+        if name in (duplicates.FACT, "agent.name") or name.startswith("allowance."):
+            continue  # a check says what came of these
         words = fact.get("value", fact.get("missing"))
         if "value" in fact and name.endswith(".total_24h"):
             words = money.display(words, currency)
         elif name == "payee.status":
             words = _PAYEE_WORDS.get(words, words)
-        worded.append({**fact, "name": _FACT_NAMES.get(name, name), "words": words})
+        worded.append(
+            {
+                **fact,
+                "name": _FACT_NAMES.get(name) or name.removeprefix("source.").replace("_", " ").capitalize(),
+                "words": words,
+            }
+        )
     return worded
 
 
 @register.filter
 def concern(check: JSON) -> str:
-    return f"{'Not met' if check['outcome'] == VIOLATED else 'Not evaluable'}: {check['title']}"
+    return {VIOLATED: "Not met: ", NOT_EVALUABLE: "Not evaluable: "}.get(check["outcome"], "") + str(check["title"])
 
 
 @register.filter

@@ -5,9 +5,12 @@ from typing import Any
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import HttpResponseClientRedirect
 
 from approvals import problems, refusals
-from approvals.identity import invitations, signin
+from approvals.control import enrolment
+from approvals.identity import invitations, passkeys, signin
+from approvals.proposals import access
 from approvals.views.base import ANYONE, EVERY_ROLE, Request, command, page, start_session
 from audit.proof.canonical import JSON
 
@@ -24,13 +27,37 @@ def invitation(request: Request, secret: str) -> HttpResponse:
 
 @command(ANYONE)
 def invitation_begin(request: Request, secret: str) -> HttpResponse:
-    return _ask(request, *invitations.begin(secret))
+    person = invitations.find(secret).person
+    return _ask(request, *passkeys.ask_for_new(person.id, person.name))
 
 
 @command(ANYONE)
 def invitation_finish(request: Request, secret: str) -> HttpResponse:
-    start_session(request, invitations.accept(secret, *_answer(request)))
-    return problems.json_response({})
+    enrolled = enrolment.accept_invitation(secret, *_answer(request))
+    start_session(request, enrolled.person, enrolled.passkey)
+    if enrolled.awaits:  # the session begins to count when its passkey does
+        request.session["awaits"] = [enrolled.awaits.id, enrolled.code]
+    return problems.json_response({"onward": "/waiting" if enrolled.awaits else "/"})
+
+
+@page(ANYONE)
+def waiting(request: Request) -> HttpResponse:
+    if hasattr(request, "person") or "awaits" not in request.session:
+        return (HttpResponseClientRedirect if request.htmx else HttpResponseRedirect)("/")
+    id, code = request.session["awaits"]
+    context = {"code": code, "ended": access.read(id).is_final}
+    return render(request, "waiting.html#card" if request.htmx else "waiting.html", context)
+
+
+@command(EVERY_ROLE)
+def own_passkey_begin(request: Request) -> HttpResponse:
+    return _ask(request, *passkeys.ask_for_new(request.person.id, request.person.name))
+
+
+@command(EVERY_ROLE)
+def own_passkey_finish(request: Request) -> HttpResponse:
+    proposal = enrolment.add_own(*_answer(request), actor=request.person.id)
+    return problems.json_response({"onward": proposal and proposal.get_absolute_url()})
 
 
 @page(ANYONE)
@@ -48,7 +75,8 @@ def sign_in_begin(request: Request) -> HttpResponse:
 
 @command(ANYONE)
 def sign_in_finish(request: Request) -> HttpResponse:
-    start_session(request, signin.finish(*_answer(request)))
+    passkey = signin.finish(*_answer(request))
+    start_session(request, passkey.person_id, passkey.id)
     return problems.json_response({})
 
 

@@ -6,7 +6,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from approvals import refusals
-from approvals.identity.models import REVIEWER
+from approvals.identity.models import COMPLIANCE
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
 from approvals.review import inbox, standing
@@ -26,13 +26,14 @@ class Row:
     proposer: str
     concerns: list[JSON]
     missing: list[Quorum]
+    reachable: bool = True
 
 
 @page(EVERY_ROLE)
 def show(request: Request) -> HttpResponse:
     tab = request.GET.get("show", "")
     if tab not in _TABS:
-        tab = "mine" if REVIEWER in request.person.roles else "open"
+        tab = "mine" if request.person.roles.keys() != {COMPLIANCE} else "open"
     after = _position(request.GET.get("after"))
     if tab == "mine":
         found = inbox.waiting_for(request.person, timezone.now(), after)
@@ -65,7 +66,7 @@ def _rows(request: Request, proposals: list[Proposal]) -> list[Row]:
             row.concerns = [
                 check for check in contents.json(proposal.assessment, of=proposal.id)["checks"] if check["effect"]
             ]
-            row.missing = standings[proposal.id].missing
+            row.missing, row.reachable = standings[proposal.id].missing, standings[proposal.id].is_reachable
         rows.append(row)
     return rows
 

@@ -47,6 +47,8 @@ def show(request: Request, id: str) -> HttpResponse:
         "claims": contents.json(document["claims"], of=id),
         "assessment": contents.json(proposal.assessment, of=id) if proposal.assessment else None,
         "missing": each.missing,
+        "reachable": each.is_reachable,
+        "frozen": not proposal.changes_console and request.roster.freeze_on(proposal.proposer),
         "decisions": _decisions(each, contents),
         "obstacles": {choice.value: each.obstacle(request.person, choice, now) for choice in Choice},
         **_history(request, id),

@@ -42,15 +42,25 @@ SIGNED_OUT = _kind("person.signed_out", "{actor} signed out")
 ROLE_GRANTED = _kind("role.granted", "{actor} gave {subject} the role {role}", "role")
 ROLE_REVOKED = _kind("role.revoked", "{actor} took the role {role} from {subject}", "role")
 PASSKEY_ADDED = _kind("passkey.added", "{subject} got a passkey", "passkey public_key device_bound")
+INVITATION_CANCELLED = _kind("person.invitation_cancelled", "{actor} cancelled an invitation for {subject}")
 PASSKEY_REVOKED = _kind("passkey.revoked", "{actor} revoked a passkey of {subject}", "passkey")
 PASSKEY_BACKUP_CHANGED = _kind(
     "passkey.backup_changed", "A passkey of {subject} changed its backup state", "passkey eligible backed_up"
 )
-AGENT_ADDED = _kind("agent.added", "{actor} added the agent {subject}", "name owner actions")
+AGENT_SET = _kind("agent.set", "{actor} set up the agent {subject}", "name owner actions most_a_minute most_open")
 TOKEN_ISSUED = _kind("token.issued", "{actor} issued a token for {subject}", "token expires_at")
+TOKEN_LIMITED = _kind("token.limited", "{actor} made a token of {subject} expire at {expires_at}", "token expires_at")
+TOKEN_REVOKED = _kind("token.revoked", "{actor} revoked a token of {subject}", "token")
+FROZEN = _kind("console.frozen", "{actor} froze dispatch for {subject}: {reason}", "freeze reason", notable=True)
+THAWED = _kind("console.thawed", "{actor} lifted a freeze on {subject}", "freeze")
+ALARMS_CLEARED = _kind("console.alarms_cleared", "The operator cleared the alarms: {reason}", "reason", notable=True)
+RECOVERED = _kind(
+    "console.recovered", "The operator invited {subject} as an administrator: {reason}", "reason", notable=True
+)
 POLICY_ADOPTED = _kind("policy.adopted", "{actor} put a policy in force", "policy")
 PAYEE_SET = _kind("payee.set", "{actor} registered the payee {name} as {standing}", "name iban standing")
 BUDGET_SET = _kind("budget.set", "{actor} set a budget: {summary}", "summary holder currency period limit")
+BUDGET_REMOVED = _kind("budget.removed", "{actor} removed a budget: {summary}", "summary holder currency period")
 
 # What agents say
 UPLOADED = _kind("agent.uploaded", "{actor} uploaded {name}", "name media_type size digest", layer="persona")
@@ -96,6 +106,7 @@ SENT_AGAIN = _kind("execution.sent_again", "{actor} made attempt {attempt} at {s
 CLAIMED = _kind(
     "execution.claimed", "{actor} claimed {subject}, to act itself", "fingerprint not_after", Status.EXECUTING
 )
+APPLYING = _kind("execution.applying", "{actor} began to apply {subject}", "fingerprint", Status.EXECUTING)
 NOTED = _kind("execution.noted", "News of {subject}: {detail}", _OUTCOME)
 INDETERMINATE = _kind(
     "execution.indeterminate",

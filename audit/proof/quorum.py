@@ -9,7 +9,7 @@ from typing import Self
 
 from audit.proof.canonical import JSON
 
-# The roles of each distinct person who signed, in the order in which they did.
+# The roles of each distinct person who signed, in the order in which they did. A person's id is a role of theirs.
 Signers = Sequence[Collection[str]]
 
 
@@ -53,6 +53,7 @@ class Quorum:
 class Requirement:
     quorums: tuple[Quorum, ...] = ()
     device_bound: bool = False
+    proposer_signs: bool = False  # for some changes to the console, and never for an agent's proposal
 
     @classmethod
     def strictest(cls, requirements: Iterable["Requirement"]) -> Self:
@@ -68,11 +69,11 @@ class Requirement:
     @classmethod
     def from_json(cls, data: JSON) -> Self:
         quorums = (Quorum(tuple(quorum["seats"]), quorum["ordered"]) for quorum in data["quorums"])
-        return cls(tuple(quorums), data["device_bound"])
+        return cls(tuple(quorums), data["device_bound"], data["proposer_signs"])
 
     def to_json(self) -> JSON:
         quorums = [{"seats": list(quorum.seats), "ordered": quorum.ordered} for quorum in self.quorums]
-        return {"quorums": quorums, "device_bound": self.device_bound}
+        return {"quorums": quorums, "device_bound": self.device_bound, "proposer_signs": self.proposer_signs}
 
     def missing(self, signers: Signers) -> list[Quorum]:
         """What is left of each quorum that is not met."""
@@ -80,6 +81,5 @@ class Requirement:
         return [rest for rest in rests if rest.seats]
 
     def implies(self, other: "Requirement") -> bool:
-        return self.device_bound >= other.device_bound and all(
-            any(ours.implies(theirs) for ours in self.quorums) for theirs in other.quorums
-        )
+        flags = self.device_bound >= other.device_bound and self.proposer_signs <= other.proposer_signs
+        return flags and all(any(ours.implies(theirs) for ours in self.quorums) for theirs in other.quorums)

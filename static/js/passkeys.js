@@ -49,7 +49,7 @@ const ceremonies = {
     const { options } = await post(`${location.pathname}/begin`);
     const publicKey = PublicKeyCredential.parseCreationOptionsFromJSON(options);
     const credential = await navigator.credentials.create({ publicKey });
-    await post(`${location.pathname}/finish`, { credential: credential.toJSON() });
+    return post(`${location.pathname}/finish`, { credential: credential.toJSON() });
   },
 
   async "sign-in"() {
@@ -93,8 +93,8 @@ document.addEventListener("submit", async (event) => {
     if (!window.PublicKeyCredential?.parseRequestOptionsFromJSON) {
       throw new Error("This browser cannot use passkeys here. Use a current Chrome, Edge, Firefox or Safari.");
     }
-    await ceremonies[form.dataset.ceremony](form, event.submitter);
-    location.assign(form.dataset.onward);
+    const answer = await ceremonies[form.dataset.ceremony](form, event.submitter);
+    location.assign(answer?.onward ?? form.dataset.onward);
   } catch (error) {
     if (error.code === "stale") {
       sessionStorage.setItem(location.pathname, form.elements.comment.value);

@@ -3,7 +3,6 @@
 import pytest
 
 from approvals.identity import passkeys, people
-from approvals.identity.models import Passkey
 from approvals.policy import payees
 from approvals.proposals.models import Proposal
 from approvals.review.models import Decision
@@ -21,9 +20,13 @@ def approved(agent, reviewer):
 
 CHANGES = {
     "the reviewer left": (lambda c: c.change(people.set_roles, c.reviewer.id, []), "proposal"),
-    "the key was revoked": (lambda c: c.change(passkeys.revoke, Passkey.objects.get(person=c.reviewer.id)), "proposal"),
+    "the key was revoked": (lambda c: c.change(passkeys.revoke, c.reviewer.passkey.id), "proposal"),
     "policy tightened": (lambda c: c.adopt(DEMO_POLICY.replace("EUR: 10000", "EUR: 50")), "proposal"),
-    "a new warning": (lambda c: c.change(payees.register, standing="blocked", **SUPPLIES), "proposal"),
+    "a new warning": (
+        lambda c: c.change(payees.register, standing="known", **SUPPLIES | {"name": "Renamed"}),
+        "proposal",
+    ),
+    "the payee was blocked": (lambda c: c.change(payees.register, standing="blocked", **SUPPLIES), "denied"),
     "policy denies it": (
         lambda c: c.add_rules("\n  - {name: no, title: No, check: 'false', otherwise: deny}"),
         "denied",

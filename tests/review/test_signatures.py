@@ -117,7 +117,7 @@ def test_another_persons_key_is_refused(console, reviewer, proposal):
 
 def test_a_revoked_key_is_refused(console, reviewer, proposal):
     signed = reviewer.sign("approve", proposal)
-    console.change(passkeys.revoke, Passkey.objects.get(person=reviewer.id))
+    console.change(passkeys.revoke, reviewer.passkey.id)
     refused(reviewer.finish(signed), 401, "signed_out")
 
 

@@ -103,7 +103,10 @@ class Person:
 
     def submit(self, path, **fields):
         """Posts a form."""
-        return self.http.post(path, data=fields or {"": ""}, headers=self._csrf())
+        return self.http.post(path, data=fields or {"": ""}, headers=self._csrf() | {"HX-Request": "true"})
+
+    def ask(self, action, **fields):
+        return self.submit(f"/admin/changes/{action}", **fields)
 
     def register(self, link, flags=DEVICE_BOUND, **flaws):
         self.passkey = self.passkey or Passkey(str(self.http.base_url).rstrip("/"), flags)

@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import re
 from contextlib import contextmanager
 from importlib import resources
 
@@ -10,13 +11,17 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection, transaction
 
+from approvals.api import replies
+from approvals.control import applying
 from approvals.execution import dispatch
 from approvals.execution.executors import http
-from approvals.identity import agents, invitations, people
+from approvals.identity import agents, people
+from approvals.identity.authority import Amendment
 from approvals.identity.models import Agent as AgentRow
 from approvals.policy import store
+from approvals.proposals.models import Proposal
+from approvals.site import founding
 from audit import timeline
-from audit.log import Transaction
 from audit.proof.kinds import CONSOLE
 from tests.support.clients import Agent, Person, ok
 from tests.support.passkey import DEVICE_BOUND
@@ -45,27 +50,27 @@ class Console:
         return AgentRow.objects.get(name="payables-agent").id
 
     def invite(self, *roles, name="Newcomer"):
-        secret = agents.new_token()
-        with Transaction() as log:
-            invitations.invite(log, people.add(log, actor=CONSOLE, name=name, roles=roles).id, secret, actor=CONSOLE)
-        return invitations.link(secret)
+        with Amendment() as log:
+            return founding.add_founder(log, name, roles).link
 
     def add_person(self, *roles, flags=DEVICE_BOUND):
         person = Person(client())
         ok(person.register(self.invite(*roles), flags))
         return person
 
-    def add_agent(self, *, owner=None, actions=("payment.transfer", "tool.call"), expires_at=None):
+    def add_agent(self, *, owner=None, actions=("payment.transfer", "tool.call"), expires_at=None, **caps):
         token = agents.new_token()
-        with Transaction() as log:
+        with Amendment() as log:
             name = people.new_id("name")
-            agent = agents.add(log, actor=CONSOLE, name=name, owner=(owner or self.admin).id, actions=actions)
+            agent = agents.set_up(
+                log, actor=CONSOLE, name=name, owner=(owner or self.admin).id, actions=actions, **caps
+            )
             agents.issue_token(log, agent.id, agents.digest_of(token), actor=CONSOLE, expires_at=expires_at)
         return Agent(client(), token)
 
     def change(self, function, *arguments, **options):
         """Changes the console's set-up directly, for tests that are about something else."""
-        with Transaction() as log:
+        with Amendment() as log:
             return function(log, *arguments, actor=CONSOLE, **options)
 
     def adopt(self, source):
@@ -73,6 +78,13 @@ class Console:
 
     def add_rules(self, rules):
         self.adopt(DEMO_POLICY + rules)
+
+    def countersign(self, response, signer=None):
+        """Has a second administrator sign what a form proposed, and the worker apply it."""
+        proposal = proposed(response)
+        (signer or self.other_admin).approve(proposal)
+        applying.apply_authorized()
+        return Proposal.objects.get(id=proposal["id"])
 
     def events(self, subject=None):
         return timeline.about(subject["id"], 1000) if subject else timeline.newest(1000)[::-1]
@@ -82,6 +94,13 @@ class Console:
 
     def last_event(self):
         return timeline.newest(1)[0]
+
+
+def proposed(response):
+    """The proposal that a form led to."""
+    assert response.status_code == 200, response.text
+    id = re.search(r"/proposals/(\w+)", response.headers.get("HX-Redirect") or response.text)[1]
+    return replies.reply(Proposal.objects.get(id=id))
 
 
 def executor(url, **options):

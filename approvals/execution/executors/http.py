@@ -18,7 +18,6 @@ from approvals.policy.schema import Duration, Section
 from audit.proof import canonical
 
 _CONNECT_SECONDS = 5
-_MAX_REPLY = 64 * 1024
 
 
 class Settings(Section):
@@ -88,7 +87,7 @@ class HttpExecutor:
             response = self._pool.urlopen(
                 method, path, body or None, self._headers(order, body), redirect=False, preload_content=False
             )
-            raw = _read(response, deadline)
+            raw = endpoints.read_answer(response, deadline)
         except _NeverOpened as error:
             return Answer(Outcome.UNSENT, str(error))
         except exceptions.TimeoutError:
@@ -130,16 +129,3 @@ def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _words(value: Any) -> str:
     return str(value) if isinstance(value, str | int) else ""
-
-
-def _read(response: urllib3.BaseHTTPResponse, deadline: float) -> bytes:
-    """The body, or nothing if it is too long or too slow to be an answer."""
-    raw = b""
-    while chunk := response.read1(_MAX_REPLY):
-        raw += chunk
-        if len(raw) > _MAX_REPLY or time.monotonic() > deadline:
-            response.close()
-            raw = b""
-            break
-    response.release_conn()
-    return raw

@@ -12,7 +12,10 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="AuthorityVersion",
             fields=[
-                ("value", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("id", models.IntegerField(primary_key=True, serialize=False)),
+                ("value", models.TextField(db_collation="C")),
+                ("generation", models.BigIntegerField()),
+                ("seal", models.TextField()),
             ],
         ),
         migrations.CreateModel(
@@ -23,6 +26,21 @@ class Migration(migrations.Migration):
                 ("holder", models.TextField(db_collation="C")),
                 ("attachment", models.TextField(blank=True)),
                 ("issued_at", models.DateTimeField(db_index=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Freeze",
+            fields=[
+                ("seal", models.TextField(editable=False)),
+                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("agent", models.TextField(blank=True, db_collation="C")),
+                ("reason", models.TextField()),
+                ("frozen_by", models.TextField(db_collation="C")),
+                ("frozen_at", models.DateTimeField()),
+                ("lifted_at", models.DateTimeField(null=True)),
             ],
             options={
                 "abstract": False,
@@ -84,6 +102,7 @@ class Migration(migrations.Migration):
                 ("seal", models.TextField(editable=False)),
                 ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
                 ("invited_by", models.TextField(db_collation="C")),
+                ("founding", models.BooleanField()),
                 ("expires_at", models.DateTimeField()),
                 ("used_at", models.DateTimeField(null=True)),
                 ("person", models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to="identity.person")),
@@ -99,6 +118,8 @@ class Migration(migrations.Migration):
                 ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
                 ("name", models.TextField(unique=True)),
                 ("actions", django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), size=None)),
+                ("most_a_minute", models.IntegerField(null=True)),
+                ("most_open", models.IntegerField(null=True)),
                 ("owner", models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to="identity.person")),
             ],
             options={

@@ -5,7 +5,7 @@ from audit import guards
 
 # Each statement of a volatile function sees what was committed while it waited for the lock.
 VERSION = """
-INSERT INTO identity_authorityversion VALUES (gen_random_uuid());
+INSERT INTO identity_authorityversion (id, value, generation, seal) VALUES (1, gen_random_uuid(), 0, '');
 
 CREATE FUNCTION identity_hold_authority(exclusive boolean) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
@@ -14,7 +14,7 @@ BEGIN
     ELSE
         PERFORM pg_advisory_xact_lock_shared(1, 1);
     END IF;
-    RETURN (SELECT value FROM identity_authorityversion);
+    RETURN (SELECT generation || ' ' || value FROM identity_authorityversion);
 END $$;
 
 CREATE FUNCTION identity_change_authority() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -24,7 +24,7 @@ BEGIN
     RETURN NULL;
 END $$;
 """
-TABLES = [f"identity_{name}" for name in ("person", "grant", "passkey", "agent", "token")]
+TABLES = [f"identity_{name}" for name in ("person", "grant", "passkey", "invitation", "agent", "token", "freeze")]
 
 
 class Migration(migrations.Migration):

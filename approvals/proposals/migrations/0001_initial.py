@@ -38,6 +38,12 @@ class Migration(migrations.Migration):
                     "wanted",
                     django.contrib.postgres.fields.ArrayField(base_field=models.TextField(db_collation="C"), size=None),
                 ),
+                (
+                    "barred",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(db_collation="C"), default=list, size=None
+                    ),
+                ),
                 ("action", models.TextField(blank=True, db_collation="C")),
                 ("mode", models.TextField(blank=True, db_collation="C")),
                 ("executor", models.TextField(blank=True, db_collation="C")),
@@ -46,7 +52,10 @@ class Migration(migrations.Migration):
                 ("amount", models.BigIntegerField(null=True)),
                 ("currency", models.TextField(blank=True, db_collation="C")),
                 ("iban", models.TextField(blank=True, db_collation="C")),
+                ("twin_key", models.TextField(blank=True, db_collation="C")),
                 ("expires_at", models.DateTimeField(null=True)),
+                ("allowance", models.TextField(blank=True, db_collation="C")),
+                ("sampled", models.BooleanField(default=False)),
                 ("submitted_at", models.DateTimeField()),
                 ("revised_at", models.DateTimeField()),
                 ("changed_at", models.DateTimeField()),
@@ -86,6 +95,33 @@ class Migration(migrations.Migration):
                         ),
                         fields=["changed_at", "id"],
                         name="proposal_open",
+                    ),
+                    models.Index(
+                        condition=models.Q(("status__in", ["authorized", "changes_requested", "proposal", "unfunded"])),
+                        fields=["proposer"],
+                        name="proposal_of_proposer",
+                    ),
+                    models.Index(
+                        condition=models.Q(
+                            (
+                                "status__in",
+                                [
+                                    "authorized",
+                                    "changes_requested",
+                                    "executing",
+                                    "indeterminate",
+                                    "proposal",
+                                    "unfunded",
+                                ],
+                            )
+                        ),
+                        fields=["twin_key", "revised_at"],
+                        name="proposal_open_twin",
+                    ),
+                    models.Index(
+                        condition=models.Q(("status__in", ["succeeded"])),
+                        fields=["twin_key", "revised_at"],
+                        name="proposal_paid_twin",
                     ),
                     models.Index(
                         condition=models.Q(

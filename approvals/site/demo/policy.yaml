@@ -20,3 +20,9 @@ rules:
     actions: [payment.transfer]
     check: payee.status == "known"
     otherwise: warn
+
+  - name: blocked-payee
+    title: The payee is not blocked
+    actions: [payment.transfer]
+    check: payee.status != "blocked"
+    otherwise: deny

@@ -4,19 +4,21 @@ from importlib import resources
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
-from approvals.identity import agents, invitations, people
-from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER, Agent, Invitation
+from approvals.identity import agents, authority, invitations
+from approvals.identity.authority import Amendment
+from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER, Invitation
 from approvals.intake import submit
-from approvals.policy import budgets, payees, store
+from approvals.policy import budgets, payees
 from approvals.policy.models import Budget, Payee
 from approvals.policy.rules import Policy
 from approvals.site import founding
 from approvals.site.demo import examples as example
-from audit import keys
-from audit.log import Transaction
+from audit import keys, timeline
 from audit.proof.canonical import JSON
-from audit.proof.kinds import CONSOLE
+from audit.proof.kinds import CONSOLE, INVITATION_CANCELLED
+from audit.seals import intact
 
 AGENT = "payables-agent"
 CAST = {
@@ -37,17 +39,13 @@ def _secret(name: str) -> str:
 def prepare(*, examples: bool) -> JSON:
     token = agents.TOKEN_PREFIX + _secret(AGENT)
     with transaction.atomic():
-        is_new = not founding.is_founded()
-        with Transaction() as log:
-            if is_new:
-                _found(log, token)
-            _renew_invitations(log)
-        if is_new and examples:
-            agent = Agent.objects.get(name=AGENT)
-            bodies = enumerate(example.SUBMISSIONS)
-            for result in submit.submit_all([submit.Request(agent, f"example-{n}", body) for n, body in bodies]):
-                if isinstance(result, Exception):
-                    raise result
+        if founding.is_founded():
+            _renew_invitations()
+        else:
+            with Amendment() as log:
+                agent = _found(log, token)
+            if examples:
+                _propose_examples(agent)
     return {
         "url": settings.ORIGIN,
         "agent_token": token,
@@ -56,17 +54,14 @@ def prepare(*, examples: bool) -> JSON:
     }
 
 
-def _found(log: Transaction, token: str) -> None:
-    founding.found(log)
-    ids = {}
-    for handle, (name, roles) in CAST.items():
-        ids[handle] = people.add(log, actor=CONSOLE, name=name, roles=roles).id
-        invitations.invite(log, ids[handle], _secret(handle), actor=CONSOLE)
-
+def _found(log: Amendment, token: str) -> str:
     source = resources.files(__package__).joinpath("policy.yaml").read_text(encoding="utf-8")
     policy = Policy(source)
-    store.adopt(log, source, actor=CONSOLE)
-    agent = agents.add(log, actor=CONSOLE, name=AGENT, owner=ids["admin-1"], actions=policy.actions)
+    founding.found(log, source)
+    cast = {
+        handle: founding.add_founder(log, name, roles, secret=_secret(handle)) for handle, (name, roles) in CAST.items()
+    }
+    agent = agents.set_up(log, actor=CONSOLE, name=AGENT, owner=cast["admin-1"].id, actions=policy.actions)
     agents.issue_token(log, agent.id, agents.digest_of(token), actor=CONSOLE)
     for payee in example.KNOWN_PAYEES:
         payees.register(log, actor=CONSOLE, standing=Payee.Standing.KNOWN, **payee)
@@ -75,11 +70,25 @@ def _found(log: Transaction, token: str) -> None:
         budgets.set_budget(
             log, actor=CONSOLE, holder=account, currency=currency, period=Budget.Period.MONTH, limit=limit
         )
+    return agent.id
 
 
-def _renew_invitations(log: Transaction) -> None:
+def _propose_examples(agent: str) -> None:
+    version = authority.version()
+    bodies = enumerate(example.SUBMISSIONS)
+    requests = [
+        submit.Request(body, actor=agent, idempotency_key=f"example-{n}", version=version) for n, body in bodies
+    ]
+    for result in submit.submit_all(requests):
+        if isinstance(result, Exception):
+            raise result
+
+
+def _renew_invitations() -> None:
+    """Of those that ran out, and that no one cancelled."""
     for handle in CAST:
-        lapsed = Invitation.objects.filter(id=invitations.id_of(_secret(handle)), used_at=None, expires_at__lt=log.now)
-        for invitation in lapsed:
-            invitation.check_seal()
-            invitations.invite(log, invitation.person_id, _secret(handle), actor=CONSOLE)
+        for invitation in intact(Invitation.objects.filter(id=invitations.id_of(_secret(handle)), used_at=None)):
+            cancelled = timeline.about(invitation.person_id, 1, named=[INVITATION_CANCELLED.name])
+            if invitation.expires_at < timezone.now() and not cancelled:
+                with Amendment() as log:
+                    invitations.invite(log, invitation.person_id, _secret(handle), actor=CONSOLE, founding=True)

@@ -1,0 +1,76 @@
+"""An action that the operator defines: a JSON Schema and a summary."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from jsonschema import Draft202012Validator as Validator
+from jsonschema import ValidationError
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+from approvals import refusals, text
+from approvals.actions import templated
+from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Gist
+from audit.proof.canonical import JSON
+
+_KEYWORDS = {
+    *Validator.VALIDATORS,
+    *("$schema", "$defs", "$comment", "title", "description", "examples"),
+    *("then", "else", "minContains", "maxContains"),
+}
+
+
+class Custom:
+    def __init__(self, name: str, schema: JSON, summary: str) -> None:
+        self.name, self._schema, self._summary = name, schema, summary
+        # With an empty registry, no $ref is ever fetched.
+        self._validator = Validator(schema, registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
+
+    def mistakes(self) -> Iterator[refusals.Fault]:
+        if errors := list(Validator(Validator.META_SCHEMA).iter_errors(self._schema)):
+            yield from ((("schema", *error.absolute_path), f"{error.message}.") for error in errors)
+            return
+        yield from ((("schema",), message) for message in self._unknowns(self._schema))
+        for place in templated.places(self._summary):
+            if place.partition(".")[0] not in self._schema.get("properties", {}):
+                yield ("summary",), f"The schema has no property {place}."
+
+    def _unknowns(self, part: Any) -> Iterator[str]:
+        """JSON Schema passes over what it does not know, so a misspelt limit would be no limit."""
+        if not isinstance(part, dict):
+            return
+        yield from (f"{keyword} is not a keyword that is checked." for keyword in part.keys() - _KEYWORDS)
+        if "format" in part and part["format"] not in Validator.FORMAT_CHECKER.checkers:
+            yield f"The format {part['format']} cannot be checked."
+        try:
+            Registry().resolver_with_root(DRAFT202012.create_resource(self._schema)).lookup(part.get("$ref", "#"))
+        except Unresolvable:
+            yield f"{part['$ref']} is not in this schema."
+        for inner in DRAFT202012.subresources_of(part):
+            yield from self._unknowns(inner)
+
+    def schema(self) -> JSON:
+        return self._schema
+
+    def normalise(self, parameters: JSON) -> JSON:
+        errors = islice(self._validator.iter_errors(parameters), refusals.MOST_FAULTS)
+        if faults := [fault for error in errors for fault in _faults(error)]:
+            raise refusals.Invalid(*dict.fromkeys(faults))
+        return parameters
+
+    def gist(self, parameters: JSON) -> Gist:
+        summary = templated.fill(self._summary, parameters, lambda words: "?" if words is None else words)
+        return Gist(text.line(summary, SUMMARY_LENGTH))
+
+
+def _faults(error: ValidationError) -> list[refusals.Fault]:
+    path = (*PARAMETERS, *error.absolute_path)
+    given: Any = error.instance
+    schema: Any = error.schema
+    if error.validator == "required":
+        return [((*path, key), "This is required.") for key in schema["required"] if key not in given]
+    if error.validator == "additionalProperties" and "patternProperties" not in schema:
+        return [((*path, key), refusals.UNKNOWN_KEY) for key in given if key not in schema.get("properties", {})]
+    return [(path, f"{text.line(error.message, 200)}.")]

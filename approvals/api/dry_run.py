@@ -1,0 +1,41 @@
+"""Tries a submission without making it. No fact is read, so no answer can give one away."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from ninja import Field, Router, Schema
+
+from approvals import problems, refusals
+from approvals.api.base import AgentRequest, takes
+from approvals.api.replies import Problem
+from approvals.intake import drafts
+from approvals.policy import store, wording
+
+router = Router()
+
+
+class Forecast(Schema):
+    summary: str
+    parameters: dict[str, Any] = Field(description="As they would be signed.")
+    denied: bool
+    reason: str
+    depends_on: list[str] = Field(description="The rules that read facts, and so decide only on submission.")
+
+
+@router.post("/dry-run", response={200: Forecast, 400: Problem}, openapi_extra=takes(drafts.Submission))
+def dry_run(request: AgentRequest) -> HttpResponse:
+    """Checks and normalises a proposal, and applies the rules that need no facts. Nothing is stored."""
+    policy = store.in_force(request.version)
+    draft = drafts.read(problems.read_body(request), request.auth, policy)
+    if draft.informs or not draft.action:
+        raise refusals.Invalid((("status",), "Policy does not look at information, so there is nothing to try."))
+    verdict, depends_on = policy.foresee(draft.action, draft.parameters)
+    return problems.json_response(
+        {
+            "summary": draft.gist.summary,
+            "parameters": draft.parameters,
+            "denied": bool(verdict.denial),
+            "reason": verdict.denial or f"By the rules that need no facts, it takes {wording.needs(verdict)}.",
+            "depends_on": depends_on,
+        }
+    )

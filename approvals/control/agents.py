@@ -1,0 +1,112 @@
+"""Changes to agents and their tokens."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import Field, field_validator
+
+from approvals.control.base import ConsoleChange, conflict
+from approvals.identity import agents
+from approvals.identity.models import Token
+from approvals.identity.roster import Roster
+from approvals.policy import store
+from approvals.proposals.change import Change
+from audit.proof import canonical
+from audit.proof.canonical import JSON
+
+Cap = Annotated[int, Field(ge=1, le=10**6)]
+Hours = Annotated[int, Field(ge=1, le=24 * 3650)]
+
+
+class SetAgent(ConsoleChange, action="set_agent"):
+    agent: str | None = None  # a new one, if absent
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$")
+    owner: str
+    actions: list[str] = []
+    most_a_minute: Cap | None = None
+    most_open: Cap | None = None
+
+    @field_validator("actions")
+    @classmethod
+    def _in_order(cls, actions: list[str]) -> list[str]:
+        return sorted(set(actions))
+
+    def summary(self, roster: Roster) -> str:
+        return f"{'Change' if self.agent else 'Add'} the agent {self.name}"
+
+    def check(self, change: Change) -> None:
+        held = (self.replaces(change) or {}).get("actions", ())
+        for action in set(self.actions).difference(store.in_force(change.version).actions, held):
+            raise conflict(f"The policy has no action {action}.")
+        if not change.roster.person(self.owner).roles and not self.narrows(change):
+            raise conflict("The owner must be someone who has a role here.")
+        if any(
+            each.name.lower() == self.name.lower() and each.id != self.agent for each in change.roster.agents.values()
+        ):
+            raise conflict("Another agent has that name.")
+
+    def replaces(self, change: Change) -> JSON | None:
+        if not self.agent:
+            return None
+        agent = change.roster.agent(self.agent)
+        caps = {"most_a_minute": agent.most_a_minute, "most_open": agent.most_open}
+        return {"name": agent.name, "owner": agent.owner_id, "actions": agent.actions, **caps}
+
+    def narrows(self, change: Change) -> bool:
+        if not (before := self.replaces(change)):
+            return False
+        caps = [(before["most_a_minute"], self.most_a_minute), (before["most_open"], self.most_open)]
+        return (
+            (self.name, self.owner) == (before["name"], before["owner"])
+            and set(self.actions) <= set(before["actions"])
+            and all(old is None or (new is not None and new <= old) for old, new in caps)
+        )
+
+    def apply(self, change: Change, *, actor: str) -> None:
+        agents.set_up(change, actor=actor, id=self.agent or "", **self.model_dump(exclude={"agent"}))
+
+
+class IssueToken(ConsoleChange, action="issue_token"):
+    derived = ("digest",)
+
+    agent: str
+    digest: str = Field(pattern=canonical.DIGEST_PATTERN)
+    lasts_days: Annotated[int, Field(ge=1, le=3650)] | None = None
+    others_end_in_hours: Hours | None = None  # which makes it a rotation
+
+    def summary(self, roster: Roster) -> str:
+        return (
+            f"{'Rotate the token of' if self.others_end_in_hours else 'Issue a token for'} {roster.name_of(self.agent)}"
+        )
+
+    def check(self, change: Change) -> None:
+        change.roster.agent(self.agent)
+        if Token.objects.filter(digest=self.digest).exists():
+            raise conflict("That token was issued before.")
+
+    def apply(self, change: Change, *, actor: str) -> None:
+        now = change.now
+        if self.others_end_in_hours:
+            for token in change.roster.tokens.values():
+                if token.agent_id == self.agent and token.is_live(now):
+                    agents.limit_token(change, token.id, now + timedelta(hours=self.others_end_in_hours), actor=actor)
+        expires_at = now + timedelta(days=self.lasts_days) if self.lasts_days else None
+        agents.issue_token(change, self.agent, self.digest, actor=actor, expires_at=expires_at)
+
+
+class EndToken(ConsoleChange, action="end_token"):
+    token: str
+    in_hours: Hours | None = None  # or else now
+
+    def check(self, change: Change) -> None:
+        if not any(token.id == self.token and token.is_live(change.now) for token in change.roster.tokens.values()):
+            raise conflict("That token has ended already.")
+
+    def narrows(self, change: Change) -> bool:
+        return True
+
+    def apply(self, change: Change, *, actor: str) -> None:
+        if self.in_hours:
+            agents.limit_token(change, self.token, change.now + timedelta(hours=self.in_hours), actor=actor)
+        else:
+            agents.revoke_token(change, self.token, actor=actor)

@@ -1,0 +1,88 @@
+from collections.abc import Collection
+from typing import Any, ClassVar
+
+import pydantic
+
+from approvals import refusals
+from approvals.identity.models import ADMINISTRATOR, Grant, Invitation, Passkey
+from approvals.identity.roster import Member, Roster
+from approvals.policy import verdicts
+from approvals.policy.verdicts import Verdict
+from approvals.proposals.change import Change
+from audit.proof.canonical import JSON
+from audit.proof.quorum import Quorum, Requirement
+
+ACTIONS: dict[str, type["ConsoleChange"]] = {}
+RULE = "dual-control"
+
+
+class ConsoleChange(pydantic.BaseModel):
+    """One kind of change. Its fields are the parameters of a `console.*` proposal."""
+
+    model_config = pydantic.ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    action: ClassVar[str]
+    roles: ClassVar[Collection[str]] = (ADMINISTRATOR,)  # who may ask for it
+    # Fields that the console fills in itself, and that no form may supply.
+    derived: ClassVar[Collection[str]] = ()
+
+    def __init_subclass__(cls, action: str = "", **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if action:
+            cls.action = f"console.{action}"
+            ACTIONS[cls.action] = cls
+
+    def summary(self, roster: Roster) -> str:
+        raise NotImplementedError
+
+    def apply(self, change: Change, *, actor: str) -> None:
+        raise NotImplementedError
+
+    def may_ask(self, person: Member) -> bool:
+        return not person.roles.keys().isdisjoint(self.roles)
+
+    def check(self, change: Change) -> None:
+        """Raises a Refusal if it cannot be made as things stand. Asked when it is proposed, and when it is applied."""
+
+    def replaces(self, change: Change) -> JSON | None:
+        """What it would overwrite. That is signed too, so an approval cannot undo what was done in between."""
+        return None
+
+    def narrows(self, change: Change) -> bool:
+        return False
+
+    def verdict(self, roster: Roster, proposer: str) -> Verdict:
+        """Who must sign. No policy file has a say in this."""
+        title = "A second administrator signs this change"
+        if is_sole_administrator(proposer):
+            return working_alone(title)
+        return Verdict([verdicts.check(RULE, title, verdicts.SATISFIED, "escalate")], one_of(ADMINISTRATOR))
+
+    def answerable(self, proposer: str) -> str:
+        """Who, beside the proposer, cannot be the one to approve it."""
+        return proposer
+
+
+def one_of(seat: str, *, proposer_signs: bool = False) -> Requirement:
+    return Requirement((Quorum((seat,)),), proposer_signs=proposer_signs)
+
+
+def working_alone(title: str) -> Verdict:
+    detail = "This console has never had a second administrator, so its sole administrator works alone."
+    check = verdicts.check(RULE, title, verdicts.VIOLATED, "warn", detail)
+    return Verdict([check], one_of(ADMINISTRATOR, proposer_signs=True))
+
+
+def is_sole_administrator(person: str) -> bool:
+    """Never again, once there has been a second: or else removing the other would be a way round dual control."""
+    administrators = Grant.objects.filter(role=ADMINISTRATOR).values("person")
+    others = administrators.exclude(person=person)
+    return (
+        administrators.filter(person=person, revoked_at=None).exists()
+        and not Passkey.objects.filter(person__in=others).exists()
+        and not Invitation.objects.filter(person__in=others, founding=True).exists()
+    )
+
+
+def conflict(detail: str) -> refusals.Conflict:
+    return refusals.Conflict("not_possible", detail)

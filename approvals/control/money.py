@@ -1,0 +1,103 @@
+"""Changes to the payee register and to budgets."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from approvals.actions import money
+from approvals.actions.fields import Currency, Iban, Name
+from approvals.control.base import ConsoleChange, conflict
+from approvals.identity.roster import Roster
+from approvals.policy import budgets, payees, store
+from approvals.policy.models import Budget, Payee
+from approvals.policy.rules import Policy
+from approvals.proposals.change import Change
+from audit.proof.canonical import JSON
+
+
+class SetPayee(ConsoleChange, action="set_payee"):
+    name: Name
+    iban: Iban
+    standing: Literal["known", "blocked"]
+
+    def summary(self, roster: Roster) -> str:
+        return f"Register the payee {self.name} as {self.standing}"
+
+    def replaces(self, change: Change) -> JSON | None:
+        return Payee.objects.filter(iban=self.iban).values("name", "standing").first()  # type: ignore[return-value]
+
+    def narrows(self, change: Change) -> bool:
+        # Renaming an entry would take its old name out of the register, which could lift a block on that name.
+        before = self.replaces(change)
+        return self.standing == "blocked" and (not before or before["name"] == self.name)
+
+    def apply(self, change: Change, *, actor: str) -> None:
+        payees.register(change, actor=actor, **self.model_dump())
+
+
+class _OfBudget(ConsoleChange):
+    holder: str  # an agent, or an account that the policy debits
+    currency: Currency | None = None  # absent: every currency without a budget of its own
+    period: Literal["day", "week", "month", "year"]
+
+    def _stored(self) -> Budget | None:
+        return Budget.objects.filter(holder=self.holder, currency=self.currency or "", period=self.period).first()
+
+    def replaces(self, change: Change) -> JSON | None:
+        if not (budget := self._stored()):
+            return None
+        return {"limit": budget.limit and money.decimal_text(budget.limit, budget.currency)}
+
+
+class SetBudget(_OfBudget, action="set_budget"):
+    limit: str | None = None
+
+    @model_validator(mode="after")
+    def _limit_is_exact(self) -> Self:
+        if self.limit and not self.currency:
+            raise ValueError("A limit needs a currency")
+        if self.limit and self.currency:
+            self.limit = money.decimal_text(money.minor_units(self.limit, self.currency), self.currency)
+        return self
+
+    @property
+    def _units(self) -> int | None:
+        return money.minor_units(self.limit, self.currency) if self.limit and self.currency else None
+
+    def summary(self, roster: Roster) -> str:
+        terms = budgets.describe(self.currency or "", self.period, self._units)
+        return f"Set a budget for {roster.name_of(self.holder)}: {terms}"
+
+    def check(self, change: Change) -> None:
+        if self.holder not in holders(change.roster, store.in_force(change.version)) and not self._stored():
+            raise conflict("A budget belongs to an agent, or to an account that the policy debits.")
+
+    def narrows(self, change: Change) -> bool:
+        before, units = self._stored(), self._units
+        if not before or not before.is_intact() or units is None:
+            return False
+        return before.limit is None or units <= before.limit
+
+    def apply(self, change: Change, *, actor: str) -> None:
+        currency = self.currency or ""
+        budgets.set_budget(
+            change, actor=actor, holder=self.holder, currency=currency, period=self.period, limit=self._units
+        )
+
+
+class RemoveBudget(_OfBudget, action="remove_budget"):
+    def summary(self, roster: Roster) -> str:
+        terms = f"{self.currency or 'other currencies'} by the {self.period}"
+        return f"Remove a budget of {roster.name_of(self.holder)}: {terms}"
+
+    def check(self, change: Change) -> None:
+        if not self._stored():
+            raise conflict("There is no such budget.")
+
+    def apply(self, change: Change, *, actor: str) -> None:
+        if budget := self._stored():
+            budgets.remove(change, budget, actor=actor)
+
+
+def holders(roster: Roster, policy: Policy) -> list[str]:
+    return [*sorted({each.account for each in policy.settings.values() if each.account}), *roster.agents]

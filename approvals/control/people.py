@@ -1,0 +1,94 @@
+"""Changes to people and their roles."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from approvals.actions.fields import Name
+from approvals.control.base import ConsoleChange, conflict
+from approvals.identity import invitations, passkeys, people
+from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER, Person
+from approvals.identity.roster import Roster
+from approvals.policy import payees, schema
+from approvals.proposals.change import Change
+from audit.proof.canonical import JSON
+
+ROLES = (REVIEWER, COMPLIANCE, ADMINISTRATOR)
+
+
+def _role(given: str) -> str:
+    kind, colon, group = given.lower().partition(":")
+    group = group.strip()
+    if colon and kind == REVIEWER and re.fullmatch(schema.NAME_PATTERN, group) and group != schema.ANY_REVIEWER:
+        return f"{REVIEWER}:{group}"
+    if colon or kind not in ROLES:
+        raise ValueError(f"A role is one of {', '.join(ROLES)}, or a group of reviewers such as {REVIEWER}:finance")
+    return kind
+
+
+Role = Annotated[str, AfterValidator(_role)]
+
+
+class AddPerson(ConsoleChange, action="add_person"):
+    name: Name
+    email: str = Field("", max_length=254, pattern=r"^([^@\s\x00-\x1f]+@[^@\s\x00-\x1f]+)?$")
+    role: Role
+
+    def summary(self, roster: Roster) -> str:
+        return f"Add {self.name} as {self.role}"
+
+    def check(self, change: Change) -> None:
+        key = payees.name_key(self.name)
+        for person in Person.objects.all():
+            if payees.name_key(person.name) == key or (self.email and person.email.lower() == self.email.lower()):
+                raise conflict(f"{person.name} has that name or address. One person must not be here twice.")
+
+    def apply(self, change: Change, *, actor: str) -> None:
+        people.add(change, actor=actor, name=self.name, email=self.email, roles=[self.role])
+
+
+class GrantRole(ConsoleChange, action="grant_role"):
+    person: str
+    role: Role
+
+    def summary(self, roster: Roster) -> str:
+        return f"Give {roster.name_of(self.person)} the role {self.role}"
+
+    def check(self, change: Change) -> None:
+        if self.role in change.roster.person(self.person).roles:
+            raise conflict("They have that role already.")
+
+    def replaces(self, change: Change) -> JSON:
+        # Being removed in between must count, and so this is not only about the one role.
+        return {"has_a_role": bool(change.roster.person(self.person).roles)}
+
+    def apply(self, change: Change, *, actor: str) -> None:
+        people.set_roles(change, self.person, [*change.roster.person(self.person).roles, self.role], actor=actor)
+
+
+class _Narrowing(ConsoleChange):
+    person: str
+
+    def check(self, change: Change) -> None:
+        change.roster.person(self.person)
+
+    def narrows(self, change: Change) -> bool:
+        return True
+
+
+class RevokeRole(_Narrowing, action="revoke_role"):
+    role: Role
+
+    def apply(self, change: Change, *, actor: str) -> None:
+        held = change.roster.person(self.person).roles
+        kept = [role for role in held if self.role not in (role, role.partition(":")[0])]
+        people.set_roles(change, self.person, kept, actor=actor)
+
+
+class RemovePerson(_Narrowing, action="remove_person"):
+    def apply(self, change: Change, *, actor: str) -> None:
+        people.set_roles(change, self.person, [], actor=actor)
+        invitations.cancel(change, self.person, actor=actor)
+        for passkey in change.roster.person(self.person).passkeys:
+            passkeys.revoke(change, passkey, actor=actor)

@@ -1,0 +1,36 @@
+"""How much one agent may ask of the reviewers: so many requests a minute, so many proposals open."""
+
+from approvals import refusals
+from approvals.identity.models import Agent
+from approvals.proposals import expiry, totals
+from approvals.proposals.change import Change
+from audit import sql
+
+
+class Caps:
+    """Counts within one transaction, which holds `locks` for each agent."""
+
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._open: dict[str, int] = {}
+
+    @staticmethod
+    def locks(agent: Agent) -> list[str]:
+        return [totals.by_agent(agent.id)] if agent.most_a_minute or agent.most_open else []
+
+    def admit(self, agent: Agent, *, opens: bool) -> None:
+        now = self._change.now
+        this_minute = totals.Since(totals.requests_of(agent.id), "", totals.minute_of(now))
+        if agent.most_a_minute and self._change.totals.sum(this_minute) >= agent.most_a_minute:
+            detail = f"You may submit or revise {agent.most_a_minute} times a minute. Send this again later."
+            raise refusals.TooMany("too_fast", detail, retry_after=60 - now.second)
+        if agent.most_open and opens:
+            if agent.id not in self._open:
+                counted = f"SELECT count(*) FROM proposals_proposal WHERE proposer = %s AND {expiry.IS_UNSENT}"
+                [(self._open[agent.id],)] = sql.rows(counted, agent.id)
+            if self._open[agent.id] >= agent.most_open:
+                detail = f"You may have {agent.most_open} proposals open. Wait for a decision, or withdraw one."
+                raise refusals.TooMany("too_many_open", detail, retry_after=60)
+            self._open[agent.id] += 1
+        if agent.most_a_minute:
+            self._change.totals.add(*this_minute, 1)

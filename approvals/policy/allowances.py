@@ -1,0 +1,78 @@
+"""Authorizing without a person: within stated limits, until a review date, and with a share still seen by people."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from approvals.actions import Gist, money
+from approvals.policy import schema, verdicts
+from approvals.policy.conditions import Condition
+from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED, VIOLATED, Verdict
+from audit.proof.canonical import JSON
+from audit.proof.quorum import Requirement
+
+# The facts that an allowance reads by itself
+TODAY = "allowance.date"
+REVISED = "allowance.revised"
+DRAW = "allowance.draw"
+USED = "allowance.used_24h."  # and its name
+
+_SAMPLED = "It was drawn for the share that a person still sees."
+
+
+@dataclass(frozen=True)
+class Allowance:
+    spec: schema.Allowance
+    when: Condition
+
+    def objection(self, gist: Gist, facts: JSON) -> tuple[str, str] | None:
+        """The outcome and its cause, where a proposal that it is meant for falls outside it."""
+        spec = self.spec
+        if not {TODAY, REVISED, DRAW, USED + spec.name} <= facts.keys():
+            return NOT_EVALUABLE, "Its facts were not recorded."
+        if facts[TODAY] > spec.review_by.isoformat():
+            return VIOLATED, f"It lapsed after {spec.review_by}. Its owner is {spec.owner}."
+        if facts[REVISED]:
+            return VIOLATED, "A revision always goes to a person."
+        used = facts[USED + spec.name]
+        if gist.amount is None:
+            if used > (spec.times_24h or 0):
+                return VIOLATED, f"It is used up: {spec.times_24h} times in 24 hours."
+        elif gist.currency not in spec.up_to:
+            return NOT_EVALUABLE, f"It states no limit in {gist.currency}."
+        elif gist.amount > spec.up_to[gist.currency]:
+            return VIOLATED, f"The amount is over {money.display(spec.up_to[gist.currency], gist.currency)}."
+        elif used > spec.up_to_24h[gist.currency]:
+            return (
+                VIOLATED,
+                f"It is used up: {money.display(spec.up_to_24h[gist.currency], gist.currency)} in 24 hours.",
+            )
+        return (VIOLATED, _SAMPLED) if facts[DRAW] < spec.sample else None
+
+
+def mistake_in(spec: schema.Allowance, *, moves_money: bool) -> str:
+    if moves_money and (not spec.up_to or spec.up_to.keys() != spec.up_to_24h.keys() or spec.times_24h):
+        return "The limits of an allowance for transfers are up_to and up_to_24h, in the same currencies."
+    if not moves_money and (not spec.times_24h or spec.up_to or spec.up_to_24h):
+        return "The limit of an allowance for this action is times_24h."
+    return ""
+
+
+def apply(allowances: Sequence[Allowance], verdict: Verdict, activation: Any, gist: Gist, facts: JSON) -> Verdict:
+    """Lifts the need for a person, if no rule has anything to say and an allowance covers the proposal."""
+    if any(check["effect"] for check in verdict.checks):
+        return verdict
+    missed = []
+    for allowance in allowances:
+        spec = allowance.spec
+        if (applies := allowance.when.holds(activation)) is False:
+            continue
+        objection = allowance.objection(gist, facts) if applies else (NOT_EVALUABLE, "")
+        if not objection:
+            detail = f"Needs no person until {spec.review_by}. Owner: {spec.owner}. {spec.justification}"
+            covered = verdicts.check(spec.name, spec.title, SATISFIED, None, detail)
+            return Verdict([*verdict.checks, covered], Requirement(), allowance=spec.name)
+        missed.append(verdicts.check(spec.name, spec.title, objection[0], "escalate", objection[1]))
+        if objection[1] == _SAMPLED:  # and no other allowance gets a second draw at it
+            return replace(verdict, checks=verdict.checks + missed, sampled=True)
+    return replace(verdict, checks=verdict.checks + missed)

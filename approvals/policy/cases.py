@@ -1,0 +1,71 @@
+"""Example cases: what a policy's author expects of it, checked without a database."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from django.utils import timezone
+from pydantic import RootModel
+
+from approvals import refusals
+from approvals.policy import allowances, duplicates, schema, wording
+from approvals.policy.rules import Policy
+from approvals.policy.yamlfile import YamlFile
+from audit.proof.canonical import JSON
+
+
+class Example(schema.Section):
+    name: str
+    action: str
+    parameters: schema.Typed
+    facts: schema.Typed = {}
+    needs: str
+    checks: dict[str, Literal["satisfied", "violated", "not_evaluable"]] = {}
+
+
+class Result(NamedTuple):
+    name: str
+    failures: list[str]
+
+
+def run(policy: Policy, source: str) -> list[Result]:
+    """Raises Mistakes if the cases cannot be read."""
+    file = YamlFile(source)
+    examples = file.validate(RootModel[list[Example]]).root
+    if not examples:
+        raise file.mistakes([((), "There are no cases.")])
+    return [Result(example.name, list(_failures(policy, example))) for example in examples]
+
+
+def _failures(policy: Policy, example: Example) -> Iterator[str]:
+    if example.action not in policy.actions:
+        yield f"the policy has no action {example.action}"
+        return
+    try:
+        parameters = policy.actions[example.action].normalise(example.parameters)
+    except refusals.Invalid as refusal:
+        yield f"it would be refused: {refusal.detail}"
+        return
+    usual = _usual_facts(policy, example.action, parameters)
+    for name in example.facts.keys() - usual.keys() - {*policy.language.facts}:
+        yield f"there is no fact {name}"
+
+    facts = {name: {"value": value} for name, value in (usual | example.facts).items()}
+    verdict = policy.evaluate(example.action, parameters, facts)
+    if (needs := wording.needs(verdict)) != example.needs:
+        yield f'needs is "{needs}", not "{example.needs}"'
+    outcomes = {check["rule"]: check["outcome"] for check in verdict.checks}
+    for rule, expected in example.checks.items():
+        if outcomes.get(rule) != expected:
+            yield f"{rule} is {outcomes.get(rule, 'not applied')}, not {expected}"
+
+
+def _usual_facts(policy: Policy, action: str, parameters: JSON) -> JSON:
+    """Unless a case says otherwise, it is the day's first of its kind, and is not drawn for a sample."""
+    own = policy.actions[action].gist(parameters).amount or 1
+    return {
+        duplicates.FACT: duplicates.NONE,
+        allowances.TODAY: timezone.now().date().isoformat(),
+        allowances.REVISED: False,
+        allowances.DRAW: schema.DRAWS - 1,
+        **{allowances.USED + allowance.spec.name: own for allowance in policy.allowances[action]},
+    }

@@ -1,0 +1,70 @@
+"""Paying one invoice twice. This check is built in, and no policy can take it away."""
+
+from collections.abc import Collection, Mapping
+
+from approvals.actions import Gist
+from approvals.policy import payees, verdicts
+from approvals.proposals.models import Proposal
+from audit import keys, sql
+from audit.proof.canonical import JSON
+from audit.proof.statuses import FINAL, Status
+
+RULE = FACT = "duplicate"
+NONE, OPEN, PAID = "none", "open", "paid"
+_TITLE = "No other transfer has this account, amount, currency and reference"
+_UNRESOLVED = ", ".join(f"'{status}'" for status in sorted(set(Status) - FINAL))
+
+# Two of each, as a revision has to pass over itself.
+_NEWEST = f"""
+    SELECT key, twin.* FROM json_array_elements_text(%s) key, LATERAL (
+        (SELECT id, proposer, '{OPEN}', revised_at FROM proposals_proposal
+         WHERE twin_key = key AND status IN ({_UNRESOLVED}) ORDER BY revised_at DESC LIMIT 2)
+        UNION ALL
+        (SELECT id, proposer, '{PAID}', revised_at FROM proposals_proposal
+         WHERE twin_key = key AND status = 'succeeded' ORDER BY revised_at DESC LIMIT 1)
+    ) twin ORDER BY 4, 5 DESC
+"""
+
+
+def key_of(transfer: Gist) -> str:
+    """A reference counts as the same whatever its case, spacing and punctuation."""
+    parts = transfer.iban, transfer.amount, transfer.currency, payees.name_key(transfer.reference)
+    return keys.mac("twin", *parts)[:32] if transfer.amount else ""
+
+
+class Twins:
+    """The twins of some transfers. Their payees' totals are locked, so no other twin is on its way."""
+
+    def __init__(self, transfers: Collection[Gist]) -> None:
+        self._found: dict[str, list[tuple[str, str, str]]] = {}
+        if transfers:
+            for key, id, proposer, state, _ in sql.rows(_NEWEST, sql.as_json([*{key_of(each) for each in transfers}])):
+                self._found.setdefault(key, []).append((id, proposer, state))
+
+    def add(self, proposal: Proposal) -> None:
+        if proposal.twin_key and not proposal.is_final:
+            self._found.setdefault(proposal.twin_key, []).insert(0, (proposal.id, proposal.proposer, OPEN))
+
+    def fact(self, transfer: Gist, *, id: str, proposer: str) -> JSON:
+        """Of several, the newest unresolved one: that is the one to name, so a replayed step names the wrong one."""
+        for twin, its_proposer, state in self._found.get(key_of(transfer), ()):
+            if twin != id:
+                return {"value": state, "twin": twin, "own": its_proposer == proposer}
+        return {"value": NONE}
+
+
+def judge(parameters: JSON, facts: Mapping[str, JSON]) -> JSON | None:
+    fact = facts.get(FACT, {})
+    if fact.get("value") == NONE:
+        return None
+    if "value" not in fact:
+        return verdicts.check(RULE, _TITLE, verdicts.NOT_EVALUABLE, "deny")
+    if fact["value"] == PAID:
+        return verdicts.check(RULE, _TITLE, verdicts.VIOLATED, "warn", "The same was already paid.")
+    if "twin" in fact and parameters.get("duplicate_of") == fact["twin"]:
+        detail = "The same is still unresolved. The agent says that both are to be paid."
+        return verdicts.check(RULE, _TITLE, verdicts.VIOLATED, "warn", detail)
+    detail = "Another agent's transfer is unresolved."
+    if fact.get("own"):
+        detail = f"Your proposal {fact['twin']} is unresolved. Wait for it or, to pay both, name it in duplicate_of."
+    return verdicts.check(RULE, _TITLE, verdicts.VIOLATED, "deny", detail)

@@ -1,0 +1,69 @@
+"""How a draft policy would have treated past proposals, on the facts that were recorded then."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from approvals import refusals
+from approvals.policy import allowances, assessments, schema, wording
+from approvals.policy.rules import Policy
+from approvals.policy.verdicts import Verdict
+from approvals.proposals.models import CONSOLE, Proposal
+from audit.content import Contents
+from audit.models import Entry
+from audit.proof import kinds
+from audit.proof.canonical import JSON
+
+_AT_ONCE = 50
+
+
+@dataclass(frozen=True)
+class Treatment:
+    proposal: Proposal
+    was: str
+    would: str
+
+    @property
+    def differs(self) -> bool:
+        return self.was != self.would
+
+
+def treatments(draft: Policy, count: int) -> Iterator[Treatment]:
+    """Of the newest proposals by agents. No source is asked: a fact that was not recorded is not evaluable."""
+    submitted = Entry.objects.filter(kind=kinds.SUBMITTED.name).order_by("-id").values_list("subject", flat=True)
+    ids = submitted[:count].iterator()
+    while batch := list(islice(ids, _AT_ONCE)):
+        proposals = Proposal.objects.filter(id__in=batch).exclude(executor=CONSOLE).order_by("-submitted_at")
+        contents = Contents()
+        contents.fetch(digest for proposal in proposals for digest in (proposal.fingerprint, proposal.assessment))
+        for proposal in proposals:
+            if {proposal.fingerprint, proposal.assessment} <= contents.found.keys():
+                document = contents.json(proposal.fingerprint, of=proposal.id)
+                assessment = contents.json(proposal.assessment, of=proposal.id)
+                was = _in_words(assessments.verdict_of(assessment))
+                yield Treatment(proposal, was, _would(draft, proposal, document, assessment))
+
+
+def _would(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON) -> str:
+    if not (action := draft.actions.get(document["action"])):
+        return "refused: no such action"
+    try:
+        action.normalise(document["parameters"])
+    except refusals.Invalid:
+        return "refused: outside the schema"
+    # A new allowance has no past, so it is shown at its most generous: not used up, and not sampled.
+    generous: JSON = {
+        allowances.TODAY: proposal.revised_at.date().isoformat(),
+        allowances.REVISED: proposal.revision > 1,
+        allowances.DRAW: schema.DRAWS - 1,
+        **{allowances.USED + each.spec.name: proposal.amount or 1 for each in draft.allowances[action.name]},
+    }
+    facts = {name: {"value": value} for name, value in generous.items()} | assessment["facts"]
+    words = _in_words(draft.evaluate(action.name, document["parameters"], facts))
+    return words if draft.target_of(action.name) == document["target"] else f"{words}; another executor or account"
+
+
+def _in_words(verdict: Verdict) -> str:
+    warnings = sorted(check["rule"] for check in verdict.checks if check["effect"] == "warn")
+    needs = wording.needs(verdict)
+    return f"{needs}, warned of {' and '.join(warnings)}" if warnings and not verdict.denial else needs

@@ -1,0 +1,37 @@
+"""What policy makes of a proposal."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from approvals.identity.models import REVIEWER
+from audit.proof.canonical import JSON
+from audit.proof.quorum import Quorum, Requirement
+
+SATISFIED = "satisfied"
+VIOLATED = "violated"
+NOT_EVALUABLE = "not_evaluable"
+
+ONE_REVIEWER = Requirement((Quorum((REVIEWER,)),))
+
+
+def check(rule: str, title: str, outcome: str, effect: str | None = None, detail: str = "") -> JSON:
+    return {"rule": rule, "title": title, "outcome": outcome, "effect": effect, "detail": detail}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    checks: list[JSON]
+    requirement: Requirement
+    expires_in: timedelta | None = None
+    allowance: str = ""  # under which it needs no person
+    sampled: bool = False
+
+    @property
+    def denial(self) -> str:
+        """Why the proposal is denied, for the agent. Empty if it is not."""
+        words = {VIOLATED: "is violated", NOT_EVALUABLE: "could not be evaluated"}
+        return " ".join(
+            f'The rule "{check["title"]}" {words[check["outcome"]]}. {check["detail"]}'.strip()
+            for check in self.checks
+            if check["effect"] == "deny"
+        )

@@ -1,0 +1,32 @@
+"""Requirements and verdicts in words, the same on a page and in a terminal."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from approvals.policy.verdicts import Verdict
+from audit.proof.quorum import Quorum
+
+
+def group_name(role: str) -> str:
+    return role.partition(":")[2] or role
+
+
+def seats(quorums: Iterable[Quorum]) -> str:
+    """Such as "2 reviewers" or "1 of finance, then 1 of legal"."""
+
+    def some(role: str, count: int) -> str:
+        if role.startswith("person-"):
+            return "an existing passkey of that person"
+        return f"{count} of {group_name(role)}" if ":" in role else f"{count} {role}{'s' * (count > 1)}"
+
+    return "; ".join(
+        (", then " if quorum.ordered else " and ").join(some(*seat) for seat in Counter(quorum.seats).items())
+        for quorum in quorums
+    )
+
+
+def needs(verdict: Verdict) -> str:
+    if verdict.denial:
+        return "denied"
+    words = seats(verdict.requirement.quorums) or "no person"
+    return f"{words}, device-bound" if verdict.requirement.device_bound else words

@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from approvals.identity import authority, freezes
+from audit.models import Alarm
+from audit.proof import kinds
+
+
+class Command(BaseCommand):
+    help = (
+        "After an alarm was looked into: accepts the people, keys, policy and budgets that are stored now, and "
+        "freezes dispatch until two administrators have checked them. A row whose seal is broken stays void."
+    )
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--reason", required=True)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with authority.Amendment() as amendment:
+            amendment.record(kinds.ALARMS_CLEARED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, reason=options["reason"])
+            reason = "Alarms were cleared. Check people, passkeys, agents, payees, budgets and policy."
+            freezes.freeze(amendment, actor=kinds.CONSOLE, reason=reason)
+            authority.reseal()
+            cleared, _ = Alarm.objects.all().delete()
+        self.stdout.write(f"Cleared {cleared} alarms. Dispatch is frozen until administrators lift the freeze.")

@@ -1,0 +1,62 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.db import OperationalError
+
+from approvals.policy import cases, replay
+from approvals.policy.rules import Policy
+from approvals.policy.yamlfile import Mistakes
+
+
+class Command(BaseCommand):
+    help = "Tries a policy file. To put one in force, propose it on the console's Policy page."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        verbs = parser.add_subparsers(dest="verb", required=True)
+        check = verbs.add_parser("check", help="report its mistakes")
+        test = verbs.add_parser("test", help="run example cases against it")
+        past = verbs.add_parser("replay", help="show how it would have treated past proposals")
+        for verb in (check, test, past):
+            verb.add_argument("policy", type=Path)
+        test.add_argument("cases", type=Path)
+        past.add_argument("--last", type=int, default=1000, metavar="N", help="how many proposals (1000)")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        path = options["policy"]
+        try:
+            policy = Policy(path.read_text(encoding="utf-8-sig"))
+            if options["verb"] == "test":
+                path = options["cases"]
+                self._report(cases.run(policy, path.read_text(encoding="utf-8-sig")))
+            elif options["verb"] == "replay":
+                self.check(tags=["countersign"])
+                self._replay(policy, max(options["last"], 0))
+            else:
+                self.stdout.write(f"{path} has no mistakes.")
+        except Mistakes as mistakes:
+            raise CommandError("\n".join(f"{path}, {message}" for message in mistakes.messages)) from None
+        except UnicodeDecodeError:
+            raise CommandError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+        except (OSError, OperationalError) as error:
+            raise CommandError(str(error)) from None
+
+    def _report(self, results: list[cases.Result]) -> None:
+        for name, failures in results:
+            self.stdout.write(f"FAILED  {name}: {'; '.join(failures)}" if failures else f"ok      {name}")
+        if failed := sum(bool(result.failures) for result in results):
+            raise CommandError(f"{failed} of {len(results)} cases failed.")
+        self.stdout.write(f"All {len(results)} cases hold.")
+
+    def _replay(self, policy: Policy, count: int) -> None:
+        replayed = differing = 0
+        for each in replay.treatments(policy, count):
+            replayed += 1
+            if each.differs:
+                differing += 1
+                self.stdout.write(
+                    f"{each.proposal.id}  {each.proposal.summary}\n    was: {each.was}\n    would be: {each.would}"
+                )
+        self.stdout.write(f"{differing} of {replayed} proposals would have been treated differently.")

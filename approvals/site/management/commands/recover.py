@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from approvals.identity import roster
+from approvals.identity.authority import Amendment
+from approvals.identity.models import ADMINISTRATOR
+from approvals.site import founding
+from audit.proof import kinds
+
+
+class Command(BaseCommand):
+    help = "Invites an administrator where fewer than two can still sign. It goes on the record as the operator's act."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", help="an existing person's, or a new one's")
+        parser.add_argument("--reason", required=True)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with Amendment() as log:
+            people = roster.at(log.version).people.values()
+            if sum(ADMINISTRATOR in person.roles and bool(person.passkeys) for person in people) >= 2:
+                raise CommandError("Two administrators can still sign. Let them invite or add this person.")
+            known = next((person for person in people if person.name == options["name"]), None)
+            roles = [*(known.roles if known else ()), ADMINISTRATOR]
+            founder = founding.add_founder(log, options["name"], roles, id=known.id if known else "")
+            log.record(kinds.RECOVERED, actor=kinds.CONSOLE, subject=founder.id, reason=options["reason"])
+        self.stdout.write(founder.link)

@@ -1,0 +1,50 @@
+"""Shows the parameters of a change to the console, every one of them, with names for ids."""
+
+from typing import Any
+
+from django import template
+
+from approvals.actions import iban
+from approvals.control.requests import REPLACES
+from approvals.identity.roster import Roster
+from audit.proof.canonical import JSON
+
+register = template.Library()
+
+_NAMING_SOMEONE = {"person", "owner", "agent", "holder", "invited_by", "frozen_by"}
+_LABELS = {
+    "iban": "IBAN",
+    "most_a_minute": "Requests a minute",
+    "most_open": "Open proposals",
+    "digest": "Digest of the token",
+}
+
+
+@register.filter
+def change_fields(parameters: JSON, roster: Roster) -> list[JSON]:
+    before = parameters[REPLACES] or {}
+
+    def words(key: str, value: Any) -> str:
+        if value is None or value in ("", []):
+            return "No limit" if key in ("limit", "most_a_minute", "most_open") else "None"
+        if isinstance(value, bool):
+            return "Yes" if value else "No"
+        if key in _NAMING_SOMEONE:
+            return roster.name_of(value)
+        return (
+            iban.grouped(value)
+            if key == "iban"
+            else ", ".join(map(str, value))
+            if isinstance(value, list)
+            else str(value)
+        )
+
+    return [
+        {
+            "label": _LABELS.get(key) or key.replace("_", " ").capitalize(),
+            "words": words(key, value),
+            "was": words(key, before[key]) if key in before and before[key] != value else "",
+        }
+        for key, value in (before | parameters).items()
+        if key not in (REPLACES, "source")
+    ]
