@@ -6,7 +6,7 @@ from django.http.multipartparser import MultiPartParserError
 from ninja import Query
 
 from approvals import problems, refusals
-from approvals.api import dry_run, replies, waiting
+from approvals.api import dry_run, evidence, replies, waiting
 from approvals.api.base import AgentAPI, AgentRequest, Bearer, idempotency_key, takes
 from approvals.api.replies import ClaimReply, Problem, Reply, Uploaded
 from approvals.api.together import Together
@@ -19,6 +19,7 @@ from audit.proof import canonical
 
 api = AgentAPI(title="Countersign", version="1", auth=Bearer(), docs_url=None, urls_namespace="api")
 api.add_router("", dry_run.router)
+api.add_router("", evidence.router)
 
 _submit_together = Together(submit.submit_all)
 

@@ -1,10 +1,14 @@
-"""Every kind of change. A package that defines more has to be imported by the web server and the worker alike."""
+"""Every kind of change. Another package defines its own in a module named `console_changes`."""
+
+from django.utils.module_loading import autodiscover_modules
 
 from approvals import refusals
 from approvals.control import agents, enrolment, money, people, rules  # noqa: F401
 from approvals.control.base import ACTIONS, ConsoleChange
 from approvals.control.requests import REPLACES
 from audit.proof.canonical import JSON
+
+autodiscover_modules("console_changes")
 
 
 def named(action: str) -> type[ConsoleChange]:

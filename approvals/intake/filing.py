@@ -111,7 +111,7 @@ def _document(change: Change, filing: Filing, claims: str, now: datetime) -> JSO
         "amount": draft.gist.amount,
         "currency": draft.gist.currency,
         "iban": draft.gist.iban,
-        "twin_key": duplicates.key_of(draft.gist),
+        "twin_key": "" if filing.proposer == kinds.DRILL else duplicates.key_of(draft.gist),
         "expires_at": expires_at,
         "revised_at": now,
         **{name: value or "" for name, value in (judgement.target if judgement else {}).items()},

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 
 from audit.models import id_field
-from audit.proof import statuses
+from audit.proof import kinds, statuses
 from audit.proof.statuses import Status
 from audit.seals import Sealed
 
@@ -70,6 +70,9 @@ class Proposal(Sealed):
         constraints = [
             models.CheckConstraint(condition=Q(status__in=[*map(str, Status)]), name="proposal_known_status"),
             models.CheckConstraint(condition=Q(amount__gt=0), name="proposal_positive_amount"),
+            models.CheckConstraint(
+                condition=~Q(proposer=kinds.DRILL, status=Status.AUTHORIZED.value), name="drill_never_authorized"
+            ),
         ]
 
     @property
@@ -79,6 +82,10 @@ class Proposal(Sealed):
     @property
     def is_unsent(self) -> bool:
         return self.status in statuses.UNSENT
+
+    @property
+    def is_drill(self) -> bool:
+        return self.proposer == kinds.DRILL
 
     @property
     def changes_console(self) -> bool:

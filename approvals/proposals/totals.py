@@ -57,6 +57,8 @@ def holders_of(proposal: Proposal) -> list[str]:
 
 def _shares(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int]]:
     """What a proposal adds to the totals as it now stands: key, currency, bucket, amount."""
+    if proposal.is_drill:
+        return
     if proposal.sampled and proposal.status in (Status.WITHDRAWN, Status.EXPIRED):
         yield unseen_samples_of(proposal.proposer), "", minute_of(proposal.changed_at), 1
     # In gate mode a failure is the agent's own word, so the money stays counted.

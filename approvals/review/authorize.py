@@ -23,7 +23,9 @@ def advance(change: Change, standings: Collection[Standing]) -> None:
     """Takes each proposal as far as its signatures and the budgets allow."""
     approved = []
     for each in standings:
-        if wanted := each.wanted:
+        if each.proposal.is_drill and each.approvals:
+            change.move(each.proposal, kinds.DENIED, actor=kinds.CONSOLE, cause="It was a drill.")
+        elif wanted := each.wanted:
             if each.proposal.status != Status.PROPOSAL:
                 change.move(each.proposal, kinds.REOPENED, actor=kinds.CONSOLE, cause=SIGNATURE_LAPSED)
             change.edit(each.proposal, wanted=wanted, barred=sorted(each.requesters))

@@ -13,11 +13,17 @@ _HELP = """Countersign: an approval console for AI agents.
   countersign policy      check, test or replay a policy file
   countersign serve       run the web server
   countersign worker      run the worker
+  countersign verify      check an evidence bundle or a log export, offline
+  countersign witness     follow a console's checkpoints from another machine
   countersign help        list every other command
 
 Add --help to a command for its options."""
 
-_WITHOUT_SETTINGS = {"demo": "approvals.site.demo.supervisor"}
+_WITHOUT_SETTINGS = {
+    "demo": "approvals.site.demo.supervisor",
+    "verify": "audit.commands.verify",
+    "witness": "audit.commands.witness",
+}
 
 
 def main() -> None:

@@ -47,6 +47,12 @@ INSTALLED_APPS = [
     "approvals.review",
     "approvals.intake",
     "approvals.execution",
+    "approvals.control",
+    "approvals.oversight",
+    "approvals.feed",
+    "approvals.notifications",
+    "approvals.previews",
+    "approvals.drills",
     "approvals.views",
     "approvals.site",
     "django.contrib.postgres",
@@ -62,6 +68,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
 ]
@@ -85,6 +92,7 @@ TEMPLATES = [
             "builtins": [
                 "approvals.views.display",
                 "approvals.views.admin.display",
+                "django.templatetags.i18n",
                 "django.templatetags.static",
                 "template_partials.templatetags.partials",
             ],
@@ -109,6 +117,8 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English")]
 TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,

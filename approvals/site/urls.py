@@ -1,17 +1,16 @@
 from django.urls import include, path
 
 from approvals.api.routes import api
-from approvals.views import entrance, errors, inbox, public, review, sign, timeline
+from approvals.views import entrance, errors, public, sign
 
 urlpatterns = [
     path("api/v1/", api.urls),
-    path("", inbox.show),
-    path("proposals/<str:id>", review.show),
-    path("proposals/<str:id>/document", review.document),
-    path("proposals/<str:id>/attachments/<int:number>", review.attachment),
     path("sign/begin", sign.begin),
     path("sign/finish", sign.finish),
-    path("timeline", timeline.show),
+    path("", include("approvals.views.urls")),
+    path("", include("approvals.views.oversight.urls")),
+    path("", include("approvals.views.admin.urls")),
+    path("", include("approvals.views.developers.urls")),
     path("invitations/<str:secret>", entrance.invitation),
     path("invitations/<str:secret>/begin", entrance.invitation_begin),
     path("invitations/<str:secret>/finish", entrance.invitation_finish),
@@ -22,7 +21,6 @@ urlpatterns = [
     path("sign-in/begin", entrance.sign_in_begin),
     path("sign-in/finish", entrance.sign_in_finish),
     path("sign-out", entrance.sign_out),
-    path("", include("approvals.views.admin.urls")),
     path("log/checkpoint", public.checkpoint),
     path("log/consistency", public.consistency),
     path("healthz", public.health),

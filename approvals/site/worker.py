@@ -12,7 +12,9 @@ from celery import signals
 from celery.exceptions import SecurityWarning
 from django import db
 from django.core.management import call_command
+from django.utils.module_loading import autodiscover_modules
 
+from approvals import chores
 from approvals.control import applying
 from approvals.execution import gate
 from approvals.execution.executors.base import CALL_TIME, Executor
@@ -38,16 +40,13 @@ def _forget() -> None:
     call_command("clearsessions")
 
 
-# Each line has a thread: the seconds between its rounds, and what it does in one.
-_CHORES: list[tuple[float, list[Callable[[], None]]]] = [
-    (0.25, [_sequence]),
-    (0.5, [applying.apply_authorized, expiry.expire_overdue, gate.notice_silence, authorize.fund_waiting]),
-    (30, [authority.patrol]),
-    (600, [_forget]),
-]
+chores.every(0.25, _sequence)
+chores.every(0.5, applying.apply_authorized, expiry.expire_overdue, gate.notice_silence, authorize.fund_waiting)
+chores.every(30, authority.patrol)
+chores.every(600, _forget)
 
 
-def _guarded(step: Callable[[], None]) -> None:
+def _guarded(step: Callable[[], object]) -> None:
     """No failure ends a loop: whatever was not done is still in the database for the next round."""
     try:
         step()
@@ -81,8 +80,9 @@ class Worker:
         warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle as root; messages are JSON
         for driver in self._drivers:
             driver.start()
-        for seconds, steps in _CHORES:
-            threading.Thread(target=self._repeat, args=(seconds, steps), daemon=True).start()
+        autodiscover_modules("chores")
+        for chore in chores.CHORES:
+            threading.Thread(target=self._repeat, args=(chore,), daemon=True).start()
         try:
             app.Worker(
                 pool="solo", quiet=True, without_gossip=True, without_mingle=True, without_heartbeat=True
@@ -105,7 +105,7 @@ class Worker:
             lane.wait()
             _guarded(lane.record_answers)
 
-    def _repeat(self, seconds: float, steps: list[Callable[[], None]]) -> None:
-        while not self._stopping.wait(seconds):
-            for step in steps:
+    def _repeat(self, chore: chores.Chore) -> None:
+        while not self._stopping.wait(chore.seconds):
+            for step in chore.steps:
                 _guarded(step)

@@ -159,6 +159,10 @@ class Migration(migrations.Migration):
                         name="proposal_known_status",
                     ),
                     models.CheckConstraint(condition=models.Q(("amount__gt", 0)), name="proposal_positive_amount"),
+                    models.CheckConstraint(
+                        condition=models.Q(("proposer", "drill"), ("status", "authorized"), _negated=True),
+                        name="drill_never_authorized",
+                    ),
                 ],
             },
         ),

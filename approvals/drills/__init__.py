@@ -1,0 +1,1 @@
+"""Flawed proposals that can never execute, to keep reviewers' judgement sharp."""

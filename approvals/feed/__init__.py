@@ -1,0 +1,1 @@
+"""Tells agents what changed: a cursor feed, and webhooks that follow it."""

@@ -1,0 +1,1 @@
+"""Reaches people when something waits for them."""

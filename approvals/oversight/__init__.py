@@ -1,0 +1,1 @@
+"""For those who check the record: evidence, search, exports, erasure and figures."""

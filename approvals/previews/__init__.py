@@ -1,0 +1,1 @@
+"""Attachments as images, rendered by the worker."""

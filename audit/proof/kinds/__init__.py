@@ -1,0 +1,136 @@
+"""Every kind of log entry: its layer, the keys of its body, and how it reads."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from audit.proof.statuses import Status
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    sentence: str  # {actor}, {subject} and the keys of the body are filled in
+    keys: frozenset[str]
+    layer: Literal["persona", "execution"]
+    status: Status | None  # what the subject becomes
+    notable: bool  # something was refused or went wrong
+
+
+KINDS: dict[str, Kind] = {}
+
+
+def define(
+    name: str,
+    sentence: str,
+    keys: str = "",
+    status: Status | None = None,
+    *,
+    layer: Literal["persona", "execution"] = "execution",
+    notable: bool = False,
+) -> Kind:
+    KINDS[name] = Kind(name, sentence, frozenset(keys.split()), layer, status, notable)
+    return KINDS[name]
+
+
+# The console and who may use it
+FOUNDED = define("console.founded", "The console was set up at {origin}", "origin rp_id verifier_key")
+ALARM = define("console.alarm", "Alarm: {cause}", "cause", notable=True)
+PERSON_ADDED = define("person.added", "{actor} added {subject}", "name email")
+PERSON_INVITED = define("person.invited", "{actor} invited {subject} to create a passkey", "expires_at")
+SIGNED_IN = define("person.signed_in", "{actor} signed in", "passkey")
+SIGNED_OUT = define("person.signed_out", "{actor} signed out")
+ROLE_GRANTED = define("role.granted", "{actor} gave {subject} the role {role}", "role")
+ROLE_REVOKED = define("role.revoked", "{actor} took the role {role} from {subject}", "role")
+PASSKEY_ADDED = define("passkey.added", "{subject} got a passkey", "passkey public_key device_bound")
+INVITATION_CANCELLED = define("person.invitation_cancelled", "{actor} cancelled an invitation for {subject}")
+PASSKEY_REVOKED = define("passkey.revoked", "{actor} revoked a passkey of {subject}", "passkey")
+PASSKEY_BACKUP_CHANGED = define(
+    "passkey.backup_changed", "A passkey of {subject} changed its backup state", "passkey eligible backed_up"
+)
+AGENT_SET = define("agent.set", "{actor} set up the agent {subject}", "name owner actions most_a_minute most_open")
+TOKEN_ISSUED = define("token.issued", "{actor} issued a token for {subject}", "token expires_at")
+TOKEN_LIMITED = define("token.limited", "{actor} made a token of {subject} expire at {expires_at}", "token expires_at")
+TOKEN_REVOKED = define("token.revoked", "{actor} revoked a token of {subject}", "token")
+FROZEN = define("console.frozen", "{actor} froze dispatch for {subject}: {reason}", "freeze reason", notable=True)
+THAWED = define("console.thawed", "{actor} lifted a freeze on {subject}", "freeze")
+ALARMS_CLEARED = define("console.alarms_cleared", "The operator cleared the alarms: {reason}", "reason", notable=True)
+RECOVERED = define(
+    "console.recovered", "The operator invited {subject} as an administrator: {reason}", "reason", notable=True
+)
+POLICY_ADOPTED = define("policy.adopted", "{actor} put a policy in force", "policy")
+PAYEE_SET = define("payee.set", "{actor} registered the payee {name} as {standing}", "name iban standing")
+BUDGET_SET = define("budget.set", "{actor} set a budget: {summary}", "summary holder currency period limit")
+BUDGET_REMOVED = define("budget.removed", "{actor} removed a budget: {summary}", "summary holder currency period")
+
+# What agents say
+UPLOADED = define("agent.uploaded", "{actor} uploaded {name}", "name media_type size digest", layer="persona")
+EXPLAINED = define("agent.explained", "{actor} gave its reasons for {subject}", "claims", layer="persona")
+INFORMED = define("agent.informed", "{actor} reported: {subject}", "fingerprint", Status.INFORMATION, layer="persona")
+
+# A proposal's way
+_ASSESSED = "fingerprint assessment requirement"
+SUBMITTED = define("proposal.submitted", "{actor} proposed {subject}", f"{_ASSESSED} owner", Status.PROPOSAL)
+REVISED = define(
+    "proposal.revised", "{actor} submitted {subject} in place of the one before", f"{_ASSESSED} owner", Status.PROPOSAL
+)
+REASSESSED = define(
+    "proposal.reassessed",
+    "The checks on {subject} became stricter, so earlier signatures are void",
+    _ASSESSED,
+    Status.PROPOSAL,
+)
+REOPENED = define("proposal.reopened", "{subject} went back to review: {cause}", "cause", Status.PROPOSAL)
+DENIED = define("proposal.denied", "Policy denied {subject}: {cause}", "cause", Status.DENIED, notable=True)
+WITHDRAWN = define("proposal.withdrawn", "{actor} withdrew {subject}", "", Status.WITHDRAWN)
+EXPIRED = define("proposal.expired", "{subject} expired", "", Status.EXPIRED)
+
+_SIGNED = "fingerprint assessment signature"
+APPROVED = define("review.approved", "{actor} signed to approve {subject}", _SIGNED)
+ABSTAINED = define("review.abstained", "{actor} signed to abstain on {subject}", _SIGNED)
+REJECTED = define("review.rejected", "{actor} signed to reject {subject}", _SIGNED, Status.REJECTED)
+CHANGES_REQUESTED = define(
+    "review.changes_requested",
+    "{actor} signed to request changes to {subject}",
+    _SIGNED,
+    Status.CHANGES_REQUESTED,
+)
+
+_AUTHORITY = "fingerprint assessment signatures"
+UNFUNDED = define("proposal.unfunded", "{subject} is approved, but no budget covers it", _AUTHORITY, Status.UNFUNDED)
+AUTHORIZED = define("proposal.authorized", "{actor} authorized {subject}", _AUTHORITY, Status.AUTHORIZED)
+
+_ATTEMPT = "fingerprint executor endpoint attempt not_after"
+_OUTCOME = "reference detail"
+SENT = define("execution.sent", "{actor} sent {subject} through the executor {executor}", _ATTEMPT, Status.EXECUTING)
+SENT_AGAIN = define("execution.sent_again", "{actor} made attempt {attempt} at {subject}", _ATTEMPT)
+CLAIMED = define(
+    "execution.claimed", "{actor} claimed {subject}, to act itself", "fingerprint not_after", Status.EXECUTING
+)
+APPLYING = define("execution.applying", "{actor} began to apply {subject}", "fingerprint", Status.EXECUTING)
+NOTED = define("execution.noted", "News of {subject}: {detail}", _OUTCOME)
+INDETERMINATE = define(
+    "execution.indeterminate",
+    "The outcome of {subject} is unknown: {detail}",
+    _OUTCOME,
+    Status.INDETERMINATE,
+    notable=True,
+)
+SUCCEEDED = define("execution.succeeded", "{actor} reported {subject} done", _OUTCOME, Status.SUCCEEDED)
+FAILED = define("execution.failed", "{actor} reported that {subject} failed", _OUTCOME, Status.FAILED, notable=True)
+
+# Refusals
+_REFUSAL = "request code detail"
+REFUSED = define("refusal.request", "{actor} was refused: {detail}", _REFUSAL, notable=True)
+REFUSED_SIGNATURE = define("refusal.signature", "A signature by {actor} was refused: {detail}", _REFUSAL, notable=True)
+REFUSED_AUTHORITY = define(
+    "refusal.authority_claim", "{actor} claimed authority and was refused: {detail}", _REFUSAL, notable=True
+)
+
+# Actors that are neither people nor agents
+CONSOLE = "console"
+POLICY = "policy"
+WORKER = "worker"
+ANONYMOUS = "anonymous"  # a caller who proved no identity
+DRILL = "drill"  # the proposer of a drill
+
+from audit.proof.kinds import feed, oversight, reviewing  # noqa: E402, F401
