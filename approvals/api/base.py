@@ -43,6 +43,14 @@ def idempotency_key(request: HttpRequest) -> str:
     return key
 
 
+def written_key(key: object, field: str) -> str:
+    """A key from a body or a query, spelt as it would have arrived in the header."""
+    spelt = key.encode().decode("latin-1").strip() if isinstance(key, str) else ""
+    if not 0 < len(spelt) <= MAX_KEY_LENGTH:
+        raise refusals.Invalid(((field,), f"Give a key of 1 to {MAX_KEY_LENGTH} characters."))
+    return spelt
+
+
 def takes(body: type[BaseModel] | None = None, *, key: bool = False) -> JSON:
     """Describes, for OpenAPI, what a view reads by itself so that nothing is lost in parsing."""
     described: JSON = {}

@@ -42,6 +42,11 @@ class ClaimReply(Reply):
     report_by: datetime
 
 
+class Listing(Schema):
+    proposals: list[Reply]
+    before: str | None = Field(description="Send this back for the next page. Null on the last one.")
+
+
 class Uploaded(Schema):
     id: str
     digest: str

@@ -6,18 +6,22 @@ from django.http.multipartparser import MultiPartParserError
 from ninja import Query
 
 from approvals import problems, refusals
-from approvals.api import dry_run, evidence, replies, waiting
-from approvals.api.base import AgentAPI, AgentRequest, Bearer, idempotency_key, takes
-from approvals.api.replies import ClaimReply, Problem, Reply, Uploaded
+from approvals.api import batches, dry_run, evidence, following, replies, waiting
+from approvals.api.base import AgentAPI, AgentRequest, Bearer, idempotency_key, takes, written_key
+from approvals.api.replies import ClaimReply, Listing, Problem, Reply, Uploaded
 from approvals.api.together import Together
 from approvals.execution import gate
+from approvals.feed import listing
 from approvals.intake import attachments, authority_claims, submit
 from approvals.intake.drafts import Submission
 from approvals.proposals import access
 from audit.content import Contents
 from audit.proof import canonical
+from audit.proof.statuses import Status
 
 api = AgentAPI(title="Countersign", version="1", auth=Bearer(), docs_url=None, urls_namespace="api")
+api.add_router("", batches.router)
+api.add_router("", following.router)
 api.add_router("", dry_run.router)
 api.add_router("", evidence.router)
 
@@ -35,6 +39,24 @@ _FILE = {
 def propose(request: AgentRequest) -> HttpResponse:
     """Submits a proposal or information. The same key and body again gives 200 and the same proposal."""
     return _submit(request, revises=None)
+
+
+@api.get("/proposals", response={200: Listing, 400: Problem})
+def list_proposals(
+    request: AgentRequest,
+    status: Annotated[list[Status], Query(default_factory=list)],
+    key: Annotated[str | None, Query(description="Finds the one sent under this Idempotency-Key.")] = None,
+    before: Annotated[str | None, Query(pattern=access.ID_PATTERN)] = None,
+    limit: Annotated[int, Query(ge=1, le=500)] = 100,
+) -> HttpResponse:
+    """Your own proposals, newest first. Repeat `status` to ask for several."""
+    statuses, actor = status or [*Status], request.auth.id
+    if key is None:
+        found, onward = listing.page(statuses, before, limit, actor=actor)
+    else:
+        named = listing.by_key(written_key(key, "key"), actor=actor)
+        found, onward = [named] if named and named.status in statuses else [], None
+    return problems.json_response({"proposals": [*map(replies.reply, found)], "before": onward})
 
 
 @api.get("/proposals/{id}", response=_ANSWERS)

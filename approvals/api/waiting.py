@@ -18,8 +18,8 @@ AWAITED: dict[Until, frozenset[Status]] = {
 
 @dataclass(frozen=True)
 class Wait:
-    proposal: str
-    awaited: frozenset[Status]
+    subject: str  # a proposal, or an agent for all of its proposals
+    awaited: frozenset[str]
     seconds: float
 
 

@@ -1,1 +1,1 @@
-"""Tells agents what changed: a cursor feed, and webhooks that follow it."""
+"""What an agent can follow: the list of its proposals, the feed of their changes, and webhooks."""

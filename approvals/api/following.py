@@ -1,0 +1,63 @@
+"""One request that watches every proposal of an agent."""
+
+from datetime import datetime
+from typing import Annotated
+
+from django.http import HttpResponse
+from ninja import Field, Query, Router, Schema
+
+from approvals import problems
+from approvals.api import replies, waiting
+from approvals.api.base import AgentRequest
+from approvals.api.replies import Problem, Reply
+from approvals.feed import changes
+from audit.proof import canonical
+from audit.proof.statuses import Status
+
+router = Router()
+
+_NOW = "now"
+
+
+class Change(Schema):
+    cursor: str
+    id: str = Field(description="The proposal's.")
+    status: Status = Field(description="What it became.")
+    revision: int
+    at: datetime
+
+
+class Changes(Schema):
+    changes: list[Change]
+    proposals: dict[str, Reply] = Field(description="Those that changed, by id, as they stand now.")
+    cursor: str = Field(description="Send this as `after` next time.")
+
+
+@router.get("/changes", response={200: Changes, 400: Problem})
+def follow(
+    request: AgentRequest,
+    after: Annotated[str, Query(pattern=f"^{_NOW}$|{changes.CURSOR_PATTERN}")] = changes.START,
+    wait: Annotated[float, Query(ge=0, le=waiting.MAX_SECONDS)] = 0,
+    limit: Annotated[int, Query(ge=1, le=5000)] = 1000,
+) -> HttpResponse:
+    """Every change of status after a cursor, in order. `after=now` answers at once with the newest cursor."""
+    agent = request.auth.id
+    if after == _NOW:
+        return problems.json_response({"changes": [], "proposals": {}, "cursor": changes.newest(agent)})
+    items = changes.after(after, limit, proposer=agent)
+    listed = [
+        {
+            "cursor": changes.cursor_of(item),
+            "id": item.proposal,
+            "status": item.status,
+            "revision": item.revision,
+            "at": canonical.timestamp(item.at),
+        }
+        for item in items
+    ]
+    proposals = {id: replies.reply(each) for id, each in changes.proposals_of(items, proposer=agent).items()}
+    cursor = listed[-1]["cursor"] if listed else after
+    response = problems.json_response({"changes": listed, "proposals": proposals, "cursor": cursor})
+    if wait and not items:
+        waiting.mark(response, waiting.Wait(agent, frozenset({changes.CHANGED}), wait))
+    return response

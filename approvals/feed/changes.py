@@ -1,0 +1,82 @@
+"""Each agent's feed of changes. Writers share no lock: whoever reads first numbers what has been committed."""
+
+from django.db import transaction
+
+from approvals import refusals
+from approvals.feed.models import Item
+from approvals.proposals.models import Proposal
+from audit import keys, sql
+from audit.seals import intact
+
+START = "0"
+CURSOR_PATTERN = r"^(0|[1-9][0-9]{0,17}-[0-9a-f]{12})$"
+CHANGED = "changed"  # what the listener hears, after the proposer's id
+
+_ARRIVALS_AT_ONCE = 1000
+_PLACE = f"""
+    WITH arrived AS (
+        DELETE FROM feed_arrival WHERE id = ANY(ARRAY(
+            SELECT id FROM feed_arrival WHERE proposer = %s ORDER BY id LIMIT {_ARRIVALS_AT_ONCE}
+        )) RETURNING id, proposer, changes
+    ), placed AS (
+        INSERT INTO feed_item (proposer, place, proposal, status, revision, at)
+        SELECT proposer, %s + row_number() OVER (ORDER BY id, at, proposal), proposal, status, revision, at
+        FROM arrived, jsonb_to_recordset(changes) AS change(proposal text, status text, revision int, at timestamptz)
+    )
+    SELECT count(*), pg_notify('proposal_status', %s) FROM arrived
+"""
+
+
+def place(proposer: str) -> bool:
+    """Numbers changes that have arrived, and says whether more may be waiting."""
+    if not sql.rows("SELECT 1 FROM feed_arrival WHERE proposer = %s ORDER BY id LIMIT 1", proposer):
+        return False
+    with transaction.atomic():
+        sql.lock(f"feed {proposer}")
+        last = _last(proposer)
+        [(count, _)] = sql.rows(_PLACE, proposer, last.place if last else 0, f"{proposer} {CHANGED}")
+    return bool(count == _ARRIVALS_AT_ONCE)
+
+
+def place_all() -> None:
+    """Keeps the backlog short for agents that never read their feed."""
+    for (proposer,) in sql.rows("SELECT DISTINCT proposer FROM feed_arrival"):
+        while place(proposer):
+            pass
+
+
+def cursor_of(item: Item) -> str:
+    """Names the change as well as its place, which a restored database may give to another."""
+    return f"{item.place}-{keys.mac('feed', item.proposer, item.proposal, item.status, item.at.timestamp())[:12]}"
+
+
+def newest(proposer: str) -> str:
+    while place(proposer):
+        pass
+    last = _last(proposer)
+    return cursor_of(last) if last else START
+
+
+def after(cursor: str, limit: int, *, proposer: str) -> list[Item]:
+    place(proposer)
+    first = int(cursor.partition("-")[0])
+    items = sql.select(
+        Item, "WHERE proposer = %s AND place BETWEEN %s AND %s ORDER BY place", proposer, first, first + limit
+    )
+    if cursor == START:
+        return items
+    if not items or cursor_of(items[0]) != cursor:
+        detail = "This cursor is not in your feed; the database may have been restored. Read again without it."
+        raise refusals.Conflict("unknown_cursor", detail)
+    return items[1:]
+
+
+def proposals_of(items: list[Item], *, proposer: str) -> dict[str, Proposal]:
+    """As they stand now. One that raised an alarm is left out, so that it holds up no other."""
+    ids = list({item.proposal for item in items})
+    found = intact(sql.select(Proposal, "WHERE id = ANY(%s)", ids)) if ids else []
+    return {proposal.id: proposal for proposal in found if proposal.proposer == proposer}
+
+
+def _last(proposer: str) -> Item | None:
+    return next(iter(sql.select(Item, "WHERE proposer = %s ORDER BY place DESC LIMIT 1", proposer)), None)
