@@ -40,16 +40,37 @@ def maintenance():
 
 
 @pytest.fixture(scope="session")
-def new_console(maintenance):
+def start_afresh(maintenance):
     from django.core.management import call_command
     from django.db import connection
 
     from approvals import refusals
+
+    call_command("migrate", verbosity=0)
+    connection.close()
+    maintenance.execute("CREATE DATABASE migrated TEMPLATE countersign")
+
+    def start(template):
+        connection.close()
+        maintenance.execute("DROP DATABASE countersign WITH (FORCE)")
+        maintenance.execute(f"CREATE DATABASE countersign TEMPLATE {template}")
+        for path in [*DATA.iterdir(), *DATA.glob("secrets/source-*")]:
+            if path.is_file():
+                path.unlink()
+        refusals._last_logged.clear()
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def new_console(maintenance, start_afresh):
+    from django.db import connection
+
     from approvals.site.demo import seed
     from tests.support.clients import Person, ok
     from tests.support.console import Console, client
 
-    call_command("migrate", verbosity=0)
+    start_afresh("migrated")
     entrance = seed.prepare(examples=False)
     cast = {handle: Person(client()) for handle in entrance["invitations"]}
     for handle, person in cast.items():
@@ -58,16 +79,15 @@ def new_console(maintenance):
     maintenance.execute("CREATE DATABASE seeded TEMPLATE countersign")
 
     def make():
-        connection.close()
-        maintenance.execute("DROP DATABASE countersign WITH (FORCE)")
-        maintenance.execute("CREATE DATABASE countersign TEMPLATE seeded")
-        for path in DATA.iterdir():
-            if path.is_file():
-                path.unlink()
-        refusals._last_logged.clear()
+        start_afresh("seeded")
         return Console(entrance, cast)
 
     return make
+
+
+@pytest.fixture
+def unfounded(start_afresh):
+    start_afresh("migrated")
 
 
 @pytest.fixture

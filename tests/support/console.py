@@ -15,9 +15,10 @@ from approvals.api import replies
 from approvals.control import applying
 from approvals.execution import dispatch
 from approvals.execution.executors import http
-from approvals.identity import agents, people
+from approvals.identity import agents, authority, people, roster
 from approvals.identity.authority import Amendment
 from approvals.identity.models import Agent as AgentRow
+from approvals.intake import submit
 from approvals.policy import store
 from approvals.proposals.models import Proposal
 from approvals.site import founding
@@ -86,6 +87,16 @@ class Console:
         applying.apply_authorized()
         return Proposal.objects.get(id=proposal["id"])
 
+    def request(self, agent, body):
+        version = authority.version()
+        actor = agents.authenticate(f"Bearer {agent.token}", roster.at(version)).id
+        return submit.Request(body, actor=actor, idempotency_key=agents.new_token(), version=version)
+
+    def submit_alone(self, agent, body):
+        """In a transaction of its own, as from another web process."""
+        [receipt] = submit.submit_all([self.request(agent, body)])
+        return replies.reply(receipt.proposal)
+
     def events(self, subject=None):
         return timeline.about(subject["id"], 1000) if subject else timeline.newest(1000)[::-1]
 
@@ -101,6 +112,10 @@ def proposed(response):
     assert response.status_code == 200, response.text
     id = re.search(r"/proposals/(\w+)", response.headers.get("HX-Redirect") or response.text)[1]
     return replies.reply(Proposal.objects.get(id=id))
+
+
+def newest_proposal():
+    return replies.reply(Proposal.objects.latest("submitted_at"))
 
 
 def executor(url, **options):

@@ -1,0 +1,80 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from tests.support.clients import STRANGER, ok, tool_call, transfer
+from tests.support.console import DEMO_POLICY, work
+
+ALLOW = """
+allow:
+  - name: small
+    title: Small invoices
+    action: payment.transfer
+    when: agent.name == "payables-agent"
+    up_to: {EUR: 200}
+    up_to_24h: {EUR: 500}
+    owner: Head of accounts payable
+    justification: None was disputed.
+    review_by: REVIEW
+    sample: 50%
+  - {name: reads, title: Reads, action: tool.call, when: parameters.tool == "ls", times_24h: 2,
+     owner: Head of platform, justification: Harmless., review_by: REVIEW, sample: 50%}
+"""
+
+
+@pytest.fixture(autouse=True)
+def draw(console, monkeypatch):
+    """The next draws are misses, unless a test says otherwise."""
+    console.adopt(DEMO_POLICY + ALLOW.replace("REVIEW", str(timezone.now().date() + timedelta(days=3))))
+    draws = []
+    monkeypatch.setattr("approvals.policy.facts.secrets.randbelow", lambda _: draws.pop(0) if draws else 5000)
+    return draws
+
+
+def test_it_is_recorded_as_policys_act_and_no_persons(console, agent, bank):
+    proposal = agent.propose(transfer("200.00"))
+    assert proposal["status"] == "authorized"
+    work(bank)
+
+    assert agent.status(proposal) == "succeeded"
+    [authorized] = [event for event in console.events(proposal) if event.kind.name == "proposal.authorized"]
+    assert (authorized.actor, authorized.body["signatures"]) == ("policy", [])
+
+
+@pytest.mark.parametrize(
+    "body", [transfer("200.01"), transfer("1", currency="USD"), transfer("1", payee=STRANGER), tool_call(tool="rm")]
+)
+def test_outside_its_limits_or_with_a_warning_a_person_decides(agent, body):
+    assert agent.propose(body)["status"] == "proposal"
+
+
+def test_its_limits_add_up_over_a_day(agent):
+    statuses = [agent.propose(transfer(amount))["status"] for amount in ("200", "200", "101", "100", "0.01")]
+    assert statuses == ["authorized", "authorized", "proposal", "authorized", "proposal"]
+    assert [agent.propose(tool_call(tool="ls"))["status"] for _ in range(3)] == ["authorized", "authorized", "proposal"]
+
+
+def test_it_lapses_after_its_review_date_even_for_what_it_had_authorized(console, agent, bank, target, later):
+    before = agent.propose(transfer("1"))
+    later(days=4)
+    work(bank)
+
+    assert (agent.status(before), agent.propose(transfer("1"))["status"], target.orders) == ("proposal", "proposal", [])
+    ok(console.admin.sign_in())
+    assert "lapsed after" in console.admin.page("/admin/policy")
+
+
+def test_a_sample_goes_to_a_person_and_cannot_be_drawn_again(agent, draw):
+    draw.append(4999)
+    sampled = agent.propose(transfer("1"))
+    assert sampled["status"] == "proposal"
+    assert agent.revise(sampled, transfer("1"))["status"] == "proposal"
+    assert agent.propose(transfer("1"))["status"] == "authorized"
+
+    ok(agent.act(sampled, "withdraw"))
+    assert agent.propose(transfer("1"))["status"] == "proposal"
+
+
+def test_a_revision_of_what_policy_authorized_goes_to_a_person(agent):
+    assert agent.revise(agent.propose(transfer("1")), transfer("2"))["status"] == "proposal"
