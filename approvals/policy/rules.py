@@ -115,7 +115,7 @@ class Policy:
                 checks.append(check)
                 if check["effect"] == "escalate":
                     escalated.append(rule)
-        requirement = Requirement.strictest(dict.fromkeys([ONE_REVIEWER, *(rule.requirement for rule in escalated)]))
+        requirement = Requirement.strictest(*dict.fromkeys([ONE_REVIEWER, *(rule.requirement for rule in escalated)]))
         expiry = min((rule.spec.expires_in for rule in escalated if rule.spec.expires_in), default=None)
         return Verdict(checks, requirement, expiry), activation(None)
 

@@ -3,8 +3,9 @@
 A requirement holds quorums, and each must be met by itself. Within a quorum a person fills one seat.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 from audit.proof.canonical import JSON
@@ -56,7 +57,8 @@ class Requirement:
     proposer_signs: bool = False  # for some changes to the console, and never for an agent's proposal
 
     @classmethod
-    def strictest(cls, requirements: Iterable["Requirement"]) -> Self:
+    @lru_cache(maxsize=1024)
+    def strictest(cls, *requirements: "Requirement") -> Self:
         kept: list[Quorum] = []
         device_bound = False
         for requirement in requirements:

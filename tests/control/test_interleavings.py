@@ -39,7 +39,10 @@ def test_nothing_executes_without_a_valid_quorum(new_console, bank, target):
             target.orders.clear()
 
         def teardown(self):
-            self.travel.stop()
+            try:
+                self.dispatch()
+            finally:
+                self.travel.stop()
 
         def pick(self, number):
             return self.proposals[-1 - number % len(self.proposals)]
@@ -51,7 +54,8 @@ def test_nothing_executes_without_a_valid_quorum(new_console, bank, target):
         @initialize(limit=AMOUNTS, amount=AMOUNTS)
         def begin(self, limit, amount):
             self.change_policy(limit)
-            self.submit(amount)
+            self.submit_and_approve({0}, amount)
+            self.submit_and_approve({1, 2}, 1000)
 
         @rule(amount=AMOUNTS)
         def submit(self, amount):
@@ -131,12 +135,12 @@ def test_nothing_executes_without_a_valid_quorum(new_console, bank, target):
                 assert timezone.now() < proposal["expires"]
                 self.sent.add(proposal["id"])
 
-        @rule(who=st.sets(PERSON, min_size=2), amount=AMOUNTS)
+        @rule(who=st.sets(PERSON, min_size=1, max_size=2), amount=AMOUNTS)
         def submit_and_approve(self, who, amount):
             self.submit(amount)
             self.sign(who, 0, "approve", now=True)
 
     run_state_machine_as_test(
-        Machine, settings=settings(max_examples=40, stateful_step_count=25, suppress_health_check=list(HealthCheck))
+        Machine, settings=settings(max_examples=60, stateful_step_count=12, suppress_health_check=list(HealthCheck))
     )
     assert seen["sent"] > 10 < seen["held"], seen
