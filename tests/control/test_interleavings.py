@@ -51,11 +51,12 @@ def test_nothing_executes_without_a_valid_quorum(new_console, bank, target):
             expires = timezone.now() + timedelta(seconds=100)
             return {**reply, "amount": amount, "signers": set(), "stopped": False, "expires": expires}
 
-        @initialize(limit=AMOUNTS, amount=AMOUNTS)
-        def begin(self, limit, amount):
-            self.change_policy(limit)
-            self.submit_and_approve({0}, amount)
-            self.submit_and_approve({1, 2}, 1000)
+        @initialize()
+        def begin(self):
+            """With approvals on their way, so that whatever comes next has something to spoil."""
+            self.change_policy(1000)
+            for who, amount in [({0}, 100), ({1}, 10), ({1, 2}, 1000)]:
+                self.submit_and_approve(who, amount)
 
         @rule(amount=AMOUNTS)
         def submit(self, amount):
