@@ -5,8 +5,25 @@ from collections.abc import Iterable
 import orjson
 
 from audit import alarms, sql
-from audit.proof import canonical
+from audit.models import Erasure
+from audit.proof import canonical, formats
 from audit.proof.canonical import JSON
+from audit.seals import intact
+
+ERASED = "(erased)"
+
+
+class Erased(Exception):
+    """The content was erased under dual control, and that is on the record. Nothing is wrong."""
+
+    def __init__(self, erasure: Erasure) -> None:
+        super().__init__(f"This was erased on {erasure.erased_at:%Y-%m-%d}. Its proofs remain in the evidence bundle.")
+        self.erasure = erasure
+
+
+def erasures(digests: Iterable[str]) -> dict[str, Erasure]:
+    wanted = list(digests)
+    return {row.digest: row for row in intact(sql.select(Erasure, "WHERE digest = ANY(%s)", wanted))} if wanted else {}
 
 
 class Contents:
@@ -32,10 +49,18 @@ class Contents:
         if digest not in self.found:
             self.fetch([digest])
         if digest not in self.found:
+            if erasure := erasures([digest]).get(digest):
+                raise Erased(erasure)
             raise alarms.Tampered(of, "part of the record is missing or was altered")
         return self.found[digest]
 
     def json(self, digest: str, *, of: str) -> JSON:
         if digest not in self._parsed:
-            self._parsed[digest] = orjson.loads(self.raw(digest, of=of))
+            try:
+                self._parsed[digest] = orjson.loads(self.raw(digest, of=of))
+            except Erased as erased:
+                # A comment goes with its author, and the proposal that it was about stays readable.
+                if erased.erasure.format != formats.COMMENT:
+                    raise
+                self._parsed[digest] = {"format": formats.COMMENT, "text": ERASED}
         return self._parsed[digest]

@@ -2,6 +2,8 @@ from typing import Any, cast
 
 from django.db import models
 
+from audit.seals import Sealed
+
 
 def id_field(**options: Any) -> "models.TextField[str, str]":
     """Ids and digests are compared byte by byte, which is also the fastest way."""
@@ -22,6 +24,8 @@ class Entry(models.Model):
         indexes = [
             models.Index(fields=["subject", "id"], name="entry_by_subject"),
             models.Index(fields=["kind", "id"], name="entry_by_kind"),
+            models.Index(fields=["actor", "kind", "id"], name="entry_by_actor"),
+            models.Index(fields=["time"], name="entry_by_time"),
         ]
 
 
@@ -30,6 +34,15 @@ class Content(models.Model):
 
     digest = models.BinaryField(primary_key=True)
     raw = models.BinaryField()
+
+
+class Erasure(Sealed):
+    """Why some content is gone. It is sealed, so content that was deleted with SQL alone still raises an alarm."""
+
+    digest = id_field(primary_key=True)
+    format = id_field(blank=True)  # empty for an attachment
+    about = id_field()  # the subject of the entry that records it
+    erased_at = models.DateTimeField()
 
 
 class Pending(models.Model):

@@ -16,6 +16,17 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Erasure",
+            fields=[
+                ("seal", models.TextField(editable=False)),
+                ("digest", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("format", models.TextField(blank=True, db_collation="C")),
+                ("about", models.TextField(db_collation="C")),
+                ("erased_at", models.DateTimeField()),
+            ],
+            options={"abstract": False},
+        ),
+        migrations.CreateModel(
             name="Pending",
             fields=[
                 ("id", models.BigAutoField(primary_key=True, serialize=False)),
@@ -50,6 +61,8 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(fields=["subject", "id"], name="entry_by_subject"),
                     models.Index(fields=["kind", "id"], name="entry_by_kind"),
+                    models.Index(fields=["actor", "kind", "id"], name="entry_by_actor"),
+                    models.Index(fields=["time"], name="entry_by_time"),
                 ],
             },
         ),

@@ -146,6 +146,11 @@ def signed_parts(credential: JSON) -> JSON:
     }
 
 
+def may_be_synced(credential: JSON) -> bool:
+    """Of a verified assertion: whether its authenticator set the flag for backup eligibility."""
+    return bool(from_b64url(credential["response"]["authenticatorData"])[32] & 0x08)
+
+
 def _refuse_frames(client_data_json: bytes) -> None:
     client_data: dict[str, Any] = json.loads(client_data_json)
     if client_data.get("crossOrigin", False) is not False or "topOrigin" in client_data:

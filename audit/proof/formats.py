@@ -1,11 +1,33 @@
-"""The name and version of every format. docs/formats.md describes each."""
+"""The name, version and keys of every format. docs/formats.md describes each."""
 
 ASSESSMENT = "countersign/assessment/v1"
 BODY = "countersign/body/v1"
+BUNDLE = "countersign/bundle/v1"
 CLAIMS = "countersign/claims/v1"
 COMMENT = "countersign/comment/v1"
 DOCUMENT = "countersign/document/v1"
 ENTRY = "countersign/entry/v1"
+EXPORT = "countersign/export/v1"
 POLICY = "countersign/policy/v1"
 SIGNATURE = "countersign/signature/v1"
 STATEMENT = "countersign/statement/v1"
+
+
+def _keys(names: str) -> frozenset[str]:
+    return frozenset(["format", *names.split()])
+
+
+# A body has the keys of its kind.
+KEYS = {
+    ASSESSMENT: _keys("fingerprint policy facts checks requirement at salt"),
+    BUNDLE: _keys("console proposal checkpoint consistency entries contents withheld erased attestation"),
+    CLAIMS: _keys("salt"),
+    COMMENT: _keys("text salt"),
+    DOCUMENT: _keys("console proposal revision proposer action parameters target attachments claims expires_at salt"),
+    ENTRY: _keys("kind layer time actor subject body"),
+    EXPORT: _keys("console checkpoint"),
+    POLICY: _keys("source salt"),
+    SIGNATURE: _keys("statement credential rp_id origin"),
+    STATEMENT: _keys("console reviewer decision items comment nonce expires_at"),
+}
+OPTIONAL_KEYS = {CLAIMS: _keys("text rationale sources run profile")}

@@ -58,6 +58,14 @@ class VerifierKey:
             raise InvalidNote(f"It is not signed by the key {self.name}+{self.id.hex()}.")
         return f"{text}\n"
 
+    def open_alone(self, note: str) -> str:
+        """As `open`, for a note that no other signature covers: it may hold nothing else, and has one spelling."""
+        text = self.open(note)
+        encoded = note.rpartition(" ")[2].strip()
+        if note != f"{text}\n— {self.name} {b64encode(b64decode(encoded)).decode()}\n":
+            raise InvalidNote("It holds more than this key's signature.")
+        return text
+
 
 class Signer:
     def __init__(self, name: str, seed: bytes) -> None:

@@ -1,0 +1,1 @@
+"""Commands that run anywhere: they need no Django, no settings and no database."""

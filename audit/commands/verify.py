@@ -1,0 +1,77 @@
+"""`countersign verify`: checks a bundle or an export with nothing but the file and the verifier key."""
+
+import argparse
+import codecs
+import os
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+from rich import progress
+from rich.console import Console
+
+from audit.commands import terminal
+from audit.proof import bundles, exports, formats, reports, strict
+from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
+from audit.proof.pieces import Flaw
+
+MOST_BUNDLE_BYTES = 256 * 2**20
+MOST_LINE_BYTES = 32 * 2**20
+_HEAD_BYTES = 4096
+_LINES_A_STEP = 2000
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        "countersign verify",
+        description="Checks an evidence bundle or an export of the whole log, offline.",
+        epilog="Exits with 0 if everything holds, 1 if something does not, and 2 if it could not begin.",
+    )
+    parser.add_argument("file", type=Path, metavar="FILE")
+    terminal.add_key(parser)
+    parser.add_argument("--since", metavar="CHECKPOINT", help="a file with an earlier checkpoint, which it must extend")
+    options = parser.parse_args(arguments)
+    try:
+        since = Checkpoint.open(terminal.text_of(options.since).strip() + "\n", options.key) if options.since else None
+        with options.file.open("rb") as file:
+            findings = list(_verify(file, options.key, since))
+    except InvalidNote as error:
+        parser.error(f"--since takes a file with a checkpoint of this log. {error}")
+    except OSError as error:
+        parser.error(f"{error.filename} cannot be read: {error.strerror}")
+    except Flaw as flaw:
+        terminal.say(f"NOT VERIFIED. {str(flaw)[:1000]}")
+        return 1
+    if since:
+        findings.append(f"The log extends the earlier checkpoint at {since.size:,} entries.")
+    terminal.say("VERIFIED")
+    for finding in findings:
+        terminal.say(f"- {finding}")
+    return 0
+
+
+def _verify(file: BinaryIO, key: VerifierKey, since: Checkpoint | None) -> Iterator[str]:
+    head = file.readline(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    if f'"{formats.EXPORT}"'.encode() in head:
+        console = Console(stderr=True)
+        with progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            return reports.of_export(exports.verify(chain([head], _lines(file, bar)), key, since))
+    raw = head + file.read(MOST_BUNDLE_BYTES)
+    if file.read(1):
+        raise Flaw(f"This is not an export, and it is larger than a bundle can be ({MOST_BUNDLE_BYTES >> 20} MB).")
+    try:
+        bundle = strict.loads(raw)
+    except strict.InvalidJSON as error:
+        raise Flaw(f"This is neither a bundle nor an export of the whole log. {error}") from None
+    return reports.of_bundle(bundles.verify(bundle, key, since))
+
+
+def _lines(file: BinaryIO, bar: progress.Progress) -> Iterator[bytes]:
+    task, done = bar.add_task("Verifying", total=os.fstat(file.fileno()).st_size or None), 0
+    for number, line in enumerate(iter(partial(file.readline, MOST_LINE_BYTES), b"")):
+        done += len(line)
+        if number % _LINES_A_STEP == 0:
+            bar.update(task, completed=done)
+        yield line

@@ -1,0 +1,74 @@
+"""Verifies an export of the whole log, line by line."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import orjson
+
+from audit.proof import attestations, formats, merkle, pieces
+from audit.proof.notes import Checkpoint, VerifierKey
+from audit.proof.pieces import Flaw, Pieces
+from audit.proof.record import Record, open_checkpoint
+
+_LINE_KEYS = {"index", "entry", "contents", "erased"}
+
+
+@dataclass(frozen=True)
+class Proven:
+    """What an export that holds has shown."""
+
+    checkpoint: Checkpoint
+    record: Record
+    erased: int
+
+
+def verify(lines: Iterable[bytes], key: VerifierKey, since: Checkpoint | None = None) -> Proven:
+    """Line endings and empty lines are no part of an export, so it survives being copied between systems."""
+    rest = filter(None, (line.rstrip() for line in lines))
+    try:
+        first = next(rest, b"")
+        header = pieces.shaped(orjson.loads(first), formats.EXPORT)
+        checkpoint = open_checkpoint(header["checkpoint"], key, header["console"])
+    except pieces.MALFORMED:
+        raise Flaw("Its first line is not the head of an export.") from None
+    if since and since.size > checkpoint.size:
+        raise Flaw(
+            f"It has {checkpoint.size:,} entries, and the earlier checkpoint {since.size:,}. "
+            "Either the log was rolled back, or the export is the older of the two."
+        )
+
+    whole, tree, record, erased = hashlib.sha256(first + b"\n"), merkle.Frontier(), Record(key, forgets=True), 0
+    for index, line in zip(range(checkpoint.size), rest, strict=False):
+        whole.update(line + b"\n")
+        try:
+            item = orjson.loads(line)
+            if item.keys() != _LINE_KEYS or item["index"] != index:
+                raise Flaw("It is not where it belongs: entries were removed, added or reordered.")
+            raw, found = item["entry"].encode(), Pieces(item["contents"], item["erased"])
+            for digest in item["erased"]:
+                record.expect_erasure(digest)
+                erased += 1
+            record.follow(index, raw, found)
+            found.check_all_used()
+        except Flaw as flaw:
+            raise Flaw(f"Entry {index}: {flaw}") from None
+        except pieces.MALFORMED as error:
+            raise Flaw(f"Entry {index}: It is cut short or malformed ({type(error).__name__}: {error}).") from None
+        tree.append(merkle.leaf_hash(raw))
+        if since and since.size == tree.size and since.root != tree.root():
+            raise Flaw("It does not extend the earlier checkpoint: the log has forked, or an entry was altered.")
+
+    if tree.size < checkpoint.size:
+        raise Flaw(f"It is cut short: it has {tree.size:,} of the {checkpoint.size:,} entries that were signed.")
+    if tree.root() != checkpoint.root:
+        raise Flaw("Its entries are not those that the checkpoint signs: one was altered, or they were reordered.")
+    record.check_erasures()
+    try:
+        [(name, note)] = orjson.loads(next(rest, b"")).items()
+        if name != "attestation" or next(rest, None):
+            raise ValueError
+        attestations.check(note, key, formats.EXPORT, f"sha256:{whole.hexdigest()}")
+    except pieces.MALFORMED:
+        raise Flaw("Its last entry is not followed by the attestation, and by nothing else.") from None
+    return Proven(checkpoint, record, erased)

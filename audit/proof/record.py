@@ -1,0 +1,122 @@
+"""Follows entries in the order of the log. A bundle and an export are held to the same rules, here."""
+
+from functools import cache
+
+from audit.proof import courses, formats, kinds, pieces, signers, statuses
+from audit.proof.canonical import JSON
+from audit.proof.courses import Course
+from audit.proof.kinds.oversight import ERASED
+from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
+from audit.proof.pieces import Flaw, Pieces
+from audit.proof.signers import Signers
+
+_FILING = courses.OPENING | {kinds.REVISED.name}
+_ASSESSING = frozenset(kind.name for kind in (kinds.SUBMITTED, kinds.REVISED, kinds.REASSESSED))
+
+# The proof rests on the bodies of these. They hold only ids, digests and roles, and are never withheld or erased.
+ESSENTIAL = frozenset(
+    {kinds.FOUNDED.name, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, ERASED.name}.union(
+        _FILING, _ASSESSING, pieces.DECISIONS, signers.KINDS
+    )
+)
+
+
+def open_checkpoint(note: str, key: VerifierKey, console: str) -> Checkpoint:
+    try:
+        checkpoint = Checkpoint.open(note, key)
+    except InvalidNote as error:
+        raise Flaw(f"The checkpoint does not hold. {error}") from None
+    if console != checkpoint.origin:
+        raise Flaw("It names another console than its checkpoint does.")
+    return checkpoint
+
+
+class Record:
+    def __init__(self, key: VerifierKey, *, forgets: bool = False) -> None:
+        """One that `forgets` drops each proposal when it ends, so that a whole log fits in memory."""
+        self._key, self._forgets = key, forgets
+        self._owners: dict[str, str] = {}
+        self._unexplained: set[int] = set()
+        self.signers = Signers(key.name)
+        self.courses: dict[str, Course] = {}
+        self.names: dict[str, str] = {}
+        self.founding: JSON = {}
+        self.proposals = 0
+
+    def follow(self, index: int, raw: bytes, found: Pieces) -> JSON:
+        entry = pieces.parse(raw, formats.ENTRY)
+        name, subject = entry["kind"], entry["subject"]
+        kind = kinds.KINDS.get(name)
+        if not kind or kind.layer != entry["layer"]:
+            raise Flaw(f"This verifier knows no {entry['layer']} entry of the kind {name}. A newer one may.")
+        if (name == kinds.FOUNDED.name) != (index == 0):
+            raise Flaw("The log must begin with the console's founding, and hold it once.")
+        body = found.read(entry["body"], formats.BODY, _keys_of(name))
+        if body is None and name in ESSENTIAL:
+            raise Flaw(f"The body of a {name} entry was left out, and the proof needs it.")
+        if kind.status or name in pieces.DECISIONS:
+            self._follow_proposal(index, entry, kind, body, found)
+        elif body is None:
+            if name == kinds.AGENT_SET.name:
+                self._owners.pop(subject, None)
+        elif name in signers.KINDS:
+            self.signers.follow(index, name, subject, body)
+        else:
+            self._follow_console(name, subject, body, found)
+        return entry
+
+    def expect_erasure(self, digest: str) -> None:
+        """Content may be absent as erased only if a later entry records that."""
+        self._unexplained.add(_short(digest))
+
+    def check_erasures(self) -> None:
+        if self._unexplained:
+            raise Flaw(f"The content sha256:{min(self._unexplained):015x}… is gone, and no erasure is on the record.")
+
+    def _follow_console(self, name: str, subject: str, body: JSON, found: Pieces) -> None:
+        if name == kinds.FOUNDED.name:
+            if body["verifier_key"] != str(self._key):
+                raise Flaw("The console was founded with another key.")
+            self.founding = body
+        elif name == kinds.PERSON_ADDED.name:
+            self.names[subject] = body["name"]
+        elif name == kinds.AGENT_SET.name:
+            self.names[subject], self._owners[subject] = body["name"], body["owner"]
+        elif name == kinds.POLICY_ADOPTED.name:
+            found.read(body["policy"], formats.POLICY)
+        elif name == ERASED.name:
+            self._unexplained.difference_update(map(_short, body["digests"]))
+
+    def _follow_proposal(self, index: int, entry: JSON, kind: kinds.Kind, body: JSON | None, found: Pieces) -> None:
+        name, id = kind.name, entry["subject"]
+        course = self.courses.get(id)
+        if kind.status and name in courses.OPENING:
+            if course:
+                raise Flaw("The proposal was submitted twice.")
+            course = self.courses[id] = Course(id, entry["actor"], kind.status)
+            self.proposals += 1
+        elif not course or course.status in statuses.FINAL:
+            raise Flaw(f"The proposal {id} had not been submitted, or had ended.")
+        if body:
+            if name in _FILING:
+                course.file(entry, body, found, self._key.name)
+            if name in _ASSESSING:
+                course.assess(body, found)
+            course.check_names(body)
+            if name in pieces.DECISIONS:
+                signed = self.signers.verify(body["signature"], entry["actor"], found)
+                course.decide(index, entry, signed, self.signers)
+        if kind.status and name not in courses.OPENING:
+            course.move(entry, body, kind.status, self.signers, self._owners.get(course.proposer))
+        if self._forgets and course.status in statuses.FINAL:
+            del self.courses[id]
+
+
+@cache
+def _keys_of(kind: str) -> frozenset[str]:
+    return kinds.KINDS[kind].keys | {"format", "salt"}
+
+
+def _short(digest: str) -> int:
+    """Sixty bits, as there may be a million of these to remember."""
+    return int(digest[7:22], 16)
