@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import orjson
+from django.dispatch import Signal
 
 from audit import alarms, sql
 from audit.models import Erasure
@@ -11,6 +12,9 @@ from audit.proof.canonical import JSON
 from audit.seals import intact
 
 ERASED = "(erased)"
+
+# Sent inside an erasure's transaction, with the sets `proposals`, `people` and `digests`, for whoever holds a copy.
+erasing = Signal()
 
 
 class Erased(Exception):
