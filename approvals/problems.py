@@ -10,15 +10,19 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
 from approvals import refusals, text
-from audit import alarms, log
+from audit import alarms, content, log
 from audit.proof import kinds
 
-EXPECTED = (refusals.Refusal, alarms.Tampered, OperationalError, InterfaceError)
+EXPECTED = (refusals.Refusal, alarms.Tampered, content.Erased, OperationalError, InterfaceError)
 _RETRY_SECONDS = 2
 
 
 class Unavailable(refusals.Refusal):
     status = 503
+
+
+class Gone(refusals.Refusal):
+    status = 410
 
 
 def read_body(request: HttpRequest) -> Any:
@@ -41,6 +45,8 @@ def refusal_for(request: HttpRequest, error: Exception, actor: str | None) -> re
             return refusals.Conflict(
                 "alarm", f"An alarm was raised, so nothing was done: {error}. Tell an administrator."
             )
+        if isinstance(error, content.Erased):
+            return Gone("erased", str(error))
         if isinstance(error, refusals.Refusal):
             actor = actor or error.actor
             if (actor or error.subject) and request.method == "POST":

@@ -82,12 +82,14 @@ class Front:
                 response = await self._poll(scope, body, poll[1])
             else:
                 response = await (self._agents if path.startswith("/api/") else self._people).respond(scope, body)
+                if wait := waiting.marked(response):  # a feed: only the token says whose changes to listen for
+                    response = await self._poll(scope, body, wait.subject)
             await _send(response, send)
 
-    async def _poll(self, scope: Message, body: IO[bytes], proposal: str) -> HttpResponseBase:
+    async def _poll(self, scope: Message, body: IO[bytes], subject: str) -> HttpResponseBase:
         clock = asyncio.get_running_loop().time
         began = clock()
-        with self.listener.watch(proposal) as watch:
+        with self.listener.watch(subject) as watch:
             response = await self._agents.respond(scope, body)
             while (wait := waiting.marked(response)) and clock() < began + wait.seconds and not self._closing:
                 await watch.wait(wait.awaited, began + wait.seconds)
