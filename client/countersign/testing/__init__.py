@@ -1,0 +1,1 @@
+"""For testing an agent against a real console. The pytest fixture is `countersign`."""
