@@ -11,7 +11,6 @@ from approvals.api import replies, waiting
 from approvals.api.base import AgentRequest
 from approvals.api.replies import Problem, Reply
 from approvals.feed import changes
-from audit.proof import canonical
 from audit.proof.statuses import Status
 
 router = Router()
@@ -45,16 +44,7 @@ def follow(
     if after == _NOW:
         return problems.json_response({"changes": [], "proposals": {}, "cursor": changes.newest(agent)})
     items = changes.after(after, limit, proposer=agent)
-    listed = [
-        {
-            "cursor": changes.cursor_of(item),
-            "id": item.proposal,
-            "status": item.status,
-            "revision": item.revision,
-            "at": canonical.timestamp(item.at),
-        }
-        for item in items
-    ]
+    listed = [*map(changes.described, items)]
     proposals = {id: replies.reply(each) for id, each in changes.proposals_of(items, proposer=agent).items()}
     cursor = listed[-1]["cursor"] if listed else after
     response = problems.json_response({"changes": listed, "proposals": proposals, "cursor": cursor})

@@ -6,8 +6,9 @@ from django.http.multipartparser import MultiPartParserError
 from ninja import Query
 
 from approvals import problems, refusals
-from approvals.api import actions, batches, dry_run, evidence, following, replies, waiting
+from approvals.api import actions, batches, dry_run, evidence, following, replies, waiting, webhooks
 from approvals.api.base import AgentAPI, AgentRequest, Bearer, idempotency_key, takes, written_key
+from approvals.api.reference import Reference
 from approvals.api.replies import ClaimReply, Listing, Problem, Reply, Uploaded
 from approvals.api.together import Together
 from approvals.execution import gate
@@ -19,12 +20,13 @@ from audit.content import Contents
 from audit.proof import canonical
 from audit.proof.statuses import Status
 
-api = AgentAPI(title="Countersign", version="1", auth=Bearer(), docs_url=None, urls_namespace="api")
+api = AgentAPI(title="Countersign", version="1", auth=Bearer(), docs=Reference(), urls_namespace="api")
 api.add_router("", batches.router)
 api.add_router("", following.router)
 api.add_router("", actions.router)
 api.add_router("", dry_run.router)
 api.add_router("", evidence.router)
+api.add_router("", webhooks.router)
 
 _submit_together = Together(submit.submit_all)
 

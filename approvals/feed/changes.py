@@ -6,6 +6,8 @@ from approvals import refusals
 from approvals.feed.models import Item
 from approvals.proposals.models import Proposal
 from audit import keys, sql
+from audit.proof import canonical
+from audit.proof.canonical import JSON
 from audit.seals import intact
 
 START = "0"
@@ -50,6 +52,15 @@ def cursor_of(item: Item) -> str:
     return f"{item.place}-{keys.mac('feed', item.proposer, item.proposal, item.status, item.at.timestamp())[:12]}"
 
 
+def place_of(cursor: str) -> int:
+    return int(cursor.partition("-")[0])
+
+
+def described(item: Item) -> JSON:
+    at = canonical.timestamp(item.at)
+    return {"cursor": cursor_of(item), "id": item.proposal, "status": item.status, "revision": item.revision, "at": at}
+
+
 def newest(proposer: str) -> str:
     while place(proposer):
         pass
@@ -59,7 +70,7 @@ def newest(proposer: str) -> str:
 
 def after(cursor: str, limit: int, *, proposer: str) -> list[Item]:
     place(proposer)
-    first = int(cursor.partition("-")[0])
+    first = place_of(cursor)
     items = sql.select(
         Item, "WHERE proposer = %s AND place BETWEEN %s AND %s ORDER BY place", proposer, first, first + limit
     )

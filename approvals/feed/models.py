@@ -1,6 +1,8 @@
 from django.db import models
+from django.db.models import Q
 
 from audit.models import id_field
+from audit.seals import Sealed
 
 
 class Arrival(models.Model):
@@ -24,3 +26,38 @@ class Item(models.Model):
     status = id_field()
     revision = models.IntegerField()
     at = models.DateTimeField()
+
+
+class Webhook(Sealed):
+    """An address to which an agent has its feed posted."""
+
+    unsealed = ("place",)
+
+    id = id_field(primary_key=True)
+    agent = id_field(db_index=True)
+    url = models.TextField()
+    added_at = models.DateTimeField()
+    removed_at = models.DateTimeField(null=True)
+    place = models.BigIntegerField()  # of the last change that has a delivery
+
+
+class Delivery(models.Model):
+    class State(models.TextChoices):
+        PENDING = "pending"
+        DELIVERED = "delivered"
+        FAILED = "failed"
+
+    id = models.BigAutoField(primary_key=True)
+    webhook = models.ForeignKey(Webhook, models.CASCADE, db_index=False)
+    place = models.BigIntegerField()
+    state = models.TextField(choices=State)
+    failures = models.IntegerField()  # since it was last queued
+    attempts = models.JSONField()  # the newest, each with its time, and the answer's status or why there was none
+    queued_at = models.DateTimeField(db_index=True)
+    due_at = models.DateTimeField(null=True)  # while pending; also the end of a worker's lease
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["webhook", "place"], name="delivery_once")]
+        indexes = [
+            models.Index(fields=["webhook", "due_at", "place"], name="delivery_due", condition=Q(due_at__isnull=False))
+        ]

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
+from urllib.parse import quote
 
 import rfc8785
 
@@ -177,6 +178,20 @@ def report(
     """Say `failed` only if it is known not to have happened."""
     body = {"status": status, "reference": reference, "detail": detail and detail[:300]}
     return Proposal.of((yield from ask(Request("POST", f"{_path(proposal)}/outcome", encode(body)))))
+
+
+def evidence(proposal: Ref) -> Flow[bytes]:
+    """The evidence bundle, for `countersign verify`."""
+    return bytes((yield Request("GET", f"{_path(proposal)}/evidence")))
+
+
+def add_webhook(url: str) -> Flow[JSON]:
+    """Has this agent's changes posted there. The answer holds its `id` and `secret`."""
+    return ask(Request("POST", "/webhooks", encode({"url": url})))
+
+
+def remove_webhook(id: str) -> Flow[JSON]:
+    return ask(Request("POST", f"/webhooks/{quote(id, safe='')}/remove"))
 
 
 def _submit(path: str, body: JSON, key: str | None) -> Flow[Proposal]:

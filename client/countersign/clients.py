@@ -99,6 +99,9 @@ class Client:
     withdraw = _blocking(calls.withdraw)
     claim = _blocking(calls.claim)
     report = _blocking(calls.report)
+    evidence = _blocking(calls.evidence)
+    add_webhook = _blocking(calls.add_webhook)
+    remove_webhook = _blocking(calls.remove_webhook)
 
     def drive(self, flow: Flow[T]) -> T:
         try:
@@ -160,6 +163,9 @@ class AsyncClient:
     withdraw = _awaitable(calls.withdraw)
     claim = _awaitable(calls.claim)
     report = _awaitable(calls.report)
+    evidence = _awaitable(calls.evidence)
+    add_webhook = _awaitable(calls.add_webhook)
+    remove_webhook = _awaitable(calls.remove_webhook)
 
     async def drive(self, flow: Flow[T]) -> T:
         try:

@@ -6,11 +6,13 @@ from decimal import Decimal
 
 import jsonschema
 import pytest
+from standardwebhooks import Webhook
 
 from audit.proof import statuses
 from countersign import AsyncClient, Client, CountersignError, Mismatch, Refused, Status, Unreachable
 from tests.client.support import examples, fresh, run_example
 from tests.support.clients import transfer
+from tests.support.demo import eventually
 
 
 def call(**arguments):
@@ -131,3 +133,12 @@ def test_a_missing_setting_is_named(monkeypatch):
     monkeypatch.delenv("COUNTERSIGN_TOKEN", raising=False)
     with pytest.raises(CountersignError, match="COUNTERSIGN_TOKEN"):
         Client("http://localhost:8000")
+
+
+def test_the_worker_posts_webhooks(countersign, target):
+    (countersign.folder / "webhooks.yaml").write_text("allow_private: [127.0.0.1]")
+    webhook = countersign.client.add_webhook(target.url)
+    proposal = countersign.client.propose(*call())
+    headers, body = eventually(lambda: target.orders)[0]
+    countersign.client.remove_webhook(webhook["id"])
+    assert Webhook(webhook["secret"]).verify(body, headers)["data"]["id"] == proposal.id

@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.views.developers import webhooks
+
+urlpatterns = [
+    path("webhooks", webhooks.overview),
+    path("webhooks/<str:id>", webhooks.log),
+    path("webhooks/<str:id>/remove", webhooks.remove),
+    path("webhooks/<str:id>/deliveries/<int:number>/redeliver", webhooks.redeliver),
+]

@@ -9,9 +9,11 @@ import subprocess
 import sysconfig
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Literal
 
 import httpx
@@ -51,7 +53,8 @@ class Reviewer:
 
 
 class Console:
-    def __init__(self, entrance: JSON, exits: ExitStack) -> None:
+    def __init__(self, entrance: JSON, folder: Path, exits: ExitStack) -> None:
+        self.folder = folder
         self.url: str = entrance["url"]
         self.token: str = entrance["agent_token"]
         self.client = exits.enter_context(Client(self.url, self.token))
@@ -78,12 +81,11 @@ class Console:
         """The proposals that wait for reviewers, oldest first, once there are at least so many."""
         deadline = Deadline(timeout)
         while True:
-            cursor = self.client.changes("now").cursor
             if len(found := self.client.proposals(Status.PROPOSAL, limit=500).proposals) >= count:
                 return found[::-1]
             if not deadline.left:
                 raise TimeoutError(f"{len(found)} proposals are waiting, not {count}.")
-            self.client.changes(cursor, wait=min(deadline.left, 0.1))
+            time.sleep(0.02)
 
     @contextmanager
     def reviewing(self, judge: Callable[[JSON], bool] = lambda parameters: True) -> Iterator[list[Proposal]]:
@@ -137,4 +139,4 @@ def running() -> Iterator[Console]:
         exits.callback(demo.terminate)
         if not (line := demo.stdout and demo.stdout.readline()):
             raise RuntimeError("The console did not start. Its own words are in the captured standard error.")
-        yield Console(json.loads(line), exits)
+        yield Console(json.loads(line), Path(folder), exits)

@@ -1,0 +1,78 @@
+"""Where a webhook may lead. Agents choose the address, so the console's own network is closed until it is opened."""
+
+import ipaddress
+import socket
+from contextlib import suppress
+
+from pydantic import IPvAnyNetwork
+from urllib3.util import Url, parse_url
+
+from approvals import endpoints
+from approvals.policy.schema import Section
+from approvals.policy.yamlfile import Mistakes, YamlFile
+from audit import marks
+
+FILE = "webhooks.yaml"
+MAX_URL_LENGTH = 2000
+
+
+class Barred(ValueError):
+    pass
+
+
+class _Settings(Section):
+    allow_private: list[IPvAnyNetwork] = []
+
+
+def check(url: str) -> None:
+    """Raises ValueError. Asks no name server, as a name is judged anew at each delivery."""
+    if len(url) > MAX_URL_LENGTH or not url.isascii() or not url.isprintable():
+        raise ValueError(f"Give a URL of at most {MAX_URL_LENGTH} ASCII characters")
+    parts = parse_url(endpoints.check(url))
+    if _host(parts) == "localhost":
+        _judge("127.0.0.1", parts)
+    with suppress(socket.gaierror):
+        _judge(_addresses(parts, socket.AI_NUMERICHOST)[0], parts)
+
+
+def resolve(parts: Url) -> list[str]:
+    """The addresses to connect to. Connecting by name would let a second look-up give another."""
+    allowed, barred = [], None
+    for address in _addresses(parts):
+        try:
+            allowed.append(_judge(address, parts))
+        except Barred as error:
+            barred = error
+    if barred and not allowed:
+        raise barred
+    return allowed
+
+
+def _host(parts: Url) -> str:
+    return (parts.host or "").strip("[]")
+
+
+def _addresses(parts: Url, flags: int = 0) -> list[str]:
+    return [str(found[4][0]) for found in socket.getaddrinfo(_host(parts), None, type=socket.SOCK_STREAM, flags=flags)]
+
+
+def _judge(address: str, parts: Url) -> str:
+    from requests_hardened import ip_filter  # brings all of requests, which a console without webhooks can do without
+
+    ip = ipaddress.ip_address(address)
+    if any(ip in network for network in _opened()):
+        return address
+    try:
+        ip_filter.get_ip_address(address, 0, allow_loopback=False)
+    except ip_filter.InvalidIPAddress:
+        raise Barred(f"This address is private. An operator can allow it in {FILE}") from None
+    if parts.scheme != "https":
+        raise Barred("A public address needs https")
+    return address
+
+
+def _opened() -> list[IPvAnyNetwork]:
+    try:
+        return YamlFile(marks.load(FILE) or "").validate(_Settings).allow_private
+    except Mistakes as mistakes:
+        raise Barred(f"The operator's {FILE} has a mistake: {mistakes.messages[0].rstrip('.')}") from None
