@@ -1,38 +1,132 @@
-"""Lists of proposals for people, a page at a time."""
+"""Lists of proposals for people, a page at a time, at a cost that does not grow with the length of the queue.
 
+Whom a proposal waits for, who proposed it and the words of its summary are all terms of one text-search index.
+Where most proposals match, the first few in order fill the page; where few do, the index finds them.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
-
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from typing import Any
 
 from approvals.identity.roster import Member
+from approvals.proposals import access
 from approvals.proposals.models import Proposal
-from approvals.review.models import Decision
+from audit import sql
+from audit.proof import kinds
 from audit.proof.statuses import FINAL, Status
 
 Position = tuple[datetime, str]
 
+_GLANCE = 200  # proposals that are tried in order before the index is asked
+_MOST_WORDS = 8
+_TERMS = "inbox_terms(summary, iban, reference, proposer, action, wanted, barred)"
+_UNDECIDED = """NOT EXISTS (
+    SELECT FROM review_decision d
+    WHERE d.proposal_id = p.id AND d.assessment = p.assessment AND d.person = %s AND d.passkey = ANY(%s)
+)"""
 
-def waiting_for(person: Member, now: datetime, after: Position | None) -> QuerySet[Proposal]:
+
+@dataclass(frozen=True)
+class Filter:
+    words: str = ""
+    proposer: str = ""
+    action: str = ""
+    drills: Sequence[str] = ()  # the ids of those that pose as this proposer's
+
+    def __bool__(self) -> bool:
+        return bool(self.words or self.proposer or self.action)
+
+
+@dataclass(frozen=True)
+class _Clause:
+    text: str
+    parameters: Sequence[Any] = ()
+
+    def __and__(self, other: "_Clause") -> "_Clause":
+        return _Clause(f"{self.text} AND {other.text}", [*self.parameters, *other.parameters])
+
+
+def waiting_for(person: Member, now: datetime, only: Filter, after: Position | None, count: int) -> list[Proposal]:
     """What this person could sign next, most urgent first."""
-    decided = Decision.objects.filter(
-        proposal=OuterRef("id"),
-        assessment=OuterRef("assessment"),
-        person=person.id,
-        passkey__in=person.passkeys,
-    )
-    waiting = (
-        Proposal.objects.filter(status=Status.PROPOSAL, expires_at__gt=now, wanted__overlap=list(person.seats))
-        .exclude(barred__contains=[person.id])
-        .exclude(Exists(decided))
-        .order_by("expires_at", "id")
-    )
+    among = _Clause("status = 'proposal' AND expires_at > %s", [now])
     if after:
-        waiting = waiting.filter(Q(expires_at__gt=after[0]) | Q(id__gt=after[1]), expires_at__gte=after[0])
-    return waiting
+        among &= _Clause("(expires_at, id) > (%s, %s)", after)
+    seats = " | ".join(_term(f"for {seat}") for seat in sorted(person.seats))
+    terms = [f"({seats})", "!" + _term(f"not {person.id}")]
+    undecided = _Clause(_UNDECIDED, [person.id, list(person.passkeys)])
+    return _page(among, "expires_at, id", only, count, final=False, terms=terms, further=undecided)
 
 
-def newest(*, final: bool, after: Position | None) -> QuerySet[Proposal]:
-    found = Proposal.objects.filter(status__in=sorted(FINAL if final else set(Status) - FINAL))
+def newest(only: Filter, after: Position | None, count: int, *, final: bool) -> list[Proposal]:
+    among = _Clause(_is_final(final))
     if after:
-        found = found.filter(Q(changed_at__lt=after[0]) | Q(id__lt=after[1]), changed_at__lte=after[0])
-    return found.order_by("-changed_at", "-id")
+        among &= _Clause("(changed_at, id) < (%s, %s)", after)
+    return _page(among, "changed_at DESC, id DESC", only, count, final=final, terms=[], further=_Clause("true"))
+
+
+def paid_to(ibans: Sequence[str], before: Proposal, count: int) -> list[Proposal]:
+    """The last payments to these accounts."""
+    return sql.select(
+        Proposal,
+        "WHERE id IN (SELECT id FROM unnest(%s::text[]) payee, LATERAL (SELECT id FROM proposals_proposal"
+        " WHERE iban = payee AND status = 'succeeded' AND amount IS NOT NULL AND id <> %s"
+        f" ORDER BY changed_at DESC LIMIT {count:d}) paid) ORDER BY changed_at DESC LIMIT {count:d}",
+        list(ibans),
+        before.id,
+    )
+
+
+def _page(
+    among: _Clause, order: str, only: Filter, count: int, *, final: bool, terms: list[str], further: _Clause
+) -> list[Proposal]:
+    if access.is_id(only.words):
+        among, only = among & _Clause("id = %s", [only.words]), Filter()
+    if only.proposer:
+        further &= _Clause("(proposer = %s OR id = ANY(%s))", [only.proposer, list(only.drills)])
+    query = " & ".join([*terms, *_terms_of(only)])
+    matches = _Clause(f"{_TERMS} @@ %s::text::tsquery", [query]) if query else _Clause("true")
+    first = f"SELECT * FROM proposals_proposal WHERE {among.text} ORDER BY {order}"
+
+    def select(source: str, parameters: Sequence[Any], where: _Clause) -> list[Proposal]:
+        ids = f"SELECT id FROM ({source}) p WHERE {where.text} ORDER BY {order} LIMIT {count:d}"
+        return sql.select(Proposal, f"WHERE id = ANY(ARRAY({ids})) ORDER BY {order}", *parameters, *where.parameters)
+
+    found = select(f"{first} LIMIT {max(_GLANCE, count):d}", among.parameters, matches & further)
+    if len(found) == count or not query:
+        return found
+    if not sql.rows(f"SELECT FROM ({first} OFFSET {_GLANCE:d} LIMIT 1) beyond", *among.parameters):
+        return found
+    # OFFSET 0 keeps the planner from walking the whole queue in order, in the hope of an early match.
+    indexed = (
+        "SELECT id, status, proposer, assessment, expires_at, changed_at FROM proposals_proposal"
+        f" WHERE {_is_final(final)} AND {matches.text} OFFSET 0"
+    )
+    ordered = f"SELECT * FROM ({indexed}) matching WHERE {among.text} ORDER BY {order} OFFSET 0"
+    return select(ordered, [*matches.parameters, *among.parameters], further)
+
+
+def _terms_of(only: Filter) -> list[str]:
+    words = only.words
+    if re.fullmatch(r"[A-Za-z]{2}[0-9]{2}( [A-Za-z0-9]{1,4})+", words):  # an IBAN in groups
+        words = words.replace(" ", "")
+    # The index folds and splits a summary with the same function, so the two cannot disagree.
+    split = sql.rows("SELECT inbox_words(%s)", words)[0][0] if words else []
+    terms = [f"{_term(word)}:*" for word in split[:_MOST_WORDS]]
+    if words and not split:
+        terms.append(_term("no word"))
+    if only.proposer:
+        terms.append(f"({_term(f'by {only.proposer}')} | {_term(f'by {kinds.DRILL}')})")
+    if only.action:
+        terms.append(_term(f"action {only.action}"))
+    return terms
+
+
+def _term(text: str) -> str:
+    """What is not a word begins with a space, so that no search for a word can find it."""
+    return "'{}'".format((" " * (" " in text) + text).replace("\\", "\\\\").replace("'", "''"))
+
+
+def _is_final(final: bool) -> str:
+    return "status IN ({})".format(", ".join(f"'{each}'" for each in sorted(FINAL if final else set(Status) - FINAL)))

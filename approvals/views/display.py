@@ -9,11 +9,15 @@ from django import template
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
 
 from approvals import text
 from approvals.actions import iban, money
+from approvals.identity.roster import Roster
 from approvals.policy import duplicates, wording
 from approvals.policy.verdicts import NOT_EVALUABLE, VIOLATED
+from approvals.review.models import Decision
 from audit.proof import canonical
 from audit.proof.canonical import JSON
 
@@ -24,22 +28,39 @@ register.filter("group", wording.group_name)
 register.filter("seats", wording.seats)
 
 _MOST_LAID_OUT = 2000  # values; more than that are shown as plain JSON, which a browser can still draw
+_MOST_UNCLAIMED = 50
 _STATUS_WORDS = {
-    "proposal": "In review",
-    "changes_requested": "Changes requested",
-    "indeterminate": "Outcome unknown",
+    "information": gettext_lazy("Information"),
+    "proposal": gettext_lazy("In review"),
+    "changes_requested": gettext_lazy("Changes requested"),
+    "unfunded": gettext_lazy("Unfunded"),
+    "authorized": gettext_lazy("Authorized"),
+    "executing": gettext_lazy("Executing"),
+    "indeterminate": gettext_lazy("Outcome unknown"),
+    "succeeded": gettext_lazy("Succeeded"),
+    "failed": gettext_lazy("Failed"),
+    "denied": gettext_lazy("Denied"),
+    "rejected": gettext_lazy("Rejected"),
+    "expired": gettext_lazy("Expired"),
+    "withdrawn": gettext_lazy("Withdrawn"),
+}
+_CHOICE_WORDS = {
+    "approve": gettext_lazy("approved"),
+    "reject": gettext_lazy("rejected"),
+    "request_changes": gettext_lazy("requested changes"),
+    "abstain": gettext_lazy("abstained"),
 }
 _FACT_NAMES = {
-    "agent.total_24h": "By this agent in 24 hours, with this",
-    "payee.status": "Payee",
-    "payee.total_24h": "To this payee in 24 hours, with this",
+    "agent.total_24h": gettext_lazy("By this agent in 24 hours, with this"),
+    "payee.status": gettext_lazy("Payee"),
+    "payee.total_24h": gettext_lazy("To this payee in 24 hours, with this"),
 }
 _PAYEE_WORDS = {
-    "known": "Known",
-    "new": "Not in the register",
-    "blocked": "Blocked",
-    "other_account": "A known name, but a different account",
-    "other_name": "A known account, but a different name",
+    "known": gettext_lazy("Known"),
+    "new": gettext_lazy("Not in the register"),
+    "blocked": gettext_lazy("Blocked"),
+    "other_account": gettext_lazy("A known name, but a different account"),
+    "other_name": gettext_lazy("A known account, but a different name"),
 }
 
 
@@ -82,7 +103,30 @@ def _html_of(data: Any) -> Iterator[str]:
 
 @register.filter
 def status_words(status: str) -> str:
-    return _STATUS_WORDS.get(status) or status.capitalize()
+    return str(_STATUS_WORDS.get(status) or status.capitalize())
+
+
+@register.filter
+def choice_words(choice: str) -> str:
+    return str(_CHOICE_WORDS[choice])
+
+
+@register.filter
+def receipt(decision: Decision) -> str:
+    return f"/proposals/{decision.proposal_id}/receipts/{decision.signature.partition(':')[2]}"
+
+
+@register.filter
+def named(id: str, roster: Roster) -> SafeString:
+    return shown(roster.name_of(id))
+
+
+@register.filter
+def is_odd(data: Any) -> bool:
+    """Whether any text in this JSON would be shown with a marked escape."""
+    if isinstance(data, dict | list):
+        return any(map(is_odd, [*data, *data.values()] if isinstance(data, dict) else data))
+    return isinstance(data, str) and any(escaped for _piece, escaped in text.pieces(data, keep="\n\t"))
 
 
 @register.filter
@@ -95,15 +139,16 @@ def moment(when: datetime | str) -> SafeString:
 
 @register.filter
 def time_left(until: datetime) -> str:
-    left = until - timezone.now()
-    for unit, length in (
-        ("day", timedelta(days=1)),
-        ("hour", timedelta(hours=1)),
-        ("minute", timedelta(minutes=1)),
-    ):
-        if left >= 2 * length:
-            return f"{left // length} {unit}s left"
-    return f"{max(int(left.total_seconds()), 0)} seconds left"
+    left = max(until - timezone.now(), timedelta())
+    if (count := left.days) >= 2:
+        words = ngettext("%d day left", "%d days left", count)
+    elif (count := left // timedelta(hours=1)) >= 2:
+        words = ngettext("%d hour left", "%d hours left", count)
+    elif (count := left // timedelta(minutes=1)) >= 2:
+        words = ngettext("%d minute left", "%d minutes left", count)
+    else:
+        words = ngettext("%d second left", "%d seconds left", count := left.seconds)
+    return words % count
 
 
 @register.filter
@@ -118,10 +163,13 @@ def facts(assessment: JSON, currency: str) -> list[JSON]:
             words = money.display(words, currency)
         elif name == "payee.status":
             words = _PAYEE_WORDS.get(words, words)
+        elif isinstance(words, bool):
+            words = _("Yes") if words else _("No")
         worded.append(
             {
                 **fact,
-                "name": _FACT_NAMES.get(name) or name.removeprefix("source.").replace("_", " ").capitalize(),
+                "name": _FACT_NAMES.get(name)
+                or name.removeprefix("source.").replace("_", " ").replace(".", ": ").capitalize(),
                 "words": words,
             }
         )
@@ -130,7 +178,35 @@ def facts(assessment: JSON, currency: str) -> list[JSON]:
 
 @register.filter
 def concern(check: JSON) -> str:
-    return {VIOLATED: "Not met: ", NOT_EVALUABLE: "Not evaluable: "}.get(check["outcome"], "") + str(check["title"])
+    words = {VIOLATED: _("Not met: %s"), NOT_EVALUABLE: _("Not evaluable: %s")}.get(check["outcome"], "%s")
+    return words % str(check["title"])
+
+
+@register.filter
+def grade(check: JSON) -> str:
+    """What the console could not evaluate is a warning to a person, whatever else follows from it."""
+    return "warn" if check["outcome"] == NOT_EVALUABLE and check["effect"] == "escalate" else check["effect"] or ""
+
+
+@register.filter
+def other_claims(claims: JSON) -> list[tuple[str, Any]]:
+    """Those that the page has no place of its own for."""
+    placed = ("format", "salt", "text", "rationale", "sources", "profile")
+    return [(name, claim) for name, claim in claims.items() if name not in placed]
+
+
+@register.filter
+def sources(claims: JSON, parameters: JSON) -> list[tuple[str, Any]]:
+    """Each parameter with the source that the agent names for it, or None. A missing claim is worth seeing."""
+    given = claims.get("sources") or {}
+    pointers = [
+        "/".join(["", *(str(key).replace("~", "~0").replace("/", "~1") for key in path)])
+        for name, member in parameters.items()
+        for path in ([(name, key) for key in member] if isinstance(member, dict) and member else [(name,)])
+    ]
+    covered = {"/".join(each.split("/")[:3]) for each in given}
+    unclaimed = [each for each in pointers if covered.isdisjoint(("", each, each.rpartition("/")[0] or each))]
+    return [*given.items(), *([(", ".join(unclaimed[:_MOST_UNCLAIMED]), None)] if unclaimed else [])]
 
 
 @register.filter

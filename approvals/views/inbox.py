@@ -1,32 +1,51 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from urllib.parse import urlencode
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
-from approvals import refusals
+from approvals import refusals, text
+from approvals.actions import money
+from approvals.drills import disguise
 from approvals.identity.models import COMPLIANCE
-from approvals.proposals import access
+from approvals.policy import store, wording
+from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
-from approvals.review import inbox, standing
+from approvals.review import inbox, signing, standing
+from approvals.review.standing import Standing
+from approvals.views import batch, display, signers
 from approvals.views.base import EVERY_ROLE, Request, page
 from audit.content import Contents
 from audit.proof.canonical import JSON
-from audit.proof.quorum import Quorum
+from audit.proof.statuses import Status
 from audit.seals import intact
 
 PAGE_SIZE = 50
-_TABS = {"mine": "Waiting for me", "open": "All open", "closed": "Closed"}
+_MOST_TYPED = 200
+_URGENT_SECONDS = 2 * 3600
+_TABS = {"mine": gettext_lazy("Waiting for me"), "open": gettext_lazy("All open"), "closed": gettext_lazy("Closed")}
 
 
 @dataclass
 class Row:
     proposal: Proposal
     proposer: str
-    concerns: list[JSON]
-    missing: list[Quorum]
-    reachable: bool = True
+    status: str
+    amount: str = ""
+    party: str = ""
+    reasons: list[tuple[str, str]] = field(default_factory=list)  # why it needs a person: how grave, and in words
+    needs: str = ""
+    left: str = ""
+    is_urgent: bool = False
+    pick: str = ""  # what names it in a batch, if it can be in one
+
+    @property
+    def warns(self) -> bool:
+        return any(grade == "warn" for grade, _words in self.reasons)
 
 
 @page(EVERY_ROLE)
@@ -34,50 +53,87 @@ def show(request: Request) -> HttpResponse:
     tab = request.GET.get("show", "")
     if tab not in _TABS:
         tab = "mine" if request.person.roles.keys() != {COMPLIANCE} else "open"
-    after = _position(request.GET.get("after"))
+    asked = {name: typed for name in ("q", "agent", "action") if (typed := _typed(request, name))}
+    drills = disguise.posing_as(asked["agent"]) if "agent" in asked else []
+    only = inbox.Filter(asked.get("q", ""), asked.get("agent", ""), asked.get("action", ""), drills)
+    after, now = _position(request.GET.get("after")), timezone.now()
     if tab == "mine":
-        found = inbox.waiting_for(request.person, timezone.now(), after)
+        proposals = inbox.waiting_for(request.person, now, only, after, PAGE_SIZE + 1)
     else:
-        found = inbox.newest(final=tab == "closed", after=after)
-    proposals = list(found[: PAGE_SIZE + 1])
+        proposals = inbox.newest(only, after, PAGE_SIZE + 1, final=tab == "closed")
 
-    onward = None
+    context: JSON = {"tabs": _TABS, "tab": tab, "asked": asked, "kept": urlencode(asked), "is_later": bool(after)}
+    context["rows"] = _rows(request, intact(proposals[:PAGE_SIZE]), now, mine=tab == "mine")
     if len(proposals) > PAGE_SIZE:
         last = proposals[PAGE_SIZE - 1]
-        onward = f"{last.expires_at if tab == 'mine' else last.changed_at}_{last.id}"
-    context = {
-        "tabs": _TABS,
-        "tab": tab,
-        "rows": _rows(request, intact(proposals[:PAGE_SIZE])),
-        "onward": onward,
-    }
-    return render(request, "inbox.html#list" if request.htmx else "inbox.html", context)
+        position = f"{last.expires_at if tab == 'mine' else last.changed_at}_{last.id}"
+        context["onward"] = urlencode({"show": tab, **asked, "after": position})
+    if request.htmx:
+        return render(request, "inbox.html#list", context)
+    context["agents"] = sorted(request.roster.agents.values(), key=lambda agent: agent.name)
+    context["actions"] = sorted(store.in_force(request.version).actions)
+    return render(request, "inbox.html", context | {"most_picked": signing.MAX_ITEMS})
 
 
-def _rows(request: Request, proposals: list[Proposal]) -> list[Row]:
-    contents = Contents()
+@page(EVERY_ROLE)
+def onward(request: Request) -> HttpResponse:
+    """Leads to the most urgent proposal that waits for this person, other than the one that they come from."""
+    waiting = inbox.waiting_for(request.person, timezone.now(), inbox.Filter(), None, 2)
+    others = [proposal for proposal in waiting if proposal.id != request.GET.get("from")]
+    return HttpResponseRedirect(others[0].get_absolute_url() if others else "/")
+
+
+def _typed(request: Request, name: str) -> str:
+    return " ".join(request.GET.get(name, "")[:_MOST_TYPED].replace("\x00", " ").split())
+
+
+def _rows(request: Request, proposals: list[Proposal], now: datetime, *, mine: bool) -> list[Row]:
+    contents, proposers = Contents(), disguise.proposers(proposals)
     contents.fetch(proposal.assessment for proposal in proposals if proposal.wanted)
     in_review = [proposal for proposal in proposals if proposal.wanted and proposal.assessment in contents.found]
     standings = standing.load(in_review, request.roster, contents)
     rows = []
     for proposal in proposals:
-        row = Row(proposal, request.roster.name_of(proposal.proposer), [], [])
-        if proposal.id in standings:
-            row.concerns = [
-                check for check in contents.json(proposal.assessment, of=proposal.id)["checks"] if check["effect"]
-            ]
-            row.missing, row.reachable = standings[proposal.id].missing, standings[proposal.id].is_reachable
+        row = Row(proposal, request.roster.name_of(proposers[proposal.id]), expiry.status_at(proposal, now))
+        if proposal.amount:
+            row.amount = money.display(proposal.amount, proposal.currency)
+            row.party = proposal.summary.removeprefix(f"{row.amount} to ")
+        if (each := standings.get(proposal.id)) and row.status == Status.PROPOSAL and proposal.expires_at:
+            row.reasons = _reasons(each, contents.json(proposal.assessment, of=proposal.id))
+            row.needs = _needs(request, each, mine=mine)
+            row.left = display.time_left(proposal.expires_at)
+            row.is_urgent = (proposal.expires_at - now).total_seconds() < _URGENT_SECONDS
+            row.pick = batch.pick_of(proposal) if mine and not proposal.changes_console else ""
         rows.append(row)
     return rows
+
+
+def _reasons(each: Standing, assessment: JSON) -> list[tuple[str, str]]:
+    reasons = [(display.grade(check), display.concern(check)) for check in assessment["checks"] if check["effect"]]
+    if text.has_escapes(each.proposal.summary):
+        reasons.append(("warn", _("Holds hidden or lookalike characters")))
+    if not each.is_reachable:
+        reasons.append(("warn", _("Unreachable: too few people can sign")))
+    if each.proposal.sampled:
+        reasons.append(("", _("Drawn as a sample")))
+    return reasons or [("", _("No warnings. Policy asks for a person."))]
+
+
+def _needs(request: Request, each: Standing, *, mine: bool) -> str:
+    if not mine:
+        return _("Needs %(who)s") % {"who": wording.seats(each.missing)}
+    if rest := signers.needed_after(each, request.person):
+        return _("Needs you and %(who)s") % {"who": wording.seats(rest)}
+    return _("Needs only you")
 
 
 def _position(given: str | None) -> inbox.Position | None:
     if not given:
         return None
-    time, _, id = given.partition("_")
+    time, _mark, id = given.partition("_")
     try:
         if (moment := datetime.fromisoformat(time)).tzinfo and access.is_id(id):
             return moment.astimezone(UTC), id
     except (ValueError, OverflowError):
         pass
-    raise refusals.NotFound("not_found", "There is no such page of the inbox.")
+    raise refusals.NotFound("not_found", _("There is no such page of the inbox."))

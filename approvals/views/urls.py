@@ -1,10 +1,21 @@
 from django.urls import path
 
-from approvals.views import inbox, review
+from approvals.views import attachments, batch, drills, inbox, notifications, receipts, review
 
 urlpatterns = [
     path("", inbox.show),
+    path("next", inbox.onward),
+    path("batch", batch.show),
     path("proposals/<str:id>", review.show),
-    path("proposals/<str:id>/document", review.document),
-    path("proposals/<str:id>/attachments/<int:number>", review.attachment),
+    path("proposals/<str:id>/document", attachments.document),
+    path("proposals/<str:id>/attachments/<int:number>", attachments.original),
+    path("proposals/<str:id>/attachments/<int:number>/pages/<int:place>", attachments.picture),
+    path("proposals/<str:id>/attachments", attachments.show),
+    path("proposals/<str:id>/receipt", receipts.mine),
+    path("proposals/<str:id>/receipts/<str:signature>", receipts.show),
+    path("notifications", notifications.show),
+    path("notifications/away", notifications.leave),
+    path("notifications/back", notifications.come_back),
+    path("admin/drills", drills.show),
+    path("admin/drills/file", drills.file_now),
 ]

@@ -11,6 +11,7 @@ function localise() {
 
 localise();
 document.addEventListener("htmx:afterSwap", localise);
+document.addEventListener("list:changed", localise);
 
 document.addEventListener("htmx:beforeSwap", (event) => {
   if (event.target.matches("[data-live]") && event.target.querySelector("li:hover, :focus")) event.preventDefault();
@@ -23,4 +24,9 @@ document.addEventListener("htmx:beforeSwap", (event) => {
     event.detail.shouldSwap = true;
     event.detail.isError = false;
   }
+});
+
+// A tab that no one is looking at does not poll.
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (document.hidden && event.target.getAttribute("hx-trigger")?.startsWith("every")) event.preventDefault();
 });

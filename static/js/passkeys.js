@@ -1,5 +1,7 @@
 // The three passkey ceremonies. A form names its own in data-ceremony.
 
+const words = document.getElementById("words").dataset;
+
 class Refusal extends Error {
   constructor(problem) {
     super(problem.detail);
@@ -18,7 +20,7 @@ async function post(path, body = {}) {
     });
     answer = await response.json();
   } catch {
-    throw new Error("The console did not answer. Reload this page to see where things stand.");
+    throw new Error(words.unanswered);
   }
   if (!response.ok) throw new Refusal(answer);
   return answer;
@@ -41,7 +43,7 @@ async function checkStatement(statement, options, asked, reviewer) {
     stated.reviewer === reviewer &&
     stated.decision === asked.decision &&
     list(stated.items) === list(asked.items);
-  if (!same) throw new Error("The console asked for a signature on something other than what this page shows. Nothing was signed. Reload the page, and tell an administrator if it happens again.");
+  if (!same) throw new Error(words.mismatch);
 }
 
 const ceremonies = {
@@ -58,25 +60,34 @@ const ceremonies = {
   },
 
   async decide(form, button) {
-    const { proposal, fingerprint, assessment, reviewer } = form.dataset;
-    const asked = { decision: button.value, items: [{ proposal, fingerprint, assessment }], comment: form.elements.comment.value };
+    const shown = "batch" in form.dataset ? [...form.querySelectorAll("[data-proposal]")] : [form];
+    const items = shown.map(({ dataset: { proposal, fingerprint, assessment } }) => ({ proposal, fingerprint, assessment }));
+    const asked = { decision: button.value, items, comment: form.elements.comment?.value ?? "" };
     if (asked.decision === "request_changes" && !asked.comment.trim()) {
       form.elements.comment.focus();
-      throw new Error("Say in the comment what should change. The agent will read it.");
+      throw new Error(words.commentNeeded);
     }
     const { statement, options } = await post("/sign/begin", asked);
-    await checkStatement(statement, options, asked, reviewer);
+    await checkStatement(statement, options, asked, form.dataset.reviewer);
     await post("/sign/finish", { statement, credential: await assert(options) });
+    if ("batch" in form.dataset) sessionStorage.removeItem(`picked ${form.dataset.reviewer}`);
   },
 };
 
-const WORDS = {
-  NotAllowedError: "The passkey prompt was closed, timed out or found no passkey, so nothing was signed. You can try again.",
-  InvalidStateError: "This device already holds a passkey of yours. Sign in with it, or use another device.",
-  SecurityError: "Passkeys do not work at this address. Open the console at the address in your invitation.",
-};
+const TROUBLES = { NotAllowedError: words.cancelled, InvalidStateError: words.heldAlready, SecurityError: words.wrongAddress };
 
-// A comment that was typed on a page that turned out to be stale.
+// Where a refusal is better explained by a fresh page than by a message on this one.
+function wayForward(form, code) {
+  if (form.dataset.ceremony !== "decide") return code === "signed_out" && `/sign-in?next=${encodeURIComponent(location.pathname)}`;
+  const isBatch = "batch" in form.dataset;
+  const picks = new URLSearchParams(location.search).getAll("pick").map((pick) => `pick=${pick}`);
+  const here = (flag) => `${location.pathname}?${isBatch ? `${picks.join("&")}&refused=1` : flag}`;
+  if (code === "signed_out" || code === "csrf") return `/sign-in?ended=1&next=${encodeURIComponent(here("resumed=1"))}`;
+  if (code === "stale") return here(`seen=${form.dataset.revision}`);
+  if (code === "too_late" || code === "already_signed" || (isBatch && code === "cannot_approve")) return here("late=1");
+}
+
+// A comment that was typed on a page that turned out to be stale, or in a session that had ended.
 const comment = document.querySelector("[data-ceremony] [name=comment]");
 if (comment) comment.value ||= sessionStorage.getItem(location.pathname) ?? "";
 sessionStorage.removeItem(location.pathname);
@@ -91,20 +102,17 @@ document.addEventListener("submit", async (event) => {
   form.ariaBusy = "true";
   try {
     if (!window.PublicKeyCredential?.parseRequestOptionsFromJSON) {
-      throw new Error("This browser cannot use passkeys here. Use a current Chrome, Edge, Firefox or Safari.");
+      throw new Error(words.unsupported);
     }
     const answer = await ceremonies[form.dataset.ceremony](form, event.submitter);
     location.assign(answer?.onward ?? form.dataset.onward);
   } catch (error) {
-    if (error.code === "stale") {
-      sessionStorage.setItem(location.pathname, form.elements.comment.value);
-      location.assign(`${location.pathname}?seen=${form.dataset.revision}`);
-    } else if (error.code === "too_late" || error.code === "already_signed") {
-      location.assign(`${location.pathname}?late=1`);
-    } else if (error.code === "signed_out") {
-      location.assign(`/sign-in?next=${encodeURIComponent(location.pathname)}`);
+    const onward = wayForward(form, error.code);
+    if (onward) {
+      sessionStorage.setItem(location.pathname, form.elements.comment?.value ?? "");
+      location.assign(onward);
     } else {
-      trouble.textContent = WORDS[error.name] ?? error.message;
+      trouble.textContent = TROUBLES[error.name] ?? error.message;
       trouble.hidden = false;
     }
   } finally {

@@ -1,0 +1,19 @@
+from django.db import models
+
+from approvals.proposals.models import Proposal
+from audit.models import id_field
+
+
+class Schedule(models.Model):
+    """One row, while drills are on."""
+
+    id = models.IntegerField(primary_key=True, default=1)
+    a_month = models.IntegerField()
+    next_at = models.DateTimeField()
+
+
+class Drill(models.Model):
+    proposal = models.OneToOneField(Proposal, models.PROTECT, primary_key=True, related_name="+")
+    poses_as = id_field()  # the agent whose proposal it was made from
+    flaw = id_field()
+    filed_at = models.DateTimeField()

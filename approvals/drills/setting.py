@@ -1,0 +1,118 @@
+"""Makes drills from proposals that were really carried out, and files them at times that no one can foresee."""
+
+import random
+import secrets
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from approvals import refusals
+from approvals.drills.flaws import FLAWS
+from approvals.drills.models import Drill, Schedule
+from approvals.identity import authority, roster
+from approvals.intake import filing
+from approvals.intake.drafts import Draft
+from approvals.policy import sources, store
+from approvals.policy.facts import Case, Facts
+from approvals.proposals.change import Change
+from approvals.proposals.models import Proposal
+from approvals.review import authorize
+from audit.content import Contents
+from audit.log import Transaction
+from audit.proof import kinds
+from audit.proof.kinds.reviewing import DRILL_FILED, DRILLS_SET
+from audit.proof.statuses import Status
+from audit.seals import intact
+
+_MODELS = 50  # the newest proposals that a drill may be made from
+_TRIES = 20
+_OF_THE_ORIGINAL = ("duplicate_of", "execute_on", "compensates")
+_SHORTEST_LIFE = timedelta(hours=4)
+
+
+def schedule(log: Transaction, a_month: int, *, actor: str) -> None:
+    if a_month:
+        Schedule(a_month=a_month, next_at=_next(log.now, a_month)).save()
+    else:
+        Schedule.objects.all().delete()
+    log.record(DRILLS_SET, actor=actor, subject="drills", a_month=a_month)
+
+
+def _next(now: datetime, a_month: int) -> datetime:
+    """With these gaps, the time since the last drill says nothing about the next."""
+    return now + timedelta(days=30) * random.expovariate(a_month)
+
+
+def file_due() -> None:
+    now = timezone.now()
+    due = Schedule.objects.filter(next_at__lte=now).first()
+    if due and Schedule.objects.filter(next_at=due.next_at).update(next_at=_next(now, due.a_month)):
+        file_one(actor=kinds.CONSOLE)
+
+
+def file_now(*, actor: str) -> Proposal:
+    if not Schedule.objects.exists():
+        raise refusals.Conflict("drills_off", "Drills are off. Switch them on first.")
+    if not (proposal := file_one(actor=actor)):
+        detail = "A drill is made from a transfer or tool call that people approved, and none lends itself to one yet."
+        raise refusals.Conflict("nothing_to_copy", detail)
+    return proposal
+
+
+def file_one(*, actor: str, flaws: tuple[str, ...] = tuple(FLAWS)) -> Proposal | None:
+    for model, flaw, draft in _candidates(flaws):
+        id = secrets.token_hex(16)
+        [readings] = sources.consult(store.in_force(authority.version()), [(model.action, draft.parameters)])
+        case = Case(id, model.proposer, model.action, draft.parameters, draft.gist, False, readings)
+        with Change() as change:
+            policy = store.in_force(change.version)
+            if case.action not in policy.actions:
+                continue
+            facts = Facts(change, policy, [case]).of(case)
+            verdict = policy.evaluate(case.action, case.parameters, facts)
+            if verdict.denial or not verdict.requirement.quorums:
+                continue  # no person would have seen the real thing
+            judgement = filing.Judgement(
+                policy.digest, facts, replace(verdict, sampled=False), policy.target_of(case.action)
+            )
+            owner = change.roster.agent(model.proposer).owner_id
+            revision, opened = filing.file(change, filing.Filing(id, kinds.DRILL, owner, draft, judgement), key=id)
+            change.add(Drill(proposal_id=id, poses_as=model.proposer, flaw=flaw, filed_at=change.now))
+            change.record(DRILL_FILED, actor=actor, subject=id, poses_as=model.proposer, flaw=flaw)
+            authorize.advance(change, [opened] if opened else [])
+            return revision.proposal
+    return None
+
+
+def _candidates(flaws: tuple[str, ...]) -> Iterator[tuple[Proposal, str, Draft]]:
+    policy, agents, contents = store.in_force(authority.version()), roster.current().agents, Contents()
+    actions = {FLAWS[flaw].action for flaw in flaws} & policy.actions.keys()
+    done = Proposal.objects.filter(status=Status.SUCCEEDED, action__in=actions, proposer__in=agents, allowance="")
+    models = intact(done.order_by("-changed_at")[:_MODELS])
+    pairs = [(model, flaw) for model in models for flaw in flaws if FLAWS[flaw].action == model.action]
+    for model, flaw in random.sample(pairs, min(len(pairs), _TRIES)):
+        contents.fetch([model.fingerprint])
+        if model.fingerprint not in contents.found or not model.expires_at:
+            continue  # erased
+        document, action = contents.json(model.fingerprint, of=model.id), policy.actions[model.action]
+        original = {name: value for name, value in document["parameters"].items() if name not in _OF_THE_ORIGINAL}
+        try:
+            parameters = (spoilt := FLAWS[flaw].spoil(original)) and action.normalise(spoilt)
+        except refusals.Refusal:
+            continue
+        if parameters:
+            claims = contents.json(document["claims"], of=model.id)
+            claims = {name: claims[name] for name in ("rationale", "sources", "profile") if name in claims}
+            life = max(model.expires_at - model.revised_at, _SHORTEST_LIFE)
+            draft = Draft(model.action, parameters, action.gist(parameters), claims, document["attachments"], life)
+            yield model, flaw, draft
+
+
+def close_answered() -> None:
+    """No agent will revise a drill, so one that was sent back for changes is over."""
+    with Change() as change:
+        sent_back = f"status = 'changes_requested' AND proposer = '{kinds.DRILL}'"
+        for proposal in change.take(sent_back, order="id", limit=100):
+            change.move(proposal, kinds.WITHDRAWN, actor=kinds.DRILL)

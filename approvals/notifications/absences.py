@@ -1,0 +1,43 @@
+"""Away dates. They hold a person's messages back, and change nothing about what the person may sign."""
+
+from datetime import date, datetime
+from typing import Self
+
+import pydantic
+from django.utils import timezone
+
+from approvals.notifications.models import Absence
+from audit import sql
+from audit.log import Transaction
+from audit.proof.kinds.reviewing import AWAY, BACK
+
+
+class Dates(pydantic.BaseModel):
+    first_day: date
+    last_day: date
+
+    @pydantic.model_validator(mode="after")
+    def _lie_ahead(self) -> Self:
+        if self.last_day < self.first_day:
+            raise ValueError("The last day cannot be before the first")
+        if self.last_day < timezone.now().date():
+            raise ValueError("The last day has passed already")
+        return self
+
+
+def leave(dates: Dates, *, actor: str) -> None:
+    with Transaction() as log:
+        Absence.objects.update_or_create(person=actor, defaults=dates.model_dump())
+        log.record(AWAY, actor=actor, subject=actor, **dates.model_dump(mode="json"))
+
+
+def come_back(*, actor: str) -> None:
+    with Transaction() as log:
+        if Absence.objects.filter(person=actor).delete()[0]:
+            log.record(BACK, actor=actor, subject=actor)
+
+
+def at(now: datetime) -> dict[str, date]:
+    """Who is away, and until which day. Days are UTC's."""
+    away = sql.select(Absence, "WHERE %s BETWEEN first_day AND last_day", now.date())
+    return {absence.person: absence.last_day for absence in away}

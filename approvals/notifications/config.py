@@ -1,0 +1,76 @@
+"""Reads notifications.yaml in the data folder. Without that file, no one is told anything."""
+
+from datetime import timedelta
+from email.utils import parseaddr
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from django.conf import settings
+from pydantic import Field, field_validator, model_validator
+
+from approvals.identity.models import ADMINISTRATOR
+from approvals.notifications.models import Reason
+from approvals.policy.schema import Duration, Name, Section
+from approvals.policy.yamlfile import Mistakes, YamlFile
+
+Role = Annotated[str, Field(pattern=r"^(administrator|compliance|reviewer(:\S+)?)$")]
+
+
+class Email(Section):
+    host: str = Field(pattern=r"^\S+$")
+    port: int = Field(587, ge=1, le=65535)
+    security: Literal["starttls", "tls", "none"] = "starttls"
+    user: str = ""
+    password: str = ""
+    sender: str
+    details: bool = False
+
+    @field_validator("sender")
+    @classmethod
+    def _is_address(cls, sender: str) -> str:
+        if "@" not in parseaddr(sender)[1] or not sender.isprintable():
+            raise ValueError("Give an address, such as Countersign <countersign@example.org>")
+        return sender
+
+    @model_validator(mode="after")
+    def _keeps_password_secret(self) -> Self:
+        if self.password and self.security == "none":
+            raise ValueError("A password is sent only with the security starttls or tls")
+        return self
+
+
+class Channel(Section):
+    url: str = Field(pattern=r"^[a-z0-9]+://\S+$")
+    roles: list[Role] = []  # none: whomever a proposal needs
+    tell: list[Reason] = list(Reason)
+    details: bool = False
+
+
+class Settings(Section):
+    email: Email | None = None
+    channels: dict[Name, Channel] = {}
+    gather_for: Duration = timedelta(seconds=20)
+    at_most_every: Duration = timedelta(minutes=5)
+    remind_every: Duration = timedelta(days=1)
+    escalate_before: Duration = timedelta(hours=2)
+    escalate_to: list[Role] = [ADMINISTRATOR]
+
+
+def path() -> Path:
+    return Path(settings.DATA_DIR) / "notifications.yaml"
+
+
+def load(file: Path | None = None) -> Settings | None:
+    """Raises Mistakes. The file is read each time, so a change needs no restart."""
+    try:
+        return _parse((file or path()).read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return None
+    except (OSError, UnicodeError) as error:
+        raise Mistakes([f"The file cannot be read as UTF-8 text: {error}."]) from None
+
+
+@lru_cache(maxsize=1)
+def _parse(source: str) -> Settings:
+    return YamlFile(source).validate(Settings)

@@ -1,0 +1,71 @@
+"""Words one message from many notices. It holds links, and says what was proposed only where that is asked for."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from approvals.notifications.models import Reason
+from approvals.proposals.models import Proposal
+from audit.proof.statuses import Status
+
+_MOST_LINKS = 5  # under each heading
+# Chat and mail programs would make mentions, markup and links of these.
+_HARMLESS = str.maketrans("<>[]@`*", "\u2039\u203a()\uff20'\u2217")
+
+
+class Message(NamedTuple):
+    subject: str
+    body: str
+
+
+def compose(news: Iterable[tuple[str, Proposal]], *, details: bool) -> Message:
+    groups: dict[tuple[str, str], dict[str, Proposal]] = defaultdict(dict)
+    for reason, proposal in sorted(news, key=lambda each: Reason.values.index(each[0])):
+        groups[reason, proposal.status if reason == Reason.OUTCOME else ""][proposal.id] = proposal
+    headings, lines = [], []
+    for (reason, status), proposals in groups.items():
+        headings.append(_heading(status or reason, len(proposals)) % {"count": len(proposals)})
+        lines.append(f"{headings[-1]}:")
+        for proposal in list(proposals.values())[:_MOST_LINKS]:
+            lines += [_harmless(proposal.summary)] * details + [settings.ORIGIN + proposal.get_absolute_url()]
+        if (more := len(proposals) - _MOST_LINKS) > 0:
+            link = settings.ORIGIN + ("/?show=closed" if status else "/")
+            lines.append(_("and %(more)d more: %(link)s") % {"more": more, "link": link})
+        lines.append("")
+    lines.append(_("No link decides anything. A decision takes your passkey, in the console."))
+    return Message(f"Countersign: {headings[0]}", "\n".join(lines))
+
+
+def _harmless(summary: str) -> str:
+    words = summary.translate(_HARMLESS).replace("://", ": //").split(" ")
+    return " ".join(word.replace(".", "(.)") if _could_be_a_host(word) else word for word in words)
+
+
+def _could_be_a_host(word: str) -> bool:
+    return any(part[:2].isalpha() and len(part) > 1 for part in word.split(".")[1:])
+
+
+def _heading(what: str, n: int) -> str:
+    headings: dict[str, str] = {
+        Reason.WAITING: ngettext("%(count)d proposal waits for review", "%(count)d proposals wait for review", n),
+        Reason.REMINDER: ngettext("%(count)d proposal is still waiting", "%(count)d proposals are still waiting", n),
+        Reason.ESCALATION: ngettext(
+            "%(count)d proposal may expire undecided", "%(count)d proposals may expire undecided", n
+        ),
+        Reason.ABSTENTION: ngettext(
+            "A reviewer abstained on %(count)d proposal", "Reviewers abstained on %(count)d proposals", n
+        ),
+        Status.SUCCEEDED: ngettext("%(count)d proposal was carried out", "%(count)d proposals were carried out", n),
+        Status.FAILED: ngettext("%(count)d proposal failed", "%(count)d proposals failed", n),
+        Status.INDETERMINATE: ngettext("%(count)d outcome is unknown", "%(count)d outcomes are unknown", n),
+        Status.UNFUNDED: ngettext("%(count)d proposal has no budget", "%(count)d proposals have no budget", n),
+        Status.REJECTED: ngettext("%(count)d proposal was rejected", "%(count)d proposals were rejected", n),
+        Status.DENIED: ngettext("Policy denied %(count)d proposal", "Policy denied %(count)d proposals", n),
+        Status.EXPIRED: ngettext("%(count)d proposal expired", "%(count)d proposals expired", n),
+        Status.WITHDRAWN: ngettext("%(count)d proposal was withdrawn", "%(count)d proposals were withdrawn", n),
+    }
+    return headings[what]

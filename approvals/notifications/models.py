@@ -1,0 +1,58 @@
+from django.db import models
+
+from audit.models import id_field
+
+
+class Reason(models.TextChoices):
+    """In the order in which a message lists them."""
+
+    ESCALATION = "escalation"
+    WAITING = "waiting"
+    ABSTENTION = "abstention"
+    REMINDER = "reminder"
+    OUTCOME = "outcome"
+
+
+class Cursor(models.Model):
+    """One row: how many leaves of the log have been read."""
+
+    id = models.IntegerField(primary_key=True, default=1)
+    position = models.BigIntegerField(default=0)
+
+
+class Notice(models.Model):
+    """One thing to tell one recipient. It stays after it is sent, so that it is never told twice."""
+
+    pk = models.CompositePrimaryKey("recipient", "proposal", "reason", "about")
+    recipient = id_field()  # a person's id, or a channel's name
+    proposal = id_field()
+    reason = id_field(choices=Reason)
+    about = id_field()  # tells one such notice from the next: an assessment, a status, a time
+    noted_at = models.DateTimeField()
+    done = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [models.Index(name="notice_unsent", fields=["recipient", "noted_at"], condition=models.Q(done=False))]
+
+
+class Watch(models.Model):
+    """When to look again at a proposal that is in review."""
+
+    proposal = id_field(primary_key=True)
+    due_at = models.DateTimeField(db_index=True)
+
+
+class Outlet(models.Model):
+    """How sending to one recipient stands."""
+
+    recipient = id_field(primary_key=True)
+    free_at = models.DateTimeField()  # a lease, the pause after a message, or the pause after a failure
+    sent_at = models.DateTimeField(null=True)
+    failures = models.IntegerField(default=0)  # in a row
+    trouble = models.TextField(blank=True)
+
+
+class Absence(models.Model):
+    person = id_field(primary_key=True)
+    first_day = models.DateField()
+    last_day = models.DateField()

@@ -1,0 +1,46 @@
+import django.db.models.deletion
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = []
+
+    operations = [
+        migrations.CreateModel(
+            name="Preview",
+            fields=[
+                ("digest", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("due_at", models.DateTimeField(null=True)),
+                ("attempts", models.IntegerField(db_default=0)),
+                ("length", models.IntegerField(db_default=0)),
+                ("sizes", models.JSONField(db_default=[])),
+            ],
+            options={
+                "indexes": [
+                    models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="preview_due")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Page",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "preview", "number", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("number", models.IntegerField()),
+                ("image", models.BinaryField()),
+                ("seal", models.TextField()),
+                (
+                    "preview",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="previews.preview"
+                    ),
+                ),
+            ],
+        ),
+    ]

@@ -1,0 +1,93 @@
+"""Has attachments drawn, each by a process of its own, and keeps the pictures."""
+
+import hmac
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from datetime import timedelta
+
+import pydantic
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.previews import draw
+from approvals.previews.models import Page, Preview
+from audit import alarms, keys, sql
+from audit.content import Contents
+from audit.proof import canonical
+
+MEDIA_TYPE = "image/webp"
+SECONDS = 20
+_MOST_ATTEMPTS = 3  # that were cut short by the worker's own end
+
+_TAKE = """
+    UPDATE previews_preview SET due_at = %s, attempts = attempts + 1 WHERE digest = (
+        SELECT digest FROM previews_preview WHERE due_at <= %s ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED
+    ) RETURNING digest, attempts
+"""
+_ORIGINAL = "SELECT FROM audit_content c WHERE c.digest = decode(substr(t.digest, 8), 'hex')"
+
+
+class _Page(pydantic.BaseModel):
+    size: tuple[pydantic.PositiveInt, pydantic.PositiveInt]
+    image: pydantic.Base64Bytes
+
+
+class _Drawn(pydantic.BaseModel):
+    length: int = pydantic.Field(0, ge=0, lt=2**31)
+    pages: list[_Page] = pydantic.Field([], max_length=draw.MOST_PAGES)
+
+
+def draw_due() -> None:
+    while taken := sql.rows(_TAKE, timezone.now() + timedelta(seconds=2 * SECONDS), timezone.now()):
+        [(digest, attempts)] = taken
+        contents = Contents()
+        contents.fetch([digest])
+        drawn = _draw(contents.found[digest]) if contents.found and attempts <= _MOST_ATTEMPTS else _Drawn()
+        with transaction.atomic():
+            sizes = [page.size for page in drawn.pages]
+            if Preview.objects.filter(digest=digest).update(due_at=None, length=drawn.length, sizes=sizes):
+                pages = [
+                    Page(preview_id=digest, number=number, image=page.image, seal=_seal(digest, number, page.image))
+                    for number, page in enumerate(drawn.pages, 1)
+                ]
+                Page.objects.bulk_create(pages, ignore_conflicts=True)
+
+
+def _draw(raw: bytes) -> _Drawn:
+    with tempfile.TemporaryFile() as output:  # a file, so that the limit on a file's size holds for it
+        try:
+            command = [sys.executable, "-P", draw.__file__]
+            subprocess.run(
+                command, input=raw, stdout=output, stderr=subprocess.DEVNULL, env={}, timeout=SECONDS, check=True
+            )
+            output.seek(0)
+            return _Drawn.model_validate_json(output.read())
+        except (subprocess.SubprocessError, pydantic.ValidationError):
+            return _Drawn()
+
+
+def of(digests: Iterable[str]) -> dict[str, Preview]:
+    """The previews of those attachments that have not been erased."""
+    found = sql.select(Preview, f"WHERE digest = ANY(%s) AND EXISTS ({_ORIGINAL})", list(digests))
+    return {preview.digest: preview for preview in found}
+
+
+def image(digest: str, number: int) -> bytes | None:
+    if not (preview := of([digest]).get(digest)) or not 0 < number <= len(preview.sizes):
+        return None
+    page = Page.objects.filter(preview=digest, number=number).first()
+    if not page or not hmac.compare_digest(page.seal.encode(), _seal(digest, number, bytes(page.image)).encode()):
+        raise alarms.Tampered(digest, "the preview of an attachment was changed outside the console")
+    return bytes(page.image)
+
+
+def forget_erased() -> None:
+    """A picture of an attachment must not outlive the attachment."""
+    erased = [preview.digest for preview in sql.select(Preview, f"WHERE NOT EXISTS ({_ORIGINAL})")]
+    Preview.objects.filter(digest__in=erased).delete()
+
+
+def _seal(digest: str, number: int, image: bytes) -> str:
+    return keys.mac("preview", digest, number, canonical.digest(image))

@@ -1,0 +1,83 @@
+"""One signature over several proposals, after a summary of each from its signed bytes."""
+
+import re
+from collections import Counter
+from datetime import datetime
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals import refusals
+from approvals.drills import disguise
+from approvals.proposals import access
+from approvals.proposals.models import Proposal
+from approvals.review import signing, standing
+from approvals.review.standing import Choice, Standing
+from approvals.views import display, matter, signers
+from approvals.views.base import EVERY_ROLE, Request, page
+from audit import sql
+from audit.content import Contents
+from audit.proof.canonical import JSON
+from audit.seals import intact
+
+_LONGEST = 20_000  # bytes of a document that can still be read as one item among many
+
+
+def pick_of(proposal: Proposal) -> str:
+    """Names a proposal as it was when it was picked, so that one that has changed since can be told."""
+    return f"{proposal.id}.{proposal.assessment[-12:]}"
+
+
+@page(EVERY_ROLE)
+def show(request: Request) -> HttpResponse:
+    picks = {pick[:32]: pick for pick in request.GET.getlist("pick")}
+    if not 0 < len(picks) <= signing.MAX_ITEMS:
+        detail = _("Select from 1 to %(most)d proposals in the inbox.") % {"most": signing.MAX_ITEMS}
+        raise refusals.Invalid(((), detail))
+    if not all(re.fullmatch(r"[0-9a-f]{32}\.[0-9a-f]{12}", pick) for pick in picks.values()):
+        raise access.not_found()
+    proposals = intact(sql.select(Proposal, "WHERE id = ANY(%s) ORDER BY expires_at, id", list(picks)))
+    if len(proposals) < len(picks):
+        raise access.not_found()
+    contents, now = Contents(), timezone.now()
+    contents.fetch(digest for each in proposals for digest in (each.fingerprint, each.assessment))
+    standings, proposers = standing.load(proposals, request.roster, contents), disguise.proposers(proposals)
+
+    items, left_out = [], []
+    totals: Counter[str] = Counter()
+    for id, each in standings.items():
+        if why := _why_left_out(request, each, picks[id], contents, now):
+            left_out.append({"proposal": each.proposal, "why": why})
+            continue
+        item = matter.of(each.proposal, contents)
+        item["concerns"] = [check for check in item["assessment"]["checks"] if check["effect"]]
+        item["is_odd"] = display.is_odd(item["document"]["parameters"])
+        item["warns"] = item["is_odd"] or any(display.grade(check) == "warn" for check in item["concerns"])
+        item["proposer"] = request.roster.name_of(proposers[id])
+        item["needed_after"] = signers.needed_after(each, request.person)
+        items.append(item)
+        if gist := item["gist"]:
+            totals[gist.currency] += gist.amount
+    context: JSON = {
+        "items": sorted(items, key=lambda item: not item["warns"]),
+        "warned": sum(item["warns"] for item in items),
+        "left_out": left_out,
+        "totals": sorted(totals.items()),
+        "others": sum(not item["gist"] for item in items),
+    }
+    return render(request, "batch.html", context)
+
+
+def _why_left_out(request: Request, each: Standing, pick: str, contents: Contents, now: datetime) -> str:
+    proposal = each.proposal
+    if obstacle := each.obstacle(request.person, Choice.APPROVE, now):
+        return obstacle.detail
+    if pick != pick_of(proposal):
+        return _("It changed after you selected it. Open it to see how.")
+    if proposal.changes_console:
+        return _("A change to the console is signed on its own page.")
+    if len(contents.raw(proposal.fingerprint, of=proposal.id)) > _LONGEST:
+        return _("It is too long to read here. Sign it on its own page.")
+    return ""

@@ -1,0 +1,50 @@
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django_htmx.http import HttpResponseClientRefresh
+
+from approvals.drills import results, setting
+from approvals.drills.models import Schedule
+from approvals.drills.results import Result
+from approvals.identity.models import ADMINISTRATOR
+from approvals.views.base import OVERSEERS, Request, command, page
+from audit.proof.canonical import JSON
+
+_PERIOD = timedelta(days=365)
+_MOST_LISTED = 30
+
+
+@page(OVERSEERS)
+def show(request: Request) -> HttpResponse:
+    held = results.since(timezone.now() - _PERIOD)
+    decided = [each for each in held if each.person]
+    context = {
+        "edits": ADMINISTRATOR in request.person.roles,
+        "schedule": Schedule.objects.first(),
+        "tally": dict(results.tally(held)),
+        "by_person": _grouped(decided, lambda each: request.roster.name_of(each.person)),
+        "by_flaw": _grouped(decided, lambda each: str(each.flaw.title)),
+        # Whoever oversees may review too, so an open drill is counted and not named.
+        "ended": [each for each in held if each.outcome != results.OPEN][:_MOST_LISTED],
+    }
+    return render(request, "drills.html", context)
+
+
+def _grouped(decided: list[Result], name_of: Callable[[Result], str]) -> list[JSON]:
+    groups = defaultdict(list)
+    for each in decided:
+        groups[name_of(each)].append(each)
+    return [
+        {"name": name, "caught": results.tally(group)[results.CAUGHT], "of": len(group)}
+        for name, group in sorted(groups.items())
+    ]
+
+
+@command([ADMINISTRATOR])
+def file_now(request: Request) -> HttpResponse:
+    setting.file_now(actor=request.person.id)
+    return HttpResponseClientRefresh()

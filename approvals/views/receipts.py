@@ -1,0 +1,58 @@
+"""What one signature covered. It reads the same for ever, but for where each proposal stands now."""
+
+import re
+
+import orjson
+from django.http import HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from approvals import refusals
+from approvals.drills import disguise, results
+from approvals.intake.models import Revision
+from approvals.proposals import access, expiry
+from approvals.proposals.models import Proposal
+from approvals.review.models import Decision
+from approvals.views import display
+from approvals.views.base import EVERY_ROLE, Request, page
+from audit.content import Contents
+from audit.proof.canonical import JSON
+from audit.seals import intact
+
+
+@page(EVERY_ROLE)
+def mine(request: Request, id: str) -> HttpResponse:
+    own = Decision.objects.filter(proposal=access.read(id), person=request.person.id)
+    if not (decision := own.order_by("signed_at").last()):
+        raise refusals.NotFound("not_found", _("You have signed nothing on this proposal."))
+    return HttpResponseRedirect(display.receipt(decision))
+
+
+@page(EVERY_ROLE)
+def show(request: Request, id: str, signature: str) -> HttpResponse:
+    decisions = Decision.objects.filter(proposal=access.read(id), signature=f"sha256:{signature}")
+    if not re.fullmatch("[0-9a-f]{64}", signature) or not (decision := decisions.first()):
+        raise refusals.NotFound("not_found", _("There is no such receipt."))
+    decision.check_seal()
+    contents, now = Contents(), timezone.now()
+    statement = orjson.loads(contents.json(decision.signature, of=id)["statement"])
+    signed = {item["proposal"]: item["fingerprint"] for item in statement["items"]}
+    proposals = {each.id: each for each in intact(Proposal.objects.filter(id__in=signed))}
+    revisions = Revision.objects.filter(proposal__in=proposals, fingerprint__in=signed.values())
+    by_proposal, drills = {each.proposal_id: each for each in revisions}, disguise.drills_among(proposals.values())
+    contents.fetch([decision.comment])
+
+    items: list[JSON] = []
+    for proposal in (proposals[each] for each in signed if each in by_proposal):
+        status, drill = expiry.status_at(proposal, now), drills.get(proposal.id)
+        is_revealed = drill and (decision.person == request.person.id or not proposal.wanted)
+        revealed = drill and is_revealed and results.result(drill, status, [decision])
+        items.append({"proposal": proposal, "revision": by_proposal[proposal.id], "status": status, "drill": revealed})
+    context = {
+        "decision": decision,
+        "name": request.roster.name_of(decision.person),
+        "comment": decision.comment in contents.found and contents.json(decision.comment, of=id)["text"],
+        "items": items,
+    }
+    return render(request, "receipt.html", context)

@@ -1,0 +1,77 @@
+// Keeps the list up to date without moving what is about to be clicked, and remembers what is selected.
+
+const list = document.getElementById("list");
+const selection = document.getElementById("selection");
+const offline = document.getElementById("offline");
+const boxes = () => [...list.querySelectorAll("li:not(.gone) .pick input")];
+
+// What is selected lasts from page to page. Each pick names a proposal as it then was, so a revised one loses its tick.
+const stored = `picked ${selection?.dataset.person}`;
+const picked = new Set(JSON.parse(sessionStorage.getItem(stored)) ?? []);
+
+function pick(box, on) {
+  for (const earlier of picked) if (earlier.startsWith(box.value.slice(0, 32))) picked.delete(earlier);
+  if (on && picked.size < selection.dataset.most) picked.add(box.value);
+}
+
+function showPicks() {
+  if (!selection) return;
+  for (const box of boxes()) pick(box, (box.checked = picked.has(box.value)));
+  const plain = boxes().filter((box) => !("warns" in box.dataset));
+  const all = list.querySelector("#all");
+  if (all) all.checked = plain.length > 0 && plain.every((box) => box.checked);
+  selection.hidden = !picked.size;
+  selection.querySelector("[data-count]").textContent = picked.size;
+  const field = (value) => Object.assign(document.createElement("input"), { type: "hidden", name: "pick", value });
+  selection.querySelector("[data-picks]").replaceChildren(...[...picked].map(field));
+  sessionStorage.setItem(stored, JSON.stringify([...picked]));
+}
+
+list.addEventListener("change", ({ target }) => {
+  const on = target.checked;
+  for (const box of target.id === "all" ? boxes().filter((box) => !on || !("warns" in box.dataset)) : [target]) pick(box, on);
+  showPicks();
+});
+selection?.addEventListener("reset", () => {
+  picked.clear();
+  showPicks();
+});
+showPicks();
+
+// While a row may be aimed at, none moves: one that has left is dimmed, and one that is new goes at the end.
+function merge(fresh) {
+  const rows = new Map([...fresh.querySelectorAll(".rows > li")].map((row) => [row.id, row]));
+  const sameness = (row) => row.querySelector(".what").textContent + row.querySelector(".pick input")?.value;
+  for (const row of list.querySelectorAll(".rows > li")) {
+    const now = rows.get(row.id);
+    row.classList.toggle("gone", !now || sameness(now) !== sameness(row));
+    const [left, leftNow] = [row, now].map((each) => each?.querySelector("[data-left]"));
+    if (left && leftNow) left.textContent = leftNow.textContent;
+    rows.delete(row.id);
+  }
+  if (!list.querySelector(".onward")) list.querySelector(".rows").append(...rows.values());
+}
+
+function replace(fresh) {
+  const focused = list.contains(document.activeElement) && document.activeElement;
+  const place = focused && (focused.closest("li") ? `#${focused.closest("li").id} ${focused.localName}` : focused.id ? `#${focused.id}` : ".onward a");
+  if (place && !fresh.querySelector(place)) return merge(fresh);
+  list.replaceChildren(fresh);
+  if (place) list.querySelector(place).focus({ preventScroll: true });
+}
+
+let shownHtml;
+let touchedAt = -Infinity;
+document.addEventListener("touchstart", (event) => (touchedAt = event.timeStamp), { passive: true });
+
+list.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+  offline.hidden = xhr.status === 200;
+  if (xhr.status !== 200 || xhr.getResponseHeader("HX-Redirect") || xhr.responseText === shownHtml) return;
+  const fresh = Object.assign(document.createElement("template"), { innerHTML: xhr.responseText }).content;
+  const isPointedAt = matchMedia("(hover: hover)").matches ? list.matches(":hover") : performance.now() - touchedAt < 10_000;
+  const isHeld = isPointedAt && list.querySelector(".rows");
+  shownHtml = isHeld ? null : xhr.responseText;
+  (isHeld ? merge : replace)(fresh);
+  showPicks();
+  document.dispatchEvent(new Event("list:changed"));
+});
