@@ -1,5 +1,9 @@
-from django.db import models
+from typing import Any
 
+from django.db import models
+from django.dispatch import receiver
+
+from audit.content import erasing
 from audit.models import id_field
 
 
@@ -56,3 +60,9 @@ class Absence(models.Model):
     person = id_field(primary_key=True)
     first_day = models.DateField()
     last_day = models.DateField()
+
+
+@receiver(erasing)
+def _forget(people: set[str], **_: Any) -> None:
+    Absence.objects.filter(person__in=people).delete()
+    Outlet.objects.filter(recipient__in=people).delete()  # a mail server's complaint may quote the address

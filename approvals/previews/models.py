@@ -1,5 +1,9 @@
-from django.db import models
+from typing import Any
 
+from django.db import models
+from django.dispatch import receiver
+
+from audit.content import erasing
 from audit.models import id_field
 
 
@@ -22,3 +26,9 @@ class Page(models.Model):
     number = models.IntegerField()
     image = models.BinaryField()
     seal = models.TextField()  # a forged picture of an invoice would mislead as well as a forged invoice
+
+
+@receiver(erasing)
+def _forget(digests: set[str], **_: Any) -> None:
+    """A picture of an attachment must not outlive the attachment."""
+    Preview.objects.filter(digest__in=digests).delete()

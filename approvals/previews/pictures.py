@@ -26,7 +26,6 @@ _TAKE = """
         SELECT digest FROM previews_preview WHERE due_at <= %s ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED
     ) RETURNING digest, attempts
 """
-_ORIGINAL = "SELECT FROM audit_content c WHERE c.digest = decode(substr(t.digest, 8), 'hex')"
 
 
 class _Page(pydantic.BaseModel):
@@ -69,8 +68,7 @@ def _draw(raw: bytes) -> _Drawn:
 
 
 def of(digests: Iterable[str]) -> dict[str, Preview]:
-    """The previews of those attachments that have not been erased."""
-    found = sql.select(Preview, f"WHERE digest = ANY(%s) AND EXISTS ({_ORIGINAL})", list(digests))
+    found = sql.select(Preview, "WHERE digest = ANY(%s)", list(digests))
     return {preview.digest: preview for preview in found}
 
 
@@ -81,12 +79,6 @@ def image(digest: str, number: int) -> bytes | None:
     if not page or not hmac.compare_digest(page.seal.encode(), _seal(digest, number, bytes(page.image)).encode()):
         raise alarms.Tampered(digest, "the preview of an attachment was changed outside the console")
     return bytes(page.image)
-
-
-def forget_erased() -> None:
-    """A picture of an attachment must not outlive the attachment."""
-    erased = [preview.digest for preview in sql.select(Preview, f"WHERE NOT EXISTS ({_ORIGINAL})")]
-    Preview.objects.filter(digest__in=erased).delete()
 
 
 def _seal(digest: str, number: int, image: bytes) -> str:
