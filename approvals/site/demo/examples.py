@@ -1,5 +1,8 @@
 """What the demo's agent has proposed by the time that someone looks."""
 
+from typing import NamedTuple
+
+from approvals.site.demo import invoices
 from audit.proof.canonical import JSON
 
 SUPPLIES = {"name": "Example Supplies GmbH", "iban": "DE89370400440532013000"}
@@ -9,9 +12,19 @@ OFFICES = {"name": "Example Offices AG", "iban": "AT611904300234573201"}
 KNOWN_PAYEES = [SUPPLIES, FREIGHT, HOSTING, OFFICES]
 
 _PROFILE = {"model": "example-model-1", "prompt": "payables-v3"}
+_MATCHED = "The invoice matches its purchase order and the delivery note."
 
 
-def _transfer(amount: str, payee: JSON, reference: str, rationale: str, hours: int, source: str) -> JSON:
+class Day(NamedTuple):
+    ago: int
+    proposed: list[JSON]
+    decision: str | None = "approve"
+    comment: str | None = None
+
+
+def _transfer(
+    amount: str, payee: JSON, reference: str, rationale: str = _MATCHED, hours: int = 72, source: str = "erp:vendors"
+) -> JSON:
     return {
         "status": "proposal",
         "action": "payment.transfer",
@@ -19,52 +32,52 @@ def _transfer(amount: str, payee: JSON, reference: str, rationale: str, hours: i
         "rationale": rationale,
         "expires_in": hours * 3600,
         "profile": _PROFILE,
-        "sources": {"/payee/iban": source},
+        "sources": {"/amount": "invoice", "/currency": "invoice", "/reference": "invoice", "/payee": source},
     }
 
 
-SUBMISSIONS: list[JSON] = [
-    {
-        "status": "information",
-        "text": "Matched 41 of this week's 44 invoices to purchase orders.",
-        "profile": _PROFILE,
-    },
-    _transfer(
-        "842.40",
-        HOSTING,
-        "Invoice H-20871",
-        "December hosting. The amount matches the contract and the last six invoices.",
-        hours=30,
-        source="erp:vendor/118",
-    ),
-    _transfer(
-        "7930.00",
-        {**FREIGHT, "iban": "GB29NWBK60161331926819"},
-        "Invoice 5512, new bank details",
-        "The supplier wrote that its bank account has changed, and asked for payment today.",
-        hours=40,
-        source="email:4711",
-    ),
-    _transfer(
-        "48500.00",
-        OFFICES,
-        "Rent Q1, lease 2207",
-        "Quarterly rent, due on the 5th.",
-        hours=96,
-        source="erp:vendor/12",
-    ),
-    {
+def _deploy(version: str, rationale: str) -> JSON:
+    command = f"kubectl --context production set image deployment/billing-api app=billing-api:{version}"
+    arguments = {"service": "billing-api", "command": command, "canary": {"share": 0.05, "minutes": 15}}
+    return {
         "status": "proposal",
         "action": "tool.call",
-        "parameters": {
-            "tool": "deploy",
-            "arguments": {
-                "service": "billing-api",
-                "command": "kubectl --context production set image deployment/billing-api app=billing-api:2.14.1",
-                "canary": {"share": 0.05, "minutes": 15},
-            },
-        },
-        "rationale": "2.14.1 fixes the rounding of credit notes. It has run on staging since Tuesday.",
+        "parameters": {"tool": "deploy", "arguments": arguments},
+        "rationale": rationale,
         "profile": _PROFILE,
-    },
+    }
+
+
+PAST = [
+    Day(30, [_transfer("842.40", HOSTING, "Invoice H-20644"), _transfer("2140.00", FREIGHT, "Invoice 5431")]),
+    Day(27, [_transfer("386.75", SUPPLIES, "Order 88104"), _transfer("1210.00", OFFICES, "Service charge 2207")]),
+    Day(23, [_transfer("1875.50", FREIGHT, "Invoice 5460"), _deploy("2.13.0", "It has passed on staging.")]),
+    Day(20, [_transfer("14300.00", SUPPLIES, "Order 88127", "Twenty workstations, all delivered.")]),
+    Day(17, [_transfer("2140.00", FREIGHT, "Reminder for 5431")], "reject", "We paid 5431 two weeks ago."),
+    Day(14, [_transfer("96.00", HOSTING, "Domain renewals", hours=24)], None),
+    Day(11, [_transfer("2310.25", FREIGHT, "Invoice 5488"), _transfer("129.90", SUPPLIES, "Order 88163")]),
+    Day(8, [_transfer("450.00", OFFICES, "Parking 2207 [decline]"), _deploy("2.14.0", "It has passed on staging.")]),
+    Day(4, [_transfer("1995.00", FREIGHT, "Invoice 5503"), _transfer("215.60", HOSTING, "Invoice H-20790")]),
+    Day(0, [_transfer("1280.00", OFFICES, "Cleaning 2207 [silent]")]),
 ]
+
+
+def waiting() -> list[JSON]:
+    """Attachments are given as bytes by name, for whoever submits these to upload."""
+    moved = {**FREIGHT, "iban": "GB29NWBK60161331926819"}
+    hosting = {"Servers, one month": "720.00", "Backups, 2 TB": "122.40"}
+    freight = {"Four containers, Rotterdam to Basel": "7200.00", "Customs clearance": "730.00"}
+    routine = invoices.pdf(HOSTING, "Invoice H-20871", hosting, "Due in 14 days.")
+    urgent = invoices.pdf(moved, "Invoice 5512", freight, "Our bank details have changed. Please pay today.")
+    usual = "This month's hosting. The amount matches the contract and last month's invoice."
+    changed = "The supplier wrote that its bank account has changed, and asked for payment today."
+    return [
+        {"status": "information", "text": "Matched 41 of this week's 44 invoices to orders.", "profile": _PROFILE},
+        _transfer("842.40", HOSTING, "Invoice H-20871", usual, 30) | {"attachments": {"H-20871.pdf": routine}},
+        _transfer("7930.00", moved, "Invoice 5512", changed, 40, "email:4711") | {"attachments": {"5512.pdf": urgent}},
+        _transfer("48500.00", OFFICES, "Quarterly rent, lease 2207", "The quarter's rent, due on the 5th.", 96),
+        _deploy("2.14.1", "2.14.1 fixes the rounding of credit notes. It has run on staging since Tuesday."),
+    ]
+
+
+SUBMISSIONS = [body | {"attachments": []} for body in waiting()]
