@@ -1,0 +1,105 @@
+import re
+
+import psycopg
+import pytest
+
+from approvals.review import inbox
+from tests.support.clients import STRANGER, SUPPLIES, tool_call, transfer
+from tests.support.console import work
+from tests.views.reading import batch_of, listed, picks, words
+
+
+@pytest.fixture(params=["in order", "by the index"])
+def either_way(request, monkeypatch):
+    """Shrinks a page and the glance, so that a few proposals are a long queue."""
+    if request.param == "by the index":
+        monkeypatch.setattr(inbox, "_GLANCE", 3)
+        monkeypatch.setattr("approvals.views.inbox.PAGE_SIZE", 2)
+
+
+def every_page(person, query):
+    found = []
+    while query:
+        page = person.page(f"/?{query}")
+        found += listed(page)
+        onward = re.search(r'href="\?([^"]+)">Next page', page)
+        query = onward and onward[1].replace("&amp;", "&")
+    return found
+
+
+def test_a_row_says_why_who_else_and_how_long(agent, reviewer):
+    agent.propose(transfer("25000.00", expires_in=1800))
+    assert (
+        "€25,000.00 to Example Supplies GmbH payables-agent · payment.transfer"
+        " Not met: Under €10,000 to this payee in 24 hours Needs you and 1 reviewer29 minutes left"
+    ) in words(reviewer.page("/"))
+
+
+def test_search_and_filters(console, agent, reviewer, either_way):
+    own = console.add_agent(owner=reviewer)
+    barred = [own.propose(transfer("7.00"))["id"] for _ in range(4)]
+    supplies, stranger, call = (
+        agent.propose(body)["id"]
+        for body in (transfer("1250.00"), transfer("9.00", payee=STRANGER | {"name": "Müller & O'Neil"}), tool_call())
+    )
+    for query, expected in {
+        "q=": [supplies, stranger, call],
+        "q=SUPPL": [supplies],
+        "q=€1,250.00": [supplies],
+        "q=1250": [supplies],
+        "q=müller o'neil": [stranger],
+        "q=gb82 west 1234": [stranger],
+        "q=billing deploy": [call],
+        f"q={call}": [call],
+        "q=supplies müller": [],
+        "q=for": [],
+        "q=!:*|\\%00'": [],
+        "action=tool.call": [call],
+        "action=a'b\\": [],
+        f"show=open&agent={console.agent_id}": [call, stranger, supplies],
+        f"show=open&q={SUPPLIES['iban']}": [supplies, *barred[::-1]],
+        "show=closed&q=supplies": [],
+    }.items():
+        assert every_page(reviewer, query) == expected, query
+
+
+def test_what_i_signed_or_stood_aside_from_leaves_my_inbox_alone(console, agent, reviewer, either_way):
+    proposals = [agent.propose(transfer("20000.00")) for _ in range(5)]
+    reviewer.approve(*proposals[:3])
+    reviewer.decide("abstain", proposals[3])
+    assert every_page(reviewer, "show=mine") == [proposals[4]["id"]]
+    assert every_page(console.second, "show=mine") == [each["id"] for each in proposals]
+
+
+def test_an_empty_list_says_what_to_do(reviewer):
+    assert "See what waits for others" in reviewer.page("/")
+    assert "Clear the search" in reviewer.page("/?q=nobody")
+
+
+def test_next_leads_to_the_most_urgent_other_and_then_home(agent, reviewer):
+    calm, urgent = agent.propose(tool_call()), agent.propose(tool_call(expires_in=60))
+    assert reviewer.get("/next").headers["Location"].endswith(urgent["id"])
+    assert reviewer.get(f"/next?from={urgent['id']}").headers["Location"].endswith(calm["id"])
+    reviewer.approve(calm, urgent)
+    assert reviewer.get("/next").headers["Location"] == "/"
+
+
+def test_the_number_of_queries_is_fixed(agent, reviewer, bank, monkeypatch):
+    statements, execute = [], psycopg.Cursor.execute
+    # Counted here, as audit/sql.py goes past Django's own log of queries.
+    monkeypatch.setattr(psycopg.Cursor, "execute", lambda *a, **k: (statements.append(a[1]), execute(*a, **k))[1])
+
+    def queries(path):
+        reviewer.page(path)
+        statements.clear()
+        reviewer.page(path)
+        return len(statements)
+
+    counts = []
+    for more in (1, 20):
+        reviewer.approve(*(agent.propose(transfer("1.00")) for _ in range(more)))
+        work(bank)
+        proposals = [agent.propose(transfer("1.00")) for _ in range(more)]
+        batch = batch_of(picks(reviewer.page("/")))
+        counts.append([queries(path) for path in ("/", "/?q=supplies", proposals[0], batch)])
+    assert counts == [[7, 8, 15, 6]] * 2

@@ -1,0 +1,85 @@
+import gzip
+import re
+
+import pytest
+from django.conf import settings
+from django.contrib.staticfiles import finders
+
+from approvals import text
+from approvals.policy import budgets
+from tests.support.clients import STRANGER, SUPPLIES, ok, transfer
+from tests.support.console import ACCOUNT, work
+from tests.views.reading import words
+
+
+def test_the_sections_come_in_order_with_one_button_for_each_decision(agent, reviewer):
+    file = ok(agent.upload(b"notes", "notes.txt", "text/plain"), 201)["id"]
+    page = reviewer.page(agent.revise(agent.propose(), transfer("2.00", attachments=[file])))
+    headings = ["What will happen", "What the console knows", "What the agent says", "Attachments", "What changed"]
+    places = [words(page).index(heading) for heading in [*headings, "Decision"]]
+    assert places == sorted(places)
+    assert re.findall(r"<button[^>]*>(Approve|Reject|Request|Abstain)", page) == [
+        "Approve",
+        "Reject",
+        "Request",
+        "Abstain",
+    ]
+
+
+def test_a_changed_account_is_set_against_the_payees_history(agent, reviewer, bank):
+    reviewer.approve(agent.propose(transfer("310.00")))
+    work(bank)
+    page = words(reviewer.page(agent.propose(transfer(payee=SUPPLIES | {"iban": STRANGER["iban"]}))))
+
+    assert "Not met: check this yourself Policy rule known-payee · payee register" in page
+    assert "another account under this name: DE89 3704 0044 0532 0130 00 €310.00 Other account" in page
+
+
+def test_the_budget_after_this(console, agent, reviewer):
+    console.change(budgets.set_budget, holder=ACCOUNT, currency="EUR", period="month", limit=1000_00)
+    funded, over = agent.propose(transfer("600.00")), agent.propose(transfer("500.00"))
+    assert "€400.00 left" in words(reviewer.page(funded))
+    reviewer.approve(funded)
+    assert "€400.00 left" in words(reviewer.page(funded))
+    assert "€100.00 short" in words(reviewer.page(over))
+
+
+def test_the_agents_words_are_no_links_and_a_missing_source_is_named(agent, reviewer):
+    body = transfer(rationale="See https://example.net/a ![x](https://example.net/x)", sources={"/payee/iban": "mail"})
+    page = reviewer.page(agent.propose(body))
+    assert not re.search(r'(href|src)="https?://example', page)
+    assert "Source of /payee/ibanmail No source given for/amount, /currency, /payee/name, /reference" in words(page)
+
+
+def test_it_says_who_can_sign_and_why_i_cannot(console, reviewer):
+    proposal = console.add_agent(owner=reviewer).propose(transfer("20000.00"))
+    console.second.approve(proposal)
+    page = words(reviewer.page(proposal))
+    assert "Needs 1 reviewer." in page
+    assert "Can sign now: Reviewer 3 Reviewer 2 approved" in page
+    assert "You own the agent that proposed this" in page
+    assert "Approve €" not in page
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("Ex\u0430mple GmbH", "Ex\\u0430mple GmbH"),
+        ("\u0410\u0412\u0421 Ltd", "\\u0410\\u0412\\u0421 Ltd"),
+        ("\u0411a\u043d\u043a", "\u0411\\u0061\u043d\u043a"),
+        ("pay\uff50al", "pay\\uff50al"),
+        ("\u0411\u0430\u043d\u043a Example", None),
+        ("Müller & Søn, Łódź", None),
+        ("株式会社Example", None),
+    ],
+)
+def test_letters_from_another_script_are_shown_and_honest_names_are_not_touched(given, shown):
+    assert text.visible(given) == (shown or given)
+
+
+def test_scripts_and_styles_are_ours_and_small(agent, reviewer):
+    for page in (reviewer.page("/"), reviewer.page(agent.propose())):
+        paths = re.findall(r'<(?:script[^>]* src|link rel="stylesheet" href)="([^"]+)"', page)
+        assert len(paths) > 5
+        assert all(path.startswith(settings.STATIC_URL) and finders.find(path[8:]) for path in paths)
+        assert sum(len(gzip.compress(reviewer.get(path).content)) for path in paths) < 150_000
