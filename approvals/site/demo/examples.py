@@ -80,4 +80,4 @@ def waiting() -> list[JSON]:
     ]
 
 
-SUBMISSIONS = [body | {"attachments": []} for body in waiting()]
+SUBMISSIONS: list[JSON] = [body | {"attachments": []} for body in waiting()]
