@@ -1,20 +1,22 @@
-"""The two clients. They send what the calls ask for, and differ in nothing else."""
+"""The two clients. They send what the calls ask for, and differ in nothing else.
 
-import asyncio
+httpx and asyncio are imported on first use: they take most of the time that importing this package would.
+"""
+
 import inspect
 import os
-import ssl
 import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import cache, wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
-
-import httpx
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from countersign import calls
 from countersign.errors import CountersignError
 from countersign.wire import Attempts, Flow, Pause, Request
+
+if TYPE_CHECKING:
+    import ssl
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -38,6 +40,8 @@ class Settings:
         return cls(url.rstrip("/"), token, patience)
 
     def for_httpx(self) -> dict[str, Any]:
+        import httpx
+
         return {
             "base_url": f"{self.url}/api/v1",
             "headers": {"Authorization": f"Bearer {self.token}"},
@@ -47,8 +51,10 @@ class Settings:
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def _trust() -> "ssl.SSLContext":
     """Loading the certificates takes longer than a request does."""
+    import httpx
+
     return httpx.create_ssl_context()
 
 
@@ -80,6 +86,8 @@ class Client:
     """Reads COUNTERSIGN_URL and COUNTERSIGN_TOKEN. Repeats an unanswered request for `patience` seconds."""
 
     def __init__(self, url: str | None = None, token: str | None = None, *, patience: float = 30) -> None:
+        import httpx
+
         self.settings = Settings.read(url, token, patience)
         self._http = httpx.Client(**self.settings.for_httpx())
 
@@ -117,6 +125,8 @@ class Client:
             return cast(T, end.value)
 
     def _take(self, request: Request | Pause) -> bytes:
+        import httpx
+
         if isinstance(request, Pause):
             time.sleep(request.seconds)
             return b""
@@ -144,6 +154,8 @@ class AsyncClient:
     """`Client`, for asyncio."""
 
     def __init__(self, url: str | None = None, token: str | None = None, *, patience: float = 30) -> None:
+        import httpx
+
         self.settings = Settings.read(url, token, patience)
         self._http = httpx.AsyncClient(**self.settings.for_httpx())
 
@@ -181,6 +193,10 @@ class AsyncClient:
             return cast(T, end.value)
 
     async def _take(self, request: Request | Pause) -> bytes:
+        import asyncio
+
+        import httpx
+
         if isinstance(request, Pause):
             return await asyncio.sleep(request.seconds, b"")
         attempts = Attempts(request, self.settings.patience)

@@ -6,15 +6,18 @@ import time
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, TypeVar
-
-import httpx
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from countersign.errors import Refused, Unreachable
 
+if TYPE_CHECKING:
+    import httpx
+
 T = TypeVar("T")
 
+_CONNECT_SECONDS = 5
 _ANSWER_SECONDS = 30
+_LATE_SECONDS = 10  # that a long poll may overrun
 _LONGEST_PAUSE = 5
 
 
@@ -30,6 +33,7 @@ class Request:
 
     def arguments(self) -> dict[str, Any]:
         headers = {"Content-Type": "application/json"} if self.content else {}
+        seconds = self.query["wait"] + _LATE_SECONDS if self.query.get("wait") else _ANSWER_SECONDS
         return {
             "method": self.method,
             "url": self.path,
@@ -37,7 +41,7 @@ class Request:
             "files": self.files,
             "params": {name: value for name, value in self.query.items() if value is not None},
             "headers": headers | ({"Idempotency-Key": self.key.encode()} if self.key is not None else {}),
-            "timeout": httpx.Timeout(_ANSWER_SECONDS + self.query.get("wait", 0), connect=5),
+            "timeout": (_CONNECT_SECONDS, seconds, seconds, None),
         }
 
 
@@ -71,11 +75,11 @@ class Attempts:
         self._deadline = time.monotonic() + (patience if request.patience is None else request.patience)
         self._pause = 0.1
 
-    def judge(self, answer: httpx.Response | httpx.RequestError) -> bytes | Pause:
+    def judge(self, answer: "httpx.Response | httpx.RequestError") -> bytes | Pause:
         """The body, or how long to wait before the next attempt. Raises if there is to be none."""
         error: Refused | Unreachable
         asked = 0.0
-        if isinstance(answer, httpx.RequestError):
+        if isinstance(answer, Exception):
             error = Unreachable(f"The console did not answer: {answer!r}", self._request.key)
         elif answer.is_success and answer.headers.get("Content-Type", "").startswith("application/json"):
             return answer.content

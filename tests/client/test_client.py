@@ -39,7 +39,7 @@ def test_the_statuses_are_the_consoles():
 
 
 def test_importing_loads_no_framework():
-    heavy = "django", "pydantic", "cryptography", "langchain", "mcp", "agents"
+    heavy = "django", "httpx", "pydantic", "cryptography", "langchain", "mcp", "agents"
     code = f"import sys, countersign.hook, countersign.testing.plugin; print([m for m in {heavy} if m in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 

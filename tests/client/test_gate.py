@@ -4,11 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import partial
 
+import httpx
 import pydantic
 import pytest
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
 
 import countersign as cs
+from approvals.identity import freezes, roster
 from countersign import Client, Status, gate
 from tests.client.support import act, fresh, in_new_process, run_example
 
@@ -139,3 +144,31 @@ def test_a_revision_runs_as_approved_or_not_at_all(countersign, effects, tool, d
     assert effects() == done
     assert isinstance(running.exception(), type(None) if done else cs.Mismatch)
     assert countersign.client.get(proposal).status == (Status.SUCCEEDED if done else Status.FAILED)
+
+
+@pytest.fixture
+def in_process(console, monkeypatch):
+    """For tests that change the console's set-up, which the shared one must keep."""
+    monkeypatch.setenv("COUNTERSIGN_URL", settings.ORIGIN)
+    monkeypatch.setenv("COUNTERSIGN_TOKEN", console.agent.token)
+    monkeypatch.setattr(httpx, "Client", partial(httpx.Client, transport=httpx.WSGITransport(WSGIHandler())))
+    return console
+
+
+def test_a_freeze_holds_it_back_and_is_no_rejection(in_process, effects):
+    scale = keyed(fresh(), timeout=0)
+    with pytest.raises(cs.Pending) as pending:
+        scale("billing", 3)
+    in_process.reviewer.approve(pending.value.proposal.reply)
+    in_process.change(freezes.freeze, reason="Odd invoices")
+    with pytest.raises(cs.Pending):
+        scale("billing", 3)
+    assert effects() == []
+    in_process.change(freezes.lift, roster.current().freezes[0].id)
+    assert scale("billing", 3) == "Scaled billing"
+
+
+def test_a_denial_says_why(in_process):
+    in_process.add_rules('  - {name: never, title: No tools, actions: [tool.call], check: "false", otherwise: deny}')
+    with pytest.raises(cs.Denied, match="Policy does not allow"):
+        gate(act)("billing", 3)
