@@ -29,6 +29,7 @@ class Details(TypedDict, total=False):
     attachments: list[str]
     expires_in: int | None
     duplicate_of: str
+    compensates: str
     run: str | None
     profile: JSON
     sources: dict[str, str] | None

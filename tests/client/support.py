@@ -10,6 +10,8 @@ from pathlib import Path
 
 import httpx
 
+from countersign import gate
+
 ROOT = Path(__file__).parents[2]
 PROGRAMS = sysconfig.get_path("scripts")
 PARALLEL = [("call_1", {"service": "billing", "replicas": "3"}), ("call_2", {"service": "mail"})]
@@ -34,6 +36,12 @@ def act(service, replicas):
     with Path(os.environ["EFFECTS"]).open("a") as effects:
         effects.write(f"{service} {replicas!r}\n")
     return f"Scaled {service}"
+
+
+def die_after_acting(key):
+    gate(name="scale", key=lambda *_: key)(lambda service, replicas: (act(service, replicas), os._exit(9)))(
+        "billing", 3
+    )
 
 
 def in_new_process(function, *arguments, status=0):

@@ -1,5 +1,4 @@
 import asyncio
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
@@ -15,7 +14,7 @@ from django.core.handlers.wsgi import WSGIHandler
 import countersign as cs
 from approvals.identity import freezes, roster
 from countersign import Client, Status, gate
-from tests.client.support import act, fresh, in_new_process, run_example
+from tests.client.support import act, die_after_acting, fresh, in_new_process, run_example
 
 
 def keyed(key, function=act, **options):
@@ -27,10 +26,6 @@ def approved(countersign, key):
         keyed(key, timeout=0)("billing", 3)
     countersign.approve(pending.value.proposal)
     return pending.value.proposal
-
-
-def die_after_acting(key):
-    keyed(key, lambda service, replicas: (act(service, replicas), os._exit(9)))("billing", 3)
 
 
 def test_the_quick_start(countersign, capsys):
