@@ -1,7 +1,7 @@
 """Writes out the whole log, in constant memory. audit/proof/exports.py verifies it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import orjson
 from django.conf import settings
@@ -14,7 +14,7 @@ from audit.proof import attestations, formats, pieces
 _AT_ONCE = 250
 
 
-def lines() -> Iterator[bytes]:
+def lines() -> Generator[bytes, None, None]:
     """One snapshot of the database, so that an erasure is either wholly in it or not at all."""
     while True:
         note, checkpoint = gathering.sequenced()

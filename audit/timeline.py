@@ -4,14 +4,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from string import Formatter
+from typing import Any
 
 import orjson
+from django.db import connection
 from django.db.models import QuerySet
 
+from audit import alarms, content, tree
 from audit.content import Contents
 from audit.models import Entry
 from audit.proof import kinds
 from audit.proof.canonical import JSON
+
+_OUT_OF_ORDER = 1000  # entries: ids are given at the commit, and so follow times only roughly
 
 
 @dataclass
@@ -23,21 +28,51 @@ class Event:
     actor: str
     subject: str
     body: JSON | None  # None once erased
+    raw: bytes = b""
+    is_damaged: bool = False  # its body is gone, and was not erased
 
     def sentence(self) -> Iterator[tuple[str, str | None, str]]:
         """The sentence in pieces: words, then the name and value of the field that follows them, if any."""
         values = {**(self.body or {}), "actor": self.actor, "subject": self.subject}
+        absent = "(missing)" if self.is_damaged else content.ERASED
         for words, field, _, _ in Formatter().parse(self.kind.sentence):
-            yield words, field, str(values.get(field, "(erased)")) if field else ""
+            yield words, field, str(values.get(field, absent)) if field else ""
 
 
-def newest(count: int, *, before: int | None = None, named: Iterable[str] | None = None) -> list[Event]:
-    entries = Entry.objects.order_by("-id")
-    if before is not None:
-        entries = entries.filter(id__lt=before)
-    if named is not None:
-        entries = entries.filter(kind__in=named)
-    return _events(entries[:count])
+def newest(
+    count: int,
+    *,
+    before: int | None = None,
+    named: Iterable[str] | None = None,
+    actor: str = "",
+    subject: str = "",
+    start: datetime | None = None,
+    end: datetime | None = None,
+) -> list[Event]:
+    """Each kind is read from its own stretch of an index, so a rare one costs no more than a common one."""
+    conditions: dict[str, Any] = {
+        "id < %s": before,
+        "actor = %s": actor or None,
+        "subject = %s": subject or None,
+        "time >= %s": start,
+        "time < %s": end,
+        "id >= %s": start and min(_ids(Entry.objects.filter(time__gte=start).order_by("time")), default=2**62),
+        "id <= %s": end and max(_ids(Entry.objects.filter(time__lt=end).order_by("-time")), default=0),
+    }
+    given = {condition: value for condition, value in conditions.items() if value is not None}
+    where = " AND ".join(given) or "true"
+    statement = f"SELECT id FROM audit_entry WHERE {where} ORDER BY id DESC LIMIT {count:d}"
+    parameters = list(given.values())
+    if named is not None or actor:
+        statement = (
+            f"SELECT e.id FROM unnest(%s::text[]) k(name), LATERAL (SELECT id FROM audit_entry"
+            f" WHERE kind = k.name AND {where} ORDER BY id DESC LIMIT {count:d}) e"
+            f" ORDER BY 1 DESC LIMIT {count:d}"
+        )
+        parameters.insert(0, list(kinds.KINDS if named is None else named))
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        return _events(Entry.objects.filter(id__in=[id for (id,) in cursor.fetchall()]).order_by("-id"))
 
 
 def about(subject: str, count: int, *, named: Iterable[str] = kinds.KINDS) -> list[Event]:
@@ -45,10 +80,26 @@ def about(subject: str, count: int, *, named: Iterable[str] = kinds.KINDS) -> li
     return _events(Entry.objects.filter(subject=subject, kind__in=list(named)).order_by("-id")[:count])[::-1]
 
 
+def stretch(start: int, count: int) -> list[Event]:
+    """By their places in the tree, which have no gaps and never change."""
+    return _events(Entry.objects.filter(leaf__index__range=(start, start + count - 1)).order_by("leaf__index"))
+
+
+def one(id: int) -> Event | None:
+    return next(iter(_events(Entry.objects.filter(id=id))), None)
+
+
+def _ids(entries: QuerySet[Entry]) -> Iterable[int]:
+    return entries.values_list("id", flat=True)[:_OUT_OF_ORDER]
+
+
 def _events(entries: QuerySet[Entry]) -> list[Event]:
-    rows = [(id, index, orjson.loads(raw)) for id, index, raw in entries.values_list("id", "leaf__index", "raw")]
-    contents = Contents()
-    contents.fetch(entry["body"] for _, _, entry in rows)
+    rows = [(*row, orjson.loads(row[2])) for row in entries.values_list("id", "leaf__index", "raw")]
+    bodies, contents = {entry["body"] for *_, entry in rows}, Contents()
+    contents.fetch(bodies)
+    gone = bodies - contents.found.keys()
+    if damaged := gone - content.erasures(gone).keys():
+        alarms.notice(tree.SUBJECT, "part of the record is missing or was altered")
     return [
         Event(
             id,
@@ -58,6 +109,8 @@ def _events(entries: QuerySet[Entry]) -> list[Event]:
             entry["actor"],
             entry["subject"],
             orjson.loads(contents.found.get(entry["body"], b"null")),
+            bytes(raw),
+            entry["body"] in damaged,
         )
-        for id, index, entry in rows
+        for id, index, raw, entry in rows
     ]

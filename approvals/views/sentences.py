@@ -8,14 +8,17 @@ from dataclasses import dataclass
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from approvals import text
 from approvals.identity.roster import Roster
 from approvals.intake.models import Revision
 from approvals.proposals import access
 from approvals.views.display import shown
+from audit.content import Contents
 from audit.models import Entry
 from audit.proof import kinds
 from audit.timeline import Event
 
+_CLAIM_LENGTH = 140
 _PARTS = {
     kinds.CONSOLE: "The console",
     kinds.POLICY: "Policy",
@@ -28,6 +31,7 @@ _PARTS = {
 class Line:
     event: Event
     sentence: SafeString
+    claim: str = ""  # the beginning of what the agent said
 
 
 class _Proposals:
@@ -43,20 +47,49 @@ class _Proposals:
         for subject, entry in entries.values_list("subject", "id"):
             self._revised_at[subject].append(entry)
 
+    def _number(self, event: Event) -> int:
+        return 1 + bisect_right(self._revised_at[event.subject], event.id)
+
+    def summary(self, event: Event) -> str | None:
+        return self._summaries.get((event.subject, self._number(event)))
+
     def name(self, event: Event, *, on_own_page: bool) -> str | None:
-        id = event.subject
-        number = 1 + bisect_right(self._revised_at[id], event.id)
+        id, number = event.subject, self._number(event)
         if (id, number) not in self._summaries:
             return None
         if on_own_page:
             return f"revision {number}" if self._revised_at[id] else "this"
         suffix = f" (revision {number})" if self._revised_at[id] else ""
-        return format_html('<a href="/proposals/{}">{}</a>{}', id, shown(self._summaries[id, number]), suffix)
+        return format_html('<a href="/proposals/{}/case">{}</a>{}', id, shown(self._summaries[id, number]), suffix)
+
+
+def _claims(events: Sequence[Event]) -> dict[int, str]:
+    digests = {each.id: each.body["claims"] for each in events if each.kind == kinds.EXPLAINED and each.body}
+    contents = Contents()
+    contents.fetch(digests.values())
+    claims = {id: contents.json(digest, of=digest) for id, digest in digests.items() if digest in contents.found}
+    return {id: text.line(said.get("rationale", ""), _CLAIM_LENGTH) for id, said in claims.items()}
+
+
+def name_of(id: str, roster: Roster) -> str:
+    return _PARTS.get(id) or roster.name_of(id)
+
+
+def plain(events: Sequence[Event], roster: Roster) -> list[str]:
+    """Without markup, for exports."""
+    proposals = _Proposals(events)
+
+    def filled(event: Event, field: str | None, value: str) -> str:
+        if field not in ("actor", "subject"):
+            return value
+        return (field == "subject" and proposals.summary(event)) or name_of(value, roster)
+
+    return ["".join(words + filled(each, field, value) for words, field, value in each.sentence()) for each in events]
 
 
 def read(events: Sequence[Event], roster: Roster, *, here: str | None = None) -> list[Line]:
     """`here` is a proposal whose own page this is, which needs no link and no summary."""
-    proposals = _Proposals(events)
+    proposals, claims = _Proposals(events), _claims(events)
     lines = []
     for event in events:
         proposal = proposals.name(event, on_own_page=event.subject == here)
@@ -66,12 +99,12 @@ def read(events: Sequence[Event], roster: Roster, *, here: str | None = None) ->
             if field == "subject" and proposal:
                 html += proposal
             elif field in ("actor", "subject"):
-                html += format_html("<b>{}</b>", shown(_PARTS.get(value) or roster.name_of(value)))
+                html += format_html("<b>{}</b>", shown(name_of(value, roster)))
             elif field:
                 html += shown(value)
         if proposal and not here and "{subject}" not in event.kind.sentence:
             html += f" ({proposal})"
         elif event.actor == kinds.ANONYMOUS:
             html += format_html(" (in the name of {})", shown(roster.name_of(event.subject)))
-        lines.append(Line(event, mark_safe(html[0].upper() + html[1:])))
+        lines.append(Line(event, mark_safe(html[0].upper() + html[1:]), claims.get(event.id, "")))
     return lines

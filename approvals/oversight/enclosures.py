@@ -1,0 +1,69 @@
+"""Erases attachments. One upload, and one file under many names, may serve several proposals."""
+
+from collections.abc import Iterator, Mapping
+
+import orjson
+
+from approvals.intake.models import Attachment
+from approvals.oversight import cases, indexing
+from approvals.oversight.models import Enclosure
+from approvals.oversight.shredder import Shredder
+from audit import sql
+from audit.models import Entry
+from audit.proof import canonical, formats
+from audit.proof.canonical import JSON
+
+_RECORDED = {formats.BODY, *formats.KEYS} - {formats.BUNDLE, formats.EXPORT}
+
+
+def erase(shredder: Shredder, documents: Mapping[str, list[JSON]]) -> None:
+    """Takes the documents of each proposal that is being erased."""
+    ours = {
+        cases.upload_key(document["proposer"], file): (file["digest"], id)
+        for id, revisions in documents.items()
+        for document in revisions
+        for file in document["attachments"]
+    }
+    if not ours:
+        return
+    about = dict(ours.values())
+    Enclosure.objects.filter(digest__in=about, proposal__in=documents).delete()
+    needed = {*Enclosure.objects.filter(digest__in=about).values_list("digest", "upload")}
+    needed.update(_not_yet_indexed(shredder))
+    unneeded = about.keys() - {digest for digest, _ in needed}
+
+    for upload in Attachment.objects.filter(digest__in=about):
+        key = cases.upload_key(upload.uploader, {"name": upload.name, "digest": upload.digest})
+        if upload.digest in unneeded or (key in ours and (upload.digest, key) not in needed):
+            for raw in Entry.objects.filter(subject=upload.id).values_list("raw", flat=True):
+                shredder.doom(orjson.loads(raw)["body"], formats.BODY, about=about[upload.digest])
+            upload.delete()
+    for digest in unneeded:
+        if not _is_part_of_the_record(digest):
+            shredder.doom(digest, "", about=about[digest])
+
+
+def _not_yet_indexed(shredder: Shredder) -> Iterator[tuple[str, str]]:
+    for (raw,) in sql.rows(
+        "SELECT raw FROM audit_entry WHERE kind = ANY(%s) AND id = ANY(ARRAY("
+        " SELECT entry_id FROM audit_leaf WHERE index >= %s"
+        " UNION ALL SELECT unnest(string_to_array(entries, ' '))::bigint FROM audit_pending))",
+        list(cases.FILING),
+        indexing.size(),
+    ):
+        entry = orjson.loads(raw)
+        if entry["subject"] not in shredder.proposals:
+            for file in shredder.read(shredder.read(entry["body"])["fingerprint"]).get("attachments", ()):
+                yield file["digest"], cases.upload_key(entry["actor"], file)
+
+
+def _is_part_of_the_record(digest: str) -> bool:
+    """An agent could attach the very bytes of a signature, which would then be erased with its proposal."""
+    for (raw,) in sql.rows(
+        "SELECT raw FROM audit_content WHERE digest = %b AND substring(raw FOR 1) = '{'", canonical.digest_bytes(digest)
+    ):
+        try:
+            return str(orjson.loads(raw).get("format")) in _RECORDED
+        except orjson.JSONDecodeError:
+            pass
+    return False

@@ -1,0 +1,110 @@
+"""What erasing a proposal removes. Ids, times, digests and signatures stay, and with them every proof."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+import orjson
+
+from approvals.actions.transfer import Transfer
+from approvals.control.base import conflict
+from approvals.execution.models import Dispatch
+from approvals.intake.models import Revision
+from approvals.oversight import enclosures, holds, shredder, terms
+from approvals.oversight.shredder import Shredder
+from approvals.proposals import access, totals
+from approvals.proposals.change import Change
+from approvals.proposals.models import Total
+from audit import content, sql
+from audit.content import ERASED
+from audit.models import Entry
+from audit.proof import formats, kinds, pieces, record
+from audit.proof.canonical import JSON
+from audit.proof.kinds.oversight import EXPORTED
+from audit.seals import intact
+
+# A body is kept only if it has no other keys than these, so that of a new kind of entry is erased.
+_HARMLESS = {"fingerprint", "assessment", "claims", "executor", "endpoint", "attempt", "not_after", "hold"}
+_SHORTEST_QUOTE = 6
+HELD = "A legal hold covers this. It has to be lifted first."
+
+
+def check(id: str) -> None:
+    proposal = access.read(id)
+    if not proposal.is_final:
+        raise conflict("This proposal has not ended. Only what has ended can be erased.")
+    if content.erasures([proposal.fingerprint]):
+        raise conflict("This proposal is erased already.")
+    if holds.held([id]):
+        raise conflict(HELD)
+
+
+def erase(change: Change, ids: Collection[str], *, actor: str, ground: str, until: datetime) -> None:
+    """Refusals and exports up to `until` that quote these proposals lose their details too."""
+    shred = Shredder(change)
+    quotes = shred_proposals(shred, ids)
+    quoting = [EXPORTED.name, *(name for name in kinds.KINDS if name.startswith("refusal."))]
+    shred.doom_mentions(shredder.mentioning({q for q in quotes if len(q) >= _SHORTEST_QUOTE}), quoting, until)
+    shred.finish(actor=actor, ground=ground)
+
+
+def shred_proposals(shred: Shredder, ids: Collection[str]) -> set[str]:
+    """Returns what other entries may have quoted of them."""
+    shred.proposals.update(ids)
+    contents = shred.change.contents
+    entries = [orjson.loads(raw) for raw in Entry.objects.filter(subject__in=ids).values_list("raw", flat=True)]
+    contents.fetch(entry["body"] for entry in entries)
+    documents: dict[str, list[JSON]] = {id: [] for id in ids}
+    for entry in entries:
+        id, name = entry["subject"], entry["kind"]
+        if name not in record.ESSENTIAL:
+            if not kinds.KINDS[name].keys <= _HARMLESS:
+                shred.doom(entry["body"], formats.BODY, about=id)
+            continue
+        for digest, format in pieces.named_by(name, shred.read(entry["body"])):
+            if format == formats.SIGNATURE:
+                _comment(shred, orjson.loads(shred.read(digest)["statement"]), about=id)
+                continue
+            shred.doom(digest, format, about=id)
+            if format == formats.DOCUMENT and (document := shred.read(digest)):
+                documents[id].append(document)
+                shred.doom(document["claims"], formats.CLAIMS, about=id)
+    enclosures.erase(shred, documents)
+
+    quotes = set(Revision.objects.filter(proposal__in=ids).values_list("summary", flat=True))
+    ibans = set()
+    for document in (document for revisions in documents.values() for document in revisions):
+        quotes.update(file["name"] for file in document["attachments"])
+        if document["action"] == Transfer.name and document["parameters"]:
+            gist = Transfer().gist(document["parameters"])
+            quotes |= {gist.party, gist.iban, gist.reference}
+            ibans.add(gist.iban)
+    _copies(shred.change, ids, ibans)
+    return quotes
+
+
+def _comment(shred: Shredder, statement: JSON, *, about: str) -> None:
+    """A comment on several proposals goes with the last of them."""
+    if statement["comment"]:
+        others = [item["fingerprint"] for item in statement["items"] if item["proposal"] not in shred.proposals]
+        if len(content.erasures(others)) == len(others):
+            shred.doom(statement["comment"], formats.COMMENT, about=about)
+
+
+def _copies(change: Change, ids: Collection[str], ibans: Collection[str]) -> None:
+    """The amount stays, or erasing would give a budget back."""
+    for proposal in change.lock(ids).values():
+        change.edit(proposal, summary=ERASED, iban="", twin_key="", cause="", reference="")
+    change.flush()
+    change.totals.save()
+    change.totals = totals.Totals()
+    Total.objects.filter(key__in=[totals.to_payee(iban) for iban in ibans], amount=0).delete()
+    Revision.objects.filter(proposal__in=ids).update(summary=ERASED)
+    for dispatch in intact(Dispatch.objects.filter(proposal__in=ids).exclude(news="")):
+        dispatch.news = ""
+        dispatch.save()
+    sql.rows(
+        "UPDATE oversight_case SET terms = array_to_tsvector(ARRAY("
+        " SELECT term FROM unnest(tsvector_to_array(terms)) term WHERE term ~ %s)) WHERE proposal = ANY(%s)",
+        terms.SURVIVING,
+        list(ids),
+    )

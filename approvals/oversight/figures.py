@@ -1,0 +1,51 @@
+"""The oversight figures of the last so many days, from the tallies."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from django.db.models import QuerySet, Sum
+from django.utils import timezone
+
+from approvals.oversight import tallies
+from approvals.oversight.models import Tally
+from approvals.proposals.models import Proposal
+from audit.proof.statuses import FINAL, Status
+
+
+@dataclass(frozen=True)
+class Figures:
+    days: list[date]
+    totals: defaultdict[str, Counter[str]]  # by name, then key
+    daily: defaultdict[tuple[str, str], Counter[date]]  # volume, and value by currency
+
+    @property
+    def decisions(self) -> Counter[str]:
+        return sum(self.by_reviewer.values(), Counter())
+
+    @property
+    def by_reviewer(self) -> dict[str, Counter[str]]:
+        found: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for key, count in self.totals[tallies.SIGNED].items():
+            decision, person = key.split()
+            found[person][decision] = count
+        return found
+
+
+def of_last(count: int) -> Figures:
+    today = timezone.now().date()
+    days = [today - timedelta(days=back) for back in reversed(range(count))]
+    figures = Figures(days, defaultdict(Counter), defaultdict(Counter))
+    period = Tally.objects.filter(day__range=(days[0], today))
+    for name, key, total in period.values_list("name", "key").annotate(total=Sum("count")):
+        figures.totals[name][key] = int(total)
+    charted = period.filter(name__in=[tallies.PROPOSED, tallies.PAID])
+    for name, key, day, total in charted.values_list("name", "key", "day", "count"):
+        figures.daily[name, key][day] = int(total)
+    return figures
+
+
+def indeterminate() -> QuerySet[Proposal]:
+    """Oldest first. The first condition lets PostgreSQL use the index of open proposals."""
+    found = Proposal.objects.filter(status__in=sorted(set(Status) - FINAL)).filter(status=Status.INDETERMINATE)
+    return found.order_by("changed_at")

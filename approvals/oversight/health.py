@@ -1,0 +1,71 @@
+"""Whether the log is sound: its newest checkpoint, its last full verification, and who has witnessed it."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.utils import timezone
+
+from approvals.oversight.models import Reader, Visit
+from audit import alarms, checkpoints, export, keys, log, marks, timeline, tree
+from audit.models import Alarm
+from audit.proof import exports, kinds
+from audit.proof.kinds.oversight import VERIFIED
+from audit.proof.notes import Checkpoint
+from audit.proof.pieces import Flaw
+
+VERIFY_EVERY = timedelta(days=1)
+_WITNESS_IS_LATE = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Health:
+    note: str | None
+    size: int
+    signed_at: datetime | None
+    verification: timeline.Event | None
+    witness: Visit | None
+    has_alarm: bool
+
+    @property
+    def verification_is_late(self) -> bool:
+        return not self.verification or self.verification.time < timezone.now() - 2 * VERIFY_EVERY
+
+    @property
+    def witness_is_late(self) -> bool:
+        return not self.witness or self.witness.at < timezone.now() - _WITNESS_IS_LATE
+
+
+def now() -> Health:
+    note = checkpoints.newest()
+    witnesses = Visit.objects.filter(reader__scope=Reader.Scope.WITNESS, reader__revoked_at=None)
+    return Health(
+        note,
+        Checkpoint.open(note, keys.log_signer().verifier_key).size if note else 0,
+        datetime.fromtimestamp(marks.path("checkpoint").stat().st_mtime, UTC) if note else None,
+        next(iter(timeline.newest(1, named=[VERIFIED.name])), None),
+        witnesses.select_related("reader").order_by("at").last(),
+        Alarm.objects.filter(subject=tree.SUBJECT).exists(),
+    )
+
+
+def verification_is_due() -> bool:
+    health = now()
+    return not health.has_alarm and (
+        not health.verification or health.verification.time < timezone.now() - VERIFY_EVERY
+    )
+
+
+def verify(watch: Callable[[Iterable[bytes]], Iterable[bytes]] = iter) -> exports.Proven:
+    """Does what an outsider would do with an export. Raises Tampered, and leaves an alarm, if it does not hold."""
+    try:
+        with closing(export.lines()) as lines:
+            proven = exports.verify(watch(lines), keys.log_signer().verifier_key)
+    except Flaw as flaw:
+        raise alarms.Tampered(tree.SUBJECT, f"the log does not verify: {str(flaw)[:300].rstrip('.')}") from None
+    finally:
+        log.record_alarms()
+    with log.Transaction() as transaction:
+        transaction.record(VERIFIED, actor=kinds.CONSOLE, subject=tree.SUBJECT, size=proven.checkpoint.size)
+    return proven

@@ -1,0 +1,91 @@
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVectorField
+from django.db import models
+
+from approvals.identity.models import Authoritative
+from audit.models import id_field
+
+
+class Case(models.Model):
+    """What finds a proposal. This and the next three are derived from the log, and decide nothing about money."""
+
+    position = models.BigIntegerField(primary_key=True)  # of its first entry in the log
+    proposal = id_field(unique=True)
+    status = id_field()
+    amount = models.DecimalField(max_digits=20, decimal_places=4, null=True, db_index=True)
+    submitted_at = models.DateTimeField(db_index=True)
+    asked_at = models.DateTimeField(null=True)  # since when it has waited for a decision
+    terms = SearchVectorField()
+
+    class Meta:
+        indexes = [
+            GinIndex(fields=["terms"], name="case_by_term"),
+            models.Index(fields=["status", "position"], name="case_by_status"),
+        ]
+
+
+class Enclosure(models.Model):
+    """A proposal has an attachment. One file may serve several proposals, and is erased with the last."""
+
+    pk = models.CompositePrimaryKey("digest", "upload", "proposal")
+    digest = id_field()
+    upload = id_field()  # stands for the uploader and the file's name
+    proposal = id_field()
+
+
+class Tally(models.Model):
+    pk = models.CompositePrimaryKey("day", "name", "key")
+    day = models.DateField()
+    name = id_field()
+    key = id_field()
+    count = models.DecimalField(max_digits=30, decimal_places=0)
+
+
+class Progress(models.Model):
+    """One row: how far the log has been read."""
+
+    id = models.IntegerField(primary_key=True)
+    size = models.BigIntegerField(default=0)
+    signed = models.JSONField(default=dict)  # each person's last approval, and the time of the one before
+
+
+class Hold(Authoritative):
+    """While it is not lifted, nothing that it covers is erased."""
+
+    id = id_field(primary_key=True)
+    covers = id_field()  # a proposal, a person, an agent, or everything
+    reason = models.TextField()
+    placed_by = id_field()
+    placed_at = models.DateTimeField()
+    lifted_at = models.DateTimeField(null=True)
+
+
+class Retention(Authoritative):
+    """One row, or none if everything is kept."""
+
+    id = models.IntegerField(primary_key=True)
+    days = models.IntegerField()
+
+
+class Reader(Authoritative):
+    """A program with a read-only token."""
+
+    class Scope(models.TextChoices):
+        FEED = "feed"  # reads every entry
+        WITNESS = "witness"  # only says which checkpoint it has seen
+
+    id = id_field(primary_key=True)
+    name = models.TextField()
+    scope = models.TextField(choices=Scope)
+    digest = id_field(unique=True)
+    added_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True)
+
+
+class Visit(models.Model):
+    """When a reader last came, and how much of the log it had then seen."""
+
+    reader = models.OneToOneField(Reader, models.PROTECT, primary_key=True)
+    size = models.BigIntegerField()
+    at = models.DateTimeField()
+    logged_at = models.DateTimeField(null=True)

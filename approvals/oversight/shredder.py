@@ -1,0 +1,90 @@
+"""The one place where stored content is deleted, and that is put on the record."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from itertools import islice
+
+import orjson
+
+from approvals.oversight import holds, indexing
+from approvals.proposals.change import Change
+from audit import content, sql
+from audit.content import Contents
+from audit.models import Entry, Erasure
+from audit.proof import canonical, formats
+from audit.proof.canonical import JSON
+from audit.proof.kinds.oversight import ERASED
+
+ORDER, RETENTION = "order", "retention"  # the grounds
+
+_AT_ONCE = 1000
+
+
+def mentioning(phrases: Collection[str]) -> re.Pattern[str]:
+    """Finds any of them as whole words, whatever the case."""
+    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, phrases)) or '(?!)'})(?!\w)", re.IGNORECASE)
+
+
+def mentions(value: object, pattern: re.Pattern[str]) -> bool:
+    if isinstance(value, dict):
+        return any(mentions(member, pattern) for key, member in value.items() if key not in ("format", "salt"))
+    if isinstance(value, list):
+        return any(mentions(member, pattern) for member in value)
+    return isinstance(value, str) and bool(pattern.search(value))
+
+
+class Shredder:
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.proposals: set[str] = set()
+        self.people: set[str] = set()
+        self._doomed: dict[str, tuple[str, str]] = {}
+        sql.lock(indexing.LOCK)  # or else it could index what it had read just before
+
+    def read(self, digest: str) -> JSON:
+        """Empty if it was erased before."""
+        try:
+            return self.change.contents.json(digest, of=digest)
+        except content.Erased:
+            return {}
+
+    def doom(self, digest: str, format: str, *, about: str) -> None:
+        self._doomed.setdefault(digest, (format, about))
+
+    def doom_mentions(self, pattern: re.Pattern[str], kinds: Collection[str], until: datetime) -> set[str]:
+        """The bodies of these kinds of entry that quote something. Returns their subjects."""
+        quoting = list(_quoting(pattern, kinds, until))
+        held = holds.held(entry["subject"] for entry in quoting)
+        for entry in quoting:
+            if entry["subject"] not in held:
+                self.doom(entry["body"], formats.BODY, about=entry["subject"])
+        return {entry["subject"] for entry in quoting} - held
+
+    def finish(self, *, actor: str, ground: str) -> None:
+        keys = [canonical.digest_bytes(digest) for digest in self._doomed]
+        stored = sql.rows("SELECT digest FROM audit_content WHERE digest = ANY(%b)", keys)
+        digests, now = {f"sha256:{key.hex()}" for (key,) in stored}, self.change.now
+        by_subject: defaultdict[str, list[str]] = defaultdict(list)
+        erasures = []
+        for digest in sorted(digests):
+            format, about = self._doomed[digest]
+            by_subject[about].append(digest)
+            erasures.append(Erasure(digest=digest, format=format, about=about, erased_at=now))
+            erasures[-1].reseal()
+        Erasure.objects.bulk_create(erasures, ignore_conflicts=True)  # a file can be uploaded and erased again
+        sql.rows("DELETE FROM audit_content WHERE digest = ANY(%b)", keys)
+        for subject, erased in by_subject.items():
+            self.change.record(ERASED, actor=actor, subject=subject, ground=ground, digests=erased)
+        content.erasing.send(Shredder, proposals=self.proposals, people=self.people, digests=digests)
+
+
+def _quoting(pattern: re.Pattern[str], kinds: Collection[str], until: datetime) -> Iterator[JSON]:
+    raws = Entry.objects.filter(kind__in=kinds, time__lte=until).values_list("raw", flat=True).iterator(_AT_ONCE)
+    while entries := [orjson.loads(raw) for raw in islice(raws, _AT_ONCE)]:
+        contents = Contents()
+        contents.fetch(entry["body"] for entry in entries)
+        for entry in entries:
+            if mentions(orjson.loads(contents.found.get(entry["body"], b"null")), pattern):
+                yield entry

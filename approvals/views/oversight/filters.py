@@ -1,0 +1,160 @@
+"""The filters of the oversight pages. They live in the address, so a search can be saved and shared."""
+
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, cast
+from zoneinfo import ZoneInfo
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from approvals import refusals, text
+from approvals.oversight import search, terms
+from approvals.views import sentences
+from approvals.views.base import Request
+from approvals.views.display import status_words
+from audit.proof import kinds
+from audit.proof.canonical import JSON
+from audit.proof.statuses import Status
+
+_ANY = [("", _("Any"))]
+_YEARS = range(1970, 9000)
+
+
+def _words(label: Any, **attributes: str) -> forms.CharField:
+    return forms.CharField(label=label, required=False, max_length=200, widget=forms.TextInput(attributes))
+
+
+def _choice(label: Any, choices: Iterable[tuple[str, Any]] = ()) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, required=False, choices=[*_ANY, *choices])
+
+
+def _amount(label: Any) -> forms.DecimalField:
+    return forms.DecimalField(label=label, required=False, min_value=0, max_digits=19, decimal_places=4)
+
+
+class _Day(forms.DateField):
+    input_formats = ["%Y-%m-%d"]  # 01/02/2027 is two different days
+    default_error_messages = {"invalid": _("Write a date as year, month and day, such as 2027-01-31.")}
+
+    def __init__(self, label: Any) -> None:
+        super().__init__(label=label, required=False, widget=forms.DateInput({"type": "date"}))
+
+    def validate(self, value: date | None) -> None:
+        if value and value.year not in _YEARS:
+            raise forms.ValidationError(self.error_messages["invalid"])
+
+
+class Filters(forms.Form):
+    zone = forms.CharField(label=_("Time zone"), required=False, max_length=64, widget=forms.HiddenInput)
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request.GET, label_suffix="")
+        self.roster = request.roster
+
+    def clean_zone(self) -> ZoneInfo:
+        try:
+            return ZoneInfo(self.cleaned_data["zone"] or "UTC")
+        except (LookupError, OSError, ValueError):
+            raise forms.ValidationError(_("Name a time zone such as Europe/Berlin.")) from None
+
+    @property
+    def given(self) -> dict[str, str]:
+        return {name: self.data[name] for name in self.fields if self.data.get(name)}
+
+    def require_valid(self) -> None:
+        if self.errors:
+            raise refusals.Invalid(*(((name,), str(errors[0])) for name, errors in self.errors.items()))
+
+    def midnight(self, day: date, *, after: bool = False) -> datetime:
+        return datetime.combine(day + timedelta(days=after), time(), self.cleaned_data["zone"]).astimezone(UTC)
+
+    def _offer(self, name: str, ids: Iterable[str]) -> None:
+        named = sorted((text.visible(sentences.name_of(id, self.roster)), id) for id in ids)
+        cast("forms.ChoiceField", self.fields[name]).choices = [*_ANY, *((id, name) for name, id in named)]
+
+
+class _Dated(Filters):
+    first = _Day(_("From"))
+    last = _Day(_("To"))
+
+    @property
+    def period(self) -> JSON:
+        first, last = self.cleaned_data["first"], self.cleaned_data["last"]
+        return {"start": first and self.midnight(first), "end": last and self.midnight(last, after=True)}
+
+
+class OneDay(Filters):
+    day = _Day(_("Date"))
+
+
+class Entries(_Dated):
+    show = _choice(
+        _("Show"),
+        {
+            "persona": _("What agents claimed"),
+            "execution": _("What was allowed and done"),
+            "signatures": _("Signatures"),
+            "notable": _("Refusals and trouble"),
+            "authority": _("Refused claims of authority"),
+            "records": _("Exports, holds and erasures"),
+        }.items(),
+    )
+    actor = _choice(_("By"))
+    subject = forms.CharField(required=False, max_length=200, widget=forms.HiddenInput)
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        parts = (kinds.CONSOLE, kinds.POLICY, kinds.WORKER, kinds.ANONYMOUS)
+        self._offer("actor", [*self.roster.people, *self.roster.agents, *parts])
+
+    @property
+    def query(self) -> JSON:
+        """What `timeline.newest` takes."""
+        show, given = self.cleaned_data["show"], self.cleaned_data
+        named = [
+            kind.name
+            for kind in kinds.KINDS.values()
+            if {
+                kind.layer: True,
+                "signatures": kind.name.startswith("review."),
+                "notable": kind.notable,
+                "authority": kind == kinds.REFUSED_AUTHORITY,
+                "records": kind.name.startswith("record."),
+            }.get(show)
+        ]
+        return {"named": named if show else None, "actor": given["actor"], "subject": given["subject"], **self.period}
+
+
+class Proposals(_Dated):
+    text = _words(_("Text"), type="search")
+    payee = _words(_("Payee"))
+    iban = _words(_("IBAN"))
+    least = _amount(_("Amount from"))
+    most = _amount(_("Amount to"))
+    currency = _words(_("Currency"))
+    agent = _choice(_("Agent"))
+    model = _words(_("Model"))
+    person = _choice(_("Signed or asked by"))
+    action = _words(_("Action"), list="actions")
+    status = _choice(_("Status"), ((status.value, status_words(status)) for status in Status))
+    flag = _choice(
+        _("Of note"),
+        {
+            terms.HASTY: _("Approved too fast to read"),
+            terms.BY_POLICY: _("Authorized by policy"),
+            terms.NOT_EVALUABLE: _("A check was not evaluable"),
+        }.items(),
+    )
+    fingerprint = _words(_("Fingerprint or id"))
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._offer("agent", self.roster.agents)
+        self._offer("person", self.roster.people)
+        self.order_fields([name for name in self.fields if name not in ("first", "last")])
+
+    @property
+    def query(self) -> search.Query:
+        given = {name: value for name, value in self.cleaned_data.items() if name not in _Dated.base_fields}
+        return search.Query(**given, **self.period)
