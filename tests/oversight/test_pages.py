@@ -201,7 +201,7 @@ def test_the_log_is_verified_in_place_and_damage_raises_an_alarm(console, agent)
     assert health.verification_is_due()
     call_command("verify_log", stdout=io.StringIO())
     assert not health.verification_is_due()
-    assert "entries held" in console.compliance.page("/timeline/health")
+    assert "entries verified" in console.compliance.page("/timeline/health")
 
     with intruder("audit_entry") as cursor:
         cursor.execute("UPDATE audit_entry SET subject = 'hidden' WHERE kind = 'proposal.submitted'")
