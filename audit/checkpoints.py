@@ -1,40 +1,91 @@
 """Signs the log. The newest checkpoint is kept outside the database, where a restore cannot undo it."""
 
+import os
+from contextlib import AbstractContextManager
+
 from django.conf import settings
 
 from audit import alarms, keys, log, marks, sql, tree
 from audit.proof import merkle
+from audit.proof.merkle import HASH_SIZE
 from audit.proof.notes import Checkpoint
 
+BEHIND = "the log is shorter than its checkpoint"
 _FILE = "checkpoint"
+_LEAVES = "leaves"  # the hash of every signed leaf, so that the tree outlives a restore
+
+
+class Behind(alarms.Tampered):
+    def __init__(self) -> None:
+        super().__init__(tree.SUBJECT, BEHIND)
 
 
 def newest() -> str | None:
     return marks.load(_FILE)
 
 
+def held_still() -> AbstractContextManager[None]:
+    return marks.locked(_FILE)
+
+
 def advance() -> str:
     """Brings what has been committed under a checkpoint, and returns that checkpoint."""
-    with marks.locked(_FILE):
+    with held_still():
         note = newest()
         signer = keys.log_signer()
         signed = Checkpoint.open(note, signer.verifier_key) if note else None
         with log.Transaction():
             sql.lock("sequencer")
             edge = tree.frontier(tree.size())
+            if edge.size < _kept():
+                raise Behind
             if signed:
                 _check_extends(edge, signed)
             tree.grow(edge)
         # Signed after the commit: a checkpoint must never cover leaves that a crash could take back.
         if not note or not signed or edge.size > signed.size:
             note = signer.sign(str(Checkpoint(settings.LOG_ORIGIN, edge.size, edge.root())))
+            _keep_leaves(edge.size)
             marks.store(_FILE, note)
         return note
 
 
 def _check_extends(edge: merkle.Frontier, signed: Checkpoint) -> None:
     if signed.size > edge.size:
-        raise alarms.Tampered(tree.SUBJECT, f"the log is shorter than its checkpoint at {signed.size} entries")
+        raise Behind
     proof = tree.hashes_of(merkle.consistency_spans(signed.size, edge.size))
     if signed.size and not merkle.extends(edge.root(), edge.size, signed.root, signed.size, proof):
         raise alarms.Tampered(tree.SUBJECT, f"the log differs from its checkpoint at {signed.size} entries")
+
+
+def is_behind() -> bool:
+    """Whether the database has fewer entries than were signed."""
+    return _kept() > tree.size()
+
+
+def mend() -> range:
+    """Puts back the leaves that a restore took away, and returns their places. Their entries stay lost."""
+    sql.lock("sequencer")
+    edge = tree.frontier(tree.size())
+    lost = range(edge.size, max(edge.size, _kept()))
+    if lost:
+        with marks.path(_LEAVES).open("rb") as file:
+            file.seek(lost.start * HASH_SIZE)
+            tree.regrow(edge, (file.read(HASH_SIZE) for _ in lost))
+    if note := newest():
+        _check_extends(edge, Checkpoint.open(note, keys.log_signer().verifier_key))
+    return lost
+
+
+def _kept() -> int:
+    path = marks.path(_LEAVES)
+    return path.stat().st_size // HASH_SIZE if path.exists() else 0
+
+
+def _keep_leaves(size: int) -> None:
+    with marks.path(_LEAVES).open("ab") as file:
+        file.truncate((start := _kept()) * HASH_SIZE)  # a crash may have left part of one
+        for hashes in tree.leaf_hashes(start, size):
+            file.write(hashes)
+        file.flush()
+        os.fsync(file.fileno())

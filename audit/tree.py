@@ -1,7 +1,8 @@
 """The log's Merkle tree, as stored: gives committed entries their places, and reads proofs."""
 
 import hmac
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from audit import alarms, log, sql
 from audit.proof import merkle
@@ -9,6 +10,7 @@ from audit.proof.merkle import HASH_SIZE, Span
 
 SUBJECT = "log"
 _TRANSACTIONS_AT_ONCE = 2000
+_LEAVES_AT_ONCE = 50_000
 
 
 def size() -> int:
@@ -32,26 +34,50 @@ def hashes_of(spans: Sequence[Span]) -> list[bytes]:
     return [merkle.fold([hashes[node] for node in nodes]) for nodes in parts]
 
 
+def leaf_hashes(start: int, end: int) -> Iterator[bytes]:
+    """One after the other, in pieces."""
+    for first in range(start, end, _LEAVES_AT_ONCE):
+        [(hashes,)] = sql.rows(
+            f"SELECT string_agg(substr(hashes, 1, {HASH_SIZE}), '' ORDER BY index) FROM audit_leaf"
+            " WHERE index >= %s AND index < %s",
+            first,
+            min(first + _LEAVES_AT_ONCE, end),
+        )
+        yield hashes
+
+
 def grow(edge: merkle.Frontier) -> None:
     """Appends waiting entries at `edge`. The caller holds the sequencer's lock."""
+    _append(edge, _take_waiting(_TRANSACTIONS_AT_ONCE))
+
+
+def regrow(edge: merkle.Frontier, leaves: Iterable[bytes]) -> None:
+    """Appends leaves that were signed before a restore. A leaf whose entry is lost gets a negative entry id."""
+    waiting = {leaf: entry for entry, leaf in _take_waiting(None)}
+    found = ((waiting.pop(leaf, -index), leaf) for index, leaf in enumerate(leaves, edge.size + 1))
+    while some := list(islice(found, _LEAVES_AT_ONCE)):
+        _append(edge, some)
+    _append(edge, [(entry, leaf) for leaf, entry in waiting.items()])
+
+
+def _take_waiting(most: int | None) -> list[tuple[int, bytes]]:
     waiting = sql.rows(
         "DELETE FROM audit_pending WHERE id = ANY(ARRAY(SELECT id FROM audit_pending ORDER BY id LIMIT %s))"
         " RETURNING id, entries, hashes, seal",
-        _TRANSACTIONS_AT_ONCE,
+        most,
     )
-    leaves = []
+    found = []
     for _, entries, hashes, seal in sorted(waiting):
-        if not hmac.compare_digest(seal.encode(), log.seal_of(hashes).encode()):
+        if hmac.compare_digest(seal.encode(), log.seal_of(hashes).encode()):
+            found += [(int(id), hashes[n * HASH_SIZE : (n + 1) * HASH_SIZE]) for n, id in enumerate(entries.split())]
+        else:
             alarms.notice(SUBJECT, f"entries {entries[:100]} were not written by the console")
-            continue
-        for number, entry in enumerate(entries.split()):
-            index = edge.size
-            completed = edge.append(hashes[number * HASH_SIZE : (number + 1) * HASH_SIZE])
-            leaves.append({"index": index, "entry_id": entry, "hashes": b"".join(completed)})
-    sql.rows(
-        "INSERT INTO audit_leaf SELECT * FROM json_populate_recordset(NULL::audit_leaf, %s)",
-        sql.as_json(leaves),
-    )
+    return found
+
+
+def _append(edge: merkle.Frontier, found: list[tuple[int, bytes]]) -> None:
+    leaves = [{"index": edge.size, "entry_id": entry, "hashes": b"".join(edge.append(leaf))} for entry, leaf in found]
+    sql.rows("INSERT INTO audit_leaf SELECT * FROM json_populate_recordset(NULL::audit_leaf, %s)", sql.as_json(leaves))
 
 
 def _read(nodes: Sequence[merkle.Node]) -> dict[merkle.Node, bytes]:

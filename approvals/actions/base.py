@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from datetime import date
 from typing import Protocol
 
 from audit.proof.canonical import JSON
@@ -17,6 +18,7 @@ class Gist:
     party: str = ""
     iban: str = ""
     reference: str = ""
+    execute_on: date | None = None
 
 
 class Action(Protocol):

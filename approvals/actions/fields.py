@@ -1,6 +1,7 @@
 """Kinds of parameter that several actions take."""
 
 import re
+from datetime import date
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -25,6 +26,16 @@ def _not_blank(value: str) -> str:
     return value
 
 
+def day(given: object) -> date:
+    try:
+        if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", written := str(given).strip()):
+            return date.fromisoformat(written)
+    except ValueError:
+        pass
+    raise ValueError("Write a date as year, month and day, such as 2027-06-30")
+
+
+Day = Annotated[str, AfterValidator(lambda given: day(given).isoformat())]
 Line = Annotated[str, Field(max_length=1000), AfterValidator(_one_line)]
 Name = Annotated[str, Field(max_length=200), AfterValidator(_one_line), AfterValidator(_not_blank)]
 ExactName = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]

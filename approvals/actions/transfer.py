@@ -1,3 +1,4 @@
+from datetime import date
 from typing import Any
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -5,7 +6,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from approvals import refusals, text
 from approvals.actions import money
 from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Gist
-from approvals.actions.fields import Currency, Iban, Line, Name, ProposalId
+from approvals.actions.fields import Currency, Day, Iban, Line, Name, ProposalId
 from audit.proof.canonical import JSON
 
 
@@ -19,6 +20,7 @@ class Parameters(refusals.Schema):
     amount: str = Field(description='Such as "1250.00". An exact JSON number will do.')
     payee: Payee
     reference: Line | None = None
+    execute_on: Day | None = Field(None, description="It is not sent before this day begins in UTC.")
     duplicate_of: ProposalId | None = Field(None, description="An unresolved twin, if paying twice is meant.")
 
     @field_validator("amount", mode="plain", json_schema_input_type=str | float)
@@ -43,4 +45,5 @@ class Transfer:
         currency, payee = parameters["currency"], parameters["payee"]
         amount = int(parameters["amount"].replace(".", ""))
         summary = text.line(f"{money.display(amount, currency)} to {payee['name']}", SUMMARY_LENGTH)
-        return Gist(summary, amount, currency, payee["name"], payee["iban"], parameters.get("reference", ""))
+        day = date.fromisoformat(parameters["execute_on"]) if "execute_on" in parameters else None
+        return Gist(summary, amount, currency, payee["name"], payee["iban"], parameters.get("reference", ""), day)

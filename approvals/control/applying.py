@@ -33,6 +33,7 @@ def _apply(change: Change, proposal: Proposal) -> None:
     except refusals.Refusal as refusal:
         outcome, detail = kinds.FAILED, f"Nothing was changed. {refusal.detail}"
     else:
+        wanted._signed_as = proposal.id
         wanted.apply(change, actor=proposal.proposer)
         outcome, detail = kinds.SUCCEEDED, ""
     change.move(proposal, outcome, actor=kinds.WORKER, fields={"cause": detail}, detail=detail, reference="")

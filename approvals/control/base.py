@@ -26,6 +26,8 @@ class ConsoleChange(pydantic.BaseModel):
     # Fields that the console fills in itself, and that no form may supply.
     derived: ClassVar[Collection[str]] = ()
 
+    _signed_as: str = ""  # the id of the proposal, while the worker applies it
+
     def __init_subclass__(cls, action: str = "", **options: Any) -> None:
         super().__init_subclass__(**options)
         if action:

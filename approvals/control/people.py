@@ -8,13 +8,11 @@ from pydantic import AfterValidator, Field
 from approvals.actions.fields import Name
 from approvals.control.base import ConsoleChange, conflict
 from approvals.identity import invitations, passkeys, people
-from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER, Person
+from approvals.identity.models import REVIEWER, ROLES, Person
 from approvals.identity.roster import Roster
 from approvals.policy import payees, schema
 from approvals.proposals.change import Change
 from audit.proof.canonical import JSON
-
-ROLES = (REVIEWER, COMPLIANCE, ADMINISTRATOR)
 
 
 def _role(given: str) -> str:

@@ -4,6 +4,7 @@ from pydantic import ConfigDict, field_validator
 
 from approvals.actions.fields import Name
 from approvals.control.base import ConsoleChange, conflict
+from approvals.execution import restore
 from approvals.identity import freezes
 from approvals.identity.models import ADMINISTRATOR, REVIEWER, Freeze
 from approvals.identity.roster import Roster
@@ -70,9 +71,15 @@ class LiftFreeze(ConsoleChange, action="lift_freeze"):
     def summary(self, roster: Roster) -> str:
         return f"Lift the freeze on {roster.name_of(self._stored(roster).agent or freezes.EVERYTHING)}"
 
+    def check(self, change: Change) -> None:
+        if self._stored(change.roster).after_restore and (unasked := restore.open_doubts().count()):
+            raise conflict(f"{unasked} proposals that were open have yet to be looked up. See Execution.")
+
     def replaces(self, change: Change) -> JSON:
         freeze = self._stored(change.roster)
         return {"frozen_by": freeze.frozen_by, "reason": freeze.reason}
 
     def apply(self, change: Change, *, actor: str) -> None:
+        if self._stored(change.roster).after_restore:
+            restore.clear_its_alarms()
         freezes.lift(change, self.freeze, actor=actor)

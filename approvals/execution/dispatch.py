@@ -3,24 +3,24 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.utils import timezone
 
-from approvals.execution import jobs, outcomes
-from approvals.execution.executors.base import CALL_TIME, Answer, Executor, Order, Outcome
+from approvals.execution import handover, jobs, outcomes
+from approvals.execution.executors.base import Answer, Executor, Order, Outcome
 from approvals.execution.jobs import Job
 from approvals.execution.models import Dispatch
-from approvals.execution.recheck import Consulted, Recheck, consult
-from approvals.identity import roster
+from approvals.execution.outcomes import ORDER_LIFETIME
+from approvals.execution.recheck import Consulted, Recheck, consult, queue_of
 from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
+from audit.alarms import Tampered
 from audit.proof import canonical, kinds
 from audit.proof.statuses import Status
 
 Step = Dispatch.Step
 
-LEASE = CALL_TIME + timedelta(seconds=10)
-ORDER_LIFETIME = timedelta(minutes=5)
 RETRY_FOR = timedelta(hours=1)
 
 
@@ -40,26 +40,35 @@ class Call:
 
 def begin(name: str, executor: Executor, limit: int) -> tuple[list[Call], bool]:
     """First attempts at authorized proposals, and whether more may be waiting."""
-    frozen = [freeze.agent for freeze in roster.current().freezes]
-    if "" in frozen:
-        return [], False
-    queue = ("status = 'authorized' AND executor = %s AND proposer <> ALL(%s)", name, frozen)
+    queue = queue_of(name)
     consulted = consult(*queue, limit=limit)
     with Change() as change:
-        proposals = change.take(*queue, order="changed_at", limit=limit)
-        if not proposals:
+        if not (proposals := change.take(*queue, order="due_at", limit=limit)):
             return [], False
-        recheck = Recheck(change, proposals, consulted)
-        recheck.uphold()
-        calls = []
+        objections = handover.clear(change, proposals, consulted, endpoint=executor.endpoint)
+        calls, begun = [], []
         for proposal in proposals:
-            if proposal.id not in recheck.objections:
+            if proposal.id not in objections and _has_attachments(change, executor, proposal):
                 job = Dispatch(proposal_id=proposal.id, executor=name, endpoint=executor.endpoint, began_at=change.now)
                 if executor.deduplicates_for:
                     job.recognised_until = job.began_at + executor.deduplicates_for
-                change.add(job)
-                calls.append(_attempt(change, proposal, job))
+                calls.append(_attempt(change, executor, proposal, job))
+                begun.append(job)
+        handover.commit(change, begun)
         return calls, len(proposals) == limit and any(each.status != Status.AUTHORIZED for each in proposals)
+
+
+def _attachments(change: Change, executor: Executor, proposal: Proposal) -> dict[str, bytes]:
+    attached = change.contents.json(proposal.fingerprint, of=proposal.id)["attachments"] * executor.takes_attachments
+    return {file["digest"]: change.contents.raw(file["digest"], of=proposal.id) for file in attached}
+
+
+def _has_attachments(change: Change, executor: Executor, proposal: Proposal) -> bool:
+    try:
+        _attachments(change, executor, proposal)
+    except Tampered:
+        return False
+    return True
 
 
 def resume(name: str, executor: Executor, limit: int) -> list[Call]:
@@ -75,11 +84,13 @@ def resume(name: str, executor: Executor, limit: int) -> list[Call]:
                 continue
             if dispatch.step == Step.CALLING:
                 outcomes.lose_track(change, proposal, dispatch, "The worker stopped during the call.")
-            _lease(dispatch, Step.ASK, change.now)
-            if dispatch.endpoint == executor.endpoint:
+            _lease(dispatch, Step.ASK, change.now + executor.lease)
+            if not executor.can_look_up:
+                dispatch.due_at = None  # for people to settle
+            elif dispatch.endpoint == executor.endpoint:
                 calls.append(
                     Call(
-                        Order(proposal.id, proposal.fingerprint, b"", dispatch.not_after),
+                        Order(proposal.id, proposal.fingerprint, dispatch.not_after),
                         dispatch.turn,
                         False,
                     )
@@ -100,16 +111,16 @@ def _send_again(change: Change, executor: Executor, due: Collection[Job], consul
         if proposal.status == Status.INDETERMINATE:
             # An earlier attempt may yet arrive, so this one has to be a repeat that the target will recognise.
             if not objection and _is_recognised(executor, dispatch, now):
-                calls.append(_attempt(change, proposal, dispatch))
+                calls.append(_attempt(change, executor, proposal, dispatch))
             else:
                 dispatch.step = Step.ASK
-        elif objection and not objection.kind:
-            _lease(dispatch, Step.RETRY, now)
+        elif (objection and not objection.kind) or not _has_attachments(change, executor, proposal):
+            _lease(dispatch, Step.RETRY, now + executor.lease)
         elif cause := objection.cause if objection else _why_give_up(executor, dispatch, now):
             answer = Answer(Outcome.FAILED, f"Nothing was sent. {dispatch.news} {cause}")
             outcomes.settle(change, proposal, dispatch, answer, actor=kinds.WORKER)
         else:
-            calls.append(_attempt(change, proposal, dispatch))
+            calls.append(_attempt(change, executor, proposal, dispatch))
     return calls
 
 
@@ -126,12 +137,12 @@ def _is_recognised(executor: Executor, dispatch: Dispatch, now: datetime) -> boo
     return now + ORDER_LIFETIME <= min(dispatch.recognised_until, dispatch.began_at + executor.deduplicates_for)
 
 
-def _attempt(change: Change, proposal: Proposal, dispatch: Dispatch) -> Call:
+def _attempt(change: Change, executor: Executor, proposal: Proposal, dispatch: Dispatch) -> Call:
     now = change.now
-    _lease(dispatch, Step.CALLING, now)
+    _lease(dispatch, Step.CALLING, now + executor.lease)
     dispatch.attempts += 1
     dispatch.not_after = min(now + ORDER_LIFETIME, proposal.expires_at or now)
-    details = {
+    details: dict[str, Any] = {
         "fingerprint": proposal.fingerprint,
         "executor": dispatch.executor,
         "endpoint": dispatch.endpoint,
@@ -139,15 +150,18 @@ def _attempt(change: Change, proposal: Proposal, dispatch: Dispatch) -> Call:
         "not_after": canonical.timestamp(dispatch.not_after),
     }
     if proposal.status == Status.AUTHORIZED:
-        change.move(proposal, kinds.SENT, actor=kinds.WORKER, fields=None, **details)
+        change.move(proposal, kinds.SENT, actor=kinds.WORKER, **details)
     else:
         change.record(kinds.SENT_AGAIN, actor=kinds.WORKER, subject=proposal.id, **details)
     document = change.contents.raw(proposal.fingerprint, of=proposal.id)
-    return Call(Order(proposal.id, proposal.fingerprint, document, dispatch.not_after), dispatch.turn, True)
+    order = Order(
+        proposal.id, proposal.fingerprint, dispatch.not_after, document, _attachments(change, executor, proposal)
+    )
+    return Call(order, dispatch.turn, True)
 
 
-def _lease(dispatch: Dispatch, step: str, now: datetime) -> None:
-    dispatch.step, dispatch.due_at = step, now + LEASE
+def _lease(dispatch: Dispatch, step: str, until: datetime) -> None:
+    dispatch.step, dispatch.due_at = step, until
     dispatch.turn += 1
 
 

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from approvals import refusals
-from approvals.execution import jobs, outcomes
+from approvals.execution import handover, jobs, outcomes
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.models import Dispatch
-from approvals.execution.recheck import Recheck, consult
+from approvals.execution.recheck import consult
 from approvals.policy import store
 from approvals.proposals import access
 from approvals.proposals.change import Change
@@ -50,13 +50,12 @@ def claim(id: str, *, actor: str, idempotency_key: str) -> Claim:
             detail = f"This proposal's status is {proposal.status}, not authorized. Do not act on it."
             raise refusals.Conflict("not_authorized", detail, subject=id)
 
-        recheck = Recheck(change, [proposal], consulted)
-        recheck.uphold()
-        if not (objection := recheck.objections.get(id)):
+        if not (objection := handover.clear(change, [proposal], consulted).get(id)):
             now = change.now
             by = now + store.in_force(change.version).settings[proposal.action].report_within
             step = Dispatch.Step.REPORT
-            change.add(Dispatch(proposal_id=id, claim_key=key, step=step, began_at=now, not_after=by, due_at=by))
+            job = Dispatch(proposal_id=id, claim_key=key, step=step, began_at=now, not_after=by, due_at=by)
+            handover.commit(change, [job])
             not_after = canonical.timestamp(by)
             change.move(proposal, kinds.CLAIMED, actor=actor, fingerprint=proposal.fingerprint, not_after=not_after)
             return Claim(proposal, document, by)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from approvals.execution import dispatch
 from approvals.execution.dispatch import Call
-from approvals.execution.executors.base import CALLS_AT_ONCE, Answer, Executor, Outcome
+from approvals.execution.executors.base import Answer, Executor, Outcome
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ _SWEEP_SECONDS = 0.5
 class Lane:
     def __init__(self, name: str, executor: Executor) -> None:
         self.name, self._executor = name, executor
-        self._threads = ThreadPoolExecutor(CALLS_AT_ONCE, f"call-{name}")
+        self._threads = ThreadPoolExecutor(executor.calls_at_once, f"call-{name}")
         self._arriving: queue.SimpleQueue[tuple[Call, Answer]] = queue.SimpleQueue()
         self._unrecorded: list[tuple[Call, Answer]] = []
         self.open_calls = 0
@@ -58,7 +58,7 @@ class Lane:
             self._unrecorded = []
 
     def _room(self) -> int:
-        return CALLS_AT_ONCE - self.open_calls
+        return self._executor.calls_at_once - self.open_calls
 
     def _start(self, calls: list[Call]) -> None:
         self.open_calls += len(calls)

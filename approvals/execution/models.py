@@ -12,12 +12,13 @@ class Dispatch(Sealed):
         CALLING = "calling"  # a worker has it; once due, that worker is presumed dead
         RETRY = "retry"  # known not to have reached the target; once due, sent again
         ASK = "ask"  # the outcome is open; once due, looked up
-        REPORT = "report"  # claimed by the agent; once due, the outcome is unknown
+        REPORT = "report"  # waits for the agent's or the bank's report; once due, the outcome is unknown
         DONE = "done"
 
     proposal = models.OneToOneField(Proposal, models.PROTECT, primary_key=True)
     executor = id_field(blank=True)
     endpoint = models.TextField(blank=True)
+    file = id_field(blank=True)  # the SEPA file that it is in
     claim_key = id_field(blank=True)
     step = id_field(choices=Step)
     due_at = models.DateTimeField(null=True)
@@ -31,5 +32,55 @@ class Dispatch(Sealed):
 
     class Meta:
         indexes = [
-            models.Index(fields=["executor", "due_at"], condition=models.Q(due_at__isnull=False), name="dispatch_due")
+            models.Index(fields=["file"], condition=~models.Q(file=""), name="dispatch_in_file"),
+            models.Index(fields=["executor", "due_at"], condition=models.Q(due_at__isnull=False), name="dispatch_due"),
         ]
+
+
+class Doubt(Sealed):
+    """After a restore: a proposal that may have moved on since the backup, or that is known to have been let out."""
+
+    proposal = id_field(primary_key=True)  # which the database may not know at all
+    executor = id_field(blank=True)
+    is_open = models.BooleanField(db_index=True)  # it has yet to be looked up
+    was_sent = models.BooleanField()
+
+
+class SepaFile(Sealed):
+    id = id_field(primary_key=True)  # its message id
+    digest = id_field()
+    count = models.IntegerField()
+    total = models.BigIntegerField()  # in cents
+    made_by = id_field()
+    made_at = models.DateTimeField(db_index=True)
+    downloads = models.IntegerField(default=0)
+
+
+class BankReport(models.Model):
+    id = id_field(primary_key=True)  # the SHA-256 of its bytes
+    name = models.TextField()
+    uploaded_by = id_field()
+    uploaded_at = models.DateTimeField(db_index=True)
+
+
+class BankLine(models.Model):
+    """One thing that a report says, and what came of it."""
+
+    class Result(models.TextChoices):  # from the least to the most telling
+        UNMATCHED = "unmatched", "Did not match"
+        KNOWN = "known", "Known already"
+        NOTED = "noted", "Not yet paid"
+        SETTLED = "settled", "Settled"
+        ATTENTION = "attention", "Needs attention"
+
+    pk = models.CompositePrimaryKey("report", "number")
+    report = models.ForeignKey(BankReport, models.PROTECT, db_index=False)
+    number = models.IntegerField()
+    key = id_field()
+    about = id_field(blank=True, db_index=True)  # a proposal or a SEPA file
+    names = models.TextField()
+    says = models.TextField()
+    amount = models.TextField()
+    detail = models.TextField()
+    result = models.TextField(choices=Result)
+    why = models.TextField()

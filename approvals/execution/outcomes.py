@@ -12,6 +12,7 @@ from audit.proof.statuses import Status
 
 Step = Dispatch.Step
 
+ORDER_LIFETIME = timedelta(minutes=5)
 MAX_WORDS = 300  # characters of a reference or a detail that are kept
 _LONGEST_PAUSE = 600
 
@@ -28,13 +29,7 @@ def hear(change: Change, proposal: Proposal, dispatch: Dispatch, answer: Answer,
         if not proposal.is_final:
             settle(change, proposal, dispatch, answer, actor=kinds.WORKER)
         elif proposal.status != outcome:
-            _note(
-                change,
-                proposal,
-                dispatch,
-                f"The target now says that it {outcome}. {answer.detail}",
-                answer.reference,
-            )
+            contradict(change, proposal, f"The target now says that it {outcome}. {answer.detail}")
         return
     if late or proposal.is_final:
         return
@@ -42,7 +37,7 @@ def hear(change: Change, proposal: Proposal, dispatch: Dispatch, answer: Answer,
     step = Step.ASK
     if outcome == Outcome.PENDING:
         dispatch.received = True
-        _note(
+        note(
             change,
             proposal,
             dispatch,
@@ -54,12 +49,12 @@ def hear(change: Change, proposal: Proposal, dispatch: Dispatch, answer: Answer,
         if not dispatch.received:
             step = Step.RETRY  # if it is safe, which is decided then
     elif sent and outcome == Outcome.UNSENT:
-        _note(change, proposal, dispatch, answer.detail)
+        note(change, proposal, dispatch, answer.detail)
         step = Step.RETRY
     elif sent:
         lose_track(change, proposal, dispatch, answer.detail)
     else:
-        _note(change, proposal, dispatch, f"A look-up got no answer. {answer.detail}")
+        note(change, proposal, dispatch, f"A look-up got no answer. {answer.detail}")
     dispatch.step, dispatch.due_at = step, change.now + pause(dispatch)
 
 
@@ -67,9 +62,16 @@ def settle(change: Change, proposal: Proposal, dispatch: Dispatch, answer: Answe
     kind = kinds.SUCCEEDED if answer.outcome == Outcome.SUCCEEDED else kinds.FAILED
     detail = text.line(answer.detail, MAX_WORDS)
     reference = text.line(answer.reference, MAX_WORDS) or proposal.reference
-    fields = {"cause": detail, "reference": reference}
+    fields = {"cause": detail, "reference": reference, "self_reported": actor == proposal.proposer}
     change.move(proposal, kind, actor=actor, fields=fields, detail=detail, reference=reference)
     dispatch.step, dispatch.due_at, dispatch.news = Step.DONE, None, ""
+
+
+def contradict(change: Change, proposal: Proposal, detail: str) -> None:
+    """A final status stays. What speaks against it goes on the record, and before people."""
+    change.record(
+        kinds.CONTRADICTED, actor=kinds.WORKER, subject=proposal.id, detail=text.line(detail.strip(), MAX_WORDS)
+    )
 
 
 def lose_track(change: Change, proposal: Proposal, dispatch: Dispatch, why: str) -> None:
@@ -77,10 +79,10 @@ def lose_track(change: Change, proposal: Proposal, dispatch: Dispatch, why: str)
         change.move(proposal, kinds.INDETERMINATE, actor=kinds.WORKER, fields={"cause": why}, detail=why, reference="")
         dispatch.news = why
     else:
-        _note(change, proposal, dispatch, why)
+        note(change, proposal, dispatch, why)
 
 
-def _note(change: Change, proposal: Proposal, dispatch: Dispatch, news: str, reference: str = "") -> None:
+def note(change: Change, proposal: Proposal, dispatch: Dispatch, news: str, reference: str = "") -> None:
     """Logs what is new, so that a day of identical answers is one entry."""
     news, reference = text.line(news.strip(), MAX_WORDS), text.line(reference, MAX_WORDS)
     if news != dispatch.news:

@@ -6,9 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from django.conf import settings
+from django.utils import timezone
 
 from approvals import refusals
-from approvals.identity import authority
+from approvals.execution import journal
+from approvals.identity import authority, roster
 from approvals.policy import assessments, sources, store
 from approvals.policy.facts import Case, Facts
 from approvals.proposals import expiry
@@ -16,7 +18,7 @@ from approvals.proposals.change import NO_ALARM, Change
 from approvals.proposals.models import Proposal
 from approvals.review import authorize, standing
 from approvals.review.standing import Choice, Standing
-from audit import sql
+from audit import checkpoints, sql
 from audit.alarms import Tampered
 from audit.content import Contents
 from audit.proof import assertions, kinds, signatures
@@ -35,12 +37,19 @@ class Objection:
 Consulted = Mapping[tuple[str, str], sources.Readings]  # by policy and fingerprint
 
 
+def queue_of(executor: str) -> tuple[Any, ...]:
+    """The condition, with its parameters, for what an executor may be given now."""
+    frozen = [freeze.agent for freeze in roster.current().freezes]
+    condition = "status = 'authorized' AND executor = %s AND due_at <= %s AND proposer <> ALL(%s) AND NOT %s"
+    return condition, executor, timezone.now(), frozen, "" in frozen
+
+
 def consult(condition: str, *parameters: Any, limit: int) -> Consulted:
     """Asks the policy's sources afresh about the proposals that a Recheck is about to get. Call it under no lock."""
     policy = store.in_force(authority.version())
     if not policy.sources:
         return {}
-    tail = f"WHERE {condition} AND {NO_ALARM} ORDER BY changed_at LIMIT {limit:d}"
+    tail = f"WHERE {condition} AND {NO_ALARM} ORDER BY due_at LIMIT {limit:d}"
     fingerprints = [p.fingerprint for p in sql.select(Proposal, tail, *parameters) if policy.sources_for(p.action)]
     contents = Contents()
     contents.fetch(fingerprints)
@@ -63,7 +72,7 @@ def _ended(proposals: Collection[Proposal]) -> set[str]:
 class Recheck:
     def __init__(self, change: Change, proposals: Collection[Proposal], consulted: Consulted) -> None:
         self._change, self._consulted = change, consulted
-        self._is_sound = authority.is_sound(change.version)
+        self._is_sound = authority.is_sound(change.version) and not checkpoints.is_behind() and not journal.is_ahead()
         self._ended = _ended(proposals)
         self._policy = store.in_force(change.version)
         self._statements: dict[str, JSON] = {}
@@ -93,16 +102,7 @@ class Recheck:
             proposal = each.proposal
             if objection.assessment:
                 each.requirement = Requirement.from_json(objection.assessment["requirement"])
-                digest = change.keep(objection.assessment)
-                change.move(
-                    proposal,
-                    kinds.REASSESSED,
-                    actor=kinds.POLICY,
-                    fields={"assessment": digest, "cause": objection.cause},
-                    fingerprint=proposal.fingerprint,
-                    assessment=digest,
-                    requirement=objection.assessment["requirement"],
-                )
+                assessments.replace(change, proposal, objection.assessment, cause=objection.cause)
             if objection.kind in (kinds.DENIED, kinds.REOPENED):
                 actor = kinds.POLICY if objection.kind == kinds.DENIED else kinds.CONSOLE
                 change.move(proposal, objection.kind, actor=actor, cause=objection.cause)
@@ -143,7 +143,7 @@ class Recheck:
         if expiry.is_overdue(proposal, now):
             return Objection("It expired.", kinds.EXPIRED)
         if not self._is_sound:
-            return Objection("An alarm was raised, and nothing is carried out until it is cleared.", None)
+            return Objection("The database is not as the console left it, so nothing is carried out.", None)
         if proposal.id in self._ended:
             raise Tampered(proposal.id, "a proposal that had been revised, sent or ended was about to be carried out")
         self._verify_signatures(each)
@@ -184,6 +184,8 @@ class Recheck:
 
         if self._change.roster.freeze_on(proposal.proposer):
             return Objection("Dispatch is frozen. Try again when people have lifted the freeze.", None)
+        if now < proposal.due_at:
+            return Objection(f"Its execution date is {proposal.due_at.date()}. Try again then.", None)
         if self._policy.sources_for(case.action) and not case.readings:
             return Objection("Its facts have yet to be fetched. Try again.", None)
         try:

@@ -21,6 +21,7 @@ from audit import alarms, guards, keys, log, marks, sql
 from audit.seals import intact
 
 SUBJECT = "authority"
+ROLLED_BACK = "people, keys, policy or budgets are older than the console has known them"
 
 Version = NewType("Version", str)
 
@@ -39,7 +40,9 @@ def hold(*, exclusive: bool = False) -> Version:
 class Amendment(log.Transaction):
     """A transaction that changes authority. It seals the whole again, unless the whole was not sound before."""
 
-    amends = True
+    def __init__(self, *, amends: bool = True) -> None:
+        super().__init__()
+        self.amends = amends
 
     def _begin(self) -> None:
         self.version = hold(exclusive=self.amends)
@@ -54,9 +57,9 @@ class Amendment(log.Transaction):
 def is_sound(version: Version) -> bool:
     """Whether no row was added, taken away or put back behind the console's back. Hold the version to ask."""
     if is_rolled_back(version):
-        alarms.notice(SUBJECT, "people, keys, policy or budgets are older than the console has known them")
+        alarms.notice(SUBJECT, ROLLED_BACK)
         return False
-    if sealed := _is_sealed(version):
+    if sealed := is_sealed(version):
         transaction.on_commit(lambda: marks.raise_to(SUBJECT, _generation(version)))
     return sealed
 
@@ -75,14 +78,14 @@ def reseal() -> None:
 def patrol() -> None:
     """Looks for changes that were made with the triggers switched off, and so changed no version."""
     with log.Transaction():
-        _is_sealed.cache_clear()
+        is_sealed.cache_clear()
         is_sound(hold())
     for model in _tables():
         intact(model._default_manager.iterator())
 
 
 @lru_cache(maxsize=2)
-def _is_sealed(version: Version) -> bool:
+def is_sealed(version: Version) -> bool:
     row = AuthorityVersion.objects.get()
     if row.seal != _seal(row.generation):
         alarms.notice(SUBJECT, "people, keys, policy or budgets were added or removed outside the console")

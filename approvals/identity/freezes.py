@@ -8,9 +8,14 @@ from audit.proof import kinds
 EVERYTHING = "everything"
 
 
-def freeze(log: Amendment, *, actor: str, agent: str = "", reason: str) -> Freeze:
+def freeze(log: Amendment, *, actor: str, agent: str = "", reason: str, after_restore: bool = False) -> Freeze:
     row = Freeze.objects.create(
-        id=people.new_id("freeze"), agent=agent, reason=reason, frozen_by=actor, frozen_at=log.now
+        id=people.new_id("freeze"),
+        agent=agent,
+        reason=reason,
+        after_restore=after_restore,
+        frozen_by=actor,
+        frozen_at=log.now,
     )
     log.record(kinds.FROZEN, actor=actor, subject=agent or EVERYTHING, freeze=row.id, reason=reason)
     return row

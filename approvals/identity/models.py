@@ -9,6 +9,8 @@ from audit.seals import Sealed
 REVIEWER = "reviewer"  # a member of a group holds "reviewer:GROUP" as well
 COMPLIANCE = "compliance"
 ADMINISTRATOR = "administrator"
+TREASURER = "treasurer"  # takes SEPA files to the bank, and brings its reports back
+ROLES = (REVIEWER, COMPLIANCE, ADMINISTRATOR, TREASURER)
 
 
 class Authoritative(Sealed):
@@ -121,6 +123,7 @@ class Freeze(Authoritative):
     id = id_field(primary_key=True)
     agent = id_field(blank=True)  # empty: everything
     reason = models.TextField()
+    after_restore = models.BooleanField(default=False)
     frozen_by = id_field()
     frozen_at = models.DateTimeField()
     lifted_at = models.DateTimeField(null=True)

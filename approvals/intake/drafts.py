@@ -1,19 +1,23 @@
 """Reads what an agent sent into a draft: checked and normalised, and not yet a document."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Any, Literal
 
+from django.utils import timezone
 from pydantic import Field
 
 from approvals import actions, refusals, text
-from approvals.actions.base import SUMMARY_LENGTH
+from approvals.actions import release
+from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH
 from approvals.actions.fields import ProposalId
 from approvals.actions.transfer import Transfer
 from approvals.identity.models import Agent
 from approvals.intake import attachments, authority_claims
 from approvals.policy.rules import Policy
+from approvals.proposals.models import Proposal
 from audit.proof.canonical import JSON
+from audit.proof.statuses import Status
 
 DEFAULT_LIFETIME = timedelta(days=7)
 MAX_LIFETIME = timedelta(days=90)
@@ -40,6 +44,9 @@ class Submission(refusals.Schema):
     attachments: AttachmentIds | None = None
     expires_in: Annotated[int, Field(ge=1, le=int(MAX_LIFETIME.total_seconds()))] | None = None
     duplicate_of: ProposalId | None = Field(None, description="The same as parameters.duplicate_of.")
+    compensates: ProposalId | None = Field(
+        None, description="A proposal of yours that succeeded, and that this undoes."
+    )
     run: Annotated[str, Field(max_length=200)] | None = None
     profile: Profile | None = None
     sources: dict[str, str] | None = Field(None, description="Where each parameter came from, by JSON Pointer.")
@@ -54,6 +61,10 @@ class Draft:
     attachments: list[JSON]
     lifetime: timedelta
     informs: bool = False
+
+    @property
+    def due_at(self) -> datetime | None:
+        return _start_of(self.gist.execute_on) if self.gist.execute_on else None
 
 
 def read(body: Any, agent: Agent, policy: Policy) -> Draft:
@@ -70,15 +81,43 @@ def read(body: Any, agent: Agent, policy: Policy) -> Draft:
         parameters = action.normalise(_parameters(given)) if action and given.parameters is not None else {}
 
     words = " ".join((given.text or "")[: 10 * SUMMARY_LENGTH].split())
+    gist = action.gist(parameters) if action and not informs else actions.Gist(text.line(words, SUMMARY_LENGTH))
+    attached = attachments.describe(given.attachments or [], actor=agent.id)
+    if given.action == release.Release.name and not informs:
+        release.check_attachments(attached)
+    if given.compensates:
+        _check_undoable(given.compensates, agent)
     return Draft(
         action=given.action,
         parameters=parameters,
-        gist=action.gist(parameters) if action and not informs else actions.Gist(text.line(words, SUMMARY_LENGTH)),
-        claims={key: body[key] for key in ("text", "rationale", "sources", "run", "profile") if body.get(key)},
-        attachments=attachments.describe(given.attachments or [], actor=agent.id),
-        lifetime=timedelta(seconds=given.expires_in) if given.expires_in else DEFAULT_LIFETIME,
+        gist=gist,
+        claims={
+            key: body[key] for key in ("text", "rationale", "sources", "run", "profile", "compensates") if body.get(key)
+        },
+        attachments=attached,
+        lifetime=_lifetime(given.expires_in, gist.execute_on),
         informs=informs,
     )
+
+
+def _start_of(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)
+
+
+def _lifetime(seconds: int | None, execute_on: date | None) -> timedelta:
+    wait = _start_of(execute_on) - timezone.now() if execute_on else timedelta()
+    # Yesterday in UTC is still today somewhere.
+    if not -timedelta(hours=36) < wait < MAX_LIFETIME - DEFAULT_LIFETIME:
+        most = (MAX_LIFETIME - DEFAULT_LIFETIME).days
+        raise refusals.Invalid(((*PARAMETERS, "execute_on"), f"This must be today, or within the next {most} days."))
+    if seconds and timedelta(seconds=seconds) <= wait:
+        raise refusals.Invalid((("expires_in",), "It would expire before its execution date."))
+    return timedelta(seconds=seconds) if seconds else max(wait, timedelta()) + DEFAULT_LIFETIME
+
+
+def _check_undoable(id: str, agent: Agent) -> None:
+    if not Proposal.objects.filter(id=id, proposer=agent.id, status=Status.SUCCEEDED).exists():
+        raise refusals.Invalid((("compensates",), "This must be a proposal of yours that has succeeded."))
 
 
 def _parameters(given: Submission) -> JSON:

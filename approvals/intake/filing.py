@@ -17,6 +17,8 @@ from audit.proof import canonical, formats, kinds
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
+_TOO_FAR_AHEAD = "Policy has it expire before its execution date. Propose it nearer to that day."
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -64,8 +66,10 @@ def file(change: Change, filing: Filing, *, key: str, request: str = "") -> tupl
             change.record(kinds.SUBMITTED, **about, **assessed)
         if filing.draft.claims:
             change.record(kinds.EXPLAINED, **about, claims=claims)
-        if verdict.denial:
-            change.move(proposal, kinds.DENIED, actor=kinds.POLICY, cause=verdict.denial)
+        if proposal.compensates:
+            change.record(kinds.COMPENSATED, actor=filing.proposer, subject=proposal.compensates, by=proposal.id)
+        if cause := verdict.denial or _TOO_FAR_AHEAD * (proposal.due_at >= fields["expires_at"]):
+            change.move(proposal, kinds.DENIED, actor=kinds.POLICY, cause=cause)
 
     revision = Revision(
         key=key,
@@ -114,5 +118,7 @@ def _document(change: Change, filing: Filing, claims: str, now: datetime) -> JSO
         "twin_key": "" if filing.proposer == kinds.DRILL else duplicates.key_of(draft.gist),
         "expires_at": expires_at,
         "revised_at": now,
+        "due_at": max(now, draft.due_at or now),
+        "compensates": draft.claims.get("compensates", ""),
         **{name: value or "" for name, value in (judgement.target if judgement else {}).items()},
     }

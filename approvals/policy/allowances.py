@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from approvals.actions import Gist, money
+from approvals.actions.release import Release
 from approvals.policy import schema, verdicts
 from approvals.policy.conditions import Condition
 from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED, VIOLATED, Verdict
@@ -51,6 +52,8 @@ class Allowance:
 
 
 def mistake_in(spec: schema.Allowance, *, moves_money: bool) -> str:
+    if spec.action == Release.name:
+        return "No condition can read a document, so each release takes a person."
     if moves_money and (not spec.up_to or spec.up_to.keys() != spec.up_to_24h.keys() or spec.times_24h):
         return "The limits of an allowance for transfers are up_to and up_to_24h, in the same currencies."
     if not moves_money and (not spec.times_24h or spec.up_to or spec.up_to_24h):

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from approvals.policy.verdicts import Verdict
-from audit.proof import canonical, formats
+from approvals.proposals.change import Change
+from approvals.proposals.models import Proposal
+from audit.proof import canonical, formats, kinds
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
 
@@ -34,3 +36,12 @@ def is_stricter(verdict: Verdict, than: JSON) -> bool:
         for check in verdict.checks
     )
     return warns_anew or not verdict_of(than).requirement.implies(verdict.requirement)
+
+
+def replace(change: Change, proposal: Proposal, assessment: JSON, *, cause: str) -> None:
+    """Sends a proposal back to review under a new assessment, which voids every signature on it."""
+    digest = change.keep(assessment)
+    details = {"fingerprint": proposal.fingerprint, "assessment": digest, "requirement": assessment["requirement"]}
+    change.move(
+        proposal, kinds.REASSESSED, actor=kinds.POLICY, fields={"assessment": digest, "cause": cause}, **details
+    )

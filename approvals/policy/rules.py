@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from approvals import actions, refusals
-from approvals.actions import custom
+from approvals.actions import custom, sepa
 from approvals.actions.transfer import Transfer
 from approvals.policy import allowances, conditions, duplicates, schema, verdicts
 from approvals.policy.conditions import Condition
@@ -128,6 +128,10 @@ class Policy:
         defined = settings.schema_ is not None or settings.summary is not None
         if name.startswith(f"{CONSOLE}."):
             self._faults.append((at, "Changes to the console are not governed by this file."))
+        elif settings.executor == sepa.EXECUTOR and (name != Transfer.name or defined):
+            self._faults.append((at, f"SEPA carries out {Transfer.name} alone."))
+        elif settings.executor == sepa.EXECUTOR and settings.account and (holder := settings.account_holder):
+            self.actions[name] = sepa.SepaTransfer(settings.account, has_address=bool(holder.town and holder.country))
         elif name in actions.BUILT_IN and not defined:
             self.actions[name] = actions.BUILT_IN[name]
         elif name in actions.BUILT_IN:

@@ -4,10 +4,10 @@ import re
 from datetime import date, timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from approvals import endpoints
-from approvals.actions import money, templated
+from approvals.actions import fields, iban, money, sepa, templated
 from approvals.identity.models import REVIEWER
 from approvals.policy import yamlfile
 from approvals.proposals.models import CONSOLE
@@ -40,13 +40,6 @@ def _share(given: object) -> int:
     return share
 
 
-def _day(given: object) -> date:
-    try:
-        return date.fromisoformat(str(given))
-    except ValueError:
-        raise ValueError("Write a date as year, month and day, such as 2027-06-30") from None
-
-
 Typed = Annotated[dict[str, Any], BeforeValidator(yamlfile.typed)]
 Words = Annotated[str, Field(pattern=r"\S", max_length=1000)]
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
@@ -58,10 +51,26 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+def _for_sepa(words: str) -> str:
+    if flaw := sepa.flaw_in(words, sepa.MAX_NAME):
+        raise ValueError(flaw)
+    return words
+
+
+class AccountHolder(Section):
+    """The payer, as a SEPA file names them."""
+
+    name: Annotated[Words, AfterValidator(_for_sepa)]
+    bic: str | None = Field(None, pattern=r"^[A-Z0-9]{4}[A-Z]{2}[A-Z0-9]{2}([A-Z0-9]{3})?$")
+    town: Annotated[Words, Field(max_length=35), AfterValidator(_for_sepa)] | None = None
+    country: str | None = Field(None, pattern=r"^[A-Z]{2}$")
+
+
 class ActionSettings(Section):
     mode: Literal["execute", "gate"] = "execute"
     executor: Name | None = None
     account: str | None = Field(None, max_length=100)
+    account_holder: AccountHolder | None = None
     report_within: Duration = timedelta(hours=1)
     summary: Words | None = None
     schema_: Typed | None = Field(None, alias="schema")
@@ -75,6 +84,10 @@ class ActionSettings(Section):
     def _one_mode(self) -> Self:
         if (self.mode == "execute") != bool(self.executor):
             raise ValueError("Give an executor, or mode: gate, and not both")
+        if self.executor == sepa.EXECUTOR and (
+            not self.account_holder or not self.account or iban.normalise(self.account) != self.account
+        ):
+            raise ValueError("SEPA needs an account, as an IBAN in capitals, and an account_holder with a name")
         if self.executor == CONSOLE:
             raise ValueError(f"The executor {CONSOLE} is for changes to the console itself")
         return self
@@ -133,7 +146,7 @@ class Allowance(Section):
     times_24h: int | None = Field(None, ge=1)
     owner: Words
     justification: Words
-    review_by: Annotated[date, BeforeValidator(_day)]
+    review_by: Annotated[date, BeforeValidator(fields.day)]
     sample: Annotated[int, BeforeValidator(_share)]
 
 

@@ -25,9 +25,8 @@ class Change(authority.Amendment):
     """Holds authority still while it lasts, and writes all that changed in a few statements at its end."""
 
     def __init__(self, *, amends: bool = False) -> None:
-        super().__init__()
+        super().__init__(amends=amends)
         self.totals = Totals()
-        self.amends = amends
         self._new: dict[type[Model], list[Model]] = {}
         self._unsaved: dict[str, Proposal] = {}
         self._moved: set[str] = set()

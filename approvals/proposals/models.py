@@ -42,6 +42,8 @@ class Proposal(Sealed):
     currency = id_field(blank=True)
     iban = id_field(blank=True)
     twin_key = id_field(blank=True)  # the same for transfers that may be one payment
+    compensates = id_field(blank=True)
+    due_at = models.DateTimeField()  # it is not sent before
     expires_at = models.DateTimeField(null=True)
 
     allowance = id_field(blank=True)  # under which policy authorized it without a person
@@ -54,17 +56,19 @@ class Proposal(Sealed):
     sent_at = models.DateTimeField(null=True)
 
     cause = models.TextField(blank=True)  # of the present status, for the proposer
+    self_reported = models.BooleanField(default=False)  # the outcome is the agent's own word
     reference = models.TextField(blank=True)  # what the target calls it
 
     class Meta:
         indexes = [
-            _index("proposal_to_send", {Status.AUTHORIZED}, "executor", "changed_at"),
+            _index("proposal_to_send", {Status.AUTHORIZED}, "executor", "due_at"),
             _index("proposal_to_fund", {Status.UNFUNDED}, "changed_at"),
             _index("proposal_to_expire", statuses.UNSENT, "expires_at", "id"),
             _index("proposal_open", set(Status) - statuses.FINAL, "changed_at", "id"),
             _index("proposal_of_proposer", statuses.UNSENT, "proposer"),
             _index("proposal_open_twin", set(Status) - statuses.FINAL, "twin_key", "revised_at"),
             _index("proposal_paid_twin", {Status.SUCCEEDED}, "twin_key", "revised_at"),
+            models.Index(name="proposal_undoing", fields=["compensates"], condition=~Q(compensates="")),
             _index("proposal_closed", statuses.FINAL, "changed_at", "id"),
         ]
         constraints = [

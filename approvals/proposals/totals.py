@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from approvals.proposals.models import GATE, Proposal
+from approvals.proposals.models import Proposal
 from audit import sql
 from audit.proof.statuses import ENDINGS, Status
 
@@ -61,8 +61,7 @@ def _shares(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int]]:
         return
     if proposal.sampled and proposal.status in (Status.WITHDRAWN, Status.EXPIRED):
         yield unseen_samples_of(proposal.proposer), "", minute_of(proposal.changed_at), 1
-    # In gate mode a failure is the agent's own word, so the money stays counted.
-    if proposal.status in ENDINGS or (proposal.status == Status.FAILED and proposal.mode != GATE):
+    if proposal.status in ENDINGS or (proposal.status == Status.FAILED and not proposal.self_reported):
         return
     # What is unsent counts however old it is; or else parts could be saved up for days, and then paid together.
     bucket = minute_of(proposal.sent_at) if proposal.sent_at else _UNSENT

@@ -23,6 +23,7 @@ from approvals.site.listener import Listener
 from approvals.site.serving import Message, Receive, Send
 from audit import sql
 
+_UPLOADS = ("/api/v1/attachments", "/execution/settle", "/execution/sepa/reports")
 _POLL = re.compile(r"/api/v1/proposals/([0-9a-f]{32})")
 _UPLOAD_SECONDS = 300
 _DRAIN_SECONDS = 0.25  # for a body that is too large: many clients read no answer until they have sent it all
@@ -70,7 +71,7 @@ class Front:
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         path = scope["path"]
         scope["query_string"] = scope["query_string"].decode(errors="replace").encode()
-        limit = attachments.MAX_REQUEST_BYTES if path == "/api/v1/attachments" else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        limit = attachments.MAX_REQUEST_BYTES if path in _UPLOADS else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         with SpooledTemporaryFile(2**21) as body:
             size = await _read(scope, receive, body, limit) if scope["method"] == "POST" else 0
             if size is None:

@@ -92,6 +92,7 @@ TEMPLATES = [
             "builtins": [
                 "approvals.views.display",
                 "approvals.views.admin.display",
+                "approvals.views.execution.panel",
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "template_partials.templatetags.partials",

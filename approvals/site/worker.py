@@ -16,8 +16,8 @@ from django.utils.module_loading import autodiscover_modules
 
 from approvals import chores
 from approvals.control import applying
-from approvals.execution import gate
-from approvals.execution.executors.base import CALL_TIME, Executor
+from approvals.execution import gate, restore
+from approvals.execution.executors.base import Executor
 from approvals.execution.lane import Lane
 from approvals.identity import authority, challenges
 from approvals.proposals import expiry
@@ -27,6 +27,8 @@ from approvals.site.celery import WAKE, app
 from audit import alarms, checkpoints, log, tree
 
 logger = logging.getLogger(__name__)
+
+_LAST_CALLS_SECONDS = 20
 
 
 def _sequence() -> None:
@@ -56,9 +58,9 @@ def _guarded(step: Callable[[], object]) -> None:
         db.connection.close()
         time.sleep(0.5)
     except alarms.Tampered:
-        time.sleep(5)
+        time.sleep(1)
     except Exception:
-        logger.exception("%s failed", step.__qualname__)
+        logger.exception("%s failed", step)
         db.connection.close()
         time.sleep(1)
 
@@ -66,6 +68,7 @@ def _guarded(step: Callable[[], object]) -> None:
 class Worker:
     def __init__(self, executors: Mapping[str, Executor]) -> None:
         self._lanes = [Lane(name, executor) for name, executor in executors.items()]
+        chores.every(1, restore.notice, partial(restore.look_up, executors))
         self._stopping = threading.Event()
         self._drivers = [threading.Thread(target=partial(self._drive, lane), daemon=True) for lane in self._lanes]
 
@@ -78,6 +81,7 @@ class Worker:
         signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Django's
         warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle as root; messages are JSON
+        _guarded(restore.notice)
         for driver in self._drivers:
             driver.start()
         autodiscover_modules("chores")
@@ -91,7 +95,7 @@ class Worker:
             self._stopping.set()
             self.wake()
             for driver in self._drivers:
-                driver.join(CALL_TIME.total_seconds())
+                driver.join(_LAST_CALLS_SECONDS)
 
     def wake(self, **_: Any) -> None:
         for lane in self._lanes:

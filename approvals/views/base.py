@@ -16,16 +16,17 @@ from django_htmx.middleware import HtmxDetails
 
 from approvals import problems, refusals
 from approvals.identity import agents, authority, roster
-from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER
+from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, ROLES
 from approvals.identity.roster import Member, Roster
 from audit import log
 from audit.models import Alarm
 from audit.proof import kinds
 
-EVERY_ROLE = (REVIEWER, COMPLIANCE, ADMINISTRATOR)
+EVERY_ROLE = ROLES
 OVERSEERS = (COMPLIANCE, ADMINISTRATOR)
 ANYONE = None
 
+_FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 _READING = ("GET", "HEAD")
 
 
@@ -101,7 +102,7 @@ def refuse_agent(request: HttpRequest) -> None:
 
 
 def refuse(request: HttpRequest, refusal: refusals.Refusal) -> HttpResponseBase:
-    is_page = request.method in _READING or request.content_type == "application/x-www-form-urlencoded"
+    is_page = request.method in _READING or request.content_type in _FORMS
     if not is_page or request.path.startswith(("/api/", "/log/", "/sign/", "/healthz")):
         return problems.response(refusal)
     if isinstance(refusal, refusals.Unauthenticated):

@@ -32,7 +32,10 @@ def roles(person):
 
 
 WIDENING = {
-    "add_person": (lambda c: {"name": "New", "role": "Reviewer: finance"}, lambda c: len(roster.current().people) == 7),
+    "add_person": (
+        lambda c: {"name": "New", "role": "Reviewer: finance"},
+        lambda c: "New" in [each.name for each in roster.current().people.values()],
+    ),
     "grant_role": (lambda c: {"person": c.admin.id, "role": "reviewer"}, lambda c: "reviewer" in roles(c.admin)),
     "set_agent": (
         lambda c: the_agent(c, owner=c.reviewer.id),

@@ -44,6 +44,7 @@ class Console:
         self.agent = Agent(client(), entrance["agent_token"])
         people = {name: Person(client(each.http.cookies), copy.copy(each.passkey)) for name, each in cast.items()}
         self.reviewer, self.second, self.third = (people[f"reviewer-{number}"] for number in (1, 2, 3))
+        self.treasurer = people["treasurer"]
         self.compliance, self.admin, self.other_admin = people["compliance"], people["admin-1"], people["admin-2"]
 
     @property

@@ -1,18 +1,30 @@
-from dataclasses import dataclass
+"""The shape of an executor: a module with a class `Settings`, and a function `build(settings) -> Executor`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Protocol
 
-CALL_TIME = timedelta(seconds=20)  # an executor answers within this, if only to say that it does not know
-CALLS_AT_ONCE = 32  # for each executor, in each worker
+from pydantic import Field
+
+from approvals.policy.schema import Duration, Section
+
+
+class Settings(Section):
+    """What every executor's entry in executors.yaml may say."""
+
+    type: str = "http"
+    timeout: Duration = Field(timedelta(seconds=20), le=timedelta(minutes=3))
+    calls_at_once: int = Field(32, ge=1, le=256)
 
 
 @dataclass(frozen=True)
 class Order:
     key: str  # the proposal's id
     fingerprint: str
-    document: bytes  # the signed bytes
     not_after: datetime
+    document: bytes = b""  # the signed bytes; a look-up has none
+    attachments: Mapping[str, bytes] = field(default_factory=dict)  # by digest
 
 
 class Outcome(StrEnum):
@@ -31,15 +43,25 @@ class Answer:
     reference: str = ""
 
 
-class Executor(Protocol):
-    @property
-    def endpoint(self) -> str:
-        """Where orders go. It is recorded with each attempt, so it holds no secret."""
+class Executor:
+    """Called from many threads. An exception counts as an unknown outcome."""
+
+    endpoint: str  # where orders go; it is recorded with each attempt, so it holds no secret
+    deduplicates_for: timedelta | None = None  # how long the target takes a repeated key as the same order
+    takes_attachments = False
+    can_look_up = False
+
+    def __init__(self, settings: Settings) -> None:
+        self.calls_at_once = settings.calls_at_once
+        self.timeout = settings.timeout
 
     @property
-    def deduplicates_for(self) -> timedelta | None:
-        """How long the target is declared to take a repeated key as the same order."""
+    def lease(self) -> timedelta:
+        """After this long without an answer, the worker that made the call is presumed dead."""
+        return self.timeout * 1.5
 
-    def send(self, order: Order) -> Answer: ...
+    def send(self, order: Order) -> Answer:
+        raise NotImplementedError
 
-    def look_up(self, order: Order) -> Answer: ...
+    def look_up(self, order: Order) -> Answer:
+        raise NotImplementedError

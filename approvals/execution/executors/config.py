@@ -1,14 +1,20 @@
 """Reads executors.yaml in the data folder."""
 
+from importlib import import_module, metadata
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
-from pydantic import RootModel
+from pydantic import Field, RootModel, create_model
 
-from approvals.execution.executors import http
+from approvals.actions import sepa
 from approvals.execution.executors.base import Executor
 from approvals.policy.schema import Name
 from approvals.policy.yamlfile import YamlFile
+from approvals.proposals.models import CONSOLE
+
+GROUP = "countersign.executors"
+_BUILT_IN = ("http", "smtp")
 
 
 def path() -> Path:
@@ -16,6 +22,17 @@ def path() -> Path:
 
 
 def load() -> dict[str, Executor]:
+    """Raises Mistakes."""
     file = YamlFile(path().read_text(encoding="utf-8-sig") if path().exists() else "")
-    configured = file.validate(RootModel[dict[Name, http.Settings]]).root
-    return {name: http.HttpExecutor(each) for name, each in configured.items()}
+    types = {entry.name: entry.module for entry in metadata.entry_points(group=GROUP)}
+    types |= {name: f"{__package__}.{name}" for name in _BUILT_IN}
+    modules = {}
+    for name, given in file.validate(RootModel[dict[Name, dict[str, Any]]]).root.items():
+        if name in (CONSOLE, sepa.EXECUTOR):
+            raise file.mistakes([((name,), "This executor is built in, and has no settings here.")])
+        if (kind := str(given.get("type", "http"))) not in types:
+            raise file.mistakes([((name, "type"), f"The installed types are {', '.join(sorted(types))}.")])
+        modules[name] = import_module(types[kind])
+    fields: dict[str, Any] = {f"of_{name}": (module.Settings, Field(alias=name)) for name, module in modules.items()}
+    configured = file.validate(create_model("Executors", **fields))
+    return {name: module.build(getattr(configured, f"of_{name}")) for name, module in modules.items()}

@@ -13,14 +13,15 @@ from standardwebhooks.webhooks import Webhook
 from urllib3 import exceptions
 
 from approvals import endpoints
-from approvals.execution.executors.base import CALL_TIME, CALLS_AT_ONCE, Answer, Order, Outcome
-from approvals.policy.schema import Duration, Section
+from approvals.execution.executors import base
+from approvals.execution.executors.base import Answer, Order, Outcome
+from approvals.policy.schema import Duration
 from audit.proof import canonical
 
 _CONNECT_SECONDS = 5
 
 
-class Settings(Section):
+class Settings(base.Settings):
     url: Annotated[str, pydantic.AfterValidator(endpoints.check)]
     secret: str = pydantic.Field(pattern=r"^whsec_[A-Za-z0-9+/]{32,}={0,2}$")
     deduplicates_for: Duration | None = None
@@ -53,17 +54,24 @@ def _opening(connection: Any) -> Any:
     return Connection
 
 
-class HttpExecutor:
+def build(settings: Settings) -> "HttpExecutor":
+    return HttpExecutor(settings)
+
+
+class HttpExecutor(base.Executor):
+    can_look_up = True
+
     def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
         self.endpoint = settings.url
         self.deduplicates_for = settings.deduplicates_for
         self._webhook = Webhook(settings.secret)
         self._path = urllib3.util.parse_url(settings.url).request_uri
         self._pool = urllib3.connection_from_url(
             settings.url,
-            maxsize=CALLS_AT_ONCE,
+            maxsize=self.calls_at_once,
             retries=False,
-            timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, total=CALL_TIME.total_seconds()),
+            timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, total=self.timeout.total_seconds()),
         )
         self._pool.ConnectionCls = _opening(self._pool.ConnectionCls)
 
@@ -82,7 +90,7 @@ class HttpExecutor:
         return self._call("GET", f"{self._path.rstrip('/')}/{order.key}", order, b"", answers=(200,))
 
     def _call(self, method: str, path: str, order: Order, body: bytes, answers: tuple[int, ...]) -> Answer:
-        deadline = time.monotonic() + CALL_TIME.total_seconds()
+        deadline = time.monotonic() + self.timeout.total_seconds()
         try:
             response = self._pool.urlopen(
                 method, path, body or None, self._headers(order, body), redirect=False, preload_content=False
@@ -102,7 +110,9 @@ class HttpExecutor:
             reply = _Reply.model_validate(json.loads(raw, object_pairs_hook=_each_key_once))
         except (ValueError, RecursionError):
             return Answer(Outcome.UNKNOWN, "The target's answer could not be read.")
-        if reply.key not in (None, order.key) or reply.fingerprint not in (None, order.fingerprint):
+        if reply.key not in (None, order.key) or (
+            order.fingerprint and reply.fingerprint not in (None, order.fingerprint)
+        ):
             return Answer(Outcome.UNKNOWN, "The target's answer was about another order.")
         return Answer(Outcome(reply.status), _words(reply.detail), _words(reply.reference))
 

@@ -11,6 +11,81 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="BankReport",
+            fields=[
+                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("name", models.TextField()),
+                ("uploaded_by", models.TextField(db_collation="C")),
+                ("uploaded_at", models.DateTimeField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Doubt",
+            fields=[
+                ("seal", models.TextField(editable=False)),
+                ("proposal", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("executor", models.TextField(blank=True, db_collation="C")),
+                ("is_open", models.BooleanField(db_index=True)),
+                ("was_sent", models.BooleanField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="SepaFile",
+            fields=[
+                ("seal", models.TextField(editable=False)),
+                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("digest", models.TextField(db_collation="C")),
+                ("count", models.IntegerField()),
+                ("total", models.BigIntegerField()),
+                ("made_by", models.TextField(db_collation="C")),
+                ("made_at", models.DateTimeField(db_index=True)),
+                ("downloads", models.IntegerField(default=0)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="BankLine",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "report", "number", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("number", models.IntegerField()),
+                ("key", models.TextField(db_collation="C")),
+                ("about", models.TextField(blank=True, db_collation="C", db_index=True)),
+                ("names", models.TextField()),
+                ("says", models.TextField()),
+                ("amount", models.TextField()),
+                ("detail", models.TextField()),
+                (
+                    "result",
+                    models.TextField(
+                        choices=[
+                            ("unmatched", "Did not match"),
+                            ("known", "Known already"),
+                            ("noted", "Not yet paid"),
+                            ("settled", "Settled"),
+                            ("attention", "Needs attention"),
+                        ]
+                    ),
+                ),
+                ("why", models.TextField()),
+                (
+                    "report",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.PROTECT, to="execution.bankreport"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Dispatch",
             fields=[
                 ("seal", models.TextField(editable=False)),
@@ -25,6 +100,7 @@ class Migration(migrations.Migration):
                 ),
                 ("executor", models.TextField(blank=True, db_collation="C")),
                 ("endpoint", models.TextField(blank=True)),
+                ("file", models.TextField(blank=True, db_collation="C")),
                 ("claim_key", models.TextField(blank=True, db_collation="C")),
                 (
                     "step",
@@ -51,10 +127,13 @@ class Migration(migrations.Migration):
             options={
                 "indexes": [
                     models.Index(
+                        condition=models.Q(("file", ""), _negated=True), fields=["file"], name="dispatch_in_file"
+                    ),
+                    models.Index(
                         condition=models.Q(("due_at__isnull", False)),
                         fields=["executor", "due_at"],
                         name="dispatch_due",
-                    )
+                    ),
                 ],
             },
         ),

@@ -38,6 +38,7 @@ class Migration(migrations.Migration):
                 ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
                 ("agent", models.TextField(blank=True, db_collation="C")),
                 ("reason", models.TextField()),
+                ("after_restore", models.BooleanField(default=False)),
                 ("frozen_by", models.TextField(db_collation="C")),
                 ("frozen_at", models.DateTimeField()),
                 ("lifted_at", models.DateTimeField(null=True)),

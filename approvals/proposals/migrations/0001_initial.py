@@ -53,6 +53,8 @@ class Migration(migrations.Migration):
                 ("currency", models.TextField(blank=True, db_collation="C")),
                 ("iban", models.TextField(blank=True, db_collation="C")),
                 ("twin_key", models.TextField(blank=True, db_collation="C")),
+                ("compensates", models.TextField(blank=True, db_collation="C")),
+                ("due_at", models.DateTimeField()),
                 ("expires_at", models.DateTimeField(null=True)),
                 ("allowance", models.TextField(blank=True, db_collation="C")),
                 ("sampled", models.BooleanField(default=False)),
@@ -62,13 +64,14 @@ class Migration(migrations.Migration):
                 ("funded_at", models.DateTimeField(null=True)),
                 ("sent_at", models.DateTimeField(null=True)),
                 ("cause", models.TextField(blank=True)),
+                ("self_reported", models.BooleanField(default=False)),
                 ("reference", models.TextField(blank=True)),
             ],
             options={
                 "indexes": [
                     models.Index(
                         condition=models.Q(("status__in", ["authorized"])),
-                        fields=["executor", "changed_at"],
+                        fields=["executor", "due_at"],
                         name="proposal_to_send",
                     ),
                     models.Index(
@@ -122,6 +125,11 @@ class Migration(migrations.Migration):
                         condition=models.Q(("status__in", ["succeeded"])),
                         fields=["twin_key", "revised_at"],
                         name="proposal_paid_twin",
+                    ),
+                    models.Index(
+                        condition=models.Q(("compensates", ""), _negated=True),
+                        fields=["compensates"],
+                        name="proposal_undoing",
                     ),
                     models.Index(
                         condition=models.Q(

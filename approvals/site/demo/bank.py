@@ -1,5 +1,10 @@
-"""The sandbox bank: the other end of the HTTP executor's contract. No real money moves."""
+"""The sandbox bank: the other end of the HTTP executor's contract. No real money moves.
 
+A tag in a transfer's reference, such as [drop], makes it misbehave. docs/execution.md lists them.
+"""
+
+import asyncio
+import re
 from datetime import datetime
 
 import orjson
@@ -15,34 +20,37 @@ from audit.proof.canonical import JSON
 
 PAYMENTS = "/payments"
 _ON_THE_PAGE = 200
+_TAG = re.compile(r"\[(decline|delay|drop|rubbish|silent|lose|busy|pending)(?: ([0-9]{1,3}))?\]")
+
+Reply = tuple[int, JSON | bytes] | None  # None: the connection is cut
 
 
 class Bank:
-    def __init__(self, ledger: Ledger, secret: str) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Ledger, secret: str, *, deduplicates: bool) -> None:
+        self._ledger, self._deduplicates = ledger, deduplicates
         self._webhook = Webhook(secret)
+        self._turned_away: set[str] = set()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         body, more = b"", scope["method"] == "POST"
         while more and len(body) < 2**22:
             message = await receive()
             body, more = body + message.get("body", b""), message.get("more_body", False)
-        if scope["path"] == "/":
-            context = {"payments": self._ledger.newest(_ON_THE_PAGE), "console": settings.ORIGIN}
-            status, kind, content = (
-                200,
-                b"text/html; charset=utf-8",
-                render_to_string("bank.html", context).encode(),
-            )
-        else:
-            headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
-            status, answer = self._answer(scope["method"], scope["path"], headers, body)
-            kind, content = b"application/json", orjson.dumps(answer)
-        await send({"type": "http.response.start", "status": status, "headers": [(b"content-type", kind)]})
-        await send({"type": "http.response.body", "body": content})
+        headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+        # Shielded, as a real bank goes on with an order whose sender has gone.
+        reply = await asyncio.shield(self._answer(scope["method"], scope["path"], headers, body))
+        status, content = reply or (200, b'{"sta')
+        kind = b"text/html; charset=utf-8" if isinstance(content, bytes) else b"application/json"
+        raw = content if isinstance(content, bytes) else orjson.dumps(content)
+        head = [(b"content-type", kind), (b"content-length", b"%d" % (len(raw) + (0 if reply else 100)))]
+        await send({"type": "http.response.start", "status": status, "headers": head})
+        await send({"type": "http.response.body", "body": raw, "more_body": not reply})
 
-    def _answer(self, method: str, path: str, headers: dict[str, str], body: bytes) -> tuple[int, JSON]:
-        if (method, path) == ("GET", "/ledger.json"):
+    async def _answer(self, method: str, path: str, headers: dict[str, str], body: bytes) -> Reply:
+        if path == "/":
+            context = {"payments": self._ledger.newest(_ON_THE_PAGE), "console": settings.ORIGIN}
+            return 200, render_to_string("bank.html", context).encode()
+        if path == "/ledger.json":
             return 200, {"payments": self._ledger.newest()}
         key = headers.get("webhook-id", "")
         if (method, path) not in (("POST", PAYMENTS), ("GET", f"{PAYMENTS}/{key}")):
@@ -51,27 +59,38 @@ class Bank:
             self._webhook.verify(body, headers, json_parse=False)
         except (WebhookVerificationError, ValueError):
             return 401, {"detail": "The request is not signed by the console."}
-        if method == "GET" or self._ledger.find(key):
-            return 200, self._outcome(key)
+        return self._look_up(key) if method == "GET" else await self._take(key, orjson.loads(body))
 
-        order = orjson.loads(body)
+    async def _take(self, key: str, order: JSON) -> Reply:
         document = orjson.loads(order["document"])
-        if (canonical.digest(order["document"].encode()), document["proposal"]) != (
-            order["fingerprint"],
-            key,
-        ):
+        if (canonical.digest(order["document"].encode()), document["proposal"]) != (order["fingerprint"], key):
             return 422, {"detail": "The document does not match its fingerprint and key."}
-        late = datetime.fromisoformat(order["not_after"]) < timezone.now()
-        self._ledger.book(key, order["fingerprint"], document["parameters"], declined="The order came too late." * late)
-        return 201, self._outcome(key)
+        if document["action"] != "payment.transfer":
+            return 200, {"status": "failed", "detail": "This bank carries out transfers alone."}
+        tag = _TAG.search(document["parameters"].get("reference", ""))
+        fault = tag[1] if tag else ""
+        if fault in ("lose", "busy") and key not in self._turned_away:
+            self._turned_away.add(key)
+            return (429, {}) if fault == "busy" else None
+        if tag and fault == "delay":
+            await asyncio.sleep(int(tag[2] or 25))
 
-    def _outcome(self, key: str) -> JSON:
-        if not (payment := self._ledger.find(key)):
-            return {"status": "not_received", "key": key}
-        reference = f"SBX-{payment['number']:06}"
-        return {
-            "status": payment["status"],
-            "key": key,
-            "reference": reference,
-            "detail": payment["detail"] or None,
+        if not (self._deduplicates and self._ledger.find(key)):
+            late = datetime.fromisoformat(order["not_after"]) < timezone.now()
+            declined = "The order came too late." if late else "The payee's account is closed." * (fault == "decline")
+            self._ledger.book(key, order["fingerprint"], document["parameters"], declined=declined)
+        faulty: dict[str, Reply] = {
+            "drop": None,
+            "silent": None,
+            "rubbish": (200, b"<h1>OK</h1>"),
+            "pending": (200, {"status": "pending"}),
         }
+        return faulty[fault] if fault in faulty else self._look_up(key)
+
+    def _look_up(self, key: str) -> Reply:
+        if not (payment := self._ledger.find(key)):
+            return 200, {"status": "not_received", "key": key}
+        if "[silent]" in payment["reference"]:
+            return 503, {}
+        reference = f"SBX-{payment['number']:06}"
+        return 200, {"status": payment["status"], "key": key, "reference": reference, "detail": payment["detail"]}

@@ -95,5 +95,6 @@ def configure(directory: Path, settings: Mapping[str, str], bank: Mapping[str, s
     folder.write_private(directory / folder.SETTINGS_FILE, lines)
     path = directory / "executors.yaml"
     executors = (yaml.safe_load(path.read_text(encoding="utf-8")) if path.exists() else None) or {}
-    executors["bank"] = {**bank, "secret": folder.read_secret(directory, "bank")}
+    tuned = {key: value for key, value in executors.get("bank", {}).items() if key in ("timeout", "calls_at_once")}
+    executors["bank"] = {**bank, **tuned, "secret": folder.read_secret(directory, "bank")}
     folder.write_private(path, yaml.safe_dump(executors))

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from approvals.identity import agents, authority, invitations
 from approvals.identity.authority import Amendment
-from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER, Invitation
+from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER, TREASURER, Invitation
 from approvals.intake import submit
 from approvals.policy import budgets, payees
 from approvals.policy.models import Budget, Payee
@@ -26,6 +26,7 @@ CAST = {
     "reviewer-2": ("Reviewer 2", [REVIEWER]),
     "reviewer-3": ("Reviewer 3", [REVIEWER]),
     "compliance": ("Compliance officer", [COMPLIANCE]),
+    "treasurer": ("Treasurer", [TREASURER]),
     "admin-1": ("Administrator 1", [ADMINISTRATOR]),
     "admin-2": ("Administrator 2", [ADMINISTRATOR]),
 }

@@ -56,6 +56,8 @@ def _options(arguments: list[str]) -> argparse.Namespace:
         action="store_true",
         help="declare that it takes a repeated key as the same order",
     )
+    add("--no-deduplication", action="store_true", help="have the sandbox bank pay a repeated key again")
+    add("--workers", type=int, choices=range(1, 9), default=1, metavar="N", help="how many (%(default)s)")
     add("--empty", action="store_true", help="seed no example proposals")
     add("--json", action="store_true", help="when ready, print one line of JSON and nothing else")
     return parser.parse_args(arguments)
@@ -101,7 +103,11 @@ def _run(options: argparse.Namespace, running: ExitStack) -> None:
         "COUNTERSIGN_SANDBOX_BANK": sandbox,
         "DATABASE_URL": database_url,
     }
-    premises.configure(directory, settings, own_bank or premises.bank_at(f"{sandbox}/payments", deduplicates=True))
+    premises.configure(
+        directory,
+        settings,
+        own_bank or premises.bank_at(f"{sandbox}/payments", deduplicates=not options.no_deduplication),
+    )
 
     started: list[Child] = []
     running.callback(children.stop, started, _STOP_SECONDS)
@@ -113,9 +119,9 @@ def _run(options: argparse.Namespace, running: ExitStack) -> None:
     preparing = start("prepare_demo", *["--empty"] * options.empty)
     servers = [start("serve", f"--port={options.port}")]
     if bank_port:
-        servers.append(start("sandbox_bank", f"--port={bank_port}"))
+        servers.append(start("sandbox_bank", f"--port={bank_port}", *["--no-deduplication"] * options.no_deduplication))
     entrance = json.loads(_ready(preparing))
-    servers.append(start("worker"))
+    servers += [start("worker") for _ in range(options.workers)]
     for server in servers:
         _ready(server)
     preparing.process.wait()
@@ -130,12 +136,12 @@ def _ready(child: Child) -> str:
 
 
 def _keep_up(servers: list[Child], postgres: PrivatePostgres | None) -> None:
-    parts: dict[str, Child | PrivatePostgres] = {server.name: server for server in servers}
+    parts: list[tuple[str, Child | PrivatePostgres]] = [(server.name, server) for server in servers]
     if postgres:
-        parts["PostgreSQL"] = postgres
+        parts.append(("PostgreSQL", postgres))
     while True:
         time.sleep(0.5)
-        for name, part in parts.items():
+        for name, part in parts:
             if part.process.poll() is not None:
                 print(f"countersign demo: {name} stopped; starting it again.", file=sys.stderr)
                 try:

@@ -16,6 +16,7 @@ _LABELS = {
     "iban": "IBAN",
     "most_a_minute": "Requests a minute",
     "most_open": "Open proposals",
+    "policy": "Replaces the policy",
     "digest": "Digest of the token",
 }
 

@@ -3,8 +3,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from approvals.control import money, people
-from approvals.identity.models import ADMINISTRATOR, REVIEWER, Invitation, PasskeyState
+from approvals.control import money
+from approvals.identity.models import ADMINISTRATOR, REVIEWER, ROLES, Invitation, PasskeyState
 from approvals.identity.roster import Member
 from approvals.policy import budgets, payees, store
 from approvals.policy.models import Adoption, Budget, Payee
@@ -30,7 +30,7 @@ def _by_name(request: Request) -> list[Member]:
 
 def _known_roles(request: Request) -> list[str]:
     held = {role for person in request.roster.people.values() for role in person.roles}
-    return sorted(held.union(people.ROLES, store.in_force(request.version).roles))
+    return sorted(held.union(ROLES, store.in_force(request.version).roles))
 
 
 def _passkeys(person: Member) -> JSON:

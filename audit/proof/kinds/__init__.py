@@ -35,6 +35,12 @@ def define(
 # The console and who may use it
 FOUNDED = define("console.founded", "The console was set up at {origin}", "origin rp_id verifier_key")
 ALARM = define("console.alarm", "Alarm: {cause}", "cause", notable=True)
+RESTORED = define(
+    "console.restored",
+    "The database was restored from a backup. Entries from {lost_from} and before {lost_to} may be lost",
+    "lost_from lost_to",
+    notable=True,
+)
 PERSON_ADDED = define("person.added", "{actor} added {subject}", "name email")
 PERSON_INVITED = define("person.invited", "{actor} invited {subject} to create a passkey", "expires_at")
 SIGNED_IN = define("person.signed_in", "{actor} signed in", "passkey")
@@ -107,6 +113,10 @@ CLAIMED = define(
     "execution.claimed", "{actor} claimed {subject}, to act itself", "fingerprint not_after", Status.EXECUTING
 )
 APPLYING = define("execution.applying", "{actor} began to apply {subject}", "fingerprint", Status.EXECUTING)
+GATHERED = define("execution.gathered", "{actor} put {subject} into a SEPA file", "fingerprint file", Status.EXECUTING)
+ADOPTED = define(
+    "execution.adopted", "{subject} was found to have been let out before a restore", "fingerprint", Status.EXECUTING
+)
 NOTED = define("execution.noted", "News of {subject}: {detail}", _OUTCOME)
 INDETERMINATE = define(
     "execution.indeterminate",
@@ -117,6 +127,26 @@ INDETERMINATE = define(
 )
 SUCCEEDED = define("execution.succeeded", "{actor} reported {subject} done", _OUTCOME, Status.SUCCEEDED)
 FAILED = define("execution.failed", "{actor} reported that {subject} failed", _OUTCOME, Status.FAILED, notable=True)
+
+SETTLED_BY_PEOPLE = define(
+    "execution.settled", "Two reviewers signed to settle {subject} as {outcome}", "outcome decision"
+)
+RETURNED = define("execution.returned", "The bank returned the money of {subject}. {detail}", _OUTCOME, notable=True)
+CONTRADICTED = define(
+    "execution.contradicted", "The record of {subject} is contradicted: {detail}", "detail", notable=True
+)
+COMPENSATED = define("proposal.compensated", "{actor} proposed to undo {subject}", "by")
+
+# SEPA files and the bank's reports
+FILE_MADE = define("sepa.file_made", "{actor} made a SEPA file of {count} transfers", "digest count")
+FILE_DOWNLOADED = define("sepa.file_downloaded", "{actor} downloaded a SEPA file", "download")
+FILE_DOWNLOADED_AGAIN = define(
+    "sepa.file_downloaded_again",
+    "{actor} downloaded the SEPA file {subject} again (download {download})",
+    "download",
+    notable=True,
+)
+REPORT_UPLOADED = define("sepa.report_uploaded", "{actor} uploaded a bank's report of {lines} lines", "digest lines")
 
 # Refusals
 _REFUSAL = "request code detail"

@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError
 
 from approvals.identity.authority import Amendment
-from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER
+from approvals.identity.models import ADMINISTRATOR, ROLES
 from approvals.policy import payees
 from approvals.site import founding
 from audit import keys
@@ -19,13 +19,13 @@ class Command(BaseCommand):
     requires_system_checks = ["countersign"]
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        for role in (ADMINISTRATOR, REVIEWER, COMPLIANCE):
+        for role in ROLES:
             words = f"a founder with the role {role}; repeat it for more"
             parser.add_argument(f"--{role}", action="append", default=[], metavar="NAME", help=words)
 
     def handle(self, *args: Any, **options: Any) -> None:
         founders: dict[str, tuple[str, list[str]]] = {}
-        for role in (ADMINISTRATOR, REVIEWER, COMPLIANCE):
+        for role in ROLES:
             for name in options[role]:
                 founders.setdefault(payees.name_key(name), (name.strip(), []))[1].append(role)
         if not options[ADMINISTRATOR] or "" in founders:

@@ -16,7 +16,12 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, required=True)
+        parser.add_argument("--no-deduplication", action="store_true")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        bank = Bank(Ledger(settings.DATA_DIR / "bank.sqlite3"), folder.read_secret(settings.DATA_DIR, "bank"))
+        bank = Bank(
+            Ledger(settings.DATA_DIR / "bank.sqlite3"),
+            folder.read_secret(settings.DATA_DIR, "bank"),
+            deduplicates=not options["no_deduplication"],
+        )
         uvloop.run(serving.serve(bank, "127.0.0.1", options["port"]))

@@ -1,0 +1,63 @@
+"""Sends documents by mail. What is approved is these files, to these recipients, with these words."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from approvals import refusals, text
+from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Gist
+from approvals.actions.fields import Name
+from audit.proof.canonical import JSON
+
+MAX_BYTES = 25 * 2**20  # of all attachments together
+_ATOM = r"[A-Za-z0-9!#$%&'*+/?^_`{|}~-]+"  # and no "=", with which a mail library would read it as an encoded word
+_LABEL = r"[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
+_ADDRESS = re.compile(rf"({_ATOM}(?:\.{_ATOM})*)@((?:{_LABEL}\.)+{_LABEL})")
+
+
+def address(given: str) -> str:
+    if len(given) > 254 or not (match := _ADDRESS.fullmatch(given.strip())):
+        raise ValueError("Give one plain address in ASCII, such as someone@example.org, with no name around it")
+    return f"{match[1]}@{match[2].lower()}"
+
+
+def _as_list(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+def _not_encoded(subject: str) -> str:
+    if "=?" in subject:
+        raise ValueError('A mail program would show what follows "=?" as other text. Write it plainly')
+    return subject
+
+
+Address = Annotated[str, AfterValidator(address)]
+
+
+class Parameters(refusals.Schema):
+    to: Annotated[list[Address], BeforeValidator(_as_list), Field(min_length=1, max_length=50)]
+    subject: Annotated[Name, AfterValidator(_not_encoded)]
+    body: str = Field("", max_length=100_000, pattern=r"^[^\x00]*$")
+
+
+class Release:
+    name = "document.release"
+
+    def schema(self) -> JSON:
+        return Parameters.model_json_schema()
+
+    def normalise(self, parameters: JSON) -> JSON:
+        given = refusals.validate(Parameters, parameters, PARAMETERS)
+        return given.model_dump() | {"to": list(dict.fromkeys(given.to))}
+
+    def gist(self, parameters: JSON) -> Gist:
+        return Gist(text.line(f"Send “{parameters['subject']}” to {', '.join(parameters['to'])}", SUMMARY_LENGTH))
+
+
+def check_attachments(attachments: list[JSON]) -> None:
+    if not attachments or sum(file["size"] for file in attachments) > MAX_BYTES:
+        raise refusals.Invalid((("attachments",), "A release needs one attachment or more, of 25 MB at most in all."))
+    for number, file in enumerate(attachments):
+        if "=?" in file["name"]:
+            raise refusals.Invalid((("attachments", number), 'A mail program would show a name with "=?" as another.'))

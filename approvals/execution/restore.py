@@ -1,0 +1,134 @@
+"""After a restore from a backup. The database no longer knows all that was sent, stopped or revoked."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from approvals.actions import sepa
+from approvals.execution import handover, jobs, journal, outcomes
+from approvals.execution.executors.base import Executor, Order, Outcome
+from approvals.execution.models import Dispatch, Doubt
+from approvals.identity import authority, freezes
+from approvals.policy import assessments, verdicts
+from approvals.proposals.change import Change
+from approvals.proposals.models import CONSOLE, Proposal
+from approvals.review import authorize, standing
+from audit import checkpoints, sql
+from audit.models import Alarm
+from audit.proof import kinds
+from audit.proof.statuses import FINAL, Status
+from audit.seals import intact
+
+REASON = (
+    "The database was restored from a backup, so later decisions, revocations and blocks are lost. "
+    "Make them again before lifting this freeze."
+)
+_OPEN = sorted(set(Status) - FINAL)
+_NOT_CALLED = ("", CONSOLE, sepa.EXECUTOR)  # for these, the journal is all that there is to ask
+
+
+def notice() -> None:
+    """Compares the database with what is kept outside it and, if it is behind, freezes dispatch."""
+    with authority.Amendment(amends=False) as look:
+        if not _is_behind(look.version):
+            return
+    with checkpoints.held_still(), Change(amends=True) as change:
+        if not _is_behind(change.version):
+            return
+        lost = checkpoints.mend()
+        change.record(
+            kinds.RESTORED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, lost_from=lost.start, lost_to=lost.stop
+        )
+        forgotten = set(journal.forgotten())
+        for id, executor in Proposal.objects.filter(status__in=_OPEN).values_list("id", "executor").iterator():
+            known = Doubt.objects.filter(proposal=id, was_sent=True).exists()
+            Doubt(proposal=id, executor=executor, is_open=True, was_sent=known or id in forgotten).save()
+            forgotten.discard(id)
+        for id in forgotten:
+            Doubt(proposal=id, executor="", is_open=False, was_sent=True).save()
+        intact_before = authority.is_sealed(change.version)
+        freezes.freeze(change, actor=kinds.CONSOLE, reason=REASON, after_restore=True)
+        if intact_before:
+            authority.reseal()
+
+
+def _is_behind(version: authority.Version) -> bool:
+    return (
+        checkpoints.is_behind()
+        or journal.is_ahead()
+        or (authority.is_rolled_back(version) and authority.is_sealed(version))
+    )
+
+
+def open_doubts() -> QuerySet[Doubt]:
+    still_open = Proposal.objects.filter(status__in=_OPEN).values("id")
+    return Doubt.objects.filter(is_open=True, proposal__in=still_open)
+
+
+def clear_its_alarms() -> None:
+    """Those that the restore itself raised. If there is more to them, they are raised again."""
+    Alarm.objects.filter(cause__in=(checkpoints.BEHIND, journal.AHEAD, authority.ROLLED_BACK)).delete()
+
+
+def look_up(executors: Mapping[str, Executor]) -> None:
+    """Asks each target about all that was open, as another machine may have sent it. Then it can be decided anew."""
+    if not sql.rows("SELECT FROM execution_doubt WHERE is_open LIMIT 1"):
+        return
+    silent = set()
+    for doubt in intact(Doubt.objects.filter(is_open=True)):
+        executor = executors.get(doubt.executor)
+        if doubt.executor in silent or (doubt.executor not in _NOT_CALLED and not executor):
+            continue
+        proposal = Proposal.objects.get(id=doubt.proposal)
+        if executor and executor.can_look_up and not proposal.is_final:
+            outcome = executor.look_up(Order(proposal.id, "", timezone.now())).outcome
+            if outcome in (Outcome.UNKNOWN, Outcome.UNSENT):
+                silent.add(doubt.executor)
+                continue
+            doubt.was_sent |= outcome != Outcome.NOT_RECEIVED
+        _resolve(doubt, executor.endpoint if executor else "")
+
+
+def _resolve(doubt: Doubt, endpoint: str) -> None:
+    with Change() as change:
+        proposal = change.lock([doubt.proposal])[doubt.proposal]
+        if not Doubt.objects.get(proposal=doubt.proposal).is_open:
+            return
+        doubt.is_open = False
+        doubt.save()
+        if proposal.status == Status.AUTHORIZED and doubt.was_sent:
+            handover.adopt(change, proposal, endpoint)
+        elif proposal.is_unsent and proposal.status != Status.CHANGES_REQUESTED:
+            _review_again(change, proposal, doubt.was_sent)
+        elif not proposal.is_final and not proposal.is_unsent:
+            with jobs.of([proposal.id]) as found:
+                for proposal, dispatch in found:
+                    if dispatch.step in (
+                        Dispatch.Step.CALLING,
+                        Dispatch.Step.RETRY,
+                    ):  # a later attempt may have got through
+                        outcomes.lose_track(
+                            change, proposal, dispatch, "The database was restored while it was being sent."
+                        )
+                        dispatch.step, dispatch.due_at = Dispatch.Step.ASK, change.now
+                        dispatch.turn += 1
+
+
+def _review_again(change: Change, proposal: Proposal, was_sent: bool) -> None:
+    """It may have been rejected, withdrawn or revised since the backup, so no approval from before counts."""
+    detail = "It may have been rejected, withdrawn or revised since. Find out before you approve it."
+    if was_sent:
+        detail = "It was let out since. Approving it sends nothing, and lets the console find out how it went."
+    warning = verdicts.check(
+        "restore", "The database has not been restored from a backup", verdicts.VIOLATED, "warn", detail
+    )
+    before = change.contents.json(proposal.assessment, of=proposal.id)
+    verdict = assessments.verdict_of(before)
+    checks = [check for check in verdict.checks if check["rule"] != warning["rule"]]
+    requirement = verdict.requirement if verdict.requirement.quorums else verdicts.ONE_REVIEWER
+    verdict = replace(verdict, checks=[*checks, warning], requirement=requirement)
+    fresh = assessments.build(proposal.fingerprint, before["policy"], before["facts"], verdict, change.now)
+    assessments.replace(change, proposal, fresh, cause="The database was restored from a backup.")
+    authorize.advance(change, [standing.Standing(proposal, requirement, [], change.roster)])

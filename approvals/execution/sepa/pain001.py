@@ -1,0 +1,58 @@
+"""Writes a pain.001.001.09 from signed documents, word for word."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+
+from lxml import etree
+from lxml.builder import ElementMaker  # type: ignore[import-not-found]
+
+from approvals.policy.schema import AccountHolder
+from audit.proof.canonical import JSON
+
+NAMESPACE = "urn:iso:std:iso:20022:tech:xsd:pain.001.001.09"
+E = ElementMaker(namespace=NAMESPACE, nsmap={None: NAMESPACE})
+
+
+def write(id: str, now: datetime, holder: AccountHolder, account: str, documents: Sequence[JSON]) -> bytes:
+    """The file's id is its message id and its one payment's id. Each end-to-end id is a proposal's."""
+    count = str(len(documents))
+    total = str(sum(Decimal(document["parameters"]["amount"]) for document in documents))
+    debtor = [E.Nm(holder.name)]
+    if holder.town and holder.country:
+        debtor.append(E.PstlAdr(E.TwnNm(holder.town), E.Ctry(holder.country)))
+    header = E.GrpHdr(
+        E.MsgId(id),
+        E.CreDtTm(now.isoformat(timespec="seconds")),
+        E.NbOfTxs(count),
+        E.CtrlSum(total),
+        E.InitgPty(E.Nm(holder.name)),
+    )
+    payment = E.PmtInf(
+        E.PmtInfId(id),
+        E.PmtMtd("TRF"),
+        E.BtchBookg("false"),  # so that the statement names each transfer
+        E.NbOfTxs(count),
+        E.CtrlSum(total),
+        E.PmtTpInf(E.SvcLvl(E.Cd("SEPA"))),
+        E.ReqdExctnDt(E.Dt(now.date().isoformat())),
+        E.Dbtr(*debtor),
+        E.DbtrAcct(E.Id(E.IBAN(account))),
+        E.DbtrAgt(E.FinInstnId(E.BICFI(holder.bic) if holder.bic else E.Othr(E.Id("NOTPROVIDED")))),
+        E.ChrgBr("SLEV"),
+        *map(_transfer, documents),
+    )
+    root = E.Document(E.CstmrCdtTrfInitn(header, payment))
+    return bytes(etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True))
+
+
+def _transfer(document: JSON) -> object:
+    parameters = document["parameters"]
+    reference = parameters.get("reference")
+    return E.CdtTrfTxInf(
+        E.PmtId(E.EndToEndId(document["proposal"])),
+        E.Amt(E.InstdAmt(parameters["amount"], Ccy=parameters["currency"])),
+        E.Cdtr(E.Nm(parameters["payee"]["name"])),
+        E.CdtrAcct(E.Id(E.IBAN(parameters["payee"]["iban"]))),
+        *([E.RmtInf(E.Ustrd(reference))] if reference else []),
+    )

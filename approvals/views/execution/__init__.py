@@ -1,0 +1,1 @@
+"""The pages on what is on its way: what needs attention, and SEPA files and reports."""

@@ -1,0 +1,66 @@
+from datetime import timedelta
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django_htmx.http import HttpResponseClientRedirect
+
+from approvals.control import requests
+from approvals.control.settling import Settle
+from approvals.execution import restore
+from approvals.execution.models import Dispatch, Doubt
+from approvals.intake import attachments
+from approvals.proposals.models import Proposal
+from approvals.views import sentences
+from approvals.views.admin.changes import from_form
+from approvals.views.base import EVERY_ROLE, Request, command, page
+from audit import timeline
+from audit.proof import kinds
+from audit.proof.statuses import Status
+
+_MOST = 50
+_OVERDUE = timedelta(days=3)
+_ATTEMPTS = [kind.name for kind in kinds.KINDS.values() if kind.name.startswith("execution.")]
+
+
+@page(EVERY_ROLE)
+def show(request: Request) -> HttpResponse:
+    troubled = Q(status=Status.INDETERMINATE) | Q(
+        Q(sent_at__lt=timezone.now() - _OVERDUE) | Q(dispatch__step=Dispatch.Step.RETRY), status=Status.EXECUTING
+    )
+    unknown = Proposal.objects.filter(troubled, status__in=(Status.INDETERMINATE, Status.EXECUTING))
+    rows = [
+        {
+            "proposal": each,
+            "lines": sentences.read(timeline.about(each.id, 6, named=_ATTEMPTS), request.roster, here=each.id),
+        }
+        for each in unknown.order_by("sent_at")[:_MOST]
+    ]
+    surprises = timeline.newest(
+        20, named=[kinds.CONTRADICTED.name, kinds.RETURNED.name, kinds.FILE_DOWNLOADED_AGAIN.name]
+    )
+    context = {"rows": rows, "count": unknown.count(), "surprises": sentences.read(surprises, request.roster)}
+    if any(freeze.after_restore for freeze in request.roster.freezes):
+        forgotten = Doubt.objects.filter(was_sent=True).exclude(proposal__in=Proposal.objects.values("id"))
+        context |= {"restored": True, "unasked": restore.open_doubts().count(), "forgotten": forgotten[:1000]}
+    return render(request, "execution/attention.html", context)
+
+
+def uploaded(file: "UploadedFile[bytes]") -> bytes:
+    if (file.size or 0) > attachments.MAX_BYTES:
+        raise attachments.too_large()
+    raw: bytes = file.read()
+    return raw
+
+
+@command(Settle.roles)
+def settle(request: Request) -> HttpResponse:
+    wanted, actor = from_form(Settle, request.POST), request.person.id
+    files = [
+        attachments.upload(uploaded(file), actor=actor, name=file.name or "", media_type=file.content_type or "").id
+        for file in request.FILES.getlist("file")
+    ]
+    proposal = requests.ask(wanted, actor=actor, attachment_ids=files)
+    return HttpResponseClientRedirect(proposal.get_absolute_url() if proposal else "/execution")

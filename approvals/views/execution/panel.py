@@ -1,0 +1,32 @@
+"""What a proposal's own page says of its execution."""
+
+from django import template
+from django.utils import timezone
+
+from approvals.control.settling import Settle
+from approvals.execution.models import Dispatch
+from approvals.identity.models import REVIEWER
+from approvals.identity.roster import Member
+from approvals.proposals.models import Proposal
+from audit.proof.canonical import JSON
+from audit.proof.statuses import Status
+
+register = template.Library()
+
+
+@register.filter
+def execution_for(proposal: Proposal, person: Member) -> JSON:
+    if not proposal.sent_at:
+        return {}
+    about: JSON = {"dispatch": Dispatch.objects.filter(pk=proposal.id).first()}
+    if proposal.status == Status.SUCCEEDED:
+        about["undone_by"] = Proposal.objects.filter(compensates=proposal.id).exclude(compensates="")[:10]
+    if (dispatch := about["dispatch"]) and not proposal.is_final:
+        is_sending = proposal.status == Status.EXECUTING and dispatch.step in (
+            dispatch.Step.CALLING,
+            dispatch.Step.RETRY,
+        )
+        about["may_stop"] = is_sending and dispatch.step == dispatch.Step.RETRY and REVIEWER in person.roles
+        about["may_settle"] = not is_sending and not person.roles.keys().isdisjoint(Settle.roles)
+        about["too_early"] = timezone.now() < dispatch.not_after
+    return about

@@ -1,0 +1,93 @@
+from django.db.models import Count, Sum
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.http import content_disposition_header
+from django_htmx.http import HttpResponseClientRedirect
+
+from approvals import refusals
+from approvals.actions import sepa
+from approvals.execution.models import BankLine, BankReport, SepaFile
+from approvals.execution.sepa import files, matching
+from approvals.identity.models import TREASURER
+from approvals.policy import store
+from approvals.proposals.models import Proposal
+from approvals.views import sentences
+from approvals.views.base import EVERY_ROLE, Request, command, page
+from approvals.views.execution.attention import uploaded
+from audit import timeline
+
+_MOST = 30
+_MOST_LINES = 1000
+
+
+@page(EVERY_ROLE)
+def show(request: Request) -> HttpResponse:
+    context = {
+        "in_use": any(each.executor == sepa.EXECUTOR for each in store.in_force(request.version).settings.values()),
+        "waiting": files.waiting()[:_MOST],
+        "sum": files.waiting().aggregate(count=Count("id"), total=Sum("amount")),
+        "files": SepaFile.objects.order_by("-made_at")[:_MOST],
+        "reports": BankReport.objects.order_by("-uploaded_at")[:_MOST],
+        "acts": TREASURER in request.person.roles,
+    }
+    return render(request, "execution/sepa.html", context)
+
+
+@command([TREASURER])
+def gather(request: Request) -> HttpResponse:
+    if not (made := files.gather(actor=request.person.id)):
+        raise refusals.Conflict("nothing_to_send", "No transfer can go now. Each one's page says why not.")
+    return HttpResponseClientRedirect(f"/execution/sepa/files/{made.id}")
+
+
+@page(EVERY_ROLE)
+def file(request: Request, id: str) -> HttpResponse:
+    if not id.isalnum() or not (found := SepaFile.objects.filter(id=id).first()):
+        raise refusals.NotFound("not_found", "There is no such file.")
+    transfers = list(Proposal.objects.filter(dispatch__file=id).order_by("due_at"))
+    context = {
+        "file": found,
+        "transfers": transfers,
+        "lines": sentences.read(timeline.about(id, _MOST), request.roster),
+        "acts": TREASURER in request.person.roles and not any(each.is_final for each in transfers),
+    }
+    return render(request, "execution/file.html", context)
+
+
+@command([TREASURER])
+def download(request: Request, id: str) -> HttpResponse:
+    raw = files.download(id if id.isalnum() else "", actor=request.person.id, again="again" in request.POST)
+    disposition = content_disposition_header(as_attachment=True, filename=f"pain.001-{id}.xml") or ""
+    return HttpResponse(raw, "application/xml", headers={"Content-Disposition": disposition})
+
+
+@command([TREASURER])
+def upload(request: Request) -> HttpResponse:
+    if len(chosen := request.FILES.getlist("file")) != 1:
+        raise refusals.Invalid(((), "Choose one file."))
+    stored, is_new = matching.upload(uploaded(chosen[0]), actor=request.person.id, name=chosen[0].name or "")
+    return HttpResponseClientRedirect(f"/execution/sepa/reports/{stored.id}{'' if is_new else '?again=1'}")
+
+
+@page(EVERY_ROLE)
+def report(request: Request, id: str) -> HttpResponse:
+    if not id.isalnum() or not (found := BankReport.objects.filter(id=id).first()):
+        raise refusals.NotFound("not_found", "There is no such report.")
+    lines = BankLine.objects.filter(report=found)
+    counts = dict(lines.values_list("result").annotate(Count("number")))
+    groups = [
+        # Those that name something of ours come first: a statement is full of other people's business.
+        {
+            "title": result.label,
+            "count": counts[result],
+            "lines": lines.filter(result=result).order_by("-about")[:_MOST_LINES],
+        }
+        for result in (BankLine.Result.ATTENTION, BankLine.Result.UNMATCHED, *list(BankLine.Result)[-2:0:-1])
+        if result in counts
+    ]
+    context = {"report": found, "by": request.roster.name_of(found.uploaded_by), "groups": groups}
+    return render(
+        request,
+        "execution/report.html",
+        context | {"ours": SepaFile.objects.filter(id__in=lines.values("about")).in_bulk()},
+    )
