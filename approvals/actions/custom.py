@@ -29,7 +29,9 @@ class Custom:
         self._validator = Validator(schema, registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
 
     def mistakes(self) -> Iterator[refusals.Fault]:
-        if errors := list(Validator(Validator.META_SCHEMA).iter_errors(self._schema)):
+        if errors := list(
+            Validator(Validator.META_SCHEMA, format_checker=Validator.FORMAT_CHECKER).iter_errors(self._schema)
+        ):
             yield from ((("schema", *error.absolute_path), f"{error.message}.") for error in errors)
             return
         yield from ((("schema",), message) for message in self._unknowns(self._schema))

@@ -29,7 +29,7 @@ def currency_code(given: str) -> str:
     return code
 
 
-def minor_units(given: str | int | float, currency: str) -> int:
+def minor_units(given: str | int | float, currency: str, *, least: int = 1) -> int:
     decimals = _DECIMALS[currency]
     if isinstance(given, str):
         whole, fraction = _digits(given.strip(), decimals)
@@ -40,7 +40,7 @@ def minor_units(given: str | int | float, currency: str) -> int:
     digits = whole.lstrip("0") + fraction.ljust(decimals, "0")[:decimals]
     if len(digits) > len(str(MAX_MINOR_UNITS)):
         raise ValueError(f"An amount can be at most {decimal_text(MAX_MINOR_UNITS, currency)} {currency}")
-    if (units := int(digits or 0)) <= 0:
+    if (units := int(digits or 0)) < least:
         raise ValueError("An amount must be more than zero")
     return units
 

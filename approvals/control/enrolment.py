@@ -16,6 +16,7 @@ from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
 from audit.proof import assertions, kinds
 from audit.proof.canonical import JSON
+from audit.proof.quorum import Quorum, Requirement
 
 
 class AddPasskey(ConsoleChange, action="add_passkey"):
@@ -41,20 +42,22 @@ class AddPasskey(ConsoleChange, action="add_passkey"):
         return self.invited_by or proposer
 
     def verdict(self, roster: Roster, proposer: str) -> Verdict:
+        seats: tuple[str, ...]
         if not self.invited_by:
-            title, seat = "A passkey that this person already has signs for the new one", self.person
+            title, seats = "A passkey that this person already has signs for the new one", (self.person,)
             detail = "Approve it only if you have just made it yourself."
         else:
             title = "Someone other than the holder of the invitation link confirms the passkey"
             detail = "Reach this person by a way that you trust, and approve only if they read you the code."
             others = [p for p in roster.people.values() if p.passkeys and p.id not in (self.person, self.invited_by)]
-            seat = ADMINISTRATOR
+            seats = (ADMINISTRATOR,)
             if not any(ADMINISTRATOR in other.roles for other in others):
                 if base.is_sole_administrator(self.invited_by):
                     return base.working_alone(title)
-                seat = REVIEWER
+                # An administrator's key is half of every change, so one reviewer's word is not enough for it.
+                seats = (REVIEWER,) * (2 if ADMINISTRATOR in roster.person(self.person).roles else 1)
         check = verdicts.check(base.RULE, title, verdicts.SATISFIED, "warn", detail)
-        return Verdict([check], base.one_of(seat, proposer_signs=not self.invited_by))
+        return Verdict([check], Requirement((Quorum(seats),), proposer_signs=not self.invited_by))
 
     def apply(self, change: Change, *, actor: str) -> None:
         key = {"id": self.passkey, "public_key": self.public_key}

@@ -27,12 +27,14 @@ class SetPayee(ConsoleChange, action="set_payee"):
         return Payee.objects.filter(iban=self.iban).values("name", "standing").first()  # type: ignore[return-value]
 
     def narrows(self, change: Change) -> bool:
-        # Renaming an entry would take its old name out of the register, which could lift a block on that name.
-        before = self.replaces(change)
-        return self.standing == "blocked" and (not before or before["name"] == self.name)
+        return self.standing == "blocked"
 
     def apply(self, change: Change, *, actor: str) -> None:
-        payees.register(change, actor=actor, **self.model_dump())
+        # A block keeps the registered name: one person must not be able to take a name out of the register.
+        kept = self.replaces(change) if self.narrows(change) else None
+        payees.register(
+            change, actor=actor, iban=self.iban, standing=self.standing, name=(kept or {}).get("name", self.name)
+        )
 
 
 class _OfBudget(ConsoleChange):
@@ -46,7 +48,7 @@ class _OfBudget(ConsoleChange):
     def replaces(self, change: Change) -> JSON | None:
         if not (budget := self._stored()):
             return None
-        return {"limit": budget.limit and money.decimal_text(budget.limit, budget.currency)}
+        return {"limit": None if budget.limit is None else money.decimal_text(budget.limit, budget.currency)}
 
 
 class SetBudget(_OfBudget, action="set_budget"):
@@ -57,12 +59,12 @@ class SetBudget(_OfBudget, action="set_budget"):
         if self.limit and not self.currency:
             raise ValueError("A limit needs a currency")
         if self.limit and self.currency:
-            self.limit = money.decimal_text(money.minor_units(self.limit, self.currency), self.currency)
+            self.limit = money.decimal_text(money.minor_units(self.limit, self.currency, least=0), self.currency)
         return self
 
     @property
     def _units(self) -> int | None:
-        return money.minor_units(self.limit, self.currency) if self.limit and self.currency else None
+        return money.minor_units(self.limit, self.currency, least=0) if self.limit and self.currency else None
 
     def summary(self, roster: Roster) -> str:
         terms = budgets.describe(self.currency or "", self.period, self._units)

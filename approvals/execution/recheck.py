@@ -197,7 +197,7 @@ class Recheck:
         verdict = self._policy.evaluate(case.action, case.parameters, facts)
         if verdict.expires_in and proposal.revised_at + verdict.expires_in <= now:
             return Objection("It expired.", kinds.EXPIRED)
-        if not assessments.is_stricter(verdict, than=contents.json(proposal.assessment, of=proposal.id)):
+        if not assessments.is_stricter(verdict, facts, than=contents.json(proposal.assessment, of=proposal.id)):
             return None
         stricter = assessments.build(proposal.fingerprint, self._policy.digest, facts, verdict, now)
         if verdict.denial:

@@ -44,7 +44,12 @@ def digest_of(token: str) -> str:
 
 def issue_token(log: Amendment, agent: str, digest: str, *, actor: str, expires_at: datetime | None = None) -> Token:
     token = Token.objects.create(
-        id=people.new_id("token"), agent_id=agent, digest=digest, added_at=log.now, expires_at=expires_at
+        id=people.new_id("token"),
+        agent_id=agent,
+        digest=digest,
+        issued_by=actor,
+        added_at=log.now,
+        expires_at=expires_at,
     )
     expiry = expires_at and canonical.timestamp(expires_at)
     log.record(kinds.TOKEN_ISSUED, actor=actor, subject=agent, token=token.id, expires_at=expiry)

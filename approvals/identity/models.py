@@ -105,6 +105,7 @@ class Token(Authoritative):
     id = id_field(primary_key=True)
     agent = models.ForeignKey(Agent, models.PROTECT)
     digest = id_field(unique=True)
+    issued_by = id_field()  # who was shown it, and so could propose with it
     added_at = models.DateTimeField()
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)

@@ -44,6 +44,14 @@ class Roster:
             raise refusals.NotFound("not_found", "There is no such person.")
         return self.people[id]
 
+    def answerable_for(self, agent: str, since: datetime) -> set[str]:
+        """Its owner, and whoever was shown a token of its that has been of use since then."""
+        tokens = (token for token in self.tokens.values() if token.agent_id == agent)
+        shown = {
+            token.issued_by for token in tokens if min(token.revoked_at or since, token.expires_at or since) >= since
+        }
+        return shown | {self.agents[agent].owner_id} if agent in self.agents else shown
+
     def freeze_on(self, agent: str) -> Freeze | None:
         return next((freeze for freeze in self.freezes if freeze.agent in ("", agent)), None)
 

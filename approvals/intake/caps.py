@@ -1,17 +1,18 @@
 """How much one agent may ask of the reviewers: so many requests a minute, so many proposals open."""
 
+from datetime import datetime
+
 from approvals import refusals
 from approvals.identity.models import Agent
 from approvals.proposals import expiry, totals
-from approvals.proposals.change import Change
 from audit import sql
 
 
 class Caps:
     """Counts within one transaction, which holds `locks` for each agent."""
 
-    def __init__(self, change: Change) -> None:
-        self._change = change
+    def __init__(self, sums: totals.Totals, now: datetime) -> None:
+        self._totals, self._now = sums, now
         self._open: dict[str, int] = {}
 
     @staticmethod
@@ -19,9 +20,9 @@ class Caps:
         return [totals.by_agent(agent.id)] if agent.most_a_minute or agent.most_open else []
 
     def admit(self, agent: Agent, *, opens: bool) -> None:
-        now = self._change.now
+        now = self._now
         this_minute = totals.Since(totals.requests_of(agent.id), "", totals.minute_of(now))
-        if agent.most_a_minute and self._change.totals.sum(this_minute) >= agent.most_a_minute:
+        if agent.most_a_minute and self._totals.sum(this_minute) >= agent.most_a_minute:
             detail = f"You may submit or revise {agent.most_a_minute} times a minute. Send this again later."
             raise refusals.TooMany("too_fast", detail, retry_after=60 - now.second)
         if agent.most_open and opens:
@@ -33,4 +34,4 @@ class Caps:
                 raise refusals.TooMany("too_many_open", detail, retry_after=60)
             self._open[agent.id] += 1
         if agent.most_a_minute:
-            self._change.totals.add(*this_minute, 1)
+            self._totals.add(*this_minute, 1)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from django.utils import timezone
+
 from approvals import refusals
 from approvals.identity import authority, roster
 from approvals.intake import drafts, filing
@@ -10,7 +12,7 @@ from approvals.intake.caps import Caps
 from approvals.intake.models import Revision
 from approvals.policy import sources, store
 from approvals.policy.facts import Case, Facts
-from approvals.proposals import access, expiry
+from approvals.proposals import access, expiry, totals
 from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
 from approvals.review import authorize
@@ -33,8 +35,17 @@ class Request:
         self._version: authority.Version | None = None
         self._readings: sources.Readings = {}
         self.read_at(version)
-        if case := self.case:
-            [self._readings] = sources.consult(store.in_force(version), [(case.action, case.parameters)])
+        policy = store.in_force(version)
+        if (
+            (case := self.case)
+            and policy.sources_for(case.action)
+            and not Revision.objects.filter(key=self.key).exists()
+        ):
+            try:  # ahead of the real count, so that an agent past its caps does not keep the sources busy
+                Caps(totals.Totals(), timezone.now()).admit(roster.at(version).agent(actor), opens=not revises)
+                [self._readings] = sources.consult(policy, [(case.action, case.parameters)])
+            except refusals.TooMany as refusal:
+                self.draft: drafts.Draft | refusals.Refusal = refusal
 
     def read_at(self, version: authority.Version) -> None:
         if version == self._version:
@@ -42,7 +53,6 @@ class Request:
         before, self._version = self._version, version
         if before and store.in_force(before).sources != store.in_force(version).sources:
             self._readings = {}
-        self.draft: drafts.Draft | refusals.Refusal
         try:
             self.draft = drafts.read(self._body, roster.at(version).agent(self.actor), store.in_force(version))
         except refusals.Refusal as refusal:
@@ -73,7 +83,7 @@ def submit_all(requests: Sequence[Request]) -> list[Receipt | refusals.Refusal]:
 
 class _Batch:
     def __init__(self, change: Change, requests: Sequence[Request]) -> None:
-        self.change, self.policy, self.caps = change, store.in_force(change.version), Caps(change)
+        self.change, self.policy, self.caps = change, store.in_force(change.version), Caps(change.totals, change.now)
         self.opened: dict[str, Standing] = {}
         for request in requests:
             request.read_at(change.version)
@@ -112,6 +122,8 @@ class _Batch:
         return Receipt(self._file(request, draft, revised), True)
 
     def _file(self, request: Request, draft: drafts.Draft, revised: Proposal | None) -> Proposal:
+        if revised and revised.sampled and revised.status == Status.PROPOSAL:  # no one will see what was drawn
+            self.change.totals.add(totals.unseen_samples_of(request.actor), "", totals.minute_of(self.change.now), 1)
         if revised:
             self.change.edit(revised, amount=None, allowance="")  # what is being replaced counts towards no total
         judgement = None

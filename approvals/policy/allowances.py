@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any
 
 from approvals.actions import Gist, money
@@ -79,3 +80,9 @@ def apply(allowances: Sequence[Allowance], verdict: Verdict, activation: Any, gi
         if objection[1] == _SAMPLED:  # and no other allowance gets a second draw at it
             return replace(verdict, checks=verdict.checks + missed, sampled=True)
     return replace(verdict, checks=verdict.checks + missed)
+
+
+def generous_facts(allowances: Sequence[Allowance], amount: int | None, day: date, *, revised: bool = False) -> JSON:
+    """For trying a policy: nothing of any allowance is used up, and no sample is drawn."""
+    used = {USED + allowance.spec.name: amount or 1 for allowance in allowances}
+    return {TODAY: day.isoformat(), REVISED: revised, DRAW: schema.DRAWS - 1, **used}

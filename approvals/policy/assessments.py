@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
+from approvals.policy import payees
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
@@ -28,13 +29,16 @@ def verdict_of(assessment: JSON) -> Verdict:
     return Verdict(assessment["checks"], Requirement.from_json(assessment["requirement"]))
 
 
-def is_stricter(verdict: Verdict, than: JSON) -> bool:
+def is_stricter(verdict: Verdict, facts: Mapping[str, JSON], than: JSON) -> bool:
     """Whether a verdict demands, or warns of, anything that those who signed an assessment did not see."""
     seen = {(check["rule"], check["outcome"], check["effect"]) for check in than["checks"]}
     warns_anew = any(
         check["effect"] in ("warn", "deny") and (check["rule"], check["outcome"], check["effect"]) not in seen
         for check in verdict.checks
     )
+    was, now = (each.get(payees.STATUS, {}).get("value") for each in (than["facts"], facts))
+    if was != now and now in (payees.OTHER_ACCOUNT, payees.OTHER_NAME):  # the same warning, for a graver cause
+        warns_anew |= any(check["effect"] == "warn" for check in verdict.checks)
     return warns_anew or not verdict_of(than).requirement.implies(verdict.requirement)
 
 

@@ -45,9 +45,12 @@ def _failures(policy: Policy, example: Example) -> Iterator[str]:
     except refusals.Invalid as refusal:
         yield f"it would be refused: {refusal.detail}"
         return
-    usual = _usual_facts(policy, example.action, parameters)
-    for name in example.facts.keys() - usual.keys() - {*policy.language.facts}:
-        yield f"there is no fact {name}"
+    amount = policy.actions[example.action].gist(parameters).amount
+    usual = allowances.generous_facts(policy.allowances[example.action], amount, timezone.now().date())
+    usual[duplicates.FACT] = duplicates.NONE
+    if mistakes := list(_mistakes_in_facts(policy, example.facts, usual)):
+        yield from mistakes
+        return
 
     facts = {name: {"value": value} for name, value in (usual | example.facts).items()}
     verdict = policy.evaluate(example.action, parameters, facts)
@@ -59,13 +62,15 @@ def _failures(policy: Policy, example: Example) -> Iterator[str]:
             yield f"{rule} is {outcomes.get(rule, 'not applied')}, not {expected}"
 
 
-def _usual_facts(policy: Policy, action: str, parameters: JSON) -> JSON:
-    """Unless a case says otherwise, it is the day's first of its kind, and is not drawn for a sample."""
-    own = policy.actions[action].gist(parameters).amount or 1
-    return {
-        duplicates.FACT: duplicates.NONE,
-        allowances.TODAY: timezone.now().date().isoformat(),
-        allowances.REVISED: False,
-        allowances.DRAW: schema.DRAWS - 1,
-        **{allowances.USED + allowance.spec.name: own for allowance in policy.allowances[action]},
-    }
+def _mistakes_in_facts(policy: Policy, facts: JSON, usual: JSON) -> Iterator[str]:
+    for name, value in facts.items():
+        if name not in usual and name not in policy.language.facts:
+            yield f"there is no fact {name}"
+        elif name.endswith(".total_24h") and type(value) is not int:
+            yield f"{name} is a whole number of minor units"
+        elif name in usual and type(value) is not type(usual[name]):
+            yield f"{name} is written like {usual[name]}"
+        try:
+            policy.language.check_value(name, value)
+        except ValueError as error:
+            yield str(error)

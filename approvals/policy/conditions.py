@@ -7,6 +7,9 @@ from typing import Any
 
 from cel_expr_python import cel
 
+from approvals.actions import money
+from approvals.actions.transfer import Transfer
+
 # From the document
 _GIVEN = {
     "action": cel.Type.STRING,
@@ -28,7 +31,10 @@ SOURCE = "source."  # and its name
 _TYPES = {"number": cel.Type.DYN, "string": cel.Type.STRING, "boolean": cel.Type.BOOL}
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"|\'(?:[^\'\\]|\\.)*\'')
 _NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*)(?:\s*(\.)\s*([A-Za-z_]\w*))?")
-_PAYEE_STATUS = re.compile(r"""payee\.status\s*(?:[=!]=\s*(["'][^"']*["'])|in\s*(\[[^\]]*\]))""")
+_COMPARED = re.compile(r"""(?<![\w.])([\w.]+)\s*(?:[=!]=\s*(["'][^"']*["'])|in\s*(\[[^\]]*\]))""")
+_MONEY = r"(?<![\w.])(?:amount|(?:payee|agent)\.total_24h)\b"
+_BARE_NUMBER = re.compile(rf"{_MONEY}\s*[<>=!]=?\s*[1-9]|(?<![\w.])[1-9][\d.]*\s*[<>=!]=?\s*{_MONEY}")
+_OF_TRANSFERS = {"amount", "currency", LIMIT, "agent.total_24h", "payee.status", "payee.total_24h"}
 PAYEE_STATUSES = ("known", "new", "blocked", "other_account", "other_name")
 
 
@@ -37,6 +43,7 @@ class Condition:
     program: Any
     facts: frozenset[str]  # that it reads
     reads_limit: bool
+    reads_money: bool
 
     def holds(self, activation: Any) -> bool | None:
         """None where it is not evaluable. An error's value is its message."""
@@ -47,7 +54,9 @@ class Condition:
 class Language:
     """The names that one policy's conditions may use."""
 
-    def __init__(self, source_types: Mapping[str, str]) -> None:
+    def __init__(self, source_types: Mapping[str, str], actions: Collection[str]) -> None:
+        self._choices = {"payee.status": PAYEE_STATUSES, "action": actions}
+        self._has_transfers = Transfer.name in actions
         self._facts = _FACTS | {SOURCE + name: _TYPES[kind] for name, kind in source_types.items()}
         self._environment = cel.NewEnv(variables={**_GIVEN, **self._facts, LIMIT: cel.Type.INT})
 
@@ -63,11 +72,25 @@ class Language:
             raise ValueError(f"At character {found[1]}: {found[2]}." if found else str(error)) from None
         if program.return_type() not in (cel.Type.BOOL, cel.Type.DYN):
             raise ValueError("A condition must be true or false.")
-        for compared in _PAYEE_STATUS.findall(source):
-            for status in set(re.findall(r"\w+", "".join(compared))).difference(PAYEE_STATUSES):
-                raise ValueError(f"payee.status is never {status}. It is one of {', '.join(PAYEE_STATUSES)}.")
-        names = {"".join(parts) for parts in _NAME.findall(_STRING.sub("", source))}
-        return Condition(program, frozenset(names.intersection(self._facts)), LIMIT in names)
+        for name, *literals in _COMPARED.findall(source):
+            for literal in _STRING.findall("".join(literals)):
+                self.check_value(name, literal[1:-1])
+        code = _STRING.sub("", source)
+        names = {"".join(parts) for parts in _NAME.findall(code)}
+        if _BARE_NUMBER.search(code):
+            raise ValueError("A bare number has no currency, and would be minor units. Compare with limit.")
+        if re.search(r"parameters\.amount\s*[<>]|[<>]=?\s*parameters\.amount\b", code) and self._has_transfers:
+            raise ValueError("parameters.amount is text. Compare amount with limit.")
+        return Condition(
+            program, frozenset(names.intersection(self._facts)), LIMIT in names, bool(names & _OF_TRANSFERS)
+        )
+
+    def check_value(self, name: str, value: object) -> None:
+        """A misspelt value would never match, and so would switch its rule off."""
+        if name == "currency" and money.currency_code(str(value)) != value:
+            raise ValueError(f"Write the currency as {str(value).upper()}.")
+        if name in self._choices and value not in self._choices[name]:
+            raise ValueError(f"{name} is never {value}. It is one of {', '.join(self._choices[name])}.")
 
     def activate(self, values: Mapping[str, Any]) -> Any:
         return self._environment.Activation(values)

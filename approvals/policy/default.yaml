@@ -6,12 +6,6 @@ actions:
   tool.call: {mode: gate}
 
 rules:
-  - name: blocked-payee
-    title: The payee is not blocked
-    actions: [payment.transfer]
-    check: payee.status != "blocked"
-    otherwise: deny
-
   - name: known-payee
     title: The payee and account are in the register
     actions: [payment.transfer]

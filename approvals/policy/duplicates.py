@@ -1,9 +1,10 @@
 """Paying one invoice twice. This check is built in, and no policy can take it away."""
 
+import re
 from collections.abc import Collection, Mapping
 
 from approvals.actions import Gist
-from approvals.policy import payees, verdicts
+from approvals.policy import verdicts
 from approvals.proposals.models import Proposal
 from audit import keys, sql
 from audit.proof.canonical import JSON
@@ -14,6 +15,8 @@ NONE, OPEN, PAID = "none", "open", "paid"
 _TITLE = "No other transfer has this account, amount, currency and reference"
 _UNRESOLVED = ", ".join(f"'{status}'" for status in sorted(set(Status) - FINAL))
 
+_WORDS = re.compile(r"\d+|[^\W\d_]+")
+
 # Two of each, as a revision has to pass over itself.
 _NEWEST = f"""
     SELECT key, twin.* FROM json_array_elements_text(%s) key, LATERAL (
@@ -21,14 +24,14 @@ _NEWEST = f"""
          WHERE twin_key = key AND status IN ({_UNRESOLVED}) ORDER BY revised_at DESC LIMIT 2)
         UNION ALL
         (SELECT id, proposer, '{PAID}', revised_at FROM proposals_proposal
-         WHERE twin_key = key AND status = 'succeeded' ORDER BY revised_at DESC LIMIT 1)
+         WHERE twin_key = key AND (status = 'succeeded' OR self_reported) ORDER BY revised_at DESC LIMIT 1)
     ) twin ORDER BY 4, 5 DESC
 """
 
 
 def key_of(transfer: Gist) -> str:
     """A reference counts as the same whatever its case, spacing and punctuation."""
-    parts = transfer.iban, transfer.amount, transfer.currency, payees.name_key(transfer.reference)
+    parts = transfer.iban, transfer.amount, transfer.currency, _WORDS.findall(transfer.reference.casefold())
     return keys.mac("twin", *parts)[:32] if transfer.amount else ""
 
 
@@ -60,7 +63,13 @@ def judge(parameters: JSON, facts: Mapping[str, JSON]) -> JSON | None:
     if "value" not in fact:
         return verdicts.check(RULE, _TITLE, verdicts.NOT_EVALUABLE, "deny")
     if fact["value"] == PAID:
-        return verdicts.check(RULE, _TITLE, verdicts.VIOLATED, "warn", "The same was already paid.")
+        return verdicts.check(
+            RULE,
+            _TITLE,
+            verdicts.VIOLATED,
+            "warn",
+            "The same was already paid, or let out with only the agent's word that it failed.",
+        )
     if "twin" in fact and parameters.get("duplicate_of") == fact["twin"]:
         detail = "The same is still unresolved. The agent says that both are to be paid."
         return verdicts.check(RULE, _TITLE, verdicts.VIOLATED, "warn", detail)

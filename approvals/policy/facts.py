@@ -34,7 +34,11 @@ class Case:
     def locks(self, policy: Policy) -> list[str]:
         """What to hold while a new case is assessed, so that those that race for a total take turns."""
         if self.gist.amount:
-            return [totals.to_payee(self.gist.iban), totals.by_agent(self.proposer)]
+            return [
+                totals.to_payee(self.gist.iban),
+                f"name {payees.name_key(self.gist.party)}",
+                totals.by_agent(self.proposer),
+            ]
         return [totals.by_agent(self.proposer)] if policy.allowances[self.action] else []
 
 
@@ -49,7 +53,7 @@ class Facts:
         transfers = [case for case in cases if case.gist.amount]
         self._register = payees.Register([case.gist for case in transfers])
         self.twins = duplicates.Twins([case.gist for case in transfers if not case.earlier_facts])
-        change.totals.fetch(since for case in cases for since in self._totals(case).values())
+        change.totals.fetch(since for case in cases for parts in self._totals(case).values() for since in parts)
 
     def of(self, case: Case) -> dict[str, JSON]:
         facts = {"agent.name": self._fact("agent register", self._change.roster.name_of(case.proposer))}
@@ -63,7 +67,7 @@ class Facts:
         return {**self._taken_once(case), **case.earlier_facts, **facts}
 
     def _taken_once(self, case: Case) -> dict[str, JSON]:
-        sums = {name: self._change.totals.sum(since) for name, since in self._totals(case).items()}
+        sums = {name: sum(map(self._change.totals.sum, parts)) for name, parts in self._totals(case).items()}
         unseen = sums.pop(_UNSEEN, None)
         own = case.gist.amount or 1
         facts = {name: self._fact("running totals", min(total + own, MAX_NUMBER)) for name, total in sums.items()}
@@ -76,23 +80,21 @@ class Facts:
             facts[duplicates.FACT] = self._fact("proposals", twin["value"]) | twin
         return facts
 
-    def _totals(self, case: Case) -> dict[str, totals.Since]:
-        """The running totals that are still to be read for a case, by fact."""
+    def _totals(self, case: Case) -> dict[str, list[totals.Since]]:
+        """The running totals that are still to be read for a case, by the fact that they add up to."""
         keys = {}
         if case.gist.amount:
-            keys = {
-                "payee.total_24h": totals.to_payee(case.gist.iban),
-                "agent.total_24h": totals.by_agent(case.proposer),
-            }
+            keys["payee.total_24h"] = [totals.to_payee(iban) for iban in self._register.accounts(case.gist.iban)]
+            keys["agent.total_24h"] = [totals.by_agent(case.proposer)]
         for allowance in self._policy.allowances[case.action]:
-            keys[allowances.USED + allowance.spec.name] = totals.allowed_to(case.proposer, allowance.spec.name)
+            keys[allowances.USED + allowance.spec.name] = [totals.allowed_to(case.proposer, allowance.spec.name)]
         wanted = {
-            name: totals.Since(key, case.gist.currency, self._start)
-            for name, key in keys.items()
+            name: [totals.Since(key, case.gist.currency, self._start) for key in parts]
+            for name, parts in keys.items()
             if name not in case.earlier_facts
         }
         if self._policy.allowances[case.action] and allowances.DRAW not in case.earlier_facts:
-            wanted[_UNSEEN] = totals.Since(totals.unseen_samples_of(case.proposer), "", self._start)
+            wanted[_UNSEEN] = [totals.Since(totals.unseen_samples_of(case.proposer), "", self._start)]
         return wanted
 
     def _fact(self, source: str, value: object) -> JSON:

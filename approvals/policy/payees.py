@@ -1,14 +1,18 @@
 """The payee register: whose accounts the console knows, whatever an agent says."""
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from approvals.actions import Gist
 from approvals.identity.authority import Amendment
+from approvals.policy import verdicts
 from approvals.policy.models import Payee
 from audit import sql
 from audit.proof import kinds
+from audit.proof.canonical import JSON
 
+RULE = "blocked"
+STATUS = "payee.status"
 NEW = "new"
 OTHER_ACCOUNT = "other_account"  # a registered name, with an account that is not registered
 OTHER_NAME = "other_name"  # a registered account, under a name that is not its own
@@ -29,12 +33,17 @@ class Register:
 
     def __init__(self, transfers: Collection[Gist]) -> None:
         ibans, names = {gist.iban for gist in transfers}, {name_key(gist.party) for gist in transfers}
-        tail = "WHERE iban = ANY(%s) OR name_key = ANY(%s)"
-        found = sql.select(Payee, tail, [*ibans], [*names]) if transfers else []
+        tail = "WHERE name_key = ANY(%s::text[] || ARRAY(SELECT name_key FROM policy_payee WHERE iban = ANY(%s)))"
+        found = sql.select(Payee, tail, [*names], [*ibans]) if transfers else []
         self._by_iban = {payee.iban: payee for payee in found}
         self._by_name: dict[str, list[Payee]] = {}
         for payee in found:
             self._by_name.setdefault(payee.name_key, []).append(payee)
+
+    def accounts(self, iban: str) -> list[str]:
+        """All that are registered for the payee whose account this is."""
+        payee = self._by_iban.get(iban)
+        return [each.iban for each in self._by_name[payee.name_key]] if payee else [iban]
 
     def status(self, transfer: Gist) -> str | None:
         """None where the register cannot be trusted."""
@@ -48,3 +57,13 @@ class Register:
         if Payee.Standing.BLOCKED in standings and Payee.Standing.KNOWN not in standings:
             return Payee.Standing.BLOCKED.value
         return OTHER_ACCOUNT if standings else NEW
+
+
+def judge(facts: Mapping[str, JSON]) -> JSON | None:
+    """A block is built in, so that it holds whatever the policy says."""
+    fact, title = facts.get(STATUS, {}), "The payee is not blocked"
+    if "missing" in fact:
+        return verdicts.check(RULE, title, verdicts.NOT_EVALUABLE, "deny")
+    return (
+        verdicts.check(RULE, title, verdicts.VIOLATED, "deny") if fact.get("value") == Payee.Standing.BLOCKED else None
+    )

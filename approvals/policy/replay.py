@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from approvals import refusals
-from approvals.policy import allowances, assessments, schema, wording
+from approvals.policy import allowances, assessments, wording
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.models import CONSOLE, Proposal
@@ -51,13 +51,8 @@ def _would(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON) 
         action.normalise(document["parameters"])
     except refusals.Invalid:
         return "refused: outside the schema"
-    # A new allowance has no past, so it is shown at its most generous: not used up, and not sampled.
-    generous: JSON = {
-        allowances.TODAY: proposal.revised_at.date().isoformat(),
-        allowances.REVISED: proposal.revision > 1,
-        allowances.DRAW: schema.DRAWS - 1,
-        **{allowances.USED + each.spec.name: proposal.amount or 1 for each in draft.allowances[action.name]},
-    }
+    day, revised = proposal.revised_at.date(), proposal.revision > 1
+    generous = allowances.generous_facts(draft.allowances[action.name], proposal.amount, day, revised=revised)
     facts = {name: {"value": value} for name, value in generous.items()} | assessment["facts"]
     words = _in_words(draft.evaluate(action.name, document["parameters"], facts))
     return words if draft.target_of(action.name) == document["target"] else f"{words}; another executor or account"

@@ -8,7 +8,7 @@ from typing import Any
 from approvals import actions, refusals
 from approvals.actions import custom, sepa
 from approvals.actions.transfer import Transfer
-from approvals.policy import allowances, conditions, duplicates, schema, verdicts
+from approvals.policy import allowances, conditions, duplicates, payees, schema, verdicts
 from approvals.policy.conditions import Condition
 from approvals.policy.verdicts import NOT_EVALUABLE, ONE_REVIEWER, SATISFIED, VIOLATED, Verdict
 from approvals.policy.yamlfile import YamlFile
@@ -54,11 +54,11 @@ class Policy:
         file = YamlFile(source)
         spec = file.validate(schema.PolicyFile)
         self.settings, self.sources = spec.actions, spec.sources
-        self.language = conditions.Language({name: source.type for name, source in spec.sources.items()})
+        self.language = conditions.Language({name: source.type for name, source in spec.sources.items()}, spec.actions)
         self.actions: dict[str, actions.Action] = {}
         self.allowances: dict[str, list[allowances.Allowance]] = {name: [] for name in spec.actions}
         self._rules: dict[str, list[_Rule]] = {name: [] for name in spec.actions}
-        self._names = {duplicates.RULE}
+        self._names = {duplicates.RULE, payees.RULE}
         self._faults: list[refusals.Fault] = []
 
         for name, settings in spec.actions.items():
@@ -88,8 +88,8 @@ class Policy:
         gist = self.actions[action].gist(parameters)
         values = {name: fact["value"] for name, fact in facts.items() if "value" in fact}
         verdict, activation = self._apply(self._rules[action], action, parameters, gist, values)
-        if gist.amount is not None and (duplicate := duplicates.judge(parameters, facts)):
-            verdict.checks.append(duplicate)
+        if gist.amount is not None:
+            verdict.checks.extend(filter(None, (payees.judge(facts), duplicates.judge(parameters, facts))))
         return allowances.apply(self.allowances[action], verdict, activation, gist, values)
 
     def foresee(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:
@@ -153,7 +153,9 @@ class Policy:
             self._faults.append(((*at, "limit"), "No condition of this rule reads limit, so it would limit nothing."))
         rule = _Rule(spec, when, check, spec.requirement)
         for action in dict.fromkeys(spec.actions or self._rules):
-            if self._is_listed((*at, "actions"), action):
+            if action != Transfer.name and any(part and part.reads_money for part in (when, check)):
+                self._faults.append((at, f"This reads what {action} has not. Say actions: [{Transfer.name}]."))
+            elif self._is_listed((*at, "actions"), action):
                 self._rules[action].append(rule)
 
     def _add_allowance(self, at: strict.Path, spec: schema.Allowance) -> None:

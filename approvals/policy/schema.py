@@ -23,7 +23,9 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 def _duration(given: object) -> timedelta:
     if not (match := re.fullmatch(r"([1-9][0-9]{0,5}) ?([smhd])", str(given))):
         raise ValueError("Write a duration as a number and s, m, h or d, such as 4h")
-    return timedelta(**{_UNITS[match[2]]: int(match[1])})
+    if (duration := timedelta(**{_UNITS[match[2]]: int(match[1])})) > timedelta(days=3650):
+        raise ValueError("A duration can be at most 3650d")
+    return duration
 
 
 def _amounts(given: object) -> dict[str, int]:
@@ -78,7 +80,9 @@ class ActionSettings(Section):
     @field_validator("account")
     @classmethod
     def _compact(cls, account: str | None) -> str | None:
-        return account and "".join(account.split())
+        """Budgets find an account by its spelling, so an IBAN has one."""
+        compact = "".join((account or "").split())
+        return iban.normalise(compact) if re.match(r"[A-Za-z]{2}[0-9]{2}", compact) else compact or None
 
     @model_validator(mode="after")
     def _one_mode(self) -> Self:
@@ -87,7 +91,7 @@ class ActionSettings(Section):
         if self.executor == sepa.EXECUTOR and (
             not self.account_holder or not self.account or iban.normalise(self.account) != self.account
         ):
-            raise ValueError("SEPA needs an account, as an IBAN in capitals, and an account_holder with a name")
+            raise ValueError("SEPA needs an account, as an IBAN, and an account_holder with a name")
         if self.executor == CONSOLE:
             raise ValueError(f"The executor {CONSOLE} is for changes to the console itself")
         return self

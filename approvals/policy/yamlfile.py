@@ -33,7 +33,8 @@ def typed(value: Any) -> Any:
         return [typed(member) for member in value]
     if isinstance(value, _Plain):
         with suppress(strict.MalformedJSON):
-            return strict.loads(value.encode())
+            read = strict.loads(value.encode())
+            return float(read) if type(read) is int and "." in value else read
     return str(value)
 
 
@@ -76,7 +77,9 @@ class YamlFile:
         depth = 0
         for event in yaml.parse(source, yaml.CBaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if isinstance(event, yaml.AliasEvent):
+            if getattr(event, "tag", None):
+                problem = 'YAML takes a leading ! for a tag, and would drop it. Put the whole value in "quotes".'
+            elif getattr(event, "anchor", None):
                 problem = "Write the value out: whoever reviews this file should not have to follow aliases."
             elif depth > _MAX_DEPTH:
                 problem = f"This is nested more than {_MAX_DEPTH} levels deep."

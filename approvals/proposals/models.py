@@ -67,7 +67,11 @@ class Proposal(Sealed):
             _index("proposal_open", set(Status) - statuses.FINAL, "changed_at", "id"),
             _index("proposal_of_proposer", statuses.UNSENT, "proposer"),
             _index("proposal_open_twin", set(Status) - statuses.FINAL, "twin_key", "revised_at"),
-            _index("proposal_paid_twin", {Status.SUCCEEDED}, "twin_key", "revised_at"),
+            models.Index(
+                name="proposal_paid_twin",
+                fields=["twin_key", "revised_at"],
+                condition=Q(status=Status.SUCCEEDED.value) | Q(self_reported=True),
+            ),
             models.Index(name="proposal_undoing", fields=["compensates"], condition=~Q(compensates="")),
             _index("proposal_closed", statuses.FINAL, "changed_at", "id"),
         ]

@@ -61,14 +61,17 @@ class Standing:
     @property
     def is_reachable(self) -> bool:
         """Whether the people who have passkeys now could meet the requirement, if all of them signed."""
-        signed = {approval.person for approval in self.approvals}
+        return self._is_reachable_after([])
+
+    def _is_reachable_after(self, next_to_sign: list[Member]) -> bool:
+        signed = {approval.person for approval in self.approvals} | {person.id for person in next_to_sign}
         others = [
             person.seats
             for person in self.roster.people.values()
             if person.id not in signed | self.requesters
             and any(key.device_bound >= self.requirement.device_bound for key in person.passkeys.values())
         ]
-        signers = self._signers
+        signers = self._signers + [person.seats for person in next_to_sign]
         return not any(
             Quorum(quorum.open_seats(signers)).open_seats(others)
             if quorum.ordered
@@ -103,7 +106,7 @@ class Standing:
         if person.id in self.requesters:
             if self.proposal.changes_console:
                 return "This change began with you, so someone else must approve it."
-            return "You own the agent that proposed this, so someone else must approve it."
+            return "You own the agent that proposed this, or issued its token, so someone else must approve it."
         if self.requirement.device_bound and not any(key.device_bound for key in person.passkeys.values()):
             return "This needs a passkey that is bound to one device, such as a security key. Yours are synced."
         missing = self.missing
@@ -112,14 +115,16 @@ class Standing:
                 return f"It is not your turn yet: {group_name(rest.seats[0])} must sign before you."
         if missing and _count(self.requirement.missing([*self._signers, person.seats])) == _count(missing):
             return "Your group has signed. It needs someone from another."
+        if any(rest.ordered for rest in missing) and self.is_reachable and not self._is_reachable_after([person]):
+            return "It is not your turn yet: no one else can sign for your later group, so let a colleague go first."
         return None
 
     @cached_property
     def requesters(self) -> set[str]:
         if self.requirement.proposer_signs:
             return set()
-        agent = self.roster.agents.get(self.proposal.proposer)
-        return {self.proposal.proposer, self.proposal.owner, *([agent.owner_id] if agent else [])}
+        proposal = self.proposal
+        return {proposal.proposer, proposal.owner, *self.roster.answerable_for(proposal.proposer, proposal.revised_at)}
 
     @property
     def _signers(self) -> list[set[str]]:

@@ -3,6 +3,7 @@
 A requirement holds quorums, and each must be met by itself. Within a quorum a person fills one seat.
 """
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -59,14 +60,20 @@ class Requirement:
     @classmethod
     @lru_cache(maxsize=1024)
     def strictest(cls, *requirements: "Requirement") -> Self:
+        """Unordered quorums become one, so that a person in two groups does not stand for both."""
+        quorums = [quorum for requirement in requirements for quorum in requirement.quorums]
+        unordered = [quorum for quorum in quorums if not quorum.ordered]
+        groups: Counter[str] = Counter()
+        for quorum in unordered:
+            groups |= Counter(seat for seat in quorum.seats if ":" in seat)
+        largest = max((quorum.seats for quorum in unordered), key=len, default=())
+        others = [seat.partition(":")[0] for seat in largest[groups.total() :]]
+
         kept: list[Quorum] = []
-        device_bound = False
-        for requirement in requirements:
-            device_bound |= requirement.device_bound
-            for quorum in requirement.quorums:
-                if not any(stricter.implies(quorum) for stricter in kept):
-                    kept = [weaker for weaker in kept if not quorum.implies(weaker)] + [quorum]
-        return cls(tuple(kept), device_bound)
+        for quorum in [Quorum((*groups.elements(), *others)), *(each for each in quorums if each.ordered)]:
+            if quorum.seats and not any(stricter.implies(quorum) for stricter in kept):
+                kept = [weaker for weaker in kept if not quorum.implies(weaker)] + [quorum]
+        return cls(tuple(kept), any(requirement.device_bound for requirement in requirements))
 
     @classmethod
     def from_json(cls, data: JSON) -> Self:

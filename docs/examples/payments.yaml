@@ -2,11 +2,6 @@ actions:
   payment.transfer: {executor: bank, account: DE02120300000000202051}
 
 rules:
-  - name: blocked-payee
-    title: The payee is not blocked
-    check: payee.status != "blocked"
-    otherwise: deny
-
   - name: known-payee
     title: The payee and account are in the register
     check: payee.status == "known"
@@ -20,8 +15,8 @@ rules:
     require: {finance: 2}
 
   - name: very-large
-    title: From €250,000, treasury signs after finance
-    when: amount >= limit
+    title: From €250,000 to this payee in 24 hours, treasury signs after finance
+    when: payee.total_24h >= limit
     limit: {EUR: 250000, USD: 275000}
     require: {finance: 1, treasury: 1}
     in_order: true

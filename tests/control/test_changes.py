@@ -67,8 +67,11 @@ NARROWING = {
         lambda c: c.agent.send(transfer()).status_code == 403,
     ),
     "end_token": (lambda c: {"token": Token.objects.get().id}, lambda c: c.agent.send(transfer()).status_code == 401),
-    "set_payee": (lambda c: SUPPLIES | {"standing": "blocked"}, lambda c: c.agent.propose()["status"] == "denied"),
-    "set_budget": (lambda c: BUDGET | {"limit": "5"}, lambda c: Budget.objects.filter(limit=500).exists()),
+    "set_payee": (
+        lambda c: SUPPLIES | {"name": "Typed otherwise", "standing": "blocked"},
+        lambda c: c.agent.propose()["status"] == "denied",
+    ),
+    "set_budget": (lambda c: BUDGET | {"limit": "0"}, lambda c: Budget.objects.filter(limit=0).exists()),
     "freeze": (lambda c: {"reason": "A drill"}, lambda c: bool(roster.current().freezes)),
 }
 
@@ -136,6 +139,14 @@ def test_removing_the_other_administrator_is_no_way_round_them(console):
 
     refused(console.admin.begin("approve", proposal), 403, "cannot_approve")
     assert "Unreachable" in console.admin.page(proposal)
+
+
+def test_whoever_was_shown_a_token_cannot_approve_for_its_agent(console, agent):
+    both = console.add_person("administrator", "reviewer")
+    before = agent.propose()
+    console.countersign(both.submit("/admin/tokens", agent=console.agent_id))
+    refused(both.begin("approve", agent.propose()), 403, "cannot_approve")
+    console.reviewer.approve(before)
 
 
 def test_a_token_is_rotated(console, agent, later):

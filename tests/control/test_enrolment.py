@@ -40,13 +40,15 @@ def test_the_holder_of_a_link_cannot_make_it_count(console):
     person.approve(console.agent.propose())
 
 
-def test_an_administrators_lost_key_is_confirmed_by_a_third_person(console):
+def test_an_administrators_lost_key_is_confirmed_by_two_reviewers(console):
     recovered, confirmation = invited(console.admin, console.other_admin.id)
     for involved in (console.admin, console.other_admin):
         assert involved.begin("approve", confirmation).status_code == 403
 
-    console.reviewer.approve(confirmation)
-    applying.apply_authorized()
+    for confirmer in (console.reviewer, console.second):
+        assert recovered.get("/").is_redirect
+        confirmer.approve(confirmation)
+        applying.apply_authorized()
     assert "Administrator 2" in recovered.page("/")
 
 

@@ -31,7 +31,10 @@ CHANGES = {
         lambda c: c.add_rules("\n  - {name: no, title: No, check: 'false', otherwise: deny}"),
         "denied",
     ),
-    "another account": (lambda c: c.adopt(DEMO_POLICY.replace("DE02", "DE03")), "denied"),
+    "another account": (
+        lambda c: c.adopt(DEMO_POLICY.replace("DE02120300000000202051", "NL02ABNA0123456789")),
+        "denied",
+    ),
     "policy loosened": (lambda c: c.adopt(DEMO_POLICY.replace("EUR: 10000", "EUR: 50000")), "succeeded"),
     "a later transfer": (lambda c: c.agent.propose(transfer("20000.00")), "succeeded"),
 }

@@ -65,14 +65,14 @@ def test_it_lapses_after_its_review_date_even_for_what_it_had_authorized(console
     assert "lapsed after" in console.admin.page("/admin/policy")
 
 
-def test_a_sample_goes_to_a_person_and_cannot_be_drawn_again(agent, draw):
+@pytest.mark.parametrize("dodge", ["withdraw", "revisions"])
+def test_a_sample_goes_to_a_person_and_cannot_be_drawn_again(agent, draw, dodge):
     draw.append(4999)
     sampled = agent.propose(transfer("1"))
     assert sampled["status"] == "proposal"
-    assert agent.revise(sampled, transfer("1"))["status"] == "proposal"
     assert agent.propose(transfer("1"))["status"] == "authorized"
 
-    ok(agent.act(sampled, "withdraw"))
+    assert agent.act(sampled, dodge, transfer("1")).is_success
     assert agent.propose(transfer("1"))["status"] == "proposal"
 
 

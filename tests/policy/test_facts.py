@@ -76,6 +76,35 @@ def test_naming_the_twin_admits_it_once_and_warns(agent, reviewer, bank):
     assert (agent.status(first), agent.status(second)) == ("succeeded", "succeeded")
 
 
+def test_references_whose_numbers_differ_are_no_twins(agent):
+    assert [agent.propose(transfer(reference=each))["status"] for each in ("INV 1-23", "INV 12-3")] == ["proposal"] * 2
+
+
+def test_an_agents_word_that_a_twin_failed_does_not_clear_it(console, agent, reviewer):
+    console.adopt(DEMO_POLICY.replace("executor: bank", "mode: gate"))
+    reviewer.approve(first := agent.propose(transfer(reference="A")))
+    ok(agent.act(first, "claim"))
+    ok(agent.act(first, "outcome", {"status": "failed"}))
+    assert "word that it failed" in reviewer.page(agent.propose(transfer(reference="A")))
+
+
+def test_a_payees_total_covers_all_of_its_registered_accounts(console, agent):
+    second_account = STRANGER | {"name": SUPPLIES["name"]}
+    console.change(payees.register, standing="known", **second_account)
+    agent.propose(transfer("6000"))
+    assert (
+        assessment(agent.propose(transfer("5000", payee=second_account)))["facts"]["payee.total_24h"]["value"]
+        == 11000_00
+    )
+
+
+def test_a_new_payee_that_turns_out_to_have_another_account_goes_back_to_review(console, agent, reviewer, bank):
+    reviewer.approve(proposal := agent.propose(transfer(payee=STRANGER)))
+    console.change(payees.register, standing="known", name=STRANGER["name"], iban="NL02ABNA0123456789")
+    work(bank)
+    assert agent.status(proposal) == "proposal"
+
+
 def test_a_paid_twin_is_a_warning_and_an_ended_one_is_nothing(agent, reviewer, bank):
     ok(agent.act(agent.propose(transfer(reference="A")), "withdraw"))
     paid = agent.propose(transfer(reference="A"))
@@ -90,7 +119,8 @@ def test_a_paid_twin_is_a_warning_and_an_ended_one_is_nothing(agent, reviewer, b
 
 def test_a_dry_run_stores_nothing_and_tells_no_fact(console, agent):
     console.add_rules(
-        "\n  - {name: cap, title: Cap, actions: [payment.transfer], check: amount < 100000000, otherwise: deny}"
+        "\n  - {name: cap, title: Cap, actions: [payment.transfer], limit: {EUR: 99999},\n"
+        "     check: amount < limit, otherwise: deny}"
     )
     body = transfer("5", payee=STRANGER)
     before = ok(agent.post("/dry-run", body))

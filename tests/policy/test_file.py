@@ -18,9 +18,22 @@ PAYMENTS, MEDICATION = ((EXAMPLES / name).read_text("utf-8") for name in ("payme
     ("source", "old", "new", "message"),
     [
         (PAYMENTS, "payee.total_24h <", "payee.totl_24h <", "undeclared reference to 'payee.totl_24h'"),
-        (PAYMENTS, 'status != "blocked"', 'status != "blokced"', "never blokced"),
-        (PAYMENTS, "when: amount >= limit", "when: amount + limit", "true or false"),
-        (PAYMENTS, "when: amount >= limit", "when: amount >= '5' && amount > limit", "no matching overload"),
+        (PAYMENTS, 'status == "known"', 'status == "knwon"', "never knwon"),
+        (PAYMENTS, "when: payee.total_24h >= limit", "when: ! (amount < limit)", "leading !"),
+        (PAYMENTS, "when: payee.total_24h >= limit", "when: amount >= limit && currency == 'eur'", "as EUR"),
+        (
+            PAYMENTS,
+            "when: payee.total_24h >= limit",
+            "when: action in ['payment.transfers']",
+            "never payment.transfers",
+        ),
+        (PAYMENTS, "when: payee.total_24h >= limit", "when: parameters.amount > '99000'", "is text"),
+        (PAYMENTS, "total_24h < limit", "total_24h < 10000", "bare number"),
+        (PAYMENTS, "DE02", "DE03", "checksum"),
+        (MEDICATION, "^P-[0-9]+$", "^P-[0-9+$", "regex"),
+        (MEDICATION, "48h", "999999d", "at most"),
+        (PAYMENTS, "when: payee.total_24h >= limit", "when: amount + limit", "true or false"),
+        (PAYMENTS, "when: payee.total_24h >= limit", "when: amount >= '5' && amount > limit", "no matching overload"),
         (PAYMENTS, "otherwise: warn", "otherwise: allow", "'deny', 'escalate' or 'warn'"),
         (PAYMENTS, "in_order: true", "inorder: true", "not known here"),
         (PAYMENTS, "expires_in: 8h", "device_bound: false", "duplicate"),
@@ -32,7 +45,7 @@ PAYMENTS, MEDICATION = ((EXAMPLES / name).read_text("utf-8") for name in ("payme
         (PAYMENTS, "sample: 10%", "sample: 0%", "more than 0%"),
         (PAYMENTS, "review_by: 2027-06-30", "review_by: 06/07/2027", "year, month and day"),
         (PAYMENTS, "action: payment.transfer", "action: payment.wire", "not listed"),
-        (PAYMENTS, "    otherwise: deny", "\totherwise: deny", "not valid YAML"),
+        (PAYMENTS, "    otherwise: warn", "\totherwise: warn", "not valid YAML"),
         (PAYMENTS, "executor: bank", "executor: console", "the console itself"),
         (MEDICATION, "type: object", "type: objekt", "objekt"),
         (MEDICATION, "{drug}, {dose_mg}", "{drug}, {dose}", "no property dose"),
@@ -55,7 +68,8 @@ def test_a_mistake_is_reported_with_its_line(source, old, new, message):
         (PAYMENTS, "    up_to_24h:", "    #", "up_to and up_to_24h"),
         (PAYMENTS, "    require: {finance: 2}", "", "what this rule demands"),
         (PAYMENTS, "    limit: {EUR: 10000", "    #", "reads limit"),
-        (PAYMENTS, "total_24h < limit", "total_24h < 10000", "would limit nothing"),
+        (PAYMENTS, "total_24h < limit", "total_24h < amount", "would limit nothing"),
+        (PAYMENTS, "actions:\n", "actions:\n  tool.call: {mode: gate}\n", "what tool.call has not"),
         (MEDICATION, "maximum: 100", "maximun: 100", "maximun is not a keyword"),
         (MEDICATION, "{type: string,", '{$ref: "https://example.org/a.json",', "is not in this schema"),
         (MEDICATION, "medication.order", "console.order", "not governed by this file"),
@@ -79,17 +93,18 @@ def test_every_matching_rule_applies_and_the_strictest_wins():
       - {name: a, title: A, require: {any: 2}}
       - {name: b, title: B, require: {finance: 3}}
       - {name: c, title: C, require: {finance: 1}}
-      - {name: d, title: D, when: "amount > 1", require: {legal: 1}}
-      - {name: e, title: E, when: "amount < 1", require: {board: 5}}
+      - {name: d, title: D, when: "amount > 0", require: {legal: 1}}
+      - {name: e, title: E, when: "amount < 0", require: {board: 5}}
     """
-    assert needs(rules) == "3 of finance; 1 of legal"
+    assert needs(rules.replace("any: 2", "any: 6")) == "3 of finance and 1 of legal and 2 reviewers"
+    assert needs(rules) == "3 of finance and 1 of legal"
     assert needs(rules + "\n      - {name: f, title: F, check: 'false', otherwise: deny}") == "denied"
 
 
 @pytest.mark.parametrize(
     "part",
     [
-        "check: payee.total_24h < 5",
+        "check: payee.total_24h < amount",
         "check: parameters.absent == 1",
         "check: 1 / (amount - amount) == 1",
         "check: parameters.amount",

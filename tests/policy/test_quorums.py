@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from approvals.identity import people
-from audit.proof.quorum import Quorum
+from audit.proof.quorum import Quorum, Requirement
 from tests.support.clients import refused, tool_call
 from tests.support.console import DEMO_POLICY
 from tests.support.passkey import SYNCED
@@ -48,6 +48,24 @@ def test_groups_sign_in_order(console, agent, require):
     finance.approve(proposal)
     legal.approve(proposal)
     assert agent.status(proposal) == "authorized"
+
+
+def test_no_signature_is_taken_that_would_leave_a_later_seat_empty_for_good(console, agent, require):
+    both, finance = console.add_person("reviewer:finance", "reviewer:legal"), console.add_person("reviewer:finance")
+    proposal = require("require: {finance: 1, legal: 1}, in_order: true")
+    refused(both.begin("approve", proposal), 403, "cannot_approve")
+    finance.approve(proposal)
+    both.approve(proposal)
+    assert agent.status(proposal) == "authorized"
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["r", "r:a", "r:b"]), min_size=1, max_size=3), min_size=1, max_size=3),
+    st.booleans(),
+)
+def test_the_strictest_requirement_implies_each_of_its_parts(parts, ordered):
+    requirements = [Requirement((Quorum(tuple(seats), ordered and not n),)) for n, seats in enumerate(parts)]
+    assert all(Requirement.strictest(*requirements).implies(each) for each in requirements)
 
 
 def test_a_role_counts_only_if_it_was_held_at_signing(console, agent, require):

@@ -90,6 +90,12 @@ def test_the_source_is_asked_again_before_the_order_goes_out(console, ward, lab,
     assert (ward.status(proposal), target.orders) == ("denied", [])
 
 
+def test_an_agent_past_its_rate_does_not_keep_the_source_busy(console, ward, lab):
+    capped = console.add_agent(actions=["medication.order"], most_open=1)
+    assert [capped.send(order(), key).status_code for key in "aabc"] == [201, 200, 429, 429]
+    assert len(lab.look_ups) == 1
+
+
 def test_a_parameter_stays_inside_its_place_in_the_url(console, ward, lab):
     console.adopt(MEDICATION.replace("https://lab.example.org", lab.url).replace("^P-[0-9]+$", ".*"))
     ward.propose(order(patient="../P-1?x=#"))

@@ -133,6 +133,7 @@ class Migration(migrations.Migration):
                 ("seal", models.TextField(editable=False)),
                 ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
                 ("digest", models.TextField(db_collation="C", unique=True)),
+                ("issued_by", models.TextField(db_collation="C")),
                 ("added_at", models.DateTimeField()),
                 ("expires_at", models.DateTimeField(null=True)),
                 ("revoked_at", models.DateTimeField(null=True)),

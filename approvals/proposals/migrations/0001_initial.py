@@ -122,7 +122,7 @@ class Migration(migrations.Migration):
                         name="proposal_open_twin",
                     ),
                     models.Index(
-                        condition=models.Q(("status__in", ["succeeded"])),
+                        condition=models.Q(("status", "succeeded"), ("self_reported", True), _connector="OR"),
                         fields=["twin_key", "revised_at"],
                         name="proposal_paid_twin",
                     ),

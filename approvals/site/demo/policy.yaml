@@ -20,9 +20,3 @@ rules:
     actions: [payment.transfer]
     check: payee.status == "known"
     otherwise: warn
-
-  - name: blocked-payee
-    title: The payee is not blocked
-    actions: [payment.transfer]
-    check: payee.status != "blocked"
-    otherwise: deny

@@ -6,9 +6,11 @@ from typing import Any, get_origin
 
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
+from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
 from approvals import refusals
+from approvals.actions import sepa
 from approvals.control import catalogue, enrolment, requests
 from approvals.control.agents import IssueToken
 from approvals.control.base import ConsoleChange
@@ -16,6 +18,7 @@ from approvals.control.rules import AdoptPolicy
 from approvals.identity import agents
 from approvals.identity.models import ADMINISTRATOR
 from approvals.policy import replay, store
+from approvals.policy.models import Budget
 from approvals.policy.rules import Policy
 from approvals.proposals import access
 from approvals.views.base import EVERY_ROLE, Request, command, page
@@ -73,9 +76,26 @@ def preview_proposed(request: Request, id: str) -> HttpResponse:
     return _preview(request, store.by_digest(parameters[requests.REPLACES]["policy"]), parameters["source"])
 
 
+def loose_ends(request: Request, policy: Policy) -> JSON:
+    """What a policy names that the rest of the set-up does not have."""
+    held = {role for person in request.roster.people.values() if person.passkeys for role in person.roles}
+    accounts = {each.account for each in policy.settings.values() if each.account}
+    allowances = [each.spec for of_action in policy.allowances.values() for each in of_action]
+    executors = {each.executor for each in policy.settings.values() if each.executor} - {sepa.EXECUTOR}
+    return {
+        "empty_groups": sorted(policy.roles - held),
+        "unbudgeted": sorted(accounts - set(Budget.objects.values_list("holder", flat=True))),
+        "lapsed": [allowance for allowance in allowances if allowance.review_by < timezone.now().date()],
+        "new_executors": sorted(
+            executors - {each.executor for each in store.in_force(request.version).settings.values()}
+        ),
+    }
+
+
 def _preview(request: Request, before: Policy, source: str) -> HttpResponse:
-    treatments = list(replay.treatments(Policy(source), REPLAYED))
-    context = {
+    draft = Policy(source)
+    treatments = list(replay.treatments(draft, REPLAYED))
+    context = loose_ends(request, draft) | {
         "lines": list(_difference(before.source, source)),
         "replayed": len(treatments),
         "differing": [each for each in treatments if each.differs],

@@ -47,5 +47,5 @@ def change_fields(parameters: JSON, roster: Roster) -> list[JSON]:
             "was": words(key, before[key]) if key in before and before[key] != value else "",
         }
         for key, value in (before | parameters).items()
-        if key not in (REPLACES, "source")
+        if key not in (REPLACES, "source") and (key, value) != ("agent", None)
     ]

@@ -10,6 +10,7 @@ from approvals.policy import budgets, payees, store
 from approvals.policy.models import Adoption, Budget, Payee
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.totals import Totals
+from approvals.views.admin.changes import loose_ends
 from approvals.views.base import EVERY_ROLE, OVERSEERS, Request, page
 from audit.proof.canonical import JSON
 from audit.proof.statuses import UNSENT
@@ -107,14 +108,11 @@ def all_budgets(request: Request) -> HttpResponse:
 
 @page(OVERSEERS)
 def policy(request: Request) -> HttpResponse:
-    in_force, today = store.in_force(request.version), timezone.now().date()
-    allowances = [each.spec for of_action in in_force.allowances.values() for each in of_action]
-    held = {role for person in request.roster.people.values() if person.passkeys for role in person.roles}
+    in_force = store.in_force(request.version)
     context = {
         "policy": in_force,
         "adoptions": Adoption.objects.order_by("-number")[:10],
-        "lapsed": [allowance for allowance in allowances if allowance.review_by < today],
-        "empty_groups": sorted(in_force.roles - held),
+        **loose_ends(request, in_force),
     }
     return _render(request, "policy", "policy", context)
 

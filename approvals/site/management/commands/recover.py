@@ -6,6 +6,7 @@ from django.core.management.base import BaseCommand, CommandError
 from approvals.identity import roster
 from approvals.identity.authority import Amendment
 from approvals.identity.models import ADMINISTRATOR
+from approvals.policy import payees
 from approvals.site import founding
 from audit.proof import kinds
 
@@ -18,11 +19,13 @@ class Command(BaseCommand):
         parser.add_argument("--reason", required=True)
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if not (key := payees.name_key(options["name"])) or not options["reason"].strip():
+            raise CommandError("Give a name and a reason.")
         with Amendment() as log:
             people = roster.at(log.version).people.values()
             if sum(ADMINISTRATOR in person.roles and bool(person.passkeys) for person in people) >= 2:
                 raise CommandError("Two administrators can still sign. Let them invite or add this person.")
-            known = next((person for person in people if person.name == options["name"]), None)
+            known = next((person for person in people if payees.name_key(person.name) == key), None)
             roles = [*(known.roles if known else ()), ADMINISTRATOR]
             founder = founding.add_founder(log, options["name"], roles, id=known.id if known else "")
             log.record(kinds.RECOVERED, actor=kinds.CONSOLE, subject=founder.id, reason=options["reason"])
