@@ -121,6 +121,7 @@ def _send_again(change: Change, executor: Executor, due: Collection[Job], consul
             outcomes.settle(change, proposal, dispatch, answer, actor=kinds.WORKER)
         else:
             calls.append(_attempt(change, executor, proposal, dispatch))
+    handover.journal_on_commit([job.dispatch for job in due if job.dispatch.step == Step.CALLING])
     return calls
 
 

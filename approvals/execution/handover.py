@@ -32,8 +32,12 @@ def clear(
 def commit(change: Change, dispatches: Collection[Dispatch]) -> None:
     for dispatch in dispatches:
         change.add(dispatch)
+    journal_on_commit(dispatches)
+
+
+def journal_on_commit(dispatches: Collection[Dispatch]) -> None:
     # Should this fail, the error reaches the caller, and nothing goes out.
-    transaction.on_commit(lambda: journal.write([dispatch.proposal_id for dispatch in dispatches]))
+    transaction.on_commit(lambda: journal.write(dispatches))
 
 
 def adopt(change: Change, proposal: Proposal, endpoint: str) -> None:

@@ -67,6 +67,7 @@ def test_it_carries_on_after_kill_9_and_stops_everything_on_a_signal(tmp_path):
 
 def test_a_worker_killed_after_the_target_has_acted_pays_once(tmp_path, target):
     target.on_order, target.on_look_up = HANG, SUCCEEDED
+    (tmp_path / "executors.yaml").write_text("bank: {timeout: 4s}")
     with Demo(tmp_path, "--empty", f"--bank={target.url}") as demo:
         proposal = demo.agent.propose()
         demo.person().approve(proposal)

@@ -105,6 +105,10 @@ class Person:
         """Posts a form."""
         return self.http.post(path, data=fields or {"": ""}, headers=self._csrf() | {"HX-Request": "true"})
 
+    def upload(self, path, content, **fields):
+        headers = self._csrf() | {"HX-Request": "true"}
+        return self.http.post(path, data=fields, files={"file": ("from the bank.xml", content)}, headers=headers)
+
     def ask(self, action, **fields):
         return self.submit(f"/admin/changes/{action}", **fields)
 

@@ -1,0 +1,58 @@
+"""Real banks' reports. What is expected of each was read from the files themselves."""
+
+from decimal import Decimal
+
+import pytest
+
+from approvals import refusals
+from approvals.execution.sepa.reading import read
+from tests.support import vectors
+
+pytestmark = vectors.needed
+
+STATUSES = {
+    "cross_river/pain_002_batch_rejected": [("rejected", "")],
+    "cross_river/pain_002_credit_accepted": [("accepted", "0000000000000108"), ("accepted", ""), ("accepted", "")],
+    "cross_river/pain_002_debit_accepted": [("accepted", id) for id in ("DD1-1", "DD1-2", "DD1-3", "", "")],
+    "cross_river/pain_002_transaction_rejected": [
+        *(("rejected as a repeat", id) for id in ("sanity-10-1-12-1-21", "example01234567", "example012345678")),
+        *(("rejected", ""), ("accepted", "")),
+    ],
+    "goldman_sachs/pain_002_v3_accepted": [("accepted", "GSDGFKfLURaHb")],
+    "goldman_sachs/pain_002_v3_group_accepted": [("accepted", "")],
+    "goldman_sachs/pain_002_v3_payment_accepted": [("accepted", "")],
+}
+# Debit or credit for each entry, and one entry in full.
+STATEMENTS = {
+    "goldman_sachs/camt_053_uk_v2_1": ("ddcdcd", 5, "GSEOOM9QJYXKHLO", "15.00"),
+    "goldman_sachs/camt_053_us_v2_sample": ("cdccccdddcccccd", 7, "5741412", "25.00"),
+    "ing/example_camt": ("cccccdddd", 5, "INGBE2EId545448451E5", "25.00"),
+}
+
+
+def sample(name):
+    return (vectors.FOLDER / "iso20022-bank-samples" / f"{name}.xml").read_bytes()
+
+
+@pytest.mark.parametrize("name", STATUSES)
+def test_status_reports(name):
+    assert [(line.says, line.end_to_end_id) for line in read(sample(name))] == STATUSES[name]
+
+
+@pytest.mark.parametrize("name", STATEMENTS)
+def test_statements(name):
+    directions, number, id, amount = STATEMENTS[name]
+    lines = read(sample(name))
+    assert "".join(line.says[0] for line in lines) == directions
+    assert (lines[number].end_to_end_id, lines[number].amounts[0][0]) == (id, Decimal(amount))
+
+
+def test_ids_are_read_without_their_padding():
+    assert read(sample("goldman_sachs/pain_002_v3_payment_accepted"))[0].file_ids[1] == "xxx001220315B000XXXX"
+
+
+def test_every_other_sample_is_an_order_and_is_refused_as_one():
+    names = {f"{path.parent.name}/{path.stem}" for path in vectors.files("iso20022-bank-samples/*/*.xml")}
+    for name in names - STATUSES.keys() - STATEMENTS.keys():
+        with pytest.raises(refusals.Invalid, match="payment order"):
+            read(sample(name))

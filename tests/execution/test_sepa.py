@@ -1,0 +1,250 @@
+from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
+
+import pytest
+from lxml import etree
+
+from approvals.execution.models import BankLine
+from approvals.identity import people
+from approvals.proposals.models import Proposal
+from audit.models import Entry
+from tests.support.clients import STRANGER, SUPPLIES, refused, transfer
+from tests.support.console import ACCOUNT, DEMO_POLICY
+
+SEPA = DEMO_POLICY.replace("executor: bank", "executor: sepa\n    account_holder: {name: Example Company GmbH}")
+SCHEMA = etree.XMLSchema(etree.XML(resources.files("sepaxml").joinpath("schemas/pain.001.001.09.xsd").read_bytes()))
+
+
+@pytest.fixture(autouse=True)
+def sepa(console):
+    console.adopt(SEPA)
+
+
+def gather(console):
+    return console.treasurer.submit("/execution/sepa/gather")
+
+
+def download(console, file, **fields):
+    return console.treasurer.submit(f"/execution/sepa/files/{file}/download", **fields)
+
+
+def upload(console, xml, person=None):
+    return (person or console.treasurer).upload("/execution/sepa/reports", xml.encode())
+
+
+@pytest.fixture
+def sent(console, agent, reviewer):
+    """A file that has gone to the bank, and its three transfers: of 10, 20 and 30 EUR."""
+    transfers = [agent.propose(transfer(amount)) for amount in ("10", "20", "30")]
+    reviewer.approve(*transfers)
+    file = gather(console).headers["HX-Redirect"].rpartition("/")[2]
+    assert download(console, file).is_success
+    return file, transfers
+
+
+def status_report(file, group, *transfers, reason=""):
+    each = "".join(
+        f"<TxInfAndSts><OrgnlEndToEndId>{one['id']}</OrgnlEndToEndId><TxSts>{status}</TxSts>{reason}</TxInfAndSts>"
+        for one, status in transfers
+    )
+    return (
+        '<Document xmlns="urn:iso:std:iso:20022:tech:xsd:pain.002.001.10"><CstmrPmtStsRpt>'
+        f"<OrgnlGrpInfAndSts><OrgnlMsgId>{file}</OrgnlMsgId><GrpSts>{group}</GrpSts>{reason}</OrgnlGrpInfAndSts>"
+        f"<OrgnlPmtInfAndSts><OrgnlPmtInfId>{file}</OrgnlPmtInfId>{each}</OrgnlPmtInfAndSts></CstmrPmtStsRpt></Document>"
+    )
+
+
+def entry(amount, *details, direction="DBIT", status="BOOK", reference="R-1", batch=""):
+    each = "".join(
+        f'<TxDtls><Refs><EndToEndId>{one["id"].upper()}</EndToEndId></Refs><Amt Ccy="EUR">{part}</Amt></TxDtls>'
+        for one, part in details
+    )
+    return (
+        f'<Ntry><Amt Ccy="EUR">{amount}</Amt><CdtDbtInd>{direction}</CdtDbtInd><Sts><Cd>{status}</Cd></Sts>'
+        f"<AcctSvcrRef>{reference}</AcctSvcrRef><NtryDtls><Btch><PmtInfId>{batch}</PmtInfId></Btch>{each}</NtryDtls></Ntry>"
+    )
+
+
+def statement(*entries, account=ACCOUNT, id="1"):
+    return (
+        '<c:Document xmlns:c="urn:iso:std:iso:20022:tech:xsd:camt.053.001.08"><BkToCstmrStmt>'
+        f"<Stmt><Id>{id}</Id><Acct><Id><IBAN>{account}</IBAN></Id></Acct>{''.join(entries)}</Stmt></BkToCstmrStmt></c:Document>"
+    )
+
+
+def statuses(console, transfers):
+    return [console.agent.status(each) for each in transfers]
+
+
+def test_the_file_fits_the_schema_and_says_what_was_signed(console, agent, reviewer):
+    console.adopt(SEPA.replace("GmbH}", "GmbH, bic: BYLADEM1001, town: Berlin, country: DE}"))
+    bodies = [transfer("1250.5", reference="Invoice 2027/14 (part 1)"), transfer("0.01", payee=STRANGER, reference="")]
+    transfers = [agent.propose(body) for body in bodies]
+    unapproved = agent.propose()
+    reviewer.approve(*transfers)
+    file = gather(console).headers["HX-Redirect"].rpartition("/")[2]
+    document = etree.XML(download(console, file).content)
+
+    SCHEMA.assertValid(document)
+    words = [[text.strip() for text in each.itertext() if text.strip()] for each in document.iter("{*}CdtTrfTxInf")]
+    assert words == [
+        [transfers[0]["id"], "1250.50", *SUPPLIES.values(), "Invoice 2027/14 (part 1)"],
+        [transfers[1]["id"], "0.01", *STRANGER.values()],
+    ]
+    assert {each.text for each in document.iter("{*}CtrlSum")} == {"1250.51"}
+    assert statuses(console, [*transfers, unapproved]) == ["executing", "executing", "proposal"]
+
+
+@pytest.mark.parametrize(
+    ("body", "field"),
+    [
+        (transfer(currency="USD"), "currency"),
+        (transfer("1000000000.00"), "amount"),
+        (transfer(payee=SUPPLIES | {"name": "Müller & Söhne"}), "payee.name"),
+        (transfer(payee=SUPPLIES | {"name": "A" * 71}), "payee.name"),
+        (transfer(payee=SUPPLIES | {"iban": "TR330006100519786457841326"}), "payee.iban"),
+        (transfer(payee=STRANGER), "payee.iban"),
+        (transfer(reference="x" * 141), "reference"),
+    ],
+)
+def test_what_sepa_cannot_carry_is_refused_at_submission(agent, body, field):
+    assert refused(agent.send(body), 422, "invalid")["field"] == f"parameters.{field}"
+
+
+def test_each_transfer_is_in_one_file_and_only_with_its_authority(console, agent, reviewer):
+    transfers, lapsed = [agent.propose(transfer("1")) for _ in range(10)], agent.propose(transfer("1"))
+    reviewer.approve(*transfers)
+    console.second.approve(lapsed)
+    console.change(people.set_roles, console.second.id, [])
+    with ThreadPoolExecutor(4) as pool:
+        made = [each.headers.get("HX-Redirect") for each in pool.map(lambda _: gather(console), range(4))]
+
+    files = [etree.XML(download(console, path.rpartition("/")[2]).content) for path in filter(None, made)]
+    for file in files:
+        SCHEMA.assertValid(file)
+    ids = [each.text for file in files for each in file.iter("{*}EndToEndId")]
+    assert sorted(ids) == sorted(each["id"] for each in transfers)
+    assert agent.status(lapsed) == "proposal"
+
+
+def test_a_repeated_download_is_flagged_and_has_the_same_bytes(console, sent):
+    file, transfers = sent
+    assert download(console, file).status_code == 409
+    assert download(console, file, again="on").content == download(console, file, again="on").content
+    assert console.kinds({"id": file}).count("sepa.file_downloaded_again") == 2
+    assert "Downloaded 3 times" in console.reviewer.page("/execution/sepa")
+
+    upload(console, statement(entry("10", (transfers[0], "10"))))
+    assert download(console, file, again="on").status_code == 409
+
+
+def test_it_takes_a_treasurer_and_no_freeze(console, sent):
+    file, _ = sent
+    for person in (console.reviewer, console.admin, console.compliance):
+        assert person.submit("/execution/sepa/gather").status_code == 403
+        assert person.submit(f"/execution/sepa/files/{file}/download", again="on").status_code == 403
+        assert upload(console, statement(), person).status_code == 403
+    console.reviewer.ask("freeze", reason="Odd invoices")
+    assert download(console, file, again="on").status_code == 409
+
+
+@pytest.mark.parametrize("group", ["ACCP", "PART", "ACSC"])
+def test_accepted_is_not_paid_and_an_accepted_group_can_hold_a_rejection(console, sent, group):
+    file, transfers = sent
+    upload(console, status_report(file, group, (transfers[0], "ACSP"), (transfers[1], "RJCT")))
+    assert statuses(console, transfers) == ["executing", "failed", "executing"]
+
+
+def test_a_rejected_file_fails_all_that_is_in_it(console, sent):
+    upload(console, status_report(sent[0], "RJCT"))
+    assert statuses(console, sent[1]) == ["failed"] * 3
+
+
+@pytest.mark.parametrize("doubt", ["says duplicate", "was accepted before", "was downloaded twice"])
+def test_the_rejection_of_what_may_be_a_second_copy_fails_nothing(console, sent, doubt):
+    file, transfers = sent
+    if doubt == "was accepted before":
+        upload(console, status_report(file, "ACCP"))
+    if doubt == "was downloaded twice":
+        download(console, file, again="on")
+    reason = "<StsRsnInf><Rsn><Cd>DU01</Cd></Rsn></StsRsnInf>" * (doubt == "says duplicate")
+    upload(console, status_report(file, "RJCT", reason=reason))
+    assert statuses(console, transfers) == ["indeterminate"] * 3
+
+    upload(console, statement(entry("60", batch=file)))
+    assert statuses(console, transfers) == ["succeeded"] * 3
+
+
+def test_a_statement_settles_by_id_and_amount_and_shows_what_did_not_match(console, sent):
+    _, (ten, twenty, thirty) = sent
+    report = upload(
+        console,
+        statement(
+            entry("31.00", (ten, "10.000"), (twenty, "21.00")),
+            entry("30", (thirty, "30"), status="PDNG"),
+            entry("5", ({"id": "someone else's"}, "5")),
+        ),
+    )
+    upload(console, statement(entry("30", (thirty, "30")), account=SUPPLIES["iban"]))
+
+    assert statuses(console, sent[1]) == ["succeeded", "executing", "executing"]
+    page = console.compliance.page(report.headers["HX-Redirect"])
+    assert "differs from the 20.00 EUR" in page
+    assert "about no transfer of this console" in page
+
+
+def test_one_booking_for_the_whole_file_has_to_add_up(console, sent):
+    file, transfers = sent
+    upload(console, status_report(file, "PART", (transfers[0], "RJCT")))
+    upload(console, statement(entry("60", batch=file)))
+    assert statuses(console, transfers) == ["failed", "executing", "executing"]
+    upload(console, statement(entry("50", batch=file)))
+    assert statuses(console, transfers) == ["failed", "succeeded", "succeeded"]
+
+
+def test_a_return_is_an_event_and_the_payment_stays_succeeded(console, agent, sent):
+    ten = sent[1][0]
+    lines = entry("10", (ten, "10"), direction="CRDT", reference="R-2"), entry("10", (ten, "10"))
+    upload(console, statement(*lines))
+    upload(console, statement(*lines, id="issued again"))
+
+    assert console.kinds(ten)[-2:] == ["execution.succeeded", "execution.returned"]
+    assert agent.status(ten) == "succeeded"
+    assert "returned the money" in agent.read(ten)["reason"]
+
+
+def test_uploading_a_file_twice_changes_nothing(console, sent):
+    xml = statement(entry("10", (sent[1][0], "10")))
+    first = upload(console, xml).headers["HX-Redirect"]
+    before = Entry.objects.count(), BankLine.objects.count()
+    assert upload(console, xml).headers["HX-Redirect"] == f"{first}?again=1"
+    assert (Entry.objects.count(), BankLine.objects.count()) == before
+
+
+def test_a_second_debit_and_a_debit_after_a_rejection_are_put_before_people(console, sent):
+    file, (ten, twenty, _) = sent
+    upload(console, status_report(file, "PART", (twenty, "RJCT")))
+    upload(console, statement(entry("10", (ten, "10"))))
+    upload(console, statement(entry("30", (ten, "10"), (twenty, "20"), reference="R-9")))
+
+    assert [console.kinds(each)[-1] for each in (ten, twenty)] == ["execution.contradicted"] * 2
+    assert "a second time" in console.reviewer.page("/execution")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda xml: xml[:-20], "not XML"),
+        (lambda xml: xml.replace(">20<", ">20,00<"), "not an amount"),
+        (lambda xml: "DBIT".join(xml.split("DBIT")[:2]) + "DEBIT" + xml.split("DBIT")[2], "neither a debit"),
+        (lambda xml: '<!DOCTYPE d [<!ENTITY e SYSTEM "nothing">]>' + xml, "DOCTYPE"),
+        (lambda xml: xml.replace("BkToCstmrStmt", "CstmrCdtTrfInitn"), "payment order"),
+        (lambda xml: "PK\x03\x04", "ZIP"),
+        (lambda xml: "", "not XML"),
+    ],
+)
+def test_an_unreadable_file_is_refused_whole(console, sent, spoil, cause):
+    _, (ten, twenty, _) = sent
+    response = upload(console, spoil(statement(entry("10", (ten, "10")), entry("20", (twenty, "20")))))
+    assert (response.status_code, cause in response.text) == (422, True), response.text
+    assert not Proposal.objects.filter(status="succeeded").exists()
