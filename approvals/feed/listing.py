@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
+from approvals.intake import submit
 from approvals.intake.models import Revision
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
-from audit import keys, sql
+from audit import sql
 from audit.seals import intact
 
 # One short walk down the index for each status, however many proposals there are.
@@ -30,5 +31,5 @@ def page(statuses: Collection[str], before: str | None, limit: int, *, actor: st
 
 def by_key(idempotency_key: str, *, actor: str) -> Proposal | None:
     """The proposal that was submitted or revised under this key."""
-    found = sql.select(Revision, "WHERE key = %s", keys.mac("idempotency", actor, idempotency_key)[:32])
+    found = sql.select(Revision, "WHERE key = %s", submit.key_of(idempotency_key, actor=actor))
     return access.read_own(found[0].proposal_id, actor=actor) if found else None

@@ -22,37 +22,40 @@ from audit.proof import canonical, kinds
 from audit.proof.statuses import Status
 
 
+def key_of(idempotency_key: str, *, actor: str) -> str:
+    """Also a new proposal's id. Being derived, it is the same again after a database is restored."""
+    return keys.mac("idempotency", actor, idempotency_key)[:32]
+
+
 class Request:
     """A submission or a revision. Making one does the slow part, reading it and asking sources, under no lock."""
 
     def __init__(
-        self, body: Any, *, actor: str, idempotency_key: str, version: authority.Version, revises: str | None = None
+        self,
+        body: Any,
+        *,
+        actor: str,
+        idempotency_key: str,
+        version: authority.Version,
+        revises: str | None = None,
+        consults: bool = True,
     ) -> None:
         self.actor, self.revises, self._body = actor, revises, body
-        # Also a new proposal's id. Being derived, it is the same again after a database is restored.
-        self.key = keys.mac("idempotency", actor, idempotency_key)[:32]
+        self.key = key_of(idempotency_key, actor=actor)
         self.digest = keys.mac("request", revises, canonical.digest(canonical.dumps(body)))
         self._version: authority.Version | None = None
-        self._readings: sources.Readings = {}
+        self.readings: sources.Readings = {}
         self.read_at(version)
-        policy = store.in_force(version)
-        if (
-            (case := self.case)
-            and policy.sources_for(case.action)
-            and not Revision.objects.filter(key=self.key).exists()
-        ):
-            try:  # ahead of the real count, so that an agent past its caps does not keep the sources busy
-                Caps(totals.Totals(), timezone.now()).admit(roster.at(version).agent(actor), opens=not revises)
-                [self._readings] = sources.consult(policy, [(case.action, case.parameters)])
-            except refusals.TooMany as refusal:
-                self.draft: drafts.Draft | refusals.Refusal = refusal
+        if consults:
+            consult([self], version)
 
     def read_at(self, version: authority.Version) -> None:
         if version == self._version:
             return
         before, self._version = self._version, version
         if before and store.in_force(before).sources != store.in_force(version).sources:
-            self._readings = {}
+            self.readings = {}
+        self.draft: drafts.Draft | refusals.Refusal
         try:
             self.draft = drafts.read(self._body, roster.at(version).agent(self.actor), store.in_force(version))
         except refusals.Refusal as refusal:
@@ -64,7 +67,24 @@ class Request:
         if isinstance(draft, refusals.Refusal) or draft.informs or not draft.action:
             return None
         id = self.revises or self.key
-        return Case(id, self.actor, draft.action, draft.parameters, draft.gist, bool(self.revises), self._readings)
+        return Case(id, self.actor, draft.action, draft.parameters, draft.gist, bool(self.revises), self.readings)
+
+
+def consult(requests: Sequence[Request], version: authority.Version) -> None:
+    """Asks the policy's sources about several requests at once."""
+    policy, asked = store.in_force(version), {}
+    if not policy.sources:
+        return
+    caps = Caps(totals.Totals(), timezone.now())  # ahead of the real count, to spare the sources
+    for request in requests:
+        if (case := request.case) and policy.sources_for(case.action) and not Revision.objects.filter(key=request.key):
+            try:
+                caps.admit(roster.at(version).agent(request.actor), opens=not request.revises)
+                asked[request] = (case.action, case.parameters)
+            except refusals.TooMany as refusal:
+                request.draft = refusal
+    for request, readings in zip(asked, sources.consult(policy, [*asked.values()]), strict=True):
+        request.readings = readings
 
 
 class Receipt(NamedTuple):

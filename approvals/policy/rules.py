@@ -80,6 +80,9 @@ class Policy:
     def sources_for(self, action: str) -> dict[str, schema.Source]:
         return self._sources_of.get(action, {})
 
+    def facts_by_rule(self, action: str) -> dict[str, frozenset[str]]:
+        return {rule.spec.name: rule.facts for rule in self._rules.get(action, [])}
+
     def target_of(self, action: str) -> JSON:
         settings = self.settings[action]
         return {"mode": settings.mode, "executor": settings.executor, "account": settings.account}

@@ -21,7 +21,7 @@ _MOST_PAYMENTS = 5
 
 def checks(assessment: JSON, action: str) -> list[JSON]:
     """Each with its source: the rule, and where the facts that the rule read came from."""
-    rules = {rule.spec.name: rule.facts for rule in store.by_digest(assessment["policy"])._rules.get(action, [])}
+    rules = store.by_digest(assessment["policy"]).facts_by_rule(action)
     facts, found = assessment["facts"], []
     for check in assessment["checks"]:
         name = check["rule"]

@@ -10,9 +10,9 @@ from approvals.identity import authority, roster
 from approvals.policy import store
 from approvals.policy.models import Payee
 from audit import timeline
+from countersign.testing.passkey import Passkey
 from tests.support.clients import STRANGER, Person, ok, refused, transfer
 from tests.support.console import client, newest_proposal, proposed
-from tests.support.passkey import Passkey
 
 
 def invited(admin, person_id):

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from approvals.identity import people
 from audit.proof.quorum import Quorum, Requirement
+from countersign.testing.passkey import SYNCED
 from tests.support.clients import refused, tool_call
 from tests.support.console import DEMO_POLICY
-from tests.support.passkey import SYNCED
 
 GROUPS = st.sampled_from("abc")
 

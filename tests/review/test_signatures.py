@@ -11,7 +11,7 @@ from approvals.identity.models import Passkey
 from audit.content import Contents
 from audit.proof import assertions, signatures
 from audit.proof.canonical import b64url
-from tests.support import passkey as flags
+from countersign.testing import passkey as flags
 from tests.support.clients import item, ok, refused, transfer
 
 

@@ -5,7 +5,7 @@ import json
 import uuid
 
 from audit.proof.canonical import from_b64url
-from tests.support.passkey import DEVICE_BOUND, Passkey
+from countersign.testing.passkey import DEVICE_BOUND, Passkey
 
 SUPPLIES = {"name": "Example Supplies GmbH", "iban": "DE89370400440532013000"}
 STRANGER = {"name": "Example Stranger Ltd", "iban": "GB82WEST12345698765432"}

@@ -24,8 +24,8 @@ from approvals.proposals.models import Proposal
 from approvals.site import founding
 from audit import timeline
 from audit.proof.kinds import CONSOLE
+from countersign.testing.passkey import DEVICE_BOUND
 from tests.support.clients import Agent, Person, ok
-from tests.support.passkey import DEVICE_BOUND
 
 SECRET = "whsec_" + base64.b64encode(b"a secret for tests and nothing else").decode()
 DEMO_POLICY = resources.files("approvals.site.demo").joinpath("policy.yaml").read_text(encoding="utf-8")

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from approvals.identity import people
-from tests.support import passkey as flags
+from countersign.testing import passkey as flags
+from countersign.testing.passkey import Passkey
 from tests.support.clients import Person, ok, refused
 from tests.support.console import client
-from tests.support.passkey import Passkey
 
 
 @pytest.fixture

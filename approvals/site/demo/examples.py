@@ -78,6 +78,3 @@ def waiting() -> list[JSON]:
         _transfer("48500.00", OFFICES, "Quarterly rent, lease 2207", "The quarter's rent, due on the 5th.", 96),
         _deploy("2.14.1", "2.14.1 fixes the rounding of credit notes. It has run on staging since Tuesday."),
     ]
-
-
-SUBMISSIONS: list[JSON] = [body | {"attachments": []} for body in waiting()]

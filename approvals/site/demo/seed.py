@@ -1,4 +1,4 @@
-"""The demo's people, agent, policy and example proposals. It approves nothing: that takes a passkey."""
+"""The demo's people, agent, policy and story. Every approval in it is a passkey's signature."""
 
 from importlib import resources
 
@@ -6,15 +6,15 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.identity import agents, authority, invitations
+from approvals.identity import agents, invitations
 from approvals.identity.authority import Amendment
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER, TREASURER, Invitation
-from approvals.intake import submit
 from approvals.policy import budgets, payees
 from approvals.policy.models import Budget, Payee
 from approvals.policy.rules import Policy
 from approvals.site import founding
 from approvals.site.demo import examples as example
+from approvals.site.demo import story
 from audit import keys, timeline
 from audit.proof.canonical import JSON
 from audit.proof.kinds import CONSOLE, INVITATION_CANCELLED
@@ -42,11 +42,15 @@ def prepare(*, examples: bool) -> JSON:
     with transaction.atomic():
         if founding.is_founded():
             _renew_invitations()
+        elif examples:
+            with story.a_month_ago() as clock:
+                with Amendment() as log:
+                    agent = _found(log, token)
+                story.tell(agent, clock)
+            _renew_invitations()
         else:
             with Amendment() as log:
-                agent = _found(log, token)
-            if examples:
-                _propose_examples(agent)
+                _found(log, token)
     return {
         "url": settings.ORIGIN,
         "agent_token": token,
@@ -72,17 +76,6 @@ def _found(log: Amendment, token: str) -> str:
             log, actor=CONSOLE, holder=account, currency=currency, period=Budget.Period.MONTH, limit=limit
         )
     return agent.id
-
-
-def _propose_examples(agent: str) -> None:
-    version = authority.version()
-    bodies = enumerate(example.SUBMISSIONS)
-    requests = [
-        submit.Request(body, actor=agent, idempotency_key=f"example-{n}", version=version) for n, body in bodies
-    ]
-    for result in submit.submit_all(requests):
-        if isinstance(result, Exception):
-            raise result
 
 
 def _renew_invitations() -> None:
