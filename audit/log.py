@@ -67,7 +67,8 @@ class Transaction:
         self.contents.found[digest] = self._kept[canonical.digest_bytes(digest)] = raw
         return digest
 
-    def record(self, kind: kinds.Kind, *, actor: str, subject: str, **details: Any) -> None:
+    def record(self, kind: kinds.Kind, *, actor: str, subject: str, **details: Any) -> str:
+        """Returns the digest of the entry's body."""
         if details.keys() != kind.keys:
             raise TypeError(f"{kind.name} takes {sorted(kind.keys)}, not {sorted(details)}")
         entry = {
@@ -79,6 +80,7 @@ class Transaction:
         body = self.keep({"format": formats.BODY, "salt": canonical.salt(), **details})
         raw = canonical.dumps({"format": formats.ENTRY, "layer": kind.layer, "body": body, **entry})
         self._entries.append({"raw": raw, **entry})
+        return body
 
     def _begin(self) -> None:
         """The first thing inside the transaction."""

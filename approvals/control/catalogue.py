@@ -3,7 +3,7 @@
 from django.utils.module_loading import autodiscover_modules
 
 from approvals import refusals
-from approvals.control import agents, enrolment, money, people, rules, settling  # noqa: F401
+from approvals.control import agents, enrolment, money, people, persona, rules, settling  # noqa: F401
 from approvals.control.base import ACTIONS, ConsoleChange
 from approvals.control.requests import REPLACES
 from audit.proof.canonical import JSON

@@ -14,6 +14,7 @@ from approvals.actions.fields import ProposalId
 from approvals.actions.transfer import Transfer
 from approvals.identity.models import Agent
 from approvals.intake import attachments, authority_claims
+from approvals.persona.runs import Profile
 from approvals.policy.rules import Policy
 from approvals.proposals.models import Proposal
 from audit.proof.canonical import JSON
@@ -23,16 +24,6 @@ DEFAULT_LIFETIME = timedelta(days=7)
 MAX_LIFETIME = timedelta(days=90)
 
 AttachmentIds = Annotated[list[Annotated[str, Field(pattern=attachments.ID_PATTERN)]], Field(max_length=20)]
-
-
-class Profile(refusals.Schema):
-    """How the agent was set up to think. Each part is a name, a digest or the content itself."""
-
-    model: Annotated[str, Field(max_length=200)] | None = None
-    prompt: Any = None
-    tools: Any = None
-    context: Any = None
-    memory: Any = None
 
 
 class Submission(refusals.Schema):

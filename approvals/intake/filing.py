@@ -1,13 +1,14 @@
 """Turns a draft into a document, and puts it on the record with what policy made of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.conf import settings
 
 from approvals.intake.drafts import Draft
 from approvals.intake.models import Revision
+from approvals.persona.runs import Persona
 from approvals.policy import assessments, duplicates
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.change import Change
@@ -36,6 +37,7 @@ class Filing:
     draft: Draft
     judgement: Judgement | None  # None for information
     revises: Proposal | None = None
+    persona: Persona = field(default_factory=Persona)
 
     @property
     def revision(self) -> int:
@@ -45,7 +47,8 @@ class Filing:
 def file(change: Change, filing: Filing, *, key: str, request: str = "") -> tuple[Revision, Standing | None]:
     """The revision, and its proposal's standing if it is open for review."""
     now, judgement = change.now, filing.judgement
-    claims = change.keep({"format": formats.CLAIMS, "salt": canonical.salt(), **filing.draft.claims})
+    steps = {"steps": filing.persona.steps} if filing.persona.steps else {}
+    claims = change.keep({"format": formats.CLAIMS, "salt": canonical.salt(), **filing.draft.claims, **steps})
     fields = _document(change, filing, claims, now)
     new: JSON = {"id": filing.id, "proposer": filing.proposer, "submitted_at": now, "changed_at": now, "wanted": []}
     about: JSON = {"actor": filing.proposer, "subject": filing.id}
@@ -117,6 +120,8 @@ def _document(change: Change, filing: Filing, claims: str, now: datetime) -> JSO
         "iban": draft.gist.iban,
         "twin_key": "" if filing.proposer == kinds.DRILL else duplicates.key_of(draft.gist),
         "expires_at": expires_at,
+        "run": filing.persona.run,
+        "profile": filing.persona.profile,
         "revised_at": now,
         "due_at": max(now, draft.due_at or now),
         "compensates": draft.claims.get("compensates", ""),

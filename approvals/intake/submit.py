@@ -1,6 +1,7 @@
 """Submits, revises and withdraws. Repeating a request never makes a second proposal."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from django.utils import timezone
@@ -10,6 +11,7 @@ from approvals.identity import authority, roster
 from approvals.intake import drafts, filing
 from approvals.intake.caps import Caps
 from approvals.intake.models import Revision
+from approvals.persona import runs
 from approvals.policy import sources, store
 from approvals.policy.facts import Case, Facts
 from approvals.proposals import access, expiry, totals
@@ -67,7 +69,17 @@ class Request:
         if isinstance(draft, refusals.Refusal) or draft.informs or not draft.action:
             return None
         id = self.revises or self.key
-        return Case(id, self.actor, draft.action, draft.parameters, draft.gist, bool(self.revises), self.readings)
+        origins = draft.claims.get("sources", {})
+        return Case(
+            id,
+            self.actor,
+            draft.action,
+            draft.parameters,
+            draft.gist,
+            bool(self.revises),
+            self.readings,
+            origins=origins,
+        )
 
 
 def consult(requests: Sequence[Request], version: authority.Version) -> None:
@@ -114,6 +126,9 @@ class _Batch:
         self.proposals = change.lock(revised) if revised else {}
         request_keys = [request.key for request in requests]
         shared = {name for case in cases for name in case.locks(self.policy)}
+        for request in requests:
+            if isinstance(request.draft, drafts.Draft):
+                shared.update(runs.locks(change, request.draft.claims, actor=request.actor))
         sql.lock(*request_keys, *shared.union(*map(Caps.locks, agents)))
         self.earlier = {row.key: row for row in sql.select(Revision, "WHERE key = ANY(%s)", request_keys)}
         self.facts = Facts(change, self.policy, cases)
@@ -135,6 +150,8 @@ class _Batch:
                 expiry.require_unsent(revised, self.change.now, to_be="revised")
                 if draft.informs:
                     raise refusals.Invalid((("status",), 'The status of a revision is "proposal".'))
+            if not draft.informs:
+                runs.check(self.change, draft.claims, actor=request.actor)
             self.caps.admit(self.change.roster.agent(request.actor), opens=not revised and not draft.informs)
         except refusals.Refusal as refusal:
             refusal.subject = revised.id if revised else None
@@ -146,13 +163,14 @@ class _Batch:
             self.change.totals.add(totals.unseen_samples_of(request.actor), "", totals.minute_of(self.change.now), 1)
         if revised:
             self.change.edit(revised, amount=None, allowance="")  # what is being replaced counts towards no total
-        judgement = None
+        judgement, persona = None, runs.Persona()
         if case := request.case:
-            facts = self.facts.of(case)
+            persona = runs.admit(self.change, draft.claims, actor=request.actor)
+            facts = self.facts.of(replace(case, persona=persona))
             verdict = self.policy.evaluate(case.action, case.parameters, facts)
             judgement = filing.Judgement(self.policy.digest, facts, verdict, self.policy.target_of(case.action))
         id, owner = request.revises or request.key, self.change.roster.agent(request.actor).owner_id
-        filed = filing.Filing(id, request.actor, owner, draft, judgement, revised)
+        filed = filing.Filing(id, request.actor, owner, draft, judgement, revised, persona)
         revision, opened = filing.file(self.change, filed, key=request.key, request=request.digest)
 
         self.earlier[request.key], self.proposals[id] = revision, revision.proposal

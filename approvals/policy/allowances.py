@@ -16,6 +16,8 @@ from audit.proof.quorum import Requirement
 # The facts that an allowance reads by itself
 TODAY = "allowance.date"
 REVISED = "allowance.revised"
+PROFILES = "allowance.profiles"
+SUSPENDED = "allowance.suspended"  # and why
 DRAW = "allowance.draw"
 USED = "allowance.used_24h."  # and its name
 
@@ -30,10 +32,12 @@ class Allowance:
     def objection(self, gist: Gist, facts: JSON) -> tuple[str, str] | None:
         """The outcome and its cause, where a proposal that it is meant for falls outside it."""
         spec = self.spec
-        if not {TODAY, REVISED, DRAW, USED + spec.name} <= facts.keys():
+        if not {TODAY, REVISED, SUSPENDED, DRAW, USED + spec.name} <= facts.keys():
             return NOT_EVALUABLE, "Its facts were not recorded."
         if facts[TODAY] > spec.review_by.isoformat():
             return VIOLATED, f"It lapsed after {spec.review_by}. Its owner is {spec.owner}."
+        if facts[SUSPENDED]:
+            return VIOLATED, facts[SUSPENDED]
         if facts[REVISED]:
             return VIOLATED, "A revision always goes to a person."
         used = facts[USED + spec.name]
@@ -83,6 +87,6 @@ def apply(allowances: Sequence[Allowance], verdict: Verdict, activation: Any, gi
 
 
 def generous_facts(allowances: Sequence[Allowance], amount: int | None, day: date, *, revised: bool = False) -> JSON:
-    """For trying a policy: nothing of any allowance is used up, and no sample is drawn."""
+    """For trying a policy: nothing of any allowance is used up, the profile is qualified, and no sample is drawn."""
     used = {USED + allowance.spec.name: amount or 1 for allowance in allowances}
-    return {TODAY: day.isoformat(), REVISED: revised, DRAW: schema.DRAWS - 1, **used}
+    return {TODAY: day.isoformat(), REVISED: revised, SUSPENDED: "", DRAW: schema.DRAWS - 1, **used}

@@ -7,7 +7,7 @@ from django.utils import timezone
 from pydantic import RootModel
 
 from approvals import refusals
-from approvals.policy import allowances, duplicates, schema, wording
+from approvals.policy import allowances, duplicates, origins, schema, wording
 from approvals.policy.rules import Policy
 from approvals.policy.yamlfile import YamlFile
 from audit.proof.canonical import JSON
@@ -48,6 +48,7 @@ def _failures(policy: Policy, example: Example) -> Iterator[str]:
     amount = policy.actions[example.action].gist(parameters).amount
     usual = allowances.generous_facts(policy.allowances[example.action], amount, timezone.now().date())
     usual[duplicates.FACT] = duplicates.NONE
+    usual[origins.FACT] = {}
     if mistakes := list(_mistakes_in_facts(policy, example.facts, usual)):
         yield from mistakes
         return

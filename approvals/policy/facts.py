@@ -1,4 +1,4 @@
-"""Gathers the facts that policy reads, each with its source and time. None comes from the agent."""
+"""Gathers the facts that policy reads, each with its source and time."""
 
 import secrets
 from collections.abc import Collection, Mapping
@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from approvals.actions import Gist
-from approvals.policy import allowances, conditions, duplicates, payees, schema
+from approvals.persona import profiles
+from approvals.persona.runs import Persona
+from approvals.policy import allowances, conditions, drift, duplicates, origins, payees, schema
 from approvals.policy.rules import Policy
 from approvals.proposals import totals
 from approvals.proposals.change import Change
@@ -15,6 +17,7 @@ from audit.proof.canonical import JSON
 from audit.proof.strict import MAX_NUMBER
 
 _UNSEEN = "unseen"
+_CLAIMED = "the agent, unverified"
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Case:
     readings: Mapping[str, JSON] = field(default_factory=dict)  # from sources, asked beforehand
     # Totals, twins and the draw are about what came before a proposal, so they are taken once and then kept.
     earlier_facts: Mapping[str, JSON] = field(default_factory=dict)
+    origins: Mapping[str, str] = field(default_factory=dict)  # the agent's claims
+    persona: Persona = field(default_factory=Persona)
 
     def locks(self, policy: Policy) -> list[str]:
         """What to hold while a new case is assessed, so that those that race for a total take turns."""
@@ -53,6 +58,8 @@ class Facts:
         transfers = [case for case in cases if case.gist.amount]
         self._register = payees.Register([case.gist for case in transfers])
         self.twins = duplicates.Twins([case.gist for case in transfers if not case.earlier_facts])
+        proposers = {case.proposer for case in cases if not case.earlier_facts}
+        self._last_approved = profiles.last_approved(proposers) if proposers else {}
         change.totals.fetch(since for case in cases for parts in self._totals(case).values() for since in parts)
 
     def of(self, case: Case) -> dict[str, JSON]:
@@ -64,6 +71,9 @@ class Facts:
             facts["payee.status"] = self._fact("payee register", self._register.status(case.gist))
         if self._policy.allowances[case.action]:
             facts[allowances.TODAY] = self._fact("clock", self._now.date().isoformat())
+            used = case.earlier_facts.get(allowances.PROFILES, {}).get("value", case.persona.used)
+            suspension = profiles.suspension(self._change.version, case.proposer, used, self._now.date())
+            facts[allowances.SUSPENDED] = self._fact("agent register", suspension)
         return {**self._taken_once(case), **case.earlier_facts, **facts}
 
     def _taken_once(self, case: Case) -> dict[str, JSON]:
@@ -75,6 +85,14 @@ class Facts:
             # An agent that kept a sample from being seen has all that it proposes drawn, for a day.
             facts[allowances.DRAW] = self._fact("chance", -1 if unseen else secrets.randbelow(schema.DRAWS))
             facts[allowances.REVISED] = self._fact("proposals", case.is_revision)
+            facts[allowances.PROFILES] = self._fact(_CLAIMED, list(case.persona.used))
+        if (
+            not case.earlier_facts
+            and self._last_approved.get(case.proposer, case.persona.profile) != case.persona.profile
+        ):
+            facts[drift.FACT] = self._fact("proposals", True)
+        if (pointers := self._policy.origins_for(case.action)) and not case.earlier_facts:
+            facts[origins.FACT] = self._fact(_CLAIMED, origins.bearing_on(pointers, case.origins))
         if case.gist.amount and not case.earlier_facts:
             twin = self.twins.fact(case.gist, id=case.id, proposer=case.proposer)
             facts[duplicates.FACT] = self._fact("proposals", twin["value"]) | twin

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from approvals import refusals
-from approvals.policy import allowances, assessments, wording
+from approvals.policy import allowances, assessments, origins, wording
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.models import CONSOLE, Proposal
@@ -41,10 +41,10 @@ def treatments(draft: Policy, count: int) -> Iterator[Treatment]:
                 document = contents.json(proposal.fingerprint, of=proposal.id)
                 assessment = contents.json(proposal.assessment, of=proposal.id)
                 was = _in_words(assessments.verdict_of(assessment))
-                yield Treatment(proposal, was, _would(draft, proposal, document, assessment))
+                yield Treatment(proposal, was, _would(draft, proposal, document, assessment, contents))
 
 
-def _would(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON) -> str:
+def _would(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON, contents: Contents) -> str:
     if not (action := draft.actions.get(document["action"])):
         return "refused: no such action"
     try:
@@ -54,6 +54,8 @@ def _would(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON) 
     day, revised = proposal.revised_at.date(), proposal.revision > 1
     generous = allowances.generous_facts(draft.allowances[action.name], proposal.amount, day, revised=revised)
     facts = {name: {"value": value} for name, value in generous.items()} | assessment["facts"]
+    if draft.origins_for(action.name):
+        facts[origins.FACT] = {"value": contents.json(document["claims"], of=proposal.id).get("sources", {})}
     words = _in_words(draft.evaluate(action.name, document["parameters"], facts))
     return words if draft.target_of(action.name) == document["target"] else f"{words}; another executor or account"
 

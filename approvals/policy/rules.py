@@ -8,7 +8,7 @@ from typing import Any
 from approvals import actions, refusals
 from approvals.actions import custom, sepa
 from approvals.actions.transfer import Transfer
-from approvals.policy import allowances, conditions, duplicates, payees, schema, verdicts
+from approvals.policy import allowances, conditions, drift, duplicates, origins, payees, schema, verdicts
 from approvals.policy.conditions import Condition
 from approvals.policy.verdicts import NOT_EVALUABLE, ONE_REVIEWER, SATISFIED, VIOLATED, Verdict
 from approvals.policy.yamlfile import YamlFile
@@ -27,15 +27,18 @@ class _Rule:
 
     @property
     def facts(self) -> frozenset[str]:
-        return frozenset(name for part in (self.when, self.check) if part for name in part.facts)
+        read = (name for part in (self.when, self.check) if part for name in part.facts)
+        return frozenset([*read, *[origins.FACT] * bool(self.spec.source_of)])
 
-    def judge(self, activation: Any) -> JSON | None:
+    def judge(self, activation: Any, facts: JSON) -> JSON | None:
         """None where the rule does not apply."""
         spec = self.spec
         applies = self.when.holds(activation) if self.when else True
         if applies is False:
             return None
         holds = self.check.holds(activation) if self.check else False
+        if spec.source_of:
+            holds = origins.are_trusted(spec.source_of, spec.trusted, facts.get(origins.FACT, {}))
         if applies is None or holds is None:
             effect = spec.if_not_evaluable or spec.otherwise or "escalate"
             return verdicts.check(spec.name, spec.title, NOT_EVALUABLE, effect)
@@ -43,7 +46,7 @@ class _Rule:
             return verdicts.check(spec.name, spec.title, SATISFIED)
         # A rule with no check has nothing to violate: it applies, and so it demands.
         return verdicts.check(
-            spec.name, spec.title, VIOLATED if self.check else SATISFIED, spec.otherwise or "escalate"
+            spec.name, spec.title, VIOLATED if spec.otherwise else SATISFIED, spec.otherwise or "escalate"
         )
 
 
@@ -58,7 +61,7 @@ class Policy:
         self.actions: dict[str, actions.Action] = {}
         self.allowances: dict[str, list[allowances.Allowance]] = {name: [] for name in spec.actions}
         self._rules: dict[str, list[_Rule]] = {name: [] for name in spec.actions}
-        self._names = {duplicates.RULE, payees.RULE}
+        self._names = {duplicates.RULE, payees.RULE, drift.RULE}
         self._faults: list[refusals.Fault] = []
 
         for name, settings in spec.actions.items():
@@ -83,6 +86,10 @@ class Policy:
     def facts_by_rule(self, action: str) -> dict[str, frozenset[str]]:
         return {rule.spec.name: rule.facts for rule in self._rules.get(action, [])}
 
+    def origins_for(self, action: str) -> list[str]:
+        """The parameters whose sources its rules ask about."""
+        return [pointer for rule in self._rules[action] for pointer in rule.spec.source_of]
+
     def target_of(self, action: str) -> JSON:
         settings = self.settings[action]
         return {"mode": settings.mode, "executor": settings.executor, "account": settings.account}
@@ -93,7 +100,7 @@ class Policy:
         verdict, activation = self._apply(self._rules[action], action, parameters, gist, values)
         if gist.amount is not None:
             verdict.checks.extend(filter(None, (payees.judge(facts), duplicates.judge(parameters, facts))))
-        return allowances.apply(self.allowances[action], verdict, activation, gist, values)
+        return drift.apply(allowances.apply(self.allowances[action], verdict, activation, gist, values), values)
 
     def foresee(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:
         """The verdict of the rules that read no facts, and the titles of those that do."""
@@ -114,7 +121,7 @@ class Policy:
 
         checks, escalated = [], []
         for rule in rules:
-            if check := rule.judge(activation(rule.spec.limit.get(gist.currency))):
+            if check := rule.judge(activation(rule.spec.limit.get(gist.currency)), facts):
                 checks.append(check)
                 if check["effect"] == "escalate":
                     escalated.append(rule)

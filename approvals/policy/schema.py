@@ -103,6 +103,8 @@ class Rule(Section):
     actions: list[str] | None = Field(None, min_length=1)
     when: str | None = None
     check: str | None = None
+    source_of: list[Annotated[str, Field(pattern=r"^(/[^/]+)+$")]] = []  # JSON Pointers into the parameters
+    trusted: list[Words] = []
     limit: Amounts = {}
     otherwise: Effect | None = None
     if_not_evaluable: Effect | None = None
@@ -114,11 +116,14 @@ class Rule(Section):
     @model_validator(mode="after")
     def _says_what_follows(self) -> Self:
         demands = bool(self.require or self.device_bound or self.expires_in)
-        if bool(self.check) != bool(self.otherwise):
+        if bool(self.source_of) != bool(self.trusted) or (self.source_of and self.check):
+            raise ValueError("source_of and trusted go together, in place of a check")
+        checks = bool(self.check or self.source_of)
+        if checks != bool(self.otherwise):
             raise ValueError("A check and what happens otherwise (deny, escalate or warn) go together")
-        if self.if_not_evaluable and not (self.check or self.when):
+        if self.if_not_evaluable and not (checks or self.when):
             raise ValueError("if_not_evaluable needs a check or a when")
-        escalates = not self.check or "escalate" in (self.otherwise, self.if_not_evaluable)
+        escalates = not checks or "escalate" in (self.otherwise, self.if_not_evaluable)
         if escalates and not demands:
             raise ValueError("Say what this rule demands: require, device_bound or expires_in")
         if demands and not escalates:

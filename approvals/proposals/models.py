@@ -46,6 +46,8 @@ class Proposal(Sealed):
     due_at = models.DateTimeField()  # it is not sent before
     expires_at = models.DateTimeField(null=True)
 
+    run = id_field(blank=True)
+    profile = id_field(blank=True)
     allowance = id_field(blank=True)  # under which policy authorized it without a person
     sampled = models.BooleanField(default=False)  # an allowance covered it, but it was drawn for a person
 
@@ -73,6 +75,7 @@ class Proposal(Sealed):
                 condition=Q(status=Status.SUCCEEDED.value) | Q(self_reported=True),
             ),
             models.Index(name="proposal_undoing", fields=["compensates"], condition=~Q(compensates="")),
+            models.Index(name="proposal_of_run", fields=["run"], condition=~Q(run="")),
             _index("proposal_closed", statuses.FINAL, "changed_at", "id"),
         ]
         constraints = [

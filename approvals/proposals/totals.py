@@ -9,7 +9,8 @@ from approvals.proposals.models import Proposal
 from audit import sql
 from audit.proof.statuses import ENDINGS, Status
 
-_UNSENT = datetime(9999, 1, 1, tzinfo=UTC)  # a bucket that lies inside every window
+ALWAYS = datetime(9999, 1, 1, tzinfo=UTC)  # a bucket that lies inside every window
+_TELLING = {Status.REJECTED, Status.DENIED, Status.SUCCEEDED, Status.FAILED}
 
 
 class Since(NamedTuple):
@@ -38,6 +39,25 @@ def requests_of(agent: str) -> str:
     return f"requests {agent}"
 
 
+def work_of(agent: str, measure: str) -> str:
+    return f"work {agent} {measure}"
+
+
+def of_profile(profile: str, action: str, outcome: str) -> str:
+    return f"{profile} {action} {outcome}"
+
+
+def of_profiles(profiles: list[str]) -> list[tuple[str, str, str, int]]:
+    """Profile, action, outcome and count, of all that was ever counted for these."""
+    found = sql.rows(
+        "SELECT key, amount FROM json_array_elements_text(%s) profile, LATERAL (SELECT * FROM proposals_total"
+        ' WHERE key > profile COLLATE "C" AND key < (profile || \'!\') COLLATE "C" OFFSET 0) t',
+        sql.as_json(profiles),
+    )
+    split = ((key.split(" "), int(amount)) for key, amount in found)
+    return [(profile, action, outcome, amount) for (profile, action, outcome), amount in split]
+
+
 def funds_of(holder: str) -> str:
     return f"funds {holder}"
 
@@ -59,12 +79,19 @@ def _shares(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int]]:
     """What a proposal adds to the totals as it now stands: key, currency, bucket, amount."""
     if proposal.is_drill:
         return
+    if proposal.profile:
+        outcomes = [
+            "proposed",
+            *["approved"] * bool(proposal.funded_at and proposal.status not in ENDINGS),
+            *{proposal.status} & _TELLING,
+        ]
+        yield from ((of_profile(proposal.profile, proposal.action, name), "", ALWAYS, 1) for name in outcomes)
     if proposal.sampled and proposal.status in (Status.WITHDRAWN, Status.EXPIRED):
         yield unseen_samples_of(proposal.proposer), "", minute_of(proposal.changed_at), 1
     if proposal.status in ENDINGS or (proposal.status == Status.FAILED and not proposal.self_reported):
         return
     # What is unsent counts however old it is; or else parts could be saved up for days, and then paid together.
-    bucket = minute_of(proposal.sent_at) if proposal.sent_at else _UNSENT
+    bucket = minute_of(proposal.sent_at) if proposal.sent_at else ALWAYS
     if proposal.allowance:
         yield allowed_to(proposal.proposer, proposal.allowance), proposal.currency, bucket, proposal.amount or 1
     if proposal.amount:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from django.utils import timezone
 
 from approvals.identity import authority
+from approvals.persona import profiles
 from approvals.policy.budgets import Funds
 from approvals.proposals import expiry
 from approvals.proposals.change import NO_ALARM, Change
@@ -51,6 +52,8 @@ def advance(change: Change, standings: Collection[Standing]) -> None:
             assessment=proposal.assessment,
             signatures=[approval.signature for approval in each.approvals],
         )
+    signed_for = [each.proposal for each in approved if each.requirement.quorums and not each.proposal.changes_console]
+    profiles.note_approved({proposal.proposer: proposal.profile for proposal in signed_for})
 
 
 def fund_waiting() -> None:

@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("approvals.views.oversight.urls")),
     path("", include("approvals.views.admin.urls")),
     path("", include("approvals.views.execution.urls")),
+    path("", include("approvals.views.persona.urls")),
     path("", include("approvals.views.developers.urls")),
     path("invitations/<str:secret>", entrance.invitation),
     path("invitations/<str:secret>/begin", entrance.invitation_begin),

@@ -30,4 +30,4 @@ KEYS = {
     SIGNATURE: _keys("statement credential rp_id origin"),
     STATEMENT: _keys("console reviewer decision items comment nonce expires_at"),
 }
-OPTIONAL_KEYS = {CLAIMS: _keys("text rationale sources run profile compensates")}
+OPTIONAL_KEYS = {CLAIMS: _keys("text rationale sources run profile compensates steps")}

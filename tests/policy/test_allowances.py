@@ -1,10 +1,15 @@
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.utils import timezone
 
-from tests.support.clients import STRANGER, ok, tool_call, transfer
+from tests.support import clients
+from tests.support.clients import STRANGER, ok
 from tests.support.console import DEMO_POLICY, work
+
+PROFILE = {"model": "small"}
+transfer, tool_call = (partial(body, profile=PROFILE) for body in (clients.transfer, clients.tool_call))
 
 ALLOW = """
 allow:
@@ -27,6 +32,7 @@ allow:
 def draw(console, monkeypatch):
     """The next draws are misses, unless a test says otherwise."""
     console.adopt(DEMO_POLICY + ALLOW.replace("REVIEW", str(timezone.now().date() + timedelta(days=3))))
+    console.qualify(PROFILE)
     draws = []
     monkeypatch.setattr("approvals.policy.facts.secrets.randbelow", lambda _: draws.pop(0) if draws else 5000)
     return draws

@@ -10,6 +10,7 @@ import httpx
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection, transaction
+from django.utils import timezone
 
 from approvals.api import replies
 from approvals.control import applying
@@ -19,6 +20,8 @@ from approvals.identity import agents, authority, people, roster
 from approvals.identity.authority import Amendment
 from approvals.identity.models import Agent as AgentRow
 from approvals.intake import submit
+from approvals.persona import profiles
+from approvals.persona.models import Profile
 from approvals.policy import store
 from approvals.proposals.models import Proposal
 from approvals.site import founding
@@ -97,6 +100,12 @@ class Console:
         """In a transaction of its own, as from another web process."""
         [receipt] = submit.submit_all([self.request(agent, body)])
         return replies.reply(receipt.proposal)
+
+    def qualify(self, claimed, agent=None):
+        """Has two administrators qualify a profile."""
+        profile = Profile.objects.get(id=profiles.note(agent or self.agent_id, claimed, timezone.now()))
+        parts = {part: getattr(profile, part) for part in ("agent", "model", "prompt", "tools")}
+        self.countersign(self.admin.ask("qualify_profile", profile=profile.id, basis="A test", **parts))
 
     def events(self, subject=None):
         return timeline.about(subject["id"], 1000) if subject else timeline.newest(1000)[::-1]

@@ -56,6 +56,8 @@ class Migration(migrations.Migration):
                 ("compensates", models.TextField(blank=True, db_collation="C")),
                 ("due_at", models.DateTimeField()),
                 ("expires_at", models.DateTimeField(null=True)),
+                ("run", models.TextField(blank=True, db_collation="C")),
+                ("profile", models.TextField(blank=True, db_collation="C")),
                 ("allowance", models.TextField(blank=True, db_collation="C")),
                 ("sampled", models.BooleanField(default=False)),
                 ("submitted_at", models.DateTimeField()),
@@ -130,6 +132,9 @@ class Migration(migrations.Migration):
                         condition=models.Q(("compensates", ""), _negated=True),
                         fields=["compensates"],
                         name="proposal_undoing",
+                    ),
+                    models.Index(
+                        condition=models.Q(("run", ""), _negated=True), fields=["run"], name="proposal_of_run"
                     ),
                     models.Index(
                         condition=models.Q(

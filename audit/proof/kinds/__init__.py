@@ -68,7 +68,22 @@ PAYEE_SET = define("payee.set", "{actor} registered the payee {name} as {standin
 BUDGET_SET = define("budget.set", "{actor} set a budget: {summary}", "summary holder currency period limit")
 BUDGET_REMOVED = define("budget.removed", "{actor} removed a budget: {summary}", "summary holder currency period")
 
+REGISTERED = define(
+    "agent.registered", "{actor} set the register entry of {subject}", "evaluated_for autonomy never review_by"
+)
+STOP_SET = define(
+    "agent.stop_set", "{actor} limited the {measure} of {subject} by the {span}: {limit}", "measure span limit"
+)
+QUALIFIED = define("agent.qualified", "{actor} qualified {subject} on {model}", "profile model prompt tools basis")
+DISQUALIFIED = define("agent.disqualified", "{actor} disqualified a profile of {subject}", "profile")
+
 # What agents say
+STEPPED = define(
+    "agent.stepped",
+    "{actor} took step {number} of the run {run}",
+    "run number previous model prompt tools context memory progress cost",
+    layer="persona",
+)
 UPLOADED = define("agent.uploaded", "{actor} uploaded {name}", "name media_type size digest", layer="persona")
 EXPLAINED = define("agent.explained", "{actor} gave its reasons for {subject}", "claims", layer="persona")
 INFORMED = define("agent.informed", "{actor} reported: {subject}", "fingerprint", Status.INFORMATION, layer="persona")

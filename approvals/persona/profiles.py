@@ -1,0 +1,105 @@
+"""A profile is what an agent says that it runs on. A new or missing one can only bring more scrutiny."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import lru_cache
+from typing import Any
+
+from approvals import text
+from approvals.identity import authority
+from approvals.persona.models import Profile, Qualification, RegisterEntry
+from approvals.proposals import totals
+from audit import keys, sql
+from audit.proof import canonical
+from audit.proof.canonical import JSON
+from audit.seals import intact
+
+MISSING = ""
+OUTCOMES = ("proposed", "approved", "rejected", "denied", "succeeded", "failed")
+
+
+def digest_of(part: Any) -> str:
+    """A part may be given as its digest or as itself: text hashes as UTF-8, anything else as canonical JSON."""
+    if isinstance(part, str):
+        return part if re.fullmatch(canonical.DIGEST_PATTERN, part) else canonical.digest(part.encode())
+    return "" if part is None else canonical.digest(canonical.dumps(part))
+
+
+def note(agent: str, claimed: Mapping[str, Any], now: datetime) -> str:
+    """The id of a profile, which is stored when it is first seen. Context and memory vary, and are no part of it."""
+    if not claimed.get("model"):
+        return MISSING
+    parts = claimed["model"], digest_of(claimed.get("prompt")), digest_of(claimed.get("tools"))
+    id = f"profile-{keys.mac('profile', agent, *parts)[:24]}"
+    sql.rows(
+        "INSERT INTO persona_profile (id, agent, model, prompt, tools, first_seen_at)"
+        " VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
+        *(id, agent, text.line(parts[0], 200), *parts[1:], now),
+    )
+    return id
+
+
+@lru_cache(maxsize=2)
+def qualified(version: authority.Version) -> dict[str, Qualification]:
+    return {row.profile: row for row in intact(Qualification.objects.all())}
+
+
+@lru_cache(maxsize=2)
+def register(version: authority.Version) -> dict[str, RegisterEntry]:
+    return {row.agent: row for row in intact(RegisterEntry.objects.all())}
+
+
+def suspension(version: authority.Version, agent: str, used: Collection[str], today: date) -> str:
+    """Why nothing from these profiles is authorized by policy. Empty if it may be."""
+    if (entry := register(version).get(agent)) and entry.review_by < today:
+        return f"The agent's register entry was due for review by {entry.review_by}."
+    if not used or MISSING in used:
+        return "The agent did not say which model it ran on."
+    return "" if all(profile in qualified(version) for profile in used) else "People have not qualified its profile."
+
+
+def last_approved(agents: Collection[str]) -> dict[str, str]:
+    return dict(sql.rows("SELECT agent, profile FROM persona_lastapproved WHERE agent = ANY(%s)", list(agents)))
+
+
+def note_approved(profile_by_agent: Mapping[str, str]) -> None:
+    for agent, profile in sorted(profile_by_agent.items()):
+        # Where nothing has changed, this takes no lock for other approvals to wait on.
+        sql.rows(
+            "INSERT INTO persona_lastapproved (agent, profile) SELECT %s, %s"
+            " WHERE NOT EXISTS (SELECT FROM persona_lastapproved WHERE agent = %s AND profile = %s)"
+            " ON CONFLICT (agent) DO UPDATE SET profile = excluded.profile",
+            *(agent, profile) * 2,
+        )
+
+
+@dataclass
+class Record:
+    profile: Profile
+    cost: int = 0
+    actions: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        return sum(self.actions.values(), Counter())
+
+    @property
+    def cost_per_success(self) -> int | None:
+        succeeded = self.outcomes["succeeded"]
+        return self.cost // succeeded if succeeded else None
+
+    def by_action(self) -> JSON:
+        return {action: {name: counts[name] for name in OUTCOMES} for action, counts in sorted(self.actions.items())}
+
+
+def records(profiles: Collection[Profile]) -> list[Record]:
+    found = {profile.id: Record(profile) for profile in profiles}
+    for id, action, outcome, count in totals.of_profiles(list(found)):
+        if action:
+            found[id].actions[action][outcome] = count
+        else:
+            found[id].cost = count
+    return list(found.values())
