@@ -191,7 +191,7 @@ def grade(check: JSON) -> str:
 @register.filter
 def other_claims(claims: JSON) -> list[tuple[str, Any]]:
     """Those that the page has no place of its own for."""
-    placed = ("format", "salt", "text", "rationale", "sources", "profile")
+    placed = ("format", "salt", "text", "rationale", "sources", "profile", "compensates")
     return [(name, claim) for name, claim in claims.items() if name not in placed]
 
 

@@ -19,15 +19,12 @@ _LAID_OUT = {
 def of(proposal: Proposal, contents: Contents) -> JSON:
     document = contents.json(proposal.fingerprint, of=proposal.id)
     action, parameters = document["action"], document["parameters"]
-    layout = action if parameters and action in _LAID_OUT else ""
-    placed = _LAID_OUT[layout] | {"compensates"} if layout else set()
-    to = parameters.get("to") if layout == _RELEASE else None
+    layout = action if parameters and action in _LAID_OUT and action in BUILT_IN else ""
     return {
         "proposal": proposal,
         "document": document,
         "assessment": contents.json(proposal.assessment, of=proposal.id) if proposal.assessment else None,
         "layout": layout,
         "gist": BUILT_IN[Transfer.name].gist(parameters) if layout == Transfer.name else None,
-        "recipients": to if isinstance(to, list) else [to],
-        "rest": {name: value for name, value in parameters.items() if name not in placed},
+        "rest": {name: value for name, value in parameters.items() if name not in _LAID_OUT.get(layout, ())},
     }

@@ -1,7 +1,12 @@
+import re
+
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from approvals.site import programs
+from tests.support.demo import Demo
+
+expect.set_options(timeout=15_000)
 
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _AUTHENTICATOR = {
@@ -13,13 +18,23 @@ _AUTHENTICATOR = {
 }
 
 
-@pytest.fixture(scope="module")
+def press(page, name):
+    page.get_by_role("button", name=re.compile(f"^{name}")).click()
+
+
+@pytest.fixture(scope="package")
+def demo(tmp_path_factory):
+    with Demo(tmp_path_factory.mktemp("demo")) as demo:
+        yield demo
+
+
+@pytest.fixture(scope="package")
 def chromium():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=programs.chromium(), args=_OFFLINE)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def visitor(chromium, demo):
     """Gives the browser of one of the demo's people, with a virtual authenticator and their passkey in it."""
     pages, errors = {}, []
@@ -36,6 +51,7 @@ def visitor(chromium, demo):
             page.goto(link or demo.entrance["invitations"][handle])
             page.get_by_role("button", name="Create passkey").click()
             page.wait_for_url("/")
+        pages[handle].set_viewport_size({"width": 1280, "height": 720})
         return pages[handle]
 
     yield browser_of

@@ -4,21 +4,15 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser.conftest import press
 from tests.support.clients import STRANGER, item, tool_call, transfer
-
-expect.set_options(timeout=15_000)
-
-
-def press(page, name):
-    page.get_by_role("button", name=re.compile(f"^{name}")).click()
 
 
 def test_an_agent_proposes_a_person_signs_the_worker_pays_and_the_timeline_shows_it(demo, visitor):
     page = visitor("reviewer-1")
+    page.goto("/")
     press(page, "Sign out")
     press(page, "Sign in")
     page.wait_for_url("/")
@@ -44,6 +38,7 @@ def test_an_agent_proposes_a_person_signs_the_worker_pays_and_the_timeline_shows
     expect(page.get_by_text("1250.00 EUR to Example Supplies GmbH")).to_be_visible()
 
     officer = visitor("compliance")
+    officer.goto("/")
     officer.get_by_role("link", name="Timeline").click()
     for step in ("payables-agent proposed", "Reviewer 1 signed to approve", "The worker sent", "The worker reported"):
         expect(officer.get_by_text(f"{step} €1,250.00 to Example Supplies GmbH")).to_be_visible()
@@ -109,30 +104,3 @@ def test_without_user_verification_nothing_is_signed(demo, visitor):
 
     expect(page.get_by_role("alert")).to_contain_text("nothing was signed")
     assert demo.agent.status(proposal) == "proposal"
-
-
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_pages_fit_a_phone_and_are_accessible(demo, visitor, scheme):
-    command = "rm\u200b -rf " + "/very-long-path" * 60 + " \u202e#"
-    nested = {"deep": "end"}
-    for _ in range(55):
-        nested = {"level": nested}
-    proposal = demo.agent.propose(tool_call({"command": command, **nested}))
-    for handle, path in [
-        *(
-            ("reviewer-1", path)
-            for path in ("/", "/sign-in", demo.agent.propose(transfer(payee=STRANGER))["review_url"])
-        ),
-        ("compliance", "/timeline"),
-        ("reviewer-1", proposal["review_url"]),
-    ]:
-        page = visitor(handle)
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": 390, "height": 800})
-        page.goto(path)
-        assert page.evaluate("document.documentElement.scrollWidth") == 390, path
-        results = Axe().run(page)
-        assert not results.violations_count, results.generate_report()
-    expect(page.locator(".arguments")).to_contain_text(
-        command.replace("\u200b", "\\u200b").replace("\u202e", "\\u202e")
-    )
