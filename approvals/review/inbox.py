@@ -100,11 +100,16 @@ def _page(
         return found
     # OFFSET 0 keeps the planner from walking the whole queue in order, in the hope of an early match.
     indexed = (
-        "SELECT id, status, proposer, assessment, expires_at, changed_at FROM proposals_proposal"
-        f" WHERE {_is_final(final)} AND {matches.text} OFFSET 0"
+        "SELECT id FROM (SELECT id, status, expires_at, changed_at FROM proposals_proposal"
+        f" WHERE {_is_final(final)} AND {matches.text} OFFSET 0) matching WHERE {among.text} ORDER BY {order}"
     )
-    ordered = f"SELECT * FROM ({indexed}) matching WHERE {among.text} ORDER BY {order} OFFSET 0"
-    return select(ordered, [*matches.parameters, *among.parameters], further)
+    most = _GLANCE
+    while True:  # more than once only for someone who has already decided on most of the first matches
+        ids = [id for (id,) in sql.rows(f"{indexed} LIMIT {most:d}", *matches.parameters, *among.parameters)]
+        found = select("SELECT * FROM proposals_proposal WHERE id = ANY(%s)", [ids], further)
+        if len(found) == count or len(ids) < most:
+            return found
+        most *= 10
 
 
 def _terms_of(only: Filter) -> list[str]:
