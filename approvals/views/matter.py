@@ -1,25 +1,25 @@
 """What a proposal says, read from the stored bytes that its fingerprint names."""
 
 from approvals.actions import BUILT_IN
+from approvals.actions.release import Release
 from approvals.actions.tool_call import ToolCall
 from approvals.actions.transfer import Transfer
 from approvals.proposals.models import Proposal
 from audit.content import Contents
 from audit.proof.canonical import JSON
 
-_RELEASE = "document.release"
 # What the templates give a place of its own. Any other parameter is listed after those, so none can go unseen.
 _LAID_OUT = {
     Transfer.name: {"amount", "currency", "payee", "reference", "execute_on", "duplicate_of"},
     ToolCall.name: {"tool", "arguments"},
-    _RELEASE: {"to", "subject", "body"},
+    Release.name: {"to", "subject", "body"},
 }
 
 
 def of(proposal: Proposal, contents: Contents) -> JSON:
     document = contents.json(proposal.fingerprint, of=proposal.id)
     action, parameters = document["action"], document["parameters"]
-    layout = action if parameters and action in _LAID_OUT and action in BUILT_IN else ""
+    layout = action if parameters and action in _LAID_OUT else ""
     return {
         "proposal": proposal,
         "document": document,

@@ -1,9 +1,11 @@
 import gzip
 import re
+from datetime import timedelta
 
 import pytest
 from django.conf import settings
 from django.contrib.staticfiles import finders
+from django.utils import timezone
 
 from approvals import text
 from approvals.policy import budgets
@@ -59,6 +61,19 @@ def test_it_says_who_can_sign_and_why_i_cannot(console, reviewer):
     assert "Can sign now: Reviewer 3 Reviewer 2 approved" in page
     assert "You own the agent that proposed this" in page
     assert "Approve €" not in page
+
+
+def test_every_parameter_of_a_message_and_of_a_dated_transfer_is_shown(console, agent, reviewer):
+    dated = transfer()
+    dated["parameters"]["execute_on"] = day = str(timezone.now().date() + timedelta(days=2))
+    assert f"Not before{day}" in words(reviewer.page(agent.propose(dated)))
+
+    console.adopt("actions:\n  document.release: {executor: mail}\n")
+    parameters = {"to": ["a@example.org", "b@example.org"], "subject": "The contract", "body": "Signed.\nRegards"}
+    body = {"status": "proposal", "action": "document.release", "parameters": parameters}
+    sender = console.add_agent(actions=["document.release"])
+    page = reviewer.page(sender.propose(body | {"attachments": [ok(sender.upload(b"terms"), 201)["id"]]}))
+    assert "Toa@example.orgb@example.org SubjectThe contract Signed. Regards" in words(page)
 
 
 @pytest.mark.parametrize(
