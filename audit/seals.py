@@ -3,7 +3,8 @@
 import hmac
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any, ClassVar, TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 from django.db import models
 
@@ -15,8 +16,6 @@ class Sealed(models.Model):
 
     class Meta:
         abstract = True
-
-    unsealed: ClassVar[tuple[str, ...]] = ()  # fields that decide nothing
 
     def save(self, **options: Any) -> None:
         self.reseal()
@@ -48,12 +47,15 @@ class Sealed(models.Model):
         # Empty fields are left out, so that adding a field to a model breaks no stored seal.
         sealed = {
             name: value.timestamp() if isinstance(value, datetime) else value
-            for field in self._meta.concrete_fields
-            if (name := field.attname) != "seal"
-            and name not in self.unsealed
-            and (value := values[name]) not in (None, "")
+            for name in _sealed_fields(type(self))
+            if (value := values[name]) is not None and value != ""
         }
         return keys.mac("seal", self._meta.db_table, sealed)
+
+
+@cache
+def _sealed_fields(model: type[Sealed]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields if field.attname != "seal"]
 
 
 S = TypeVar("S", bound=Sealed)
