@@ -4,7 +4,7 @@ import hmac
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from django.db import models
 
@@ -16,6 +16,8 @@ class Sealed(models.Model):
 
     class Meta:
         abstract = True
+
+    unsealed: ClassVar[tuple[str, ...]] = ()  # fields that decide nothing
 
     def save(self, **options: Any) -> None:
         self.reseal()
@@ -55,7 +57,7 @@ class Sealed(models.Model):
 
 @cache
 def _sealed_fields(model: type[Sealed]) -> list[str]:
-    return [field.attname for field in model._meta.concrete_fields if field.attname != "seal"]
+    return [field.attname for field in model._meta.concrete_fields if field.attname not in ("seal", *model.unsealed)]
 
 
 S = TypeVar("S", bound=Sealed)
