@@ -6,7 +6,7 @@ from django.http.multipartparser import MultiPartParserError
 from ninja import Query
 
 from approvals import problems, refusals
-from approvals.api import actions, batches, dry_run, evidence, following, replies, waiting, webhooks
+from approvals.api import actions, batches, dry_run, evidence, following, replies, runs, waiting, webhooks
 from approvals.api.base import AgentAPI, AgentRequest, Bearer, idempotency_key, takes, written_key
 from approvals.api.reference import Reference
 from approvals.api.replies import ClaimReply, Listing, Problem, Reply, Uploaded
@@ -25,6 +25,7 @@ api.add_router("", batches.router)
 api.add_router("", following.router)
 api.add_router("", actions.router)
 api.add_router("", dry_run.router)
+api.add_router("", runs.router)
 api.add_router("", evidence.router)
 api.add_router("", webhooks.router)
 
