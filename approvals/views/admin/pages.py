@@ -2,6 +2,7 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from approvals.control import money
 from approvals.identity.models import ADMINISTRATOR, REVIEWER, ROLES, Invitation, PasskeyState
@@ -16,7 +17,13 @@ from audit.proof.canonical import JSON
 from audit.proof.statuses import UNSENT
 
 _PAYEES_ON_A_PAGE = 100
-_SECTIONS = {"people": "People", "agents": "Agents", "payees": "Payees", "budgets": "Budgets", "policy": "Policy"}
+_SECTIONS = {
+    "people": _("People"),
+    "agents": _("Agents"),
+    "payees": _("Payees"),
+    "budgets": _("Budgets"),
+    "policy": _("Policy"),
+}
 
 
 def _render(request: Request, template: str, section: str, context: JSON) -> HttpResponse:
