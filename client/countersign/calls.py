@@ -8,6 +8,7 @@ import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 from urllib.parse import quote
@@ -33,6 +34,16 @@ class Details(TypedDict, total=False):
     run: str | None
     profile: JSON
     sources: dict[str, str] | None
+
+
+class Step(TypedDict, total=False):
+    model: str
+    prompt: Any
+    tools: Any
+    context: Any
+    memory: Any
+    progress: str
+    cost: Decimal | str | float
 
 
 def propose(action: str, parameters: JSON, *, key: str | None = None, **details: Unpack[Details]) -> Flow[Proposal]:
@@ -181,6 +192,16 @@ def report(
     return Proposal.of((yield from ask(Request("POST", f"{_path(proposal)}/outcome", encode(body)))))
 
 
+def step(run: str, *, key: str | None = None, **account: Unpack[Step]) -> Flow[JSON]:
+    """Appends a step, and returns the run. Stop when its `next` says so."""
+    return ask(Request("POST", "/steps", encode({"run": run, **account}), _key(key)))
+
+
+def run(name: str) -> Flow[JSON]:
+    """What it has used and has left, and each qualified profile's record."""
+    return ask(Request("GET", "/run", query={"name": name}))
+
+
 def evidence(proposal: Ref) -> Flow[bytes]:
     """The evidence bundle, for `countersign verify`."""
     return bytes((yield Request("GET", f"{_path(proposal)}/evidence")))
@@ -196,9 +217,7 @@ def remove_webhook(id: str) -> Flow[JSON]:
 
 
 def _submit(path: str, body: JSON, key: str | None) -> Flow[Proposal]:
-    key = uuid.uuid4().hex if key is None else key
-    if not key.strip() or key != key.strip() or not key.isprintable():
-        raise ValueError(f"A key is one line of text, with no space around it, unlike {key!r}.")
+    key = _key(key)
     content = encode({name: value for name, value in body.items() if value is not None})
     proposal = Proposal.of((yield from ask(Request("POST", path, content, key))))
     try:
@@ -207,6 +226,13 @@ def _submit(path: str, body: JSON, key: str | None) -> Flow[Proposal]:
         error.key = key
         raise
     return proposal
+
+
+def _key(key: str | None) -> str:
+    key = uuid.uuid4().hex if key is None else key
+    if not key.strip() or key != key.strip() or not key.isprintable():
+        raise ValueError(f"A key is one line of text, with no space around it, unlike {key!r}.")
+    return key
 
 
 def _batches(items: Iterable[bytes]) -> Iterator[list[bytes]]:

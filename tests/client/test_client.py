@@ -142,3 +142,12 @@ def test_the_worker_posts_webhooks(countersign, target):
     headers, body = eventually(lambda: target.orders)[0]
     countersign.client.remove_webhook(webhook["id"])
     assert Webhook(webhook["secret"]).verify(body, headers)["data"]["id"] == proposal.id
+
+
+def test_a_step_whose_answer_is_lost_counts_once(countersign, relay):
+    relay.lose_each_first_answer()
+    with Client(relay.url) as client:
+        client.step(name := f"run & {fresh()}", model="example-model-1", cost=Decimal("0.0125"))
+        client.propose(*call(), run=name)
+        run = client.run(name)
+    assert (run["steps"], run["cost"], run["proposals"]) == (1, "0.0125", 1)
