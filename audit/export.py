@@ -1,6 +1,7 @@
 """Writes out the whole log, in constant memory. audit/proof/exports.py verifies it."""
 
 import hashlib
+from base64 import b64encode
 from collections.abc import Generator, Iterator
 
 import orjson
@@ -9,7 +10,7 @@ from django.db import connection, transaction
 
 from audit import alarms, gathering, keys, sql, tree
 from audit.gathering import Gathered, Named
-from audit.proof import attestations, formats, pieces
+from audit.proof import attestations, formats, merkle, pieces
 
 _AT_ONCE = 250
 
@@ -37,8 +38,11 @@ def _entries(size: int) -> Iterator[bytes]:
     last_signature = ""
     for start in range(0, size, _AT_ONCE):
         rows = _rows(start, min(start + _AT_ONCE, size))
-        gathered, names = _gather({body: kind for _, _, body, kind in rows})
+        gathered, names = _gather({body: kind for _, _, body, kind in rows if body})
         for index, raw, body, _ in rows:
+            if not body:
+                yield _line({"index": index, "lost": b64encode(raw).decode()})
+                continue
             carried = [body]
             for digest, format in names.get(body, ()):
                 if digest != last_signature:
@@ -51,17 +55,19 @@ def _entries(size: int) -> Iterator[bytes]:
 
 
 def _rows(start: int, end: int) -> list[tuple[int, bytes, str, str]]:
+    """Index, entry, body and kind. A leaf whose entry is gone has its hash for an entry, and neither of the others."""
     found = sql.rows(
-        "SELECT index, e.raw, e.kind, e.actor, e.subject FROM audit_leaf,"
-        " LATERAL (SELECT * FROM audit_entry WHERE id = entry_id LIMIT 1) e"
+        "SELECT index, hashes, e.raw, e.kind, e.actor, e.subject FROM audit_leaf"
+        " LEFT JOIN LATERAL (SELECT * FROM audit_entry WHERE id = entry_id LIMIT 1) e ON true"
         " WHERE index >= %s AND index < %s ORDER BY index",
         start,
         end,
     )
-    if len(found) < end - start:
-        raise alarms.Tampered(tree.SUBJECT, f"an entry between {start} and {end - 1} is gone")
     rows = []
-    for index, raw, *columns in found:
+    for index, hashes, raw, *columns in found:
+        if raw is None:
+            rows.append((index, hashes[: merkle.HASH_SIZE], "", ""))
+            continue
         entry = orjson.loads(raw)
         # Bundles and pages find entries by these columns, so a change to one would hide an entry from them.
         if columns != [entry["kind"], entry["actor"], entry["subject"]]:

@@ -53,7 +53,7 @@ def authenticate(authorization: str, scope: str) -> Reader:
 def read(reader: Reader, cursor: int, count: int) -> list[timeline.Event]:
     events = timeline.stretch(cursor, count)
     with Transaction() as log:
-        visit, _ = Visit.objects.update_or_create(reader=reader, defaults={"size": cursor + len(events), "at": log.now})
+        visit, _ = Visit.objects.update_or_create(reader=reader, defaults={"size": cursor + count, "at": log.now})
         if events and (not visit.logged_at or visit.logged_at < log.now - _LOGGED_EVERY):
             visit.logged_at = log.now
             visit.save()

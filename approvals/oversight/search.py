@@ -17,7 +17,6 @@ from audit.seals import intact
 _IBAN = re.compile(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}")
 _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{8,64})")
 _SHORTEST_PREFIX = 3
-_RECENT = 20_000  # entries
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,20 @@
 """Verifies an export of the whole log, line by line."""
 
 import hashlib
+from base64 import b64decode
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import orjson
 
 from audit.proof import attestations, formats, merkle, pieces
+from audit.proof.canonical import JSON
 from audit.proof.notes import Checkpoint, VerifierKey
 from audit.proof.pieces import Flaw, Pieces
 from audit.proof.record import Record, open_checkpoint
 
 _LINE_KEYS = {"index", "entry", "contents", "erased"}
+_LOST_KEYS = {"index", "lost"}
 
 
 @dataclass(frozen=True)
@@ -43,19 +46,14 @@ def verify(lines: Iterable[bytes], key: VerifierKey, since: Checkpoint | None = 
         whole.update(line + b"\n")
         try:
             item = orjson.loads(line)
-            if item.keys() != _LINE_KEYS or item["index"] != index:
-                raise Flaw("It is not where it belongs: entries were removed, added or reordered.")
-            raw, found = item["entry"].encode(), Pieces(item["contents"], item["erased"])
-            for digest in item["erased"]:
-                record.expect_erasure(digest)
-                erased += 1
-            record.follow(index, raw, found)
-            found.check_all_used()
+            if "attestation" in item:
+                break
+            tree.append(_follow(record, index, item))
+            erased += len(item.get("erased", ()))
         except Flaw as flaw:
             raise Flaw(f"Entry {index}: {flaw}") from None
         except pieces.MALFORMED as error:
             raise Flaw(f"Entry {index}: It is cut short or malformed ({type(error).__name__}: {error}).") from None
-        tree.append(merkle.leaf_hash(raw))
         if since and since.size == tree.size and since.root != tree.root():
             raise Flaw("It does not extend the earlier checkpoint: the log has forked, or an entry was altered.")
 
@@ -64,6 +62,7 @@ def verify(lines: Iterable[bytes], key: VerifierKey, since: Checkpoint | None = 
     if tree.root() != checkpoint.root:
         raise Flaw("Its entries are not those that the checkpoint signs: one was altered, or they were reordered.")
     record.check_erasures()
+    record.check_losses()
     try:
         [(name, note)] = orjson.loads(next(rest, b"")).items()
         if name != "attestation" or next(rest, None):
@@ -72,3 +71,18 @@ def verify(lines: Iterable[bytes], key: VerifierKey, since: Checkpoint | None = 
     except pieces.MALFORMED:
         raise Flaw("Its last entry is not followed by the attestation, and by nothing else.") from None
     return Proven(checkpoint, record, erased)
+
+
+def _follow(record: Record, index: int, item: JSON) -> bytes:
+    """Returns the leaf's hash."""
+    if item.keys() not in (_LINE_KEYS, _LOST_KEYS) or item["index"] != index:
+        raise Flaw("It is not where it belongs: entries were removed, added or reordered.")
+    if "lost" in item:
+        record.expect_restore(index)
+        return b64decode(item["lost"], validate=True)
+    raw, found = item["entry"].encode(), Pieces(item["contents"], item["erased"])
+    for digest in item["erased"]:
+        record.expect_erasure(digest)
+    record.follow(index, raw, found)
+    found.check_all_used()
+    return merkle.leaf_hash(raw)

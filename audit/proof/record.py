@@ -10,12 +10,13 @@ from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 from audit.proof.pieces import Flaw, Pieces
 from audit.proof.signers import Signers
 
+RESTORED = "console.restored"
 _FILING = courses.OPENING | {kinds.REVISED.name}
 _ASSESSING = frozenset(kind.name for kind in (kinds.SUBMITTED, kinds.REVISED, kinds.REASSESSED))
 
 # The proof rests on the bodies of these. They hold only ids, digests and roles, and are never withheld or erased.
 ESSENTIAL = frozenset(
-    {kinds.FOUNDED.name, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, ERASED.name}.union(
+    {kinds.FOUNDED.name, RESTORED, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, ERASED.name}.union(
         _FILING, _ASSESSING, pieces.DECISIONS, signers.KINDS
     )
 )
@@ -41,7 +42,9 @@ class Record:
         self.courses: dict[str, Course] = {}
         self.names: dict[str, str] = {}
         self.founding: JSON = {}
-        self.proposals = 0
+        self.proposals = self.lost = 0
+        self.restores: list[range] = []  # where entries may have been lost
+        self._gaps: list[range] = []
 
     def follow(self, index: int, raw: bytes, found: Pieces) -> JSON:
         entry = pieces.parse(raw, formats.ENTRY)
@@ -73,6 +76,16 @@ class Record:
         if self._unexplained:
             raise Flaw(f"The content sha256:{min(self._unexplained):015x}… is gone, and no erasure is on the record.")
 
+    def expect_restore(self, index: int) -> None:
+        """An entry may be absent as lost only if a later entry owns up to a restore that took it."""
+        start = self._gaps.pop().start if self._gaps and self._gaps[-1].stop == index else index
+        self._gaps.append(range(start, index + 1))
+        self.lost += 1
+
+    def check_losses(self) -> None:
+        if self._gaps:
+            raise Flaw(f"Entry {self._gaps[0].start} is gone, and no restore on the record accounts for it.")
+
     def _follow_console(self, name: str, subject: str, body: JSON, found: Pieces) -> None:
         if name == kinds.FOUNDED.name:
             if body["verifier_key"] != str(self._key):
@@ -84,6 +97,11 @@ class Record:
             self.names[subject], self._owners[subject] = body["name"], body["owner"]
         elif name == kinds.POLICY_ADOPTED.name:
             found.read(body["policy"], formats.POLICY)
+        elif name == RESTORED:
+            self.restores.append(lost := range(body["lost_from"], body["lost_to"]))
+            before = (range(gap.start, min(gap.stop, lost.start)) for gap in self._gaps)
+            after = (range(max(gap.start, lost.stop), gap.stop) for gap in self._gaps)
+            self._gaps = [gap for gap in (*before, *after) if gap]
         elif name == ERASED.name:
             self._unexplained.difference_update(map(_short, body["digests"]))
 

@@ -49,7 +49,7 @@ def of_bundle(proven: bundles.Proven) -> Iterator[str]:
         yield "It does not stand authorized."
     if course.policy:
         yield f"It was assessed under the policy {course.policy}."
-    yield from _origins(record)
+    yield from _console(record)
     yield (
         f"All {proven.entries} entries are in the log {proven.checkpoint.origin}, under its checkpoint at "
         f"{proven.checkpoint.size:,} entries. The log's key attests that none was left out."
@@ -66,6 +66,8 @@ def of_export(proven: exports.Proven) -> Iterator[str]:
         f"All {proven.checkpoint.size:,} entries of the log {proven.checkpoint.origin} are here, in order, "
         "and match its checkpoint."
     )
+    if record.lost:
+        yield f"Lost in a restore, and here only as their hashes: {record.lost:,} of them."
     yield (
         f"Proposals: {record.proposals:,}, of which {len(record.courses):,} had not ended. Each followed the status "
         "table, and was authorized and sent only with its quorum met."
@@ -74,13 +76,18 @@ def of_export(proven: exports.Proven) -> Iterator[str]:
         f"Signatures: {record.signers.verified:,}. Each was made with a passkey and a role that were the signer's at "
         "that time."
     )
-    yield from _origins(record)
+    yield from _console(record)
     yield "Withheld: nothing. Attachments are named by their digests, and are not in the export."
     yield f"Erased, on the record: {proven.erased:,} pieces of content." if proven.erased else "Erased: nothing."
 
 
-def _origins(record: Record) -> Iterator[str]:
+def _console(record: Record) -> Iterator[str]:
     yield f"The console was set up at {record.founding['origin']}, with the RP ID {record.founding['rp_id']}."
+    for lost in filter(None, record.restores):
+        yield (
+            f"Note: the database was restored from a backup, which may have lost entries {lost.start:,} to "
+            f"{lost.stop - 1:,}. Nothing is known of what a lost entry said, or which proposal it was about."
+        )
     for origin in sorted(record.signers.origins - {record.founding["origin"]}):
         yield f"Note: signatures were made at another address, {origin}."
 

@@ -26,8 +26,8 @@ def feed(request: Request) -> HttpResponse:
         raise refusals.Invalid((("cursor",), f"The log has {size} entries. If it once had more, it was rolled back."))
     if limit is not None and not 0 < limit <= MOST_ENTRIES:
         raise refusals.Invalid((("limit",), f"This is from 1 to {MOST_ENTRIES}."))
-    entries = downloads.described(readers.read(reader, cursor, limit or 200), request.roster)
-    onward = entries[-1]["index"] + 1 if entries else cursor
+    onward = min(cursor + (limit or 200), size)
+    entries = downloads.described(readers.read(reader, cursor, onward - cursor), request.roster)
     return problems.json_response({"entries": entries, "cursor": onward, "more": onward < size})
 
 
