@@ -32,7 +32,7 @@ class EraseProposal(_OfRecords, action="erase_proposal"):
         return f"Erase the content of proposal {self.proposal}"
 
     def check(self, change: Change) -> None:
-        erasure.check(self.proposal)
+        erasure.check(change, self.proposal)
 
     def apply(self, change: Change, *, actor: str) -> None:
         erasure.erase(change, [self.proposal], actor=actor, ground=shredder.ORDER, until=change.now)

@@ -4,16 +4,18 @@ from collections.abc import Collection
 from datetime import datetime
 
 import orjson
+from django.db.models import Min
 
 from approvals.actions.transfer import Transfer
 from approvals.control.base import conflict
-from approvals.execution.models import Dispatch
+from approvals.control.settling import Settle
+from approvals.execution.models import BankLine, Dispatch
 from approvals.intake.models import Revision
 from approvals.oversight import enclosures, holds, shredder, terms
 from approvals.oversight.shredder import Shredder
 from approvals.proposals import access, totals
 from approvals.proposals.change import Change
-from approvals.proposals.models import Total
+from approvals.proposals.models import Proposal, Total
 from audit import content, sql
 from audit.content import ERASED
 from audit.models import Entry
@@ -23,25 +25,38 @@ from audit.proof.kinds.oversight import EXPORTED
 from audit.seals import intact
 
 # A body is kept only if it has no other keys than these, so that of a new kind of entry is erased.
-_HARMLESS = {"fingerprint", "assessment", "claims", "executor", "endpoint", "attempt", "not_after", "hold"}
+_HARMLESS = {"fingerprint", "assessment", "claims", "executor", "endpoint", "attempt", "not_after"}
+_HARMLESS |= {"hold", "file", "outcome", "decision", "by"}
 _SHORTEST_QUOTE = 6
 HELD = "A legal hold covers this. It has to be lifted first."
 
 
-def check(id: str) -> None:
+def check(change: Change, id: str) -> None:
     proposal = access.read(id)
     if not proposal.is_final:
         raise conflict("This proposal has not ended. Only what has ended can be erased.")
     if content.erasures([proposal.fingerprint]):
         raise conflict("This proposal is erased already.")
-    if holds.held([id]):
+    settlements = _settlements(change, [id])
+    if holds.held([id, *(each.id for each in settlements)]):
         raise conflict(HELD)
+    if not all(each.is_final for each in settlements):
+        raise conflict("A proposal to settle this one is still open. Reject it first.")
+
+
+def _settlements(change: Change, ids: Collection[str]) -> list[Proposal]:
+    """They quote what they settle, and so go with it. Only what was sent can have been settled."""
+    since = Proposal.objects.filter(id__in=ids).aggregate(first=Min("sent_at"))["first"]
+    found = Proposal.objects.filter(action=Settle.action, submitted_at__gte=since) if since else Proposal.objects.none()
+    change.contents.fetch(each.fingerprint for each in found)
+    readable = [each for each in found if each.fingerprint in change.contents.found]
+    return [p for p in readable if change.contents.json(p.fingerprint, of=p.id)["parameters"]["proposal"] in ids]
 
 
 def erase(change: Change, ids: Collection[str], *, actor: str, ground: str, until: datetime) -> None:
     """Refusals and exports up to `until` that quote these proposals lose their details too."""
-    shred = Shredder(change)
-    quotes = shred_proposals(shred, ids)
+    shred, settlements = Shredder(change), [each.id for each in _settlements(change, ids) if each.is_final]
+    quotes = shred_proposals(shred, {*ids, *settlements} - holds.held(settlements))
     quoting = [EXPORTED.name, *(name for name in kinds.KINDS if name.startswith("refusal."))]
     shred.doom_mentions(shredder.mentioning({q for q in quotes if len(q) >= _SHORTEST_QUOTE}), quoting, until)
     shred.finish(actor=actor, ground=ground)
@@ -99,6 +114,7 @@ def _copies(change: Change, ids: Collection[str], ibans: Collection[str]) -> Non
     change.totals = totals.Totals()
     Total.objects.filter(key__in=[totals.to_payee(iban) for iban in ibans], amount=0).delete()
     Revision.objects.filter(proposal__in=ids).update(summary=ERASED)
+    BankLine.objects.filter(about__in=ids).update(detail="", why="")
     for dispatch in intact(Dispatch.objects.filter(proposal__in=ids).exclude(news="")):
         dispatch.news = ""
         dispatch.save()

@@ -7,6 +7,7 @@ from typing import Any
 
 from audit.proof import attestations, canonical, formats, merkle, pieces
 from audit.proof.canonical import JSON
+from audit.proof.checkers import Checker
 from audit.proof.courses import Course
 from audit.proof.notes import Checkpoint, VerifierKey
 from audit.proof.pieces import Flaw, Pieces
@@ -44,7 +45,7 @@ def verify(bundle: Any, key: VerifierKey, since: Checkpoint | None = None) -> Pr
 
 
 def _follow(bundle: JSON, key: VerifierKey, checkpoint: Checkpoint) -> Proven:
-    record, last = Record(key), -1
+    record, last = Record(key, Checker()), -1
     found = Pieces(bundle["contents"], _each_once(bundle["erased"]), _each_once(bundle["withheld"]))
     for digest in bundle["erased"]:
         record.expect_erasure(digest)

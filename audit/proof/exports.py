@@ -9,6 +9,7 @@ import orjson
 
 from audit.proof import attestations, formats, merkle, pieces
 from audit.proof.canonical import JSON
+from audit.proof.checkers import Alongside
 from audit.proof.notes import Checkpoint, VerifierKey
 from audit.proof.pieces import Flaw, Pieces
 from audit.proof.record import Record, open_checkpoint
@@ -28,6 +29,14 @@ class Proven:
 
 def verify(lines: Iterable[bytes], key: VerifierKey, since: Checkpoint | None = None) -> Proven:
     """Line endings and empty lines are no part of an export, so it survives being copied between systems."""
+    checker = Alongside()
+    try:
+        return _verify(lines, Record(key, checker, forgets=True), key, since)
+    finally:
+        checker.finish()  # a bad signature that it has yet to tell of came before any other flaw
+
+
+def _verify(lines: Iterable[bytes], record: Record, key: VerifierKey, since: Checkpoint | None) -> Proven:
     rest = filter(None, (line.rstrip() for line in lines))
     try:
         first = next(rest, b"")
@@ -41,7 +50,7 @@ def verify(lines: Iterable[bytes], key: VerifierKey, since: Checkpoint | None = 
             "Either the log was rolled back, or the export is the older of the two."
         )
 
-    whole, tree, record, erased = hashlib.sha256(first + b"\n"), merkle.Frontier(), Record(key, forgets=True), 0
+    whole, tree, erased = hashlib.sha256(first + b"\n"), merkle.Frontier(), 0
     for index, line in zip(range(checkpoint.size), rest, strict=False):
         whole.update(line + b"\n")
         try:

@@ -4,19 +4,19 @@ from functools import cache
 
 from audit.proof import courses, formats, kinds, pieces, signers, statuses
 from audit.proof.canonical import JSON
+from audit.proof.checkers import Checker
 from audit.proof.courses import Course
 from audit.proof.kinds.oversight import ERASED
 from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 from audit.proof.pieces import Flaw, Pieces
 from audit.proof.signers import Signers
 
-RESTORED = "console.restored"
 _FILING = courses.OPENING | {kinds.REVISED.name}
 _ASSESSING = frozenset(kind.name for kind in (kinds.SUBMITTED, kinds.REVISED, kinds.REASSESSED))
 
 # The proof rests on the bodies of these. They hold only ids, digests and roles, and are never withheld or erased.
 ESSENTIAL = frozenset(
-    {kinds.FOUNDED.name, RESTORED, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, ERASED.name}.union(
+    {kinds.FOUNDED.name, kinds.RESTORED.name, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, ERASED.name}.union(
         _FILING, _ASSESSING, pieces.DECISIONS, signers.KINDS
     )
 )
@@ -33,12 +33,12 @@ def open_checkpoint(note: str, key: VerifierKey, console: str) -> Checkpoint:
 
 
 class Record:
-    def __init__(self, key: VerifierKey, *, forgets: bool = False) -> None:
+    def __init__(self, key: VerifierKey, checker: Checker, *, forgets: bool = False) -> None:
         """One that `forgets` drops each proposal when it ends, so that a whole log fits in memory."""
         self._key, self._forgets = key, forgets
         self._owners: dict[str, str] = {}
         self._unexplained: set[int] = set()
-        self.signers = Signers(key.name)
+        self.signers = Signers(key.name, checker)
         self.courses: dict[str, Course] = {}
         self.names: dict[str, str] = {}
         self.founding: JSON = {}
@@ -97,7 +97,7 @@ class Record:
             self.names[subject], self._owners[subject] = body["name"], body["owner"]
         elif name == kinds.POLICY_ADOPTED.name:
             found.read(body["policy"], formats.POLICY)
-        elif name == RESTORED:
+        elif name == kinds.RESTORED.name:
             self.restores.append(lost := range(body["lost_from"], body["lost_to"]))
             before = (range(gap.start, min(gap.stop, lost.start)) for gap in self._gaps)
             after = (range(max(gap.start, lost.stop), gap.stop) for gap in self._gaps)
@@ -122,7 +122,7 @@ class Record:
                 course.assess(body, found)
             course.check_names(body)
             if name in pieces.DECISIONS:
-                signed = self.signers.verify(body["signature"], entry["actor"], found)
+                signed = self.signers.verify(index, body["signature"], entry["actor"], found)
                 course.decide(index, entry, signed, self.signers)
         if kind.status and name not in courses.OPENING:
             course.move(entry, body, kind.status, self.signers, self._owners.get(course.proposer))

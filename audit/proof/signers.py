@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
-from audit.proof import assertions, formats, kinds, pieces, signatures
+from audit.proof import assertions, formats, kinds, pieces
 from audit.proof.canonical import JSON
+from audit.proof.checkers import Checker
 from audit.proof.pieces import Flaw, Pieces
 
 # An entry is timed after the check that allowed it, and a wait for a lock may lie between them.
@@ -33,8 +34,8 @@ def is_late(time: str, deadline: str) -> bool:
 
 
 class Signers:
-    def __init__(self, console: str) -> None:
-        self._console = console
+    def __init__(self, console: str, checker: Checker) -> None:
+        self._console, self._checker = console, checker
         self._roles: defaultdict[str, dict[str, int]] = defaultdict(dict)  # with the index since which each is held
         self._passkeys: dict[tuple[str, str], JSON] = {}
         self._public_keys: set[str] = set()
@@ -62,7 +63,7 @@ class Signers:
             return set()
         return {signed.person, *(role for role, since in roles.items() if since < index)}
 
-    def verify(self, digest: str, person: str, found: Pieces) -> Signed:
+    def verify(self, index: int, digest: str, person: str, found: Pieces) -> Signed:
         """The entries of one statement follow each other, so it is verified once, and need be carried only once."""
         if self._last and (self._last.digest, self._last.person) == (digest, person):
             return self._last
@@ -75,10 +76,7 @@ class Signers:
         if signature["rp_id"] != urlsplit(signature["origin"]).hostname:
             raise Flaw("The signature's origin is not that of its RP ID.")
         statement = pieces.parse(signature["statement"].encode(), formats.STATEMENT)
-        try:
-            signatures.verify(signature, person=person, public_key=passkey["public_key"])
-        except assertions.InvalidCredential as error:
-            raise Flaw(f"The signature by {person} does not verify. {error}") from None
+        self._checker.check(index, signature, person, passkey["public_key"])
         if statement["console"] != self._console:
             raise Flaw("The statement was signed for another console.")
         self.origins.add(signature["origin"])

@@ -8,10 +8,10 @@ from audit.proof import bundles, canonical, formats, kinds, signatures
 from audit.proof.assertions import RelyingParty
 from audit.proof.pieces import Flaw
 from audit.proof.statuses import Status
+from countersign.testing.passkey import PRESENT, SYNCED
 from tests.audit.evidence import Forgery, attested, findings, key
 from tests.support.clients import transfer
 from tests.support.console import work
-from tests.support.passkey import PRESENT, SYNCED
 
 SUBMITTED, APPROVED, AUTHORIZED, SENT = "proposal.submitted", "review.approved", "proposal.authorized", "execution.sent"
 OTHER = "sha256:" + "0" * 64

@@ -11,6 +11,7 @@ from tests.audit.evidence import agents_copy, findings, key, proven
 from tests.oversight.support import found, tables_with, words
 from tests.support.clients import ok, refused, transfer
 from tests.support.console import intruder, proposed, work
+from tests.support.target import DROP
 
 PAYEE = {"name": "Zebulon Quixote", "iban": "GB82WEST12345698765432"}
 
@@ -89,6 +90,21 @@ def test_what_serves_two_proposals_goes_with_the_last(console, agent, reviewer, 
     assert tables_with("both.txt", "sharedscan", "sharedcomment") == set()
     assert "1 comment" in proven(one)
     assert "1 comment" in proven(other)
+
+
+def test_the_settlement_of_a_proposal_goes_with_it(console, agent, reviewer, bank, target, later):
+    reviewer.approve(proposal := agent.propose(transfer(payee=PAYEE)))
+    target.on_order = DROP
+    work(bank)
+    later(minutes=6)
+    settling = proposed(reviewer.ask("settle", proposal=proposal["id"], outcome="failed", evidence="Rang the ocelot."))
+    reviewer.approve(settling)
+    console.second.approve(settling)
+    applying.apply_authorized()
+    assert f"/proposals/{settling['id']}/case" in console.compliance.page(f"/proposals/{proposal['id']}/case")
+    erase(console, proposal)
+    assert tables_with("zebulon", "ocelot") == set()
+    assert "The quorum (reviewer, reviewer) was met" in proven(settling)
 
 
 def test_attaching_a_piece_of_the_record_does_not_get_it_erased(console, agent):

@@ -15,7 +15,7 @@ from approvals.views.base import OVERSEERS, Request, page
 from approvals.views.oversight import frame
 from audit import bundle, content, keys, timeline
 from audit.content import Contents
-from audit.proof import bundles, reports
+from audit.proof import bundles, kinds, reports
 from audit.proof.canonical import JSON
 from audit.proof.pieces import Flaw
 from audit.seals import intact
@@ -44,6 +44,7 @@ def show(request: Request, id: str) -> HttpResponse:
             for decision in intact(Decision.objects.filter(proposal=id).order_by("signed_at"))
         ],
         "lines": sentences.read(events, roster, here=id),
+        "settlements": [each.body["decision"] for each in events if each.kind == kinds.SETTLED_BY_PEOPLE and each.body],
         "is_cut": len(events) == _MOST_EVENTS or proposal.revision > _MOST_REVISIONS,
         "note": evidence["checkpoint"],
         "key": str(key),
