@@ -72,28 +72,28 @@ def newest(
         parameters.insert(0, list(kinds.KINDS if named is None else named))
     with connection.cursor() as cursor:
         cursor.execute(statement, parameters)
-        return _events(Entry.objects.filter(id__in=[id for (id,) in cursor.fetchall()]).order_by("-id"))
+        return events_of(Entry.objects.filter(id__in=[id for (id,) in cursor.fetchall()]).order_by("-id"))
 
 
 def about(subject: str, count: int, *, named: Iterable[str] = kinds.KINDS) -> list[Event]:
     """The last events of one subject, oldest first."""
-    return _events(Entry.objects.filter(subject=subject, kind__in=list(named)).order_by("-id")[:count])[::-1]
+    return events_of(Entry.objects.filter(subject=subject, kind__in=list(named)).order_by("-id")[:count])[::-1]
 
 
 def stretch(start: int, count: int) -> list[Event]:
     """By their places in the tree, which have no gaps and never change."""
-    return _events(Entry.objects.filter(leaf__index__range=(start, start + count - 1)).order_by("leaf__index"))
+    return events_of(Entry.objects.filter(leaf__index__range=(start, start + count - 1)).order_by("leaf__index"))
 
 
 def one(id: int) -> Event | None:
-    return next(iter(_events(Entry.objects.filter(id=id))), None)
+    return next(iter(events_of(Entry.objects.filter(id=id))), None)
 
 
 def _ids(entries: QuerySet[Entry]) -> Iterable[int]:
     return entries.values_list("id", flat=True)[:_OUT_OF_ORDER]
 
 
-def _events(entries: QuerySet[Entry]) -> list[Event]:
+def events_of(entries: QuerySet[Entry]) -> list[Event]:
     rows = [(*row, orjson.loads(row[2])) for row in entries.values_list("id", "leaf__index", "raw")]
     bodies, contents = {entry["body"] for *_, entry in rows}, Contents()
     contents.fetch(bodies)

@@ -13,6 +13,7 @@ from approvals.execution.models import BankLine, Dispatch
 from approvals.intake.models import Revision
 from approvals.oversight import enclosures, holds, shredder, terms
 from approvals.oversight.shredder import Shredder
+from approvals.persona.forgetting import orphans
 from approvals.proposals import access, totals
 from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal, Total
@@ -84,6 +85,9 @@ def shred_proposals(shred: Shredder, ids: Collection[str]) -> set[str]:
                 documents[id].append(document)
                 shred.doom(document["claims"], formats.CLAIMS, about=id)
     enclosures.erase(shred, documents)
+    for raw in Entry.objects.filter(subject__in=orphans("run", ids)).values_list("raw", flat=True).iterator():
+        step = orjson.loads(raw)
+        shred.doom(step["body"], formats.BODY, about=step["subject"])
 
     quotes = set(Revision.objects.filter(proposal__in=ids).values_list("summary", flat=True))
     ibans = set()

@@ -76,7 +76,8 @@ def test_every_way_of_a_proposal_can_be_proven(console, agent, reviewer, later):
 def test_authorization_by_policy_is_not_shown_as_a_persons_act(console, agent, monkeypatch):
     monkeypatch.setattr("secrets.randbelow", lambda draws: draws - 1)
     console.add_rules(ALLOWANCE)
-    assert "Policy authorized it" in proven(agent.propose(transfer("5.00")))
+    console.qualify({"model": "small"})
+    assert "Policy authorized it" in proven(agent.propose(transfer("5.00", profile={"model": "small"})))
 
 
 def test_a_change_to_the_console_can_be_proven(console):

@@ -107,6 +107,18 @@ def test_the_settlement_of_a_proposal_goes_with_it(console, agent, reviewer, ban
     assert "The quorum (reviewer, reviewer) was met" in proven(settling)
 
 
+def test_the_steps_of_a_run_go_with_its_last_proposal(console, agent):
+    ok(agent.post("/steps", {"run": "gazelle", "model": "ibex"}), 201)
+    one, other = (ended(agent, transfer(run="gazelle")) for _ in range(2))
+    erase(console, one)
+    assert ("audit_content", "ibex") in tables_with("ibex")
+    erase(console, other)
+    assert not {table for table, _ in tables_with("ibex")} & {"audit_content"}
+    assert tables_with("gazelle") == set()
+    assert console.compliance.get(f"/runs/{Proposal.objects.get(id=one['id']).run}").is_success
+    assert proven(other)
+
+
 def test_attaching_a_piece_of_the_record_does_not_get_it_erased(console, agent):
     kept = agent.propose()
     file = ok(agent.upload(agent.document(kept).content, "copy.json", "application/json"), 201)["id"]

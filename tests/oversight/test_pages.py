@@ -153,7 +153,7 @@ def test_who_could_approve_on_a_date(console, later):
     later(days=2)
     console.change(people.set_roles, console.third.id, [])
     console.invite("reviewer", name="Without a passkey")
-    console.add_rules("  - {name: big, title: Large sums, when: amount > 5, require: {finance: 1}}")
+    console.add_rules("  - {name: big, title: Large sums, require: {finance: 1}}")
     later(days=2)
     ok(console.compliance.sign_in())
 
@@ -174,7 +174,8 @@ def test_the_figures_count_what_happened(console, agent, reviewer, bank, later, 
     console.add_rules(ALLOWANCE)
     read, hurried, rejected, at_once = agent.propose(), agent.propose(), agent.propose(), agent.propose(tool_call())
     console.third.approve(at_once)
-    agent.propose(transfer("10.00"))
+    console.qualify({"model": "small"})
+    agent.propose(transfer("10.00", profile={"model": "small"}))
     agent.propose(transfer(currency="USD"))
     assert agent.send(transfer(approved=True)).status_code == 422
     later(minutes=5)
@@ -186,12 +187,12 @@ def test_the_figures_count_what_happened(console, agent, reviewer, bank, later, 
 
     page = words(console.compliance.page("/timeline/oversight"))
     for expected in (
-        *("Proposed6", "Rejection rate20.0%of 5", "Abstention rate20.0%", "Authorized by policy125.0%"),
-        *("too fast to read266.7%", "Checks not evaluable1", "Claims of authority1", "Outcomes unknown0"),
+        *("Proposed6", "Rejection rate16.7%of 6", "Abstention rate16.7%", "Authorized by policy125.0%"),
+        *("too fast to read375.0%", "Checks not evaluable1", "Claims of authority1", "Outcomes unknown0"),
         *("Value paid€2,510.00", "Under 10 seconds1", "1 to 10 minutes3", "payee-total1", "payables-agent1"),
     ):
         assert expected in page
-    assert found(console.compliance, flag="hasty") == [at_once["id"], hurried["id"]]
+    assert found(console.compliance, flag="hasty", agent=console.agent_id) == [at_once["id"], hurried["id"]]
     indexing.complete()
     assert figures.of_last(7).totals[tallies.PROPOSED].total() == 6
 

@@ -29,7 +29,7 @@ def run(request: Request, id: str) -> HttpResponse:
     entries = Entry.objects.filter(
         Q(subject__in=[id, *proposed]), id__gt=int(after) if after.isdecimal() and len(after) < 19 else 0
     )
-    events = timeline._events(entries.order_by("id")[: _EVENTS_ON_A_PAGE + 1])
+    events = timeline.events_of(entries.order_by("id")[: _EVENTS_ON_A_PAGE + 1])
     context = {
         "run": found,
         "agent": request.roster.name_of(found.agent),
