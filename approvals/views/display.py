@@ -156,7 +156,7 @@ def facts(assessment: JSON, currency: str) -> list[JSON]:
     """An assessment's facts, each with its name and value in words."""
     worded = []
     for name, fact in assessment["facts"].items():
-        if name in (duplicates.FACT, "agent.name") or name.startswith("allowance."):
+        if name in (duplicates.FACT, "agent.name") or name.startswith(("allowance.", "claimed.")):
             continue  # a check says what came of these
         words = fact.get("value", fact.get("missing"))
         if "value" in fact and name.endswith(".total_24h"):
