@@ -52,7 +52,10 @@ class Settle(_OnItsWay, action="settle"):
 
     def replaces(self, change: Change) -> JSON:
         _, dispatch = self._job()
-        return {"attempts": dispatch.attempts, "target_has_it": dispatch.received}
+        return {
+            "attempts": dispatch.attempts,
+            "heard_from_the_target": "That it has the order" if dispatch.received else "Nothing certain",
+        }
 
     def verdict(self, roster: Roster, proposer: str) -> Verdict:
         detail = "Check the evidence yourself. If this is wrongly settled as failed, it may be proposed and paid again."

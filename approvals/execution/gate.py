@@ -45,6 +45,7 @@ def claim(id: str, *, actor: str, idempotency_key: str) -> Claim:
             earlier.check_seal()
             if earlier.claim_key != key:
                 raise refusals.Conflict("already_claimed", "This was already claimed. Do not act on it.", subject=id)
+            handover.journal_on_commit([earlier])  # in case it was the journal that failed the first time
             return Claim(proposal, document, earlier.not_after)
         if proposal.status != Status.AUTHORIZED:
             detail = f"This proposal's status is {proposal.status}, not authorized. Do not act on it."

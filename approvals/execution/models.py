@@ -53,7 +53,7 @@ class SepaFile(Sealed):
     total = models.BigIntegerField()  # in cents
     made_by = id_field()
     made_at = models.DateTimeField(db_index=True)
-    downloads = models.IntegerField(default=0)
+    downloads = models.IntegerField(default=1)
 
 
 class BankReport(models.Model):
@@ -66,7 +66,7 @@ class BankReport(models.Model):
 class BankLine(models.Model):
     """One thing that a report says, and what came of it."""
 
-    class Result(models.TextChoices):  # from the least to the most telling
+    class Result(models.TextChoices):
         UNMATCHED = "unmatched", "Did not match"
         KNOWN = "known", "Known already"
         NOTED = "noted", "Not yet paid"

@@ -104,16 +104,20 @@ def _resolve(doubt: Doubt, endpoint: str) -> None:
             _review_again(change, proposal, doubt.was_sent)
         elif not proposal.is_final and not proposal.is_unsent:
             with jobs.of([proposal.id]) as found:
-                for proposal, dispatch in found:
-                    if dispatch.step in (
-                        Dispatch.Step.CALLING,
-                        Dispatch.Step.RETRY,
-                    ):  # a later attempt may have got through
-                        outcomes.lose_track(
-                            change, proposal, dispatch, "The database was restored while it was being sent."
-                        )
-                        dispatch.step, dispatch.due_at = Dispatch.Step.ASK, change.now
-                        dispatch.turn += 1
+                for job in found:
+                    _never_again(change, *job)
+
+
+def _never_again(change: Change, proposal: Proposal, dispatch: Dispatch) -> None:
+    """Since the backup it may have been sent once more, or stopped, or settled. So it is only ever asked about."""
+    dispatch.recognised_until = None
+    if dispatch.step in (Dispatch.Step.CALLING, Dispatch.Step.RETRY):
+        outcomes.lose_track(change, proposal, dispatch, "The database was restored while it was being sent.")
+        dispatch.step, dispatch.due_at = Dispatch.Step.ASK, change.now
+        dispatch.turn += 1
+    elif dispatch.file:
+        dispatch.received = True  # the bank's word on it may be among what was lost
+        outcomes.note(change, proposal, dispatch, "The database was restored. Upload the bank's reports again.")
 
 
 def _review_again(change: Change, proposal: Proposal, was_sent: bool) -> None:

@@ -12,14 +12,18 @@ pytestmark = vectors.needed
 
 STATUSES = {
     "cross_river/pain_002_batch_rejected": [("rejected", "")],
-    "cross_river/pain_002_credit_accepted": [("accepted", "0000000000000108"), ("accepted", ""), ("accepted", "")],
-    "cross_river/pain_002_debit_accepted": [("accepted", id) for id in ("DD1-1", "DD1-2", "DD1-3", "", "")],
+    "cross_river/pain_002_credit_accepted": [
+        ("accepted", "0000000000000108"),
+        ("well formed", ""),
+        ("well formed", ""),
+    ],
+    "cross_river/pain_002_debit_accepted": [*(("accepted", f"DD1-{n}") for n in "123"), *[("well formed", "")] * 2],
     "cross_river/pain_002_transaction_rejected": [
         *(("rejected as a repeat", id) for id in ("sanity-10-1-12-1-21", "example01234567", "example012345678")),
-        *(("rejected", ""), ("accepted", "")),
+        *(("rejected", ""), ("well formed", "")),
     ],
     "goldman_sachs/pain_002_v3_accepted": [("accepted", "GSDGFKfLURaHb")],
-    "goldman_sachs/pain_002_v3_group_accepted": [("accepted", "")],
+    "goldman_sachs/pain_002_v3_group_accepted": [("well formed", "")],
     "goldman_sachs/pain_002_v3_payment_accepted": [("accepted", "")],
 }
 # Debit or credit for each entry, and one entry in full.

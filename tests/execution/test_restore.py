@@ -10,7 +10,7 @@ from audit.models import Alarm
 from audit.proof import merkle
 from audit.proof.notes import Checkpoint
 from tests.support.clients import ok, refused, tool_call, transfer
-from tests.support.console import work
+from tests.support.console import executor, work
 from tests.support.target import DROP, NOT_RECEIVED, SUCCEEDED
 
 
@@ -125,6 +125,22 @@ def test_a_retry_from_the_backup_is_not_made_again(console, agent, reviewer, ban
     later(minutes=1)
     work(bank)
     assert (agent.status(proposal), len(target.orders)) == ("indeterminate", 2)
+
+
+def test_what_was_stopped_since_the_backup_is_not_sent_to_a_target_that_deduplicates(
+    console, agent, reviewer, target, backup, later
+):
+    bank, target.on_order = executor(target.url, deduplicates_for="1d"), (429, {})
+    reviewer.approve(proposal := agent.propose())
+    work(bank)
+    restore = backup()
+    reviewer.ask("stop_sending", proposal=proposal["id"])
+    restore()
+    recover(console, bank)
+    for _ in range(3):
+        later(minutes=1)
+        work(bank)
+    assert (agent.status(proposal), len(target.orders)) == ("indeterminate", 1)
 
 
 def test_a_lost_revocation_is_noticed(console, reviewer, backup):

@@ -37,8 +37,7 @@ def sent(console, agent, reviewer):
     """A file that has gone to the bank, and its three transfers: of 10, 20 and 30 EUR."""
     transfers = [agent.propose(transfer(amount)) for amount in ("10", "20", "30")]
     reviewer.approve(*transfers)
-    file = gather(console).headers["HX-Redirect"].rpartition("/")[2]
-    assert download(console, file).is_success
+    file = etree.XML(gather(console).content).findtext(".//{*}MsgId")
     return file, transfers
 
 
@@ -61,7 +60,7 @@ def entry(amount, *details, direction="DBIT", status="BOOK", reference="R-1", ba
     )
     return (
         f'<Ntry><Amt Ccy="EUR">{amount}</Amt><CdtDbtInd>{direction}</CdtDbtInd><Sts><Cd>{status}</Cd></Sts>'
-        f"<AcctSvcrRef>{reference}</AcctSvcrRef><NtryDtls><Btch><PmtInfId>{batch}</PmtInfId></Btch>{each}</NtryDtls></Ntry>"
+        f"<BookgDt><Dt>2027-01-0{reference[-1]}</Dt></BookgDt><AcctSvcrRef>{reference}</AcctSvcrRef><NtryDtls><Btch><PmtInfId>{batch}</PmtInfId></Btch>{each}</NtryDtls></Ntry>"
     )
 
 
@@ -82,8 +81,7 @@ def test_the_file_fits_the_schema_and_says_what_was_signed(console, agent, revie
     transfers = [agent.propose(body) for body in bodies]
     unapproved = agent.propose()
     reviewer.approve(*transfers)
-    file = gather(console).headers["HX-Redirect"].rpartition("/")[2]
-    document = etree.XML(download(console, file).content)
+    document = etree.XML(gather(console).content)
 
     SCHEMA.assertValid(document)
     words = [[text.strip() for text in each.itertext() if text.strip()] for each in document.iter("{*}CdtTrfTxInf")]
@@ -117,9 +115,8 @@ def test_each_transfer_is_in_one_file_and_only_with_its_authority(console, agent
     console.second.approve(lapsed)
     console.change(people.set_roles, console.second.id, [])
     with ThreadPoolExecutor(4) as pool:
-        made = [each.headers.get("HX-Redirect") for each in pool.map(lambda _: gather(console), range(4))]
+        files = [etree.XML(each.content) for each in pool.map(lambda _: gather(console), range(4)) if each.is_success]
 
-    files = [etree.XML(download(console, path.rpartition("/")[2]).content) for path in filter(None, made)]
     for file in files:
         SCHEMA.assertValid(file)
     ids = [each.text for file in files for each in file.iter("{*}EndToEndId")]
@@ -190,16 +187,57 @@ def test_a_statement_settles_by_id_and_amount_and_shows_what_did_not_match(conso
     assert statuses(console, sent[1]) == ["succeeded", "executing", "executing"]
     page = console.compliance.page(report.headers["HX-Redirect"])
     assert "differs from the 20.00 EUR" in page
+    assert "another amount" in console.reviewer.page("/execution")
     assert "about no transfer of this console" in page
 
 
 def test_one_booking_for_the_whole_file_has_to_add_up(console, sent):
     file, transfers = sent
     upload(console, status_report(file, "PART", (transfers[0], "RJCT")))
-    upload(console, statement(entry("60", batch=file)))
+    upload(console, statement(entry("55", batch=file)))
     assert statuses(console, transfers) == ["failed", "executing", "executing"]
     upload(console, statement(entry("50", batch=file)))
     assert statuses(console, transfers) == ["failed", "succeeded", "succeeded"]
+
+
+def test_the_order_of_uploads_does_not_matter(console, sent):
+    file, transfers = sent
+    upload(console, statement(entry("50", batch=file)))
+    upload(console, status_report(file, "PART", (transfers[0], "RJCT")))
+    assert statuses(console, transfers) == ["failed", "succeeded", "succeeded"]
+
+
+def test_a_debit_of_a_file_that_has_failed_is_put_before_people(console, sent):
+    upload(console, status_report(sent[0], "RJCT"))
+    upload(console, statement(entry("60", batch=sent[0])))
+    assert {console.kinds(each)[-1] for each in sent[1]} == {"execution.contradicted"}
+
+
+def test_the_breakdown_of_a_batch_booking_is_no_second_debit(console, sent):
+    file, transfers = sent
+    upload(console, statement(entry("60", batch=file)))
+    upload(console, statement(entry("60", *zip(transfers, ("10", "20", "30"), strict=True), reference="R-2")))
+    assert "execution.contradicted" not in console.kinds()
+
+
+@pytest.mark.parametrize("reason_is_given_for", ["OrgnlGrpInfAndSts", "OrgnlPmtInfAndSts"])
+def test_a_reason_that_is_given_higher_up_holds_for_each_transfer(console, sent, reason_is_given_for):
+    file, transfers = sent
+    xml = status_report(file, "RJCT", (transfers[0], "RJCT")).replace(
+        "</OrgnlPmtInfId>", "</OrgnlPmtInfId><PmtInfSts>RJCT</PmtInfSts>"
+    )
+    end = f"</{reason_is_given_for}>"
+    upload(console, xml.replace(end, f"<StsRsnInf><Rsn><Cd>AM05</Cd></Rsn></StsRsnInf>{end}"))
+    assert statuses(console, transfers) == ["indeterminate"] * 3
+
+
+@pytest.mark.parametrize("since", ["accepted", "blocked"])
+def test_a_file_is_not_handed_out_again_once_it_should_not_go(console, sent, since):
+    if since == "accepted":
+        upload(console, status_report(sent[0], "ACCP"))
+    else:
+        console.admin.ask("set_payee", **SUPPLIES, standing="blocked")
+    assert download(console, sent[0], again="on").status_code == 409
 
 
 def test_a_return_is_an_event_and_the_payment_stays_succeeded(console, agent, sent):

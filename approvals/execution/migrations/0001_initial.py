@@ -42,7 +42,7 @@ class Migration(migrations.Migration):
                 ("total", models.BigIntegerField()),
                 ("made_by", models.TextField(db_collation="C")),
                 ("made_at", models.DateTimeField(db_index=True)),
-                ("downloads", models.IntegerField(default=0)),
+                ("downloads", models.IntegerField(default=1)),
             ],
             options={
                 "abstract": False,

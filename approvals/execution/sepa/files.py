@@ -1,4 +1,4 @@
-"""Gathers authorized transfers into a file, once, and hands that file out."""
+"""Gathers authorized transfers into a file and hands it out, in one act: until then each can be stopped."""
 
 import secrets
 
@@ -8,10 +8,9 @@ from django.utils import timezone
 from approvals import refusals
 from approvals.actions import sepa
 from approvals.actions.transfer import Transfer
-from approvals.execution import handover, recheck
+from approvals.execution import handover, jobs, recheck
 from approvals.execution.models import Dispatch, SepaFile
 from approvals.execution.sepa import pain001
-from approvals.identity import authority
 from approvals.identity.models import TREASURER
 from approvals.policy import store
 from approvals.proposals.change import Change
@@ -32,8 +31,8 @@ def require_treasurer(change: Change, actor: str) -> None:
         raise refusals.Forbidden("wrong_role", "This takes the role treasurer.")
 
 
-def gather(*, actor: str) -> SepaFile | None:
-    """None if nothing could go. From here on the transfers count as sent."""
+def gather(*, actor: str) -> tuple[str, bytes] | None:
+    """The file's id and bytes, or None if nothing could go. From here on the transfers count as sent."""
     queue = recheck.queue_of(sepa.EXECUTOR)
     consulted = recheck.consult(*queue, limit=MOST_IN_A_FILE)
     with Change() as change:
@@ -47,35 +46,36 @@ def gather(*, actor: str) -> SepaFile | None:
 
         id, now = secrets.token_hex(16), change.now
         documents = [change.contents.json(each.fingerprint, of=each.id) for each in transfers]
-        digest = change.keep(pain001.write(id, now, settings.account_holder, settings.account, documents))
+        digest = change.keep(raw := pain001.write(id, now, settings.account_holder, settings.account, documents))
         count, total = len(transfers), sum(each.amount or 0 for each in transfers)
-        change.add(file := SepaFile(id=id, digest=digest, count=count, total=total, made_by=actor, made_at=now))
+        change.add(SepaFile(id=id, digest=digest, count=count, total=total, made_by=actor, made_at=now))
         change.record(kinds.FILE_MADE, actor=actor, subject=id, digest=digest, count=count)
         job = {"executor": sepa.EXECUTOR, "file": id, "step": Dispatch.Step.REPORT, "began_at": now, "not_after": now}
         handover.commit(change, [Dispatch(proposal_id=each.id, **job) for each in transfers])
         for each in transfers:
             change.move(each, kinds.GATHERED, actor=actor, fingerprint=each.fingerprint, file=id)
-        return file
+        change.record(kinds.FILE_DOWNLOADED, actor=actor, subject=id, download=1)
+        return id, raw
 
 
-def download(id: str, *, actor: str, again: bool) -> bytes:
-    """A bank may pay a file as often as it is given it, so a repeat has to be asked for as one, and is flagged."""
-    with Change() as change:
+def download_again(id: str, *, actor: str) -> bytes:
+    """For a file that was lost on its way. A bank may pay a file as often as it is given it, so this is flagged."""
+    ids = list(Dispatch.objects.filter(file=id).exclude(file="").values_list("pk", flat=True))
+    consulted = recheck.consult("id = ANY(%s)", ids, limit=MOST_IN_A_FILE)
+    with Change() as change, jobs.of(ids) as found:
         require_treasurer(change, actor)
-        if not (file := SepaFile.objects.select_for_update().filter(id=id).first()):
+        if not (file := SepaFile.objects.filter(id=id).first()):
             raise refusals.NotFound("not_found", "There is no such file.")
         file.check_seal()
-        agents = Proposal.objects.filter(dispatch__file=id).values_list("proposer", flat=True).distinct()
-        if any(map(change.roster.freeze_on, agents)) or not authority.is_sound(change.version):
-            raise refusals.Conflict("on_hold", "Dispatch is frozen, so no file is handed out.", subject=id)
-        if Proposal.objects.filter(dispatch__file=id, status__in=(Status.SUCCEEDED, Status.FAILED)).exists():
-            detail = "Transfers in this file are settled already, so it must not go to the bank again."
+        if len(found) < file.count or any(job.proposal.is_final or job.dispatch.received for job in found):
+            detail = "The bank has accepted this file, or part of it is settled, so it must not go there again."
             raise refusals.Conflict("settled", detail, subject=id)
-        if file.downloads and not again:
-            detail = "This file was downloaded before. Giving it to the bank twice may pay everything in it twice."
-            raise refusals.Conflict("downloaded_before", detail, subject=id)
+        for objection in recheck.Recheck(change, [job.proposal for job in found], consulted).objections.values():
+            raise refusals.Conflict("on_hold", f"A transfer in it may no longer go out. {objection.cause}", subject=id)
         file.downloads += 1
         file.save()
-        kind = kinds.FILE_DOWNLOADED_AGAIN if file.downloads > 1 else kinds.FILE_DOWNLOADED
-        change.record(kind, actor=actor, subject=id, download=file.downloads)
+        for job in found:
+            job.dispatch.attempts += 1
+        handover.journal_on_commit([job.dispatch for job in found])
+        change.record(kinds.FILE_DOWNLOADED_AGAIN, actor=actor, subject=id, download=file.downloads)
         return change.contents.raw(file.digest, of=id)

@@ -1,22 +1,21 @@
-"""Settles transfers by what the bank's reports say of them. What does not match exactly settles nothing."""
+"""Finds the transfers that each line of a bank's report is about. What does not match exactly settles nothing."""
 
 from collections import Counter
+from dataclasses import replace
 from decimal import Decimal
 
 from approvals import text
 from approvals.actions import sepa
 from approvals.execution import jobs, outcomes
-from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.jobs import Job
 from approvals.execution.models import BankLine, BankReport, Dispatch, SepaFile
-from approvals.execution.sepa import files, reading
+from approvals.execution.sepa import files, hearing, reading
+from approvals.execution.sepa.hearing import Heard, Result
 from approvals.execution.sepa.reading import Line, Says
 from approvals.proposals.change import Change
-from audit import keys, sql
+from audit import sql
 from audit.proof import canonical, kinds
 from audit.proof.statuses import Status
-
-Result = BankLine.Result
 
 
 def upload(raw: bytes, *, actor: str, name: str) -> tuple[BankReport, bool]:
@@ -31,137 +30,114 @@ def upload(raw: bytes, *, actor: str, name: str) -> tuple[BankReport, bool]:
         change.add(report := BankReport(id=id, name=text.line(name, 200), uploaded_by=actor, uploaded_at=change.now))
         change.record(kinds.REPORT_UPLOADED, actor=actor, subject=id, digest=change.keep(raw), lines=len(lines))
 
-        named = {line.end_to_end_id.lower() for line in lines}
-        in_files = {file_id.lower() for line in lines for file_id in line.file_ids}
-        ours = Dispatch.objects.filter(executor=sepa.EXECUTOR)
-        ids = [
-            *ours.filter(proposal__in=named).values_list("pk", flat=True),
-            *ours.filter(file__in=in_files - {""}).values_list("pk", flat=True),
-        ]
-        with jobs.of(ids) as found:
+        ours = Dispatch.objects.filter(executor=sepa.EXECUTOR).exclude(file="")
+        named = ours.filter(proposal__in={line.end_to_end_id.lower() for line in lines}).values_list("file", flat=True)
+        in_files = ours.filter(file__in={*named, *(each.lower() for line in lines for each in line.file_ids)})
+        with jobs.of(in_files.values_list("pk", flat=True)) as found:
             matcher = _Matcher(change, actor, found, lines)
             # A return may stand before the debit that it undoes.
             for number, line in sorted(enumerate(lines), key=lambda pair: pair[1].says == Says.CREDITED):
-                change.add(matcher.row(report, number, line))
+                change.add(matcher.row(id, number, line))
+            matcher.try_again()
         return report, True
 
 
 class _Matcher:
     def __init__(self, change: Change, actor: str, found: list[Job], lines: list[Line]) -> None:
         self._change, self._actor = change, actor
-        self._jobs = {job.proposal.id: job for job in found}
+        self._transfers = {job.proposal.id: job for job in found}
         self._files = SepaFile.objects.in_bulk({job.dispatch.file for job in found})
-        self._occurrences: Counter[str] = Counter()
-        earlier = BankLine.objects.filter(about__in=[*self._jobs, *self._files]).exclude(result=Result.UNMATCHED)
-        self._seen = set(earlier.values_list("key", flat=True))
-        self._debited = set(earlier.filter(says=Says.DEBITED).values_list("about", flat=True))
         self._named = {line.end_to_end_id.lower() for line in lines if line.says != Says.CREDITED}
+        self._occurrences: Counter[str] = Counter()
+        earlier = list(BankLine.objects.filter(about__in=[*self._transfers, *self._files]))
+        self._seen = {row.key for row in earlier if row.result != Result.UNMATCHED}
+        self._debited = {row.about for row in earlier if row.says == Says.DEBITED and row.result != Result.UNMATCHED}
+        self._left_over = [row for row in earlier if row.about in self._files and row.result == Result.UNMATCHED]
 
-    def row(self, report: BankReport, number: int, line: Line) -> BankLine:
-        about, concerned = self._concerned(line)
-        # Statements overlap and are issued again. A line's key is the same in each, and a second debit's is not.
-        identity = keys.mac("bank line", about, line.says, line.booked_on, line.reference, line.detail)
-        self._occurrences[identity] += 1
-        key = f"{identity[:32]}-{self._occurrences[identity]}"
-        result: str
-        if not concerned:
-            result, why = Result.UNMATCHED, "It is about no transfer of this console."
-        elif key in self._seen:
-            result, why = Result.KNOWN, "An earlier report said the same."
-        elif mismatch := self._mismatch(line, about, concerned):
-            result, why = Result.UNMATCHED, mismatch
-        else:
-            result, why = self._apply(line, about, concerned)
-        amount = " / ".join(f"{amount:f} {currency}" for amount, currency in line.amounts)
-        names = line.end_to_end_id or next(filter(None, line.file_ids), line.reference)
-        shown = {"names": text.line(names, 80), "amount": text.line(amount, 80), "detail": text.line(line.detail, 300)}
-        return BankLine(
-            report=report, number=number, key=key, about=about, says=line.says, result=result, why=why, **shown
-        )
-
-    def _concerned(self, line: Line) -> tuple[str, list[Job]]:
-        if job := self._jobs.get(line.end_to_end_id.lower()):
-            return job.proposal.id, [job]
+    def row(self, report: str, number: int, line: Line) -> BankLine:
         file = next((id.lower() for id in line.file_ids if id.lower() in self._files), "")
-        return file, [job for job in self._jobs.values() if job.dispatch.file == file] if file else []
+        about = line.end_to_end_id.lower() if line.end_to_end_id.lower() in self._transfers else file
+        # Reports overlap and are issued again, with other references. A day's second debit shows as a second line.
+        identity = f"{about} {line.says} {line.booked_on or text.line(line.detail, 100)}"
+        self._occurrences[identity] += 1
+        key = canonical.digest(f"{identity} {self._occurrences[identity]}".encode())
+        result, why = self._match(line, about, key)
+        return BankLine(
+            report_id=report,
+            number=number,
+            key=key,
+            about=about,
+            says=line.says,
+            names=text.line(line.end_to_end_id or next(filter(None, line.file_ids), line.reference), 80),
+            amount=text.line(" / ".join(f"{amount:f} {currency}" for amount, currency in line.amounts), 80),
+            detail=text.line(line.detail, 300),
+            result=result,
+            why=why,
+        )
 
-    def _mismatch(self, line: Line, about: str, concerned: list[Job]) -> str:
+    def try_again(self) -> None:
+        """A booking for a whole file may add up only now that its rejections are known."""
+        for row in self._left_over:
+            line = reading.read(self._change.contents.raw(f"sha256:{row.report_id}", of=row.report_id))[row.number]
+            if row.key not in self._seen and self._is_whole_debit(line, row.about):
+                row.result, row.why = self._match(line, row.about, row.key)
+                row.save()
+
+    def _match(self, line: Line, about: str, key: str) -> Heard:
+        if not about:
+            return Heard(Result.UNMATCHED, "It is about no transfer of this console.")
+        if key in self._seen:
+            return Heard(Result.KNOWN, "An earlier report said the same.")
+        concerned = self._in(about)
         if line.account and line.account != concerned[0].proposal.account:
-            return "It is on another account than the one that was debited."
-        if about in self._files and line.says == Says.CREDITED:
-            return "It is a credit that names a file, and no transfer in it."
-        if about in self._files and line.says != Says.DEBITED:
-            return ""
-        expected = sum(
-            job.proposal.amount or 0 for job in concerned if about in self._jobs or job.proposal.status != Status.FAILED
-        )
-        is_booking = line.says in (Says.DEBITED, Says.CREDITED)
-        if (line.amounts or is_booking) and (Decimal(expected).scaleb(-2), "EUR") not in line.amounts:
-            return f"The amount differs from the {Decimal(expected).scaleb(-2)} EUR that was sent."
-        return ""
+            return Heard(Result.UNMATCHED, "It is on another account than the one that was debited.")
+        if about in self._files:
+            return self._of_file(line, about, key)
+        if (line.amounts or line.says in hearing.BOOKINGS) and _sum(concerned) not in line.amounts:
+            why = f"The amount differs from the {_sum(concerned)[0]} EUR that was sent."
+            if line.says in hearing.BOOKINGS:
+                outcomes.contradict(
+                    self._change, concerned[0].proposal, f"The bank {line.says} another amount under its id."
+                )
+            return Heard(Result.UNMATCHED, why)
+        return self._apply(line, about, key, concerned)
 
-    def _apply(self, line: Line, about: str, concerned: list[Job]) -> tuple[str, str]:
-        if is_file := about in self._files:
-            # What the report says of a transfer by name goes before what it says of the whole.
-            concerned = [job for job in concerned if line.says == Says.DEBITED or job.proposal.id not in self._named]
+    def _of_file(self, line: Line, file: str, key: str) -> Heard:
+        if line.says not in hearing.BOOKINGS:
+            # What a report says of a transfer by name goes before what it says of the whole.
+            return self._apply(line, file, key, [job for job in self._in(file) if job.proposal.id not in self._named])
+        if not (concerned := self._is_whole_debit(line, file)):
+            return Heard(Result.UNMATCHED, "It is no debit of this file's sum, with or without what was rejected.")
+        return self._apply(line, file, key, concerned)
+
+    def _is_whole_debit(self, line: Line, file: str) -> list[Job]:
+        """The transfers that a booking pays: all of the file, or all that was not rejected."""
+        gross = self._in(file)
+        net = [job for job in gross if job.proposal.status != Status.FAILED]
+        return next((part for part in (net, gross) if line.says == Says.DEBITED and _sum(part) in line.amounts), [])
+
+    def _apply(self, line: Line, about: str, key: str, concerned: list[Job]) -> Heard:
+        self._seen.add(key)
+        if line.says == Says.DEBITED and about in self._debited:
+            for job in concerned:
+                outcomes.contradict(
+                    self._change, job.proposal, f"The bank debited it a second time ({line.reference})."
+                )
+            return Heard(Result.ATTENTION, "This is a second debit. It may have been paid twice.")
         if line.says == Says.DEBITED:
-            debited = self._debited & {
-                about,
-                *(name for job in concerned for name in (job.proposal.id, job.dispatch.file)),
-            }
             self._debited.add(about)
-            concerned = [job for job in concerned if not is_file or job.proposal.status != Status.FAILED]
-            if debited:
-                for job in concerned:
-                    outcomes.contradict(
-                        self._change, job.proposal, f"The bank debited it a second time ({line.reference})."
-                    )
-                return Result.ATTENTION, "This is a second debit. It may have been paid twice."
-        results = [self._hear(line, job, is_file) for job in concerned]
-        return max(
-            results,
-            key=lambda result: Result.values.index(result[0]),
-            default=(Result.NOTED, "Its transfers are named one by one."),
-        )
+        if line.says == Says.REJECTED and any(
+            self._files[job.dispatch.file].downloads > 1 or (line.with_group and job.dispatch.received)
+            for job in concerned
+        ):
+            line = replace(line, says=Says.REPEATED)
+        return hearing.most_telling([hearing.hear(self._change, job, line, actor=self._actor) for job in concerned])
 
-    def _hear(self, line: Line, job: Job, is_file: bool) -> tuple[str, str]:
-        change, (proposal, dispatch) = self._change, job
-        detail = f"The bank says: {line.says}. {line.detail}".strip()
+    def _in(self, about: str) -> list[Job]:
+        if about in self._transfers:
+            return [self._transfers[about]]
+        return [job for job in self._transfers.values() if job.dispatch.file == about]
 
-        def settle(outcome: Outcome) -> tuple[str, str]:
-            if not proposal.is_final:
-                outcomes.settle(change, proposal, dispatch, Answer(outcome, detail, line.reference), actor=self._actor)
-                return Result.SETTLED, f"It has {outcome}."
-            if proposal.status == outcome:
-                return Result.KNOWN, f"It had {outcome} already."
-            outcomes.contradict(change, proposal, detail)
-            return Result.ATTENTION, f"This contradicts the record, by which it has {proposal.status}."
 
-        if line.says == Says.CREDITED:
-            if not proposal.is_final:
-                settle(Outcome.SUCCEEDED)
-            change.record(
-                kinds.RETURNED,
-                actor=self._actor,
-                subject=proposal.id,
-                reference=text.line(line.reference, 80),
-                detail=text.line(line.detail, 300),
-            )
-            change.edit(
-                proposal, cause=text.line(f"The bank returned the money afterwards. {line.detail}".strip(), 300)
-            )
-            return Result.ATTENTION, "The money came back."
-        if line.says == Says.DEBITED or (line.says == Says.SETTLED and not is_file):
-            return settle(Outcome.SUCCEEDED)
-        if line.says in (Says.REJECTED, Says.REPEATED):
-            given_twice = dispatch.file in self._files and self._files[dispatch.file].downloads > 1
-            if line.says == Says.REJECTED and not given_twice and not (is_file and dispatch.received):
-                return settle(Outcome.FAILED)
-            if proposal.is_final:
-                return Result.KNOWN, "It is settled already."
-            outcomes.lose_track(change, proposal, dispatch, "The bank rejected what may be a second copy of the file.")
-            return Result.ATTENTION, "This may be about a second copy, so it does not say how the first went."
-        if not proposal.is_final:
-            dispatch.received |= line.says != Says.PENDING and not line.detail.startswith("ACTC")
-            outcomes.note(change, proposal, dispatch, f"Not yet paid. {detail}")
-        return Result.NOTED, "That is not yet paid."
+def _sum(transfers: list[Job]) -> reading.Money:
+    return Decimal(sum(job.proposal.amount or 0 for job in transfers)).scaleb(-2), "EUR"

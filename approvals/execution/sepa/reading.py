@@ -20,10 +20,13 @@ Money = tuple[Decimal, str]
 _AMOUNT = re.compile(r"\+?([0-9]{1,18}(\.[0-9]{0,8})?|\.[0-9]{1,8})")
 _STATEMENTS = {"BkToCstmrStmt": "Stmt", "BkToCstmrAcctRpt": "Rpt", "BkToCstmrDbtCdtNtfctn": "Ntfctn"}
 _ORDERS = ("CstmrCdtTrfInitn", "CstmrDrctDbtInitn")
-_REPEAT = re.compile(r"\b(AM05|DU0[1-5]|DUPL|RF01)\b|duplica|already", re.IGNORECASE)
+_REPEAT = re.compile(
+    r"\b(AM05|DU0[1-5]|DUPL|RF01)\b|duplica|already (?:exist|been|process|receiv|submit|sent|used|paid)", re.IGNORECASE
+)
 
 
 class Says(StrEnum):
+    READABLE = "well formed"
     ACCEPTED = "accepted"  # which is not yet paid
     PENDING = "pending"
     SETTLED = "settled"
@@ -43,6 +46,7 @@ class Line:
     reference: str = ""  # the bank's
     booked_on: str = ""
     detail: str = ""
+    with_group: bool = False  # of a rejection: all that it was sent with is rejected too
 
 
 def read(raw: bytes) -> list[Line]:
@@ -70,38 +74,38 @@ def _statuses(report: Element) -> Iterator[Line]:
     """The most particular first, so that a rejected transfer is settled before its accepted group is heard."""
     if not (groups := _all(report, "OrgnlGrpInfAndSts")):
         raise _unreadable("It does not say what it is about (OrgnlGrpInfAndSts).", report)
-    message_id = _text(groups[0], "OrgnlMsgId")
-    for payment in _all(report, "OrgnlPmtInfAndSts") or [report]:  # before version 3, transfers stand by themselves
-        ids = (message_id, _text(payment, "OrgnlPmtInfId"))
-        for transfer in _all(payment, "TxInfAndSts"):
-            # A transfer with no status of its own has that of what it is in.
-            for holder, name in ((transfer, "TxSts"), (payment, "PmtInfSts"), (groups[0], "GrpSts")):
-                if line := _status(holder, name, also=transfer):
-                    yield replace(
-                        line,
-                        end_to_end_id=_text(transfer, "OrgnlEndToEndId") or "NOTPROVIDED",
-                        amounts=_amounts(transfer, "OrgnlTxRef/Amt/InstdAmt"),
-                        reference=_text(transfer, "AcctSvcrRef") or _text(transfer, "ClrSysRef"),
-                    )
-                    break
-        if line := _status(payment, "PmtInfSts"):
-            yield replace(line, file_ids=ids)
-    if line := _status(groups[0], "GrpSts"):
-        yield replace(line, file_ids=(message_id,))
+    message_id, group = _text(groups[0], "OrgnlMsgId"), _status(groups[0], "GrpSts", None)
+    wholes = [replace(group, file_ids=(message_id,))] if group else []
+    for part in _all(report, "OrgnlPmtInfAndSts") or [report]:  # before version 3, transfers stand by themselves
+        payment = _status(part, "PmtInfSts", group)
+        for transfer in _all(part, "TxInfAndSts"):
+            if line := _status(transfer, "TxSts", payment or group) or payment or group:
+                yield replace(
+                    line,
+                    end_to_end_id=_text(transfer, "OrgnlEndToEndId") or "NOTPROVIDED",
+                    amounts=_amounts(transfer, "OrgnlTxRef/Amt/InstdAmt"),
+                    reference=_text(transfer, "AcctSvcrRef") or _text(transfer, "ClrSysRef"),
+                )
+        if payment:
+            yield replace(payment, file_ids=(message_id, _text(part, "OrgnlPmtInfId")))
+            if payment.says == Says.REPEATED:
+                wholes = [replace(each, says=Says.REPEATED) if each.says == Says.REJECTED else each for each in wholes]
+    yield from wholes
 
 
-def _status(holder: Element, name: str, also: Element = None) -> Line | None:
+def _status(holder: Element, name: str, outer: Line | None) -> Line | None:
+    """`outer` is what was said of the group that this is in: a reason that is given there holds here too."""
     if not (code := _text(holder, name).upper()):
         return None
-    reasons = [reason for each in (also, holder) if each is not None for reason in _all(each, "StsRsnInf")]
-    detail = _words(dict.fromkeys(reasons))
+    detail = f"{code} {_words(_all(holder, 'StsRsnInf'))}".strip()
     if code in ("RJCT", "CANC"):
-        says = Says.REPEATED if _REPEAT.search(detail) else Says.REJECTED
-    elif code in ("ACSC", "ACCC"):
-        says = Says.SETTLED
-    else:
-        says = Says.ACCEPTED if code.startswith("AC") or code == "PART" else Says.PENDING
-    return Line(says, detail=f"{code} {detail}".strip())
+        is_repeat = _REPEAT.search(detail) or (outer and outer.says == Says.REPEATED)
+        with_group = name != "TxSts" or bool(outer and outer.with_group)
+        return Line(Says.REPEATED if is_repeat else Says.REJECTED, detail=detail, with_group=with_group)
+    other = Says.ACCEPTED if code.startswith("AC") or code == "PART" else Says.PENDING
+    says = {"ACTC": Says.READABLE, "ACSC": Says.SETTLED, "ACCC": Says.SETTLED}.get(code, other)
+    # A group that is settled may still hold a transfer that is not.
+    return Line(Says.ACCEPTED if says == Says.SETTLED and name != "TxSts" else says, detail=detail)
 
 
 def _statements(message: Element, part: str) -> Iterator[Line]:

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 from django.core.files.uploadedfile import UploadedFile
+from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -18,6 +19,7 @@ from approvals.views.admin.changes import from_form
 from approvals.views.base import EVERY_ROLE, Request, command, page
 from audit import timeline
 from audit.proof import kinds
+from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
 _MOST = 50
@@ -31,17 +33,21 @@ def show(request: Request) -> HttpResponse:
         Q(sent_at__lt=timezone.now() - _OVERDUE) | Q(dispatch__step=Dispatch.Step.RETRY), status=Status.EXECUTING
     )
     unknown = Proposal.objects.filter(troubled, status__in=(Status.INDETERMINATE, Status.EXECUTING))
+    # Unknown outcomes before what is merely slow, and the newest first.
+    listed = Paginator(unknown.order_by("-status", "-sent_at", "id"), _MOST).get_page(request.GET.get("page"))
     rows = [
         {
             "proposal": each,
             "lines": sentences.read(timeline.about(each.id, 6, named=_ATTEMPTS), request.roster, here=each.id),
         }
-        for each in unknown.order_by("sent_at")[:_MOST]
+        for each in listed
     ]
-    surprises = timeline.newest(
-        20, named=[kinds.CONTRADICTED.name, kinds.RETURNED.name, kinds.FILE_DOWNLOADED_AGAIN.name]
-    )
-    context = {"rows": rows, "count": unknown.count(), "surprises": sentences.read(surprises, request.roster)}
+    context: JSON = {"rows": rows, "listed": listed}
+    for name, named in (
+        ("contradictions", [kinds.CONTRADICTED]),
+        ("returns", [kinds.RETURNED, kinds.FILE_DOWNLOADED_AGAIN]),
+    ):
+        context[name] = sentences.read(timeline.newest(_MOST, named=[kind.name for kind in named]), request.roster)
     if any(freeze.after_restore for freeze in request.roster.freezes):
         forgotten = Doubt.objects.filter(was_sent=True).exclude(proposal__in=Proposal.objects.values("id"))
         context |= {"restored": True, "unasked": restore.open_doubts().count(), "forgotten": forgotten[:1000]}

@@ -7,7 +7,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from approvals import refusals
 from approvals.actions import sepa
 from approvals.execution.models import BankLine, BankReport, SepaFile
-from approvals.execution.sepa import files, matching
+from approvals.execution.sepa import files, hearing, matching
 from approvals.identity.models import TREASURER
 from approvals.policy import store
 from approvals.proposals.models import Proposal
@@ -24,7 +24,7 @@ _MOST_LINES = 1000
 def show(request: Request) -> HttpResponse:
     context = {
         "in_use": any(each.executor == sepa.EXECUTOR for each in store.in_force(request.version).settings.values()),
-        "waiting": files.waiting()[:_MOST],
+        "waiting": files.waiting()[:_MOST_LINES],
         "sum": files.waiting().aggregate(count=Count("id"), total=Sum("amount")),
         "files": SepaFile.objects.order_by("-made_at")[:_MOST],
         "reports": BankReport.objects.order_by("-uploaded_at")[:_MOST],
@@ -37,28 +37,36 @@ def show(request: Request) -> HttpResponse:
 def gather(request: Request) -> HttpResponse:
     if not (made := files.gather(actor=request.person.id)):
         raise refusals.Conflict("nothing_to_send", "No transfer can go now. Each one's page says why not.")
-    return HttpResponseClientRedirect(f"/execution/sepa/files/{made.id}")
+    return _as_download(*made)
+
+
+def _as_download(id: str, raw: bytes) -> HttpResponse:
+    disposition = content_disposition_header(as_attachment=True, filename=f"pain.001-{id}.xml") or ""
+    return HttpResponse(raw, "application/xml", headers={"Content-Disposition": disposition})
 
 
 @page(EVERY_ROLE)
 def file(request: Request, id: str) -> HttpResponse:
     if not id.isalnum() or not (found := SepaFile.objects.filter(id=id).first()):
         raise refusals.NotFound("not_found", "There is no such file.")
-    transfers = list(Proposal.objects.filter(dispatch__file=id).order_by("due_at"))
+    transfers = list(Proposal.objects.filter(dispatch__file=id).select_related("dispatch").order_by("due_at"))
     context = {
         "file": found,
         "transfers": transfers,
         "lines": sentences.read(timeline.about(id, _MOST), request.roster),
-        "acts": TREASURER in request.person.roles and not any(each.is_final for each in transfers),
+        "acts": TREASURER in request.person.roles
+        and not any(each.is_final or each.dispatch.received for each in transfers),
     }
     return render(request, "execution/file.html", context)
 
 
 @command([TREASURER])
 def download(request: Request, id: str) -> HttpResponse:
-    raw = files.download(id if id.isalnum() else "", actor=request.person.id, again="again" in request.POST)
-    disposition = content_disposition_header(as_attachment=True, filename=f"pain.001-{id}.xml") or ""
-    return HttpResponse(raw, "application/xml", headers={"Content-Disposition": disposition})
+    if "again" not in request.POST:
+        raise refusals.Conflict(
+            "downloaded_before", "Giving this file to the bank twice may pay everything in it twice."
+        )
+    return _as_download(id, files.download_again(id if id.isalnum() else "", actor=request.person.id))
 
 
 @command([TREASURER])
@@ -75,19 +83,12 @@ def report(request: Request, id: str) -> HttpResponse:
         raise refusals.NotFound("not_found", "There is no such report.")
     lines = BankLine.objects.filter(report=found)
     counts = dict(lines.values_list("result").annotate(Count("number")))
-    groups = [
+    summaries = dict(Proposal.objects.filter(id__in=lines.values("about")).values_list("id", "summary"))
+    groups = []
+    for result in filter(counts.get, hearing.MOST_TELLING_FIRST):
         # Those that name something of ours come first: a statement is full of other people's business.
-        {
-            "title": result.label,
-            "count": counts[result],
-            "lines": lines.filter(result=result).order_by("-about")[:_MOST_LINES],
-        }
-        for result in (BankLine.Result.ATTENTION, BankLine.Result.UNMATCHED, *list(BankLine.Result)[-2:0:-1])
-        if result in counts
-    ]
+        shown = lines.filter(result=result).order_by("-about")[:_MOST_LINES]
+        rows = [(line, summaries.get(line.about)) for line in shown]
+        groups.append({"title": result.label, "count": counts[result], "rows": rows})
     context = {"report": found, "by": request.roster.name_of(found.uploaded_by), "groups": groups}
-    return render(
-        request,
-        "execution/report.html",
-        context | {"ours": SepaFile.objects.filter(id__in=lines.values("about")).in_bulk()},
-    )
+    return render(request, "execution/report.html", context)
