@@ -7,9 +7,10 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from django.db import connection
+from django.db import connection, transaction
 
 from approvals.oversight import terms
+from approvals.oversight.models import Case
 from approvals.proposals.models import Proposal
 from audit import sql
 from audit.seals import intact
@@ -17,6 +18,8 @@ from audit.seals import intact
 _IBAN = re.compile(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}")
 _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{8,64})")
 _SHORTEST_PREFIX = 3
+_RECENT = 1000  # entries for each proposal that is wanted
+_OUT_OF_ORDER = 1000  # proposals: their places in the log follow their times only roughly
 
 
 @dataclass(frozen=True)
@@ -40,27 +43,43 @@ class Query:
 
 def find(query: Query, count: int, *, before: int | None = None) -> list[tuple[int, Proposal]]:
     """Each with its position, which is what `before` takes."""
+    words, cases = " & ".join(_clauses(query)), Case.objects.values_list("position", flat=True)
+    first, last = 0, min(cases.order_by("position").last() or 0, 2**62 if before is None else before - 1)
+    if query.start:
+        first = min(cases.filter(submitted_at__gte=query.start).order_by("submitted_at")[:_OUT_OF_ORDER], default=2**62)
+    if query.end:
+        ended = cases.filter(submitted_at__lt=query.end).order_by("-submitted_at")[:_OUT_OF_ORDER]
+        last = min(last, max(ended, default=-1))
     conditions: dict[str, Any] = {
-        "terms @@ %s::tsquery": " & ".join(_clauses(query)) or None,
+        "terms @@ %s::tsquery": words or None,
         "status = %s": query.status or None,
         "amount >= %s": query.least,
         "amount <= %s": query.most,
         "submitted_at >= %s": query.start,
         "submitted_at < %s": query.end,
-        "position < %s": before,
     }
-    given = {condition: value for condition, value in conditions.items() if value is not None}
-    # Never prepared: the best plan depends on how common these very terms are.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT position, proposal FROM oversight_case WHERE {' AND '.join(given) or 'true'}"
-            f" ORDER BY position DESC LIMIT {count:d}",
-            list(given.values()),
-        )
-        found = cursor.fetchall()
+    # Terms that are each common may still never meet, which PostgreSQL cannot foresee: it would read every row.
+    # So it reads only the newest in order, and takes the rest from the index of terms.
+    middle = max(first, last - _RECENT * count) if words else first
+    found = _select(conditions, middle, last, "position", count)
+    if len(found) < count and middle > first:
+        with transaction.atomic():
+            connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off")
+            found += _select(conditions, first, middle - 1, "position + 0", count - len(found))
     proposals = {row.id: row for row in sql.select(Proposal, "WHERE id = ANY(%s)", [id for _, id in found])}
     intact(proposals.values())
     return [(position, proposals[id]) for position, id in found if id in proposals]
+
+
+def _select(conditions: dict[str, Any], first: int, last: int, order: str, count: int) -> list[tuple[int, str]]:
+    """Never prepared: the best plan depends on how common these very values are."""
+    given = {condition: value for condition, value in conditions.items() if value is not None}
+    given |= {f"{order} >= %s": first, f"{order} <= %s": last}
+    with connection.cursor() as cursor:
+        where = " AND ".join(given)
+        statement = f"SELECT position, proposal FROM oversight_case WHERE {where} ORDER BY {order} DESC LIMIT {count:d}"
+        cursor.execute(statement, list(given.values()))
+        return list(cursor.fetchall())
 
 
 def _clauses(query: Query) -> Iterator[str]:

@@ -97,6 +97,7 @@ def test_no_filter_gives_a_500(console, path):
 def test_paging_neither_repeats_nor_skips_while_more_arrives(console, agent, monkeypatch, path):
     monkeypatch.setattr(search, "PAGE_SIZE", 2)
     monkeypatch.setattr(timeline, "PAGE_SIZE", 2)
+    monkeypatch.setattr("approvals.oversight.search._RECENT", 1)
     expected, seen = [agent.propose(transfer(rationale="Due"))["id"] for _ in range(5)][::-1], []
     while path:
         page = console.compliance.page(path)
