@@ -65,7 +65,8 @@ def file_one(*, actor: str, flaws: tuple[str, ...] = tuple(FLAWS)) -> Proposal |
     for model, flaw, draft in _candidates(flaws):
         id = secrets.token_hex(16)
         [readings] = sources.consult(store.in_force(authority.version()), [(model.action, draft.parameters)])
-        case = Case(id, model.proposer, model.action, draft.parameters, draft.gist, False, readings)
+        origins = draft.claims.get("sources", {})
+        case = Case(id, model.proposer, model.action, draft.parameters, draft.gist, False, readings, origins=origins)
         with Change() as change:
             policy = store.in_force(change.version)
             if case.action not in policy.actions:
