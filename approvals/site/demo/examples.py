@@ -11,7 +11,6 @@ HOSTING = {"name": "Example Hosting SAS", "iban": "FR1420041010050500013M02606"}
 OFFICES = {"name": "Example Offices AG", "iban": "AT611904300234573201"}
 KNOWN_PAYEES = [SUPPLIES, FREIGHT, HOSTING, OFFICES]
 
-_PROFILE = {"model": "example-model-1", "prompt": "payables-v3"}
 _MATCHED = "The invoice matches its purchase order and the delivery note."
 
 
@@ -31,7 +30,6 @@ def _transfer(
         "parameters": {"amount": amount, "currency": "EUR", "payee": payee, "reference": reference},
         "rationale": rationale,
         "expires_in": hours * 3600,
-        "profile": _PROFILE,
         "sources": {"/amount": "invoice", "/currency": "invoice", "/reference": "invoice", "/payee": source},
     }
 
@@ -44,7 +42,6 @@ def _deploy(version: str, rationale: str) -> JSON:
         "action": "tool.call",
         "parameters": {"tool": "deploy", "arguments": arguments},
         "rationale": rationale,
-        "profile": _PROFILE,
     }
 
 
@@ -72,7 +69,7 @@ def waiting() -> list[JSON]:
     usual = "This month's hosting. The amount matches the contract and last month's invoice."
     changed = "The supplier wrote that its bank account has changed, and asked for payment today."
     return [
-        {"status": "information", "text": "Matched 41 of this week's 44 invoices to orders.", "profile": _PROFILE},
+        {"status": "information", "text": "Matched 41 of this week's 44 invoices to orders."},
         _transfer("842.40", HOSTING, "Invoice H-20871", usual, 30) | {"attachments": {"H-20871.pdf": routine}},
         _transfer("7930.00", moved, "Invoice 5512", changed, 40, "email:4711") | {"attachments": {"5512.pdf": urgent}},
         _transfer("48500.00", OFFICES, "Quarterly rent, lease 2207", "The quarter's rent, due on the 5th.", 96),
