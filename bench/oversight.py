@@ -4,11 +4,13 @@ import argparse
 import random
 import resource
 import statistics
-import subprocess
 import sys
 import time
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+
+import psutil
 
 from bench import history
 
@@ -82,10 +84,15 @@ def _timed(*command: str) -> None:
     from audit import tree
 
     began = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "approvals.site.cli", *command], check=True)
-    seconds, used = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-    rate, processor = tree.size() / seconds, used.ru_utime + used.ru_stime
-    print(f"{command[0]}: {seconds:.1f} s ({processor:.1f} s CPU), {rate:,.0f} entries/s, {used.ru_maxrss >> 10} MB")
+    process, peak = psutil.Popen([sys.executable, "-m", "approvals.site.cli", *command]), 0
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
+        time.sleep(0.1)
+    if process.returncode:
+        sys.exit(process.returncode)
+    seconds = time.perf_counter() - began
+    print(f"{command[0]}: {seconds:.1f} s, {tree.size() / seconds:,.0f} entries/s, {peak >> 20} MB")
 
 
 def export(directory: Path) -> None:

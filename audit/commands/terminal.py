@@ -29,7 +29,7 @@ def say(words: str, to: TextIO | None = None) -> None:
     """Nothing in a file may move the cursor, or start a line of its own."""
     to = to or sys.stdout
     plain = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in words)
-    print(plain.encode(to.encoding, "backslashreplace").decode(to.encoding), file=to, flush=True)
+    print(plain.encode(to.encoding, "backslashreplace").decode(to.encoding), file=to)
 
 
 def _key(given: str) -> VerifierKey:

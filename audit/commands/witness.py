@@ -144,6 +144,7 @@ def _seconds(given: str) -> float:
 
 def _say(words: str, *, loud: bool = False) -> None:
     terminal.say(f"{canonical.timestamp(datetime.now(UTC))} {words}", sys.stderr if loud else sys.stdout)
+    sys.stdout.flush()
 
 
 def _write(path: Path, text: str) -> None:

@@ -1,11 +1,16 @@
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.conftest import chromium, visitor  # noqa: F401
+from tests.browser import conftest as browser
 from tests.support.clients import STRANGER, transfer
 
+# Those of tests/browser last as long as that package, which this file is not in.
+chromium = pytest.fixture(scope="module", name="chromium")(browser.chromium.__wrapped__)
+visitor = pytest.fixture(scope="module", name="visitor")(browser.visitor.__wrapped__)
 
-def test_a_compliance_officer_goes_from_a_search_to_a_verified_bundle(demo, visitor, tmp_path):  # noqa: F811
+
+def test_a_compliance_officer_goes_from_a_search_to_a_verified_bundle(demo, visitor, tmp_path):
     proposal = demo.agent.propose(transfer(payee=STRANGER, rationale="For the okapi", profile={"model": "large-2"}))
     demo.person().approve(proposal)
     demo.agent.outcome(proposal)
