@@ -51,8 +51,7 @@ def propose_many(request: AgentRequest) -> HttpResponse:
     """Submits up to 500 at once, each under its own key. A bad item fails alone. Results are in the same order."""
     read = [_read(request, raw) for raw in _split(request)]
     requests = [each for each in read if isinstance(each, submit.Request)]
-    submit.consult(requests, request.version)
-    receipts = iter(submit.submit_all(requests) if requests else ())
+    receipts = iter(submit.submit_all(submit.consult(requests)) if requests else ())
     answers = [next(receipts) if isinstance(each, submit.Request) else each for each in read]
     with transaction.atomic():  # the refusals share one commit too
         results = [_result(request, answer) for answer in answers]
@@ -89,7 +88,7 @@ def _read(request: AgentRequest, raw: bytes) -> submit.Request | refusals.Refusa
             raise refusals.Invalid(((), "This must be a JSON object."))
         authority_claims.refuse_keys(body)
         key = written_key(body.pop(_KEY, None), _KEY)
-        return submit.Request(body, actor=request.auth.id, idempotency_key=key, version=request.version, consults=False)
+        return submit.Request(body, actor=request.auth.id, idempotency_key=key, version=request.version)
     except refusals.Refusal as refusal:
         return refusal
 

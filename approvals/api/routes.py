@@ -29,7 +29,9 @@ api.add_router("", runs.router)
 api.add_router("", evidence.router)
 api.add_router("", webhooks.router)
 
-_submit_together = Together(submit.submit_all)
+_consult = Together(submit.consult, slow=True)
+_file = Together(submit.submit_all)
+_read = Together(access.read_all)
 
 _ANSWERS = {200: Reply, 400: Problem}
 _FILE = {
@@ -71,7 +73,7 @@ def read(
     until: waiting.Until = "decided",
 ) -> HttpResponse:
     """Holds for up to `wait` seconds. A time-out is a 200 with the present status."""
-    proposal = access.read_own(id, actor=request.auth.id)
+    proposal = access.own(_read(id), actor=request.auth.id)
     response = problems.json_response(replies.reply(proposal))
     if wait and proposal.status not in waiting.AWAITED[until]:
         waiting.mark(response, waiting.Wait(id, waiting.AWAITED[until], wait))
@@ -145,9 +147,8 @@ def _submit(request: AgentRequest, revises: str | None) -> HttpResponse:
     body = problems.read_body(request)
     authority_claims.refuse_keys(body)  # on the record even if the key is missing
     key = idempotency_key(request)
-    receipt = _submit_together(
-        submit.Request(body, actor=request.auth.id, idempotency_key=key, version=request.version, revises=revises)
-    )
+    asked = submit.Request(body, actor=request.auth.id, idempotency_key=key, version=request.version, revises=revises)
+    receipt = _file(_consult(asked) if asked.needs_sources else asked)
     if isinstance(receipt, refusals.Refusal):
         raise receipt
     response = problems.json_response(replies.reply(receipt.proposal), 201 if receipt.is_new else 200)

@@ -1,51 +1,68 @@
-"""Group commit. A lone request is served at once; those that arrive meanwhile share the next transaction."""
+"""Requests that are served in one turn share their queries and their commit, though each view is written for one."""
 
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from typing import Generic, TypeVar
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Generic, TypeVar
 
-from django.db import OperationalError
+from django.db import OperationalError, connection
+from greenlet import getcurrent, greenlet
 
 In = TypeVar("In")
 Out = TypeVar("Out")
+Key = TypeVar("Key")
+
+
+class _Job(greenlet):
+    key: Any
 
 
 class Together(Generic[In, Out]):
-    """Calls a function of many on behalf of threads that each have one. It must be safe to call again."""
+    """Calls a function of many with one argument. It must be safe to call again.
 
-    def __init__(self, of_many: Callable[[Sequence[In]], Sequence[Out]]) -> None:
-        self._of_many = of_many
-        self._waiting: list[tuple[In, Future[Out]]] = []
-        self._busy = False
-        self._turn = threading.Condition()
+    Within `take_turn`, the caller pauses until the other jobs have got this far, and one call serves them all.
+    """
+
+    def __init__(self, of_many: Callable[[Sequence[In]], Sequence[Out]], *, slow: bool = False) -> None:
+        self._of_many, self.slow = of_many, slow
 
     def __call__(self, one: In) -> Out:
-        result: Future[Out] = Future()
-        with self._turn:
-            self._waiting.append((one, result))
-            self._turn.wait_for(lambda: result.done() or not self._busy)
-            if result.done():
-                return result.result()
-            self._busy, batch, self._waiting = True, self._waiting, []
-        try:
-            self._serve(batch)
-        finally:
-            with self._turn:
-                self._busy = False
-                self._turn.notify_all()
-        return result.result()
+        job = getcurrent()
+        if not isinstance(job, _Job) or not job.parent or connection.in_atomic_block:
+            return self._of_many([one])[0]
+        answer: Out = job.parent.switch((self, one))
+        return answer
 
-    def _serve(self, batch: list[tuple[In, Future[Out]]]) -> None:
+    def answers(self, many: Sequence[In]) -> list[tuple[Out | None, Exception | None]]:
         try:
-            answers = self._of_many([one for one, _ in batch])
+            return [(answer, None) for answer in self._of_many(many)]
         except Exception as error:
-            if len(batch) == 1 or isinstance(error, OperationalError):
-                for _, result in batch:
-                    result.set_exception(error)
-            else:  # so that what is wrong with one fails no other
-                for each in batch:
-                    self._serve([each])
+            if len(many) == 1 or isinstance(error, OperationalError):
+                return [(None, error)] * len(many)
+        return [self.answers([one])[0] for one in many]  # so that what is wrong with one fails no other
+
+
+def take_turn(jobs: Mapping[Key, Callable[[], Out]]) -> Iterator[dict[Key, Out]]:
+    """Runs the jobs in this thread. Yields those that have ended each time before it serves the others."""
+    paused: dict[Together[Any, Any], dict[_Job, Any]] = defaultdict(dict)
+    ended: dict[Key, Out] = {}
+
+    def note(job: _Job, said: Any) -> None:
+        if job.dead:
+            ended[job.key] = said
         else:
-            for (_, result), answer in zip(batch, answers, strict=True):
-                result.set_result(answer)
+            together, argument = said
+            paused[together][job] = argument
+
+    for key, run in jobs.items():
+        job = _Job(run)
+        job.key = key
+        note(job, job.switch())
+    while paused:
+        if ended:
+            yield ended
+            ended = {}
+        together = min(paused, key=lambda each: each.slow)
+        waiting = paused.pop(together)
+        for job, (answer, error) in zip(waiting, together.answers([*waiting.values()]), strict=True):
+            note(job, job.throw(error) if error else job.switch(answer))
+    yield ended

@@ -30,7 +30,7 @@ def key_of(idempotency_key: str, *, actor: str) -> str:
 
 
 class Request:
-    """A submission or a revision. Making one does the slow part, reading it and asking sources, under no lock."""
+    """A submission or a revision. It is read when it is made, under no lock."""
 
     def __init__(
         self,
@@ -40,28 +40,30 @@ class Request:
         idempotency_key: str,
         version: authority.Version,
         revises: str | None = None,
-        consults: bool = True,
     ) -> None:
         self.actor, self.revises, self._body = actor, revises, body
         self.key = key_of(idempotency_key, actor=actor)
         self.digest = keys.mac("request", revises, canonical.digest(canonical.dumps(body)))
-        self._version: authority.Version | None = None
         self.readings: sources.Readings = {}
-        self.read_at(version)
-        if consults:
-            consult([self], version)
+        self._read(version)
 
     def read_at(self, version: authority.Version) -> None:
-        if version == self._version:
-            return
-        before, self._version = self._version, version
-        if before and store.in_force(before).sources != store.in_force(version).sources:
-            self.readings = {}
+        if version != self.version:
+            if store.in_force(self.version).sources != store.in_force(version).sources:
+                self.readings = {}
+            self._read(version)
+
+    def _read(self, version: authority.Version) -> None:
+        self.version = version
         self.draft: drafts.Draft | refusals.Refusal
         try:
             self.draft = drafts.read(self._body, roster.at(version).agent(self.actor), store.in_force(version))
         except refusals.Refusal as refusal:
             self.draft = refusal  # held back, as a repeat of what once passed still gets its answer
+
+    @property
+    def needs_sources(self) -> bool:
+        return bool((case := self.case) and store.in_force(self.version).sources_for(case.action))
 
     @property
     def case(self) -> Case | None:
@@ -82,14 +84,16 @@ class Request:
         )
 
 
-def consult(requests: Sequence[Request], version: authority.Version) -> None:
-    """Asks the policy's sources about several requests at once."""
+def consult(requests: Sequence[Request]) -> Sequence[Request]:
+    """Asks the policy's sources about several requests at once. Comes before `submit_all`, as it must hold no lock."""
+    if not any(request.needs_sources for request in requests):
+        return requests
+    version = authority.version()
     policy, asked = store.in_force(version), {}
-    if not policy.sources:
-        return
     caps = Caps(totals.Totals(), timezone.now())  # ahead of the real count, to spare the sources
     for request in requests:
-        if (case := request.case) and policy.sources_for(case.action) and not Revision.objects.filter(key=request.key):
+        request.read_at(version)
+        if request.needs_sources and (case := request.case) and not Revision.objects.filter(key=request.key):
             try:
                 caps.admit(roster.at(version).agent(request.actor), opens=not request.revises)
                 asked[request] = (case.action, case.parameters)
@@ -97,6 +101,7 @@ def consult(requests: Sequence[Request], version: authority.Version) -> None:
                 request.draft = refusal
     for request, readings in zip(asked, sources.consult(policy, [*asked.values()]), strict=True):
         request.readings = readings
+    return requests
 
 
 class Receipt(NamedTuple):

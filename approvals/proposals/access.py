@@ -1,6 +1,7 @@
 """Fetches a proposal for someone. Forbidden and missing look alike."""
 
 import re
+from collections.abc import Sequence
 
 from approvals import refusals
 from approvals.proposals.change import Change
@@ -18,13 +19,19 @@ def not_found() -> refusals.NotFound:
     return refusals.NotFound("not_found", "There is no such proposal.")
 
 
+def read_all(ids: Sequence[str]) -> list[Proposal | None]:
+    found = {each.id: each for each in sql.select(Proposal, "WHERE id = ANY(%s)", [*filter(is_id, ids)])}
+    for proposal in found.values():
+        proposal.check_seal()
+    return [*map(found.get, ids)]
+
+
 def read(id: str) -> Proposal:
     """For people: whoever has a role on the console may read every proposal."""
-    found = sql.select(Proposal, "WHERE id = %s", id) if is_id(id) else []
-    if not found:
+    [proposal] = read_all([id])
+    if not proposal:
         raise not_found()
-    found[0].check_seal()
-    return found[0]
+    return proposal
 
 
 def read_own(id: str, *, actor: str) -> Proposal:

@@ -3,28 +3,27 @@
 import asyncio
 import re
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from django import db
 from django.conf import settings
-from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
-from approvals import problems, refusals
+from approvals import problems
 from approvals.api import waiting
 from approvals.api.base import as_problems
 from approvals.intake import attachments
 from approvals.site.listener import Listener
 from approvals.site.serving import Message, Receive, Send
-from audit import sql
+from approvals.site.turns import Side, Turns
 
 _UPLOADS = ("/api/v1/attachments", "/execution/settle", "/execution/sepa/reports")
 _POLL = re.compile(r"/api/v1/proposals/([0-9a-f]{32})")
+_SUBMISSION = ("POST", "/api/v1/proposals")
 _UPLOAD_SECONDS = 300
 _DRAIN_SECONDS = 0.25  # for a body that is too large: many clients read no answer until they have sent it all
 
@@ -37,31 +36,12 @@ class _BareHandler(BaseHandler):
         self._middleware_chain = convert_exception_to_response(as_problems(self._get_response))  # type: ignore[attr-defined]
 
 
-class _Side:
-    """Agents and people each have threads of their own, so that a crowd of one never holds up the other."""
-
-    def __init__(self, handler: BaseHandler, name: str, threads: int) -> None:
-        handler.load_middleware()
-        self._handler = handler
-        self._threads = ThreadPoolExecutor(threads, name)
-
-    async def respond(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, self._handle, scope, body)
-
-    def _handle(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
-        sql.drop_dead_connection()
-        try:
-            request = ASGIRequest(scope, body)
-        except (LookupError, ValueError):
-            return problems.response(refusals.Refusal("malformed", "The Content-Type header could not be read."))
-        return self._handler.get_response(request)
-
-
 class Front:
     def __init__(self) -> None:
         self.listener = Listener()
-        self._agents = _Side(_BareHandler(), "agents", threads=8)
-        self._people = _Side(BaseHandler(), "people", threads=4)
+        self._agents = Side(_BareHandler(), "agents", threads=8)
+        self._people = Side(BaseHandler(), "people", threads=4)
+        self._submissions, self._polls = Turns(self._agents), Turns(self._agents)
         self._closing = False
 
     def release_waiting(self) -> None:
@@ -79,22 +59,24 @@ class Front:
             # Django refuses a body by its declared length, so that has to be the true one.
             headers = [header for header in scope["headers"] if header[0] != b"content-length"]
             scope["headers"] = [*headers, (b"content-length", b"%d" % size)]
-            if b"wait=" in scope["query_string"] and (poll := _POLL.fullmatch(path)):
-                response = await self._poll(scope, body, poll[1])
+            if poll := _POLL.fullmatch(path):
+                response = await self._poll(scope, body, poll[1], self._polls)
+            elif (scope["method"], path) == _SUBMISSION:
+                response = await self._submissions.respond(scope, body)
             else:
                 response = await (self._agents if path.startswith("/api/") else self._people).respond(scope, body)
                 if wait := waiting.marked(response):  # a feed: only the token says whose changes to listen for
-                    response = await self._poll(scope, body, wait.subject)
+                    response = await self._poll(scope, body, wait.subject, self._agents)
             await _send(response, send)
 
-    async def _poll(self, scope: Message, body: IO[bytes], subject: str) -> HttpResponseBase:
+    async def _poll(self, scope: Message, body: IO[bytes], subject: str, served: Side | Turns) -> HttpResponseBase:
         clock = asyncio.get_running_loop().time
         began = clock()
         with self.listener.watch(subject) as watch:
-            response = await self._agents.respond(scope, body)
+            response = await served.respond(scope, body)
             while (wait := waiting.marked(response)) and clock() < began + wait.seconds and not self._closing:
                 await watch.wait(wait.awaited, began + wait.seconds)
-                fresh = await self._agents.respond(scope, body)
+                fresh = await served.respond(scope, body)
                 if fresh.status_code != problems.Unavailable.status:  # else still waiting, as far as anyone knows
                     response = fresh
         return response

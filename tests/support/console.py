@@ -94,7 +94,10 @@ class Console:
     def request(self, agent, body):
         version = authority.version()
         actor = agents.authenticate(f"Bearer {agent.token}", roster.at(version)).id
-        return submit.Request(body, actor=actor, idempotency_key=agents.new_token(), version=version)
+        [request] = submit.consult(
+            [submit.Request(body, actor=actor, idempotency_key=agents.new_token(), version=version)]
+        )
+        return request
 
     def submit_alone(self, agent, body):
         """In a transaction of its own, as from another web process."""

@@ -83,7 +83,7 @@ def _propose(agent: str, bodies: list[JSON]) -> list[Proposal]:
         key = f"example-{secrets.token_hex(8)}"
         requests.append(submit.Request(body | {"attachments": ids}, actor=agent, idempotency_key=key, version=version))
     proposals = []
-    for result in submit.submit_all(requests):
+    for result in submit.submit_all(submit.consult(requests)):
         if isinstance(result, Exception):
             raise result
         proposals.append(result.proposal)

@@ -1,0 +1,86 @@
+"""The threads in which Django runs, and the queues in front of them."""
+
+import asyncio
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import IO
+
+from django.core.handlers.asgi import ASGIRequest
+from django.core.handlers.base import BaseHandler
+from django.http import HttpResponseBase
+
+from approvals import problems, refusals
+from approvals.api import together
+from approvals.site.serving import Message
+from audit import sql
+
+_MOST_IN_A_TURN = 100
+_PATIENCE_SECONDS = 0.1  # a turn that waits for a lock or a source holds up the next no longer than this
+
+_Answer = asyncio.Future[HttpResponseBase]
+
+
+class Side:
+    """Agents and people each have threads of their own, so that a crowd of one never holds up the other."""
+
+    def __init__(self, handler: BaseHandler, name: str, threads: int) -> None:
+        handler.load_middleware()
+        self._handler = handler
+        self.threads = ThreadPoolExecutor(threads, name)
+
+    async def respond(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
+        return await asyncio.get_running_loop().run_in_executor(self.threads, self._alone, scope, body)
+
+    def _alone(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
+        sql.drop_dead_connection()
+        return self.handle(scope, body)
+
+    def handle(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
+        try:
+            request = ASGIRequest(scope, body)
+        except (LookupError, ValueError):
+            return problems.response(refusals.Refusal("malformed", "The Content-Type header could not be read."))
+        return self._handler.get_response(request)
+
+
+class Turns:
+    """A lone request is served at once. Those that arrive meanwhile make up the next turn."""
+
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self._queue: deque[tuple[_Answer, Message, IO[bytes]]] = deque()
+        self._serving: asyncio.Task[None] | None = None
+
+    def respond(self, scope: Message, body: IO[bytes]) -> _Answer:
+        answer = asyncio.get_running_loop().create_future()
+        self._queue.append((answer, scope, body))
+        self._serving = self._serving or asyncio.create_task(self._serve())
+        return answer
+
+    async def _serve(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._queue:
+            turn = [self._queue.popleft() for _ in range(min(len(self._queue), _MOST_IN_A_TURN))]
+            taken = loop.run_in_executor(self._side.threads, self._take, loop, turn)
+            await asyncio.wait([taken], timeout=_PATIENCE_SECONDS)
+        self._serving = None
+
+    def _take(self, loop: asyncio.AbstractEventLoop, turn: list[tuple[_Answer, Message, IO[bytes]]]) -> None:
+        jobs = {answer: partial(self._side.handle, scope, body) for answer, scope, body in turn}
+        try:
+            sql.drop_dead_connection()
+            for ended in together.take_turn(jobs):
+                loop.call_soon_threadsafe(_deliver, ended)
+        except Exception as error:
+            loop.call_soon_threadsafe(_deliver, dict.fromkeys(jobs, error))
+
+
+def _deliver(ended: dict[_Answer, HttpResponseBase] | dict[_Answer, Exception]) -> None:
+    for answer, response in ended.items():
+        if answer.done():
+            continue
+        if isinstance(response, Exception):
+            answer.set_exception(response)
+        else:
+            answer.set_result(response)
