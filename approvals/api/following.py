@@ -1,5 +1,6 @@
-"""One request that watches every proposal of an agent."""
+"""One request that watches every proposal of an agent, and one that reads many documents."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated
 
@@ -11,11 +12,15 @@ from approvals.api import replies, waiting
 from approvals.api.base import AgentRequest
 from approvals.api.replies import Problem, Reply
 from approvals.feed import changes
+from approvals.proposals import access
+from audit import alarms
+from audit.content import Contents, Erased
 from audit.proof.statuses import Status
 
 router = Router()
 
 _NOW = "now"
+_DOCUMENT_BYTES = 4 * 2**20
 
 
 class Change(Schema):
@@ -32,6 +37,10 @@ class Changes(Schema):
     cursor: str = Field(description="Send this as `after` next time.")
 
 
+class Documents(Schema):
+    documents: dict[str, str] = Field(description="By the proposal's id: the canonical JSON, as a string.")
+
+
 @router.get("/changes", response={200: Changes, 400: Problem})
 def follow(
     request: AgentRequest,
@@ -45,9 +54,23 @@ def follow(
         return problems.json_response({"changes": [], "proposals": {}, "cursor": changes.newest(agent)})
     items = changes.after(after, limit, proposer=agent)
     listed = [*map(changes.described, items)]
-    proposals = {id: replies.reply(each) for id, each in changes.proposals_of(items, proposer=agent).items()}
+    proposals = {
+        id: replies.reply(each) for id, each in changes.proposals_of({item.proposal for item in items}, agent).items()
+    }
     cursor = listed[-1]["cursor"] if listed else after
     response = problems.json_response({"changes": listed, "proposals": proposals, "cursor": cursor})
     if wait and not items:
         waiting.mark(response, waiting.Wait(agent, frozenset({changes.CHANGED}), wait))
     return response
+
+
+@router.get("/documents", response={200: Documents, 400: Problem})
+def read_documents(request: AgentRequest, id: Annotated[list[str], Query(max_length=100)]) -> HttpResponse:
+    """Up to 100 of your documents. Those past 4 MB, and those that cannot be had, are left out: ask for each alone."""
+    found, size = {}, 0
+    for proposal in changes.proposals_of({*filter(access.is_id, id)}, request.auth.id).values():
+        if size < _DOCUMENT_BYTES:
+            with suppress(Erased, alarms.Tampered):
+                raw = Contents().raw(proposal.fingerprint, of=proposal.id)
+                found[proposal.id], size = raw.decode(), size + len(raw)
+    return problems.json_response({"documents": found})

@@ -82,10 +82,9 @@ def after(cursor: str, limit: int, *, proposer: str) -> list[Item]:
     return items[1:]
 
 
-def proposals_of(items: list[Item], *, proposer: str) -> dict[str, Proposal]:
+def proposals_of(ids: set[str], proposer: str) -> dict[str, Proposal]:
     """As they stand now. One that raised an alarm is left out, so that it holds up no other."""
-    ids = list({item.proposal for item in items})
-    found = intact(sql.select(Proposal, "WHERE id = ANY(%s)", ids)) if ids else []
+    found = intact(sql.select(Proposal, "WHERE id = ANY(%s)", [*ids])) if ids else []
     return {proposal.id: proposal for proposal in found if proposal.proposer == proposer}
 
 

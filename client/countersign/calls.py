@@ -23,6 +23,7 @@ Ref = Proposal | str  # or its id
 
 _LONGEST_POLL = 50  # under the minute after which many proxies hang up
 _BATCH_ITEMS, _BATCH_BYTES = 500, 2**20
+_DOCUMENTS_AT_ONCE = 100
 
 
 class Details(TypedDict, total=False):
@@ -80,6 +81,7 @@ def propose_many(submissions: Mapping[str, JSON]) -> Flow[dict[str, Proposal | R
                 else Refused(each["problem"], each.get("retry_after"))
                 for each in answer["results"]
             ]
+    yield from _check_all([each for each in results if isinstance(each, Proposal)])
     return dict(zip(submissions, results, strict=True))
 
 
@@ -158,13 +160,7 @@ def wait(
 def document(proposal: Ref) -> Flow[JSON]:
     """What reviewers see and sign, checked against the fingerprint."""
     known = proposal if isinstance(proposal, Proposal) else (yield from get(proposal))
-    raw = yield Request("GET", f"{_path(known)}/document")
-    if _digest(raw) != known.fingerprint:
-        raise Mismatch(f"The document of {known.id} does not hash to {known.fingerprint}. Was it revised meanwhile?")
-    signed: JSON = json.loads(raw)
-    if signed["proposal"] != known.id:
-        raise Mismatch(f"The document that came for {known.id} is another proposal's.")
-    return signed
+    return _checked(known, (yield Request("GET", f"{_path(known)}/document")))
 
 
 def withdraw(proposal: Ref) -> Flow[Proposal]:
@@ -226,6 +222,30 @@ def _submit(path: str, body: JSON, key: str | None) -> Flow[Proposal]:
         error.key = key
         raise
     return proposal
+
+
+def _checked(known: Proposal, raw: bytes) -> JSON:
+    if _digest(raw) != known.fingerprint:
+        raise Mismatch(f"The document of {known.id} does not hash to {known.fingerprint}. Was it revised meanwhile?")
+    signed: JSON = json.loads(raw)
+    if signed["proposal"] != known.id:
+        raise Mismatch(f"The document that came for {known.id} is another proposal's.")
+    return signed
+
+
+def _check_all(made: list[Proposal]) -> Flow[None]:
+    for start in range(0, len(made), _DOCUMENTS_AT_ONCE):
+        some = made[start : start + _DOCUMENTS_AT_ONCE]
+        found = (yield from ask(Request("GET", "/documents", query={"id": [*map(_id, some)]})))["documents"]
+        for proposal in some:
+            if proposal.id in found:
+                _checked(proposal, found[proposal.id].encode())
+                continue
+            try:
+                yield from document(proposal)
+            except Refused as refusal:
+                if refusal.code != "erased" or not proposal.final:  # a repeat of what is over, with nothing to check
+                    raise
 
 
 def _key(key: str | None) -> str:

@@ -110,6 +110,18 @@ def test_many_are_split_by_number_and_size(countersign):
     assert (too_large.code, empty.field) == ("too_large", "text")
 
 
+@pytest.mark.parametrize("meddle", [lambda body: body.replace(b"mail", b"bank"), lambda body: b'{"documents": {}}'])
+def test_each_of_many_is_checked_against_its_fingerprint(relay, meddle):
+    relay.meddle = lambda path, body: (
+        meddle(body) if "/documents" in path else body.replace(b"mail", b"bank") if "/document" in path else body
+    )
+    calls = {fresh(): {"action": "tool.call", "parameters": call(service=name)[1]} for name in ("büro", "mail")}
+    with Client(relay.url) as client:
+        assert [each.status for each in client.propose_many(dict([*calls.items()][:1])).values()] == [Status.PROPOSAL]
+        with pytest.raises(Mismatch):
+            client.propose_many(calls)
+
+
 def test_a_change_wakes_the_feed(countersign):
     proposal = countersign.client.propose(*call())
     cursor = countersign.client.changes("now").cursor

@@ -30,3 +30,10 @@ def test_a_key_finds_its_own_agents_proposal(console, agent):
     revised = ok(agent.act(proposal, "revisions", tool_call({}), "order 88/b"), 201)
     assert listed(agent, key="order 88/a")["proposals"] == listed(agent, key="order 88/b")["proposals"] == [revised]
     assert ids(listed(agent, key="order 89")) == ids(listed(console.add_agent(), key="order 88/a")) == []
+
+
+def test_many_documents_are_the_agents_own(console, agent):
+    own, other = agent.propose(), console.add_agent().propose()
+    found = agent.http.get("/api/v1/documents", params={"id": [own["id"], other["id"], "\0"]}).json()
+    assert found == {"documents": {own["id"]: agent.document(own).text}}
+    assert [agent.http.get("/api/v1/documents", params={"id": ["a"] * n}).status_code for n in (0, 101)] == [422, 422]
