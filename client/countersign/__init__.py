@@ -17,7 +17,8 @@ from countersign.errors import (
     Unreachable,
     Withdrawn,
 )
-from countersign.gating import gate
+from countersign.functions import gate
+from countersign.gating import context
 from countersign.results import Change, Changes, Claim, Page, Proposal, Status
 
 __all__ = [
@@ -43,5 +44,6 @@ __all__ = [
     "Status",
     "Unreachable",
     "Withdrawn",
+    "context",
     "gate",
 ]

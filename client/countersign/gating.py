@@ -3,10 +3,11 @@
 import copy
 import inspect
 import logging
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import partial, wraps
-from typing import Any, ParamSpec, TypedDict, TypeVar, Unpack, cast, overload
+from typing import Any, TypedDict, TypeVar, Unpack
 
 from countersign import arguments, calls
 from countersign.clients import AsyncClient, Client, Settings
@@ -14,11 +15,13 @@ from countersign.errors import CountersignError, Mismatch, Refused, not_run
 from countersign.results import JSON, Proposal, Status
 from countersign.wire import Deadline, Flow, Pause
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 ACTION = "tool.call"
 logger = logging.getLogger("countersign")
+
+_LONGEST_RUN_NAME = 200
+_context: ContextVar[calls.Details] = ContextVar("countersign")
 
 
 class Options(TypedDict, total=False):
@@ -28,23 +31,50 @@ class Options(TypedDict, total=False):
     details: calls.Details
 
 
+@contextmanager
+def context(**details: Unpack[calls.Details]) -> Iterator[None]:
+    """Gives these details, such as the run, profile and sources, to each gated call that is made inside it."""
+    token = _context.set(_context.get(calls.Details()) | details)
+    try:
+        yield
+    finally:
+        _context.reset(token)
+
+
 class Call:
     """One call of a tool. It keeps a copy of the arguments, so nothing can change them while reviewers read."""
 
-    def __init__(self, tool: str, given: Mapping[str, Any], key: str | None = None, *, adopts: bool = False) -> None:
+    takes_twin = True
+
+    def __init__(
+        self, tool: str, given: Mapping[str, Any], key: str | None, *, run: str | None = None, adopts: bool = False
+    ) -> None:
         """With `adopts`, the key stands for all that the model said, and a replay takes up what was proposed then."""
         arguments.shown(given)  # says what cannot be shown, where copying would only say what cannot be pickled
         self.tool, self.key, self._adopts = tool, key, adopts
         self._own = copy.deepcopy(dict(given))
+        self._run = arguments.key_of(run) if run and len(run) > _LONGEST_RUN_NAME else run or None
 
     def propose(self, details: calls.Details) -> Flow[Proposal]:
         if self._adopts and self.key and (earlier := (yield from calls.find(self.key))) is not None:
             return earlier
         parameters = {"tool": self.tool, "arguments": arguments.shown(self._own)}
-        proposal = yield from calls.propose(ACTION, parameters, key=self.key, **details)
+        details = calls.Details(run=self._run) | details | _context.get(calls.Details())
+        try:
+            proposal = yield from calls.propose(ACTION, parameters, key=self.key, **details)
+        except Refused as refusal:
+            if refusal.code != "key_reused" or (earlier := (yield from self._twin(parameters))) is None:
+                raise
+            proposal = earlier
         if proposal.undecided:
             logger.info("%s waits for approval at %s", self.tool, proposal.review_url)
         return proposal
+
+    def _twin(self, parameters: JSON) -> Flow[Proposal | None]:
+        """The same piece of work with other details, as when a later run takes it up."""
+        if not self.takes_twin or not self.key or (earlier := (yield from calls.find(self.key))) is None:
+            return None
+        return earlier if arguments.same((yield from calls.document(earlier))["parameters"], parameters) else None
 
     def clear(self, details: calls.Details, timeout: float | None) -> Flow[tuple[Proposal, JSON]]:
         """Proposes, waits and claims. Returns only to the one caller that may act, with the arguments to act on."""
@@ -85,7 +115,7 @@ class Gate:
     def run(self, call: Call, act: Callable[[JSON], T]) -> T:
         proposal, approved = self.drive(call.clear(self.details, self.timeout))
         try:
-            result = act(approved)
+            result = _finished(act(approved))
         except Exception as error:
             self.drive(self._conclude(proposal, error))
             raise
@@ -95,7 +125,7 @@ class Gate:
     async def arun(self, call: Call, act: Callable[[JSON], Awaitable[T]]) -> T:
         proposal, approved = await self.adrive(call.clear(self.details, self.timeout))
         try:
-            result = await act(approved)
+            result = _finished(await act(approved))
         except Exception as error:
             await self.adrive(self._conclude(proposal, error))
             raise
@@ -126,65 +156,16 @@ class Gate:
             logger.warning("The outcome of %s could not be reported: %s", proposal.id, failure)
 
 
+def _finished(result: T) -> T:
+    if inspect.iscoroutine(result):
+        result.close()
+        raise TypeError("It returned a coroutine, which would act after its outcome was reported. Gate the async def.")
+    return result
+
+
 def decisions(proposals: Iterable[calls.Ref], timeout: float | None) -> Flow[list[Proposal]]:
     """Waits until all are decided, or the time runs out."""
     deadline, seen = Deadline(timeout), []
     for proposal in proposals:
         seen.append((yield from calls.wait(proposal, until="decided", timeout=deadline.left)))
     return seen
-
-
-def bind(
-    function: Callable[..., T], omit: Collection[str], positional: tuple[Any, ...], named: JSON
-) -> tuple[JSON, Callable[[JSON], T]]:
-    """Every argument by name, defaults included, and a way to call the function on their approved values."""
-    bound = inspect.signature(function).bind(*positional, **named)
-    bound.apply_defaults()
-    receiver = {*list(bound.arguments)[:1]} & {"self", "cls"}
-
-    def act(approved: JSON) -> T:
-        bound.arguments.update(approved)
-        return function(*bound.args, **bound.kwargs)
-
-    return {name: value for name, value in bound.arguments.items() if name not in {*omit, *receiver}}, act
-
-
-@overload
-def gate(function: Callable[P, T], /) -> Callable[P, T]: ...
-@overload
-def gate(
-    *, name: str = "", key: Callable[..., object] | None = None, omit: Collection[str] = (), **options: Unpack[Options]
-) -> Callable[[Callable[P, T]], Callable[P, T]]: ...
-def gate(
-    function: Callable[..., Any] | None = None,
-    /,
-    *,
-    name: str = "",
-    key: Callable[..., object] | None = None,
-    omit: Collection[str] = (),
-    **options: Unpack[Options],
-) -> Callable[..., Any]:
-    """Makes a function, sync or async, wait for approval. If it is not run, the call raises a kind of NotRun.
-
-    `key` takes the function's arguments and names the piece of work: calls with one key share one proposal and one run.
-    `omit` names arguments that are not data, such as a connection. They are neither shown nor signed.
-    """
-    if function is None:
-        return partial(cast(Any, gate), name=name, key=key, omit=omit, **options)
-    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-        raise TypeError("A generator cannot be gated: it would act after its outcome was reported.")
-    tool, keeper = name or function.__name__, Gate(**options)
-
-    def prepare(positional: tuple[Any, ...], named: JSON) -> tuple[Call, Callable[[JSON], Any]]:
-        given, act = bind(function, omit, positional, named)
-        return Call(tool, given, arguments.key_of(tool, key(*positional, **named)) if key else None), act
-
-    @wraps(function)
-    def gated(*positional: Any, **named: Any) -> Any:
-        return keeper.run(*prepare(positional, named))
-
-    @wraps(function)
-    async def agated(*positional: Any, **named: Any) -> Any:
-        return await keeper.arun(*prepare(positional, named))
-
-    return agated if inspect.iscoroutinefunction(function) else gated

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from countersign import arguments, calls
 from countersign.clients import Client
-from countersign.errors import Mismatch, NotRun, Pending
+from countersign.errors import Mismatch, NotRun, Pending, Refused
 from countersign.gating import Call
 from countersign.results import JSON, Proposal, Status
 from countersign.wire import Deadline, Flow
@@ -23,6 +23,12 @@ _BEFORE, _AFTER, _AFTER_ERROR = "PreToolUse", "PostToolUse", "PostToolUseFailure
 _SECONDS = "50"  # harnesses have waited as little as 60
 _USAGE = """Reads a PreToolUse, PostToolUse or PostToolUseFailure event from standard input. It takes no arguments.
 Set COUNTERSIGN_URL and COUNTERSIGN_TOKEN, and COUNTERSIGN_HOOK_TIMEOUT to fewer seconds than the harness waits."""
+
+
+class _Exact(Call):
+    """The coding agent can read the token. So what it files itself, with another directory, allows nothing."""
+
+    takes_twin = False
 
 
 def main() -> NoReturn:
@@ -68,16 +74,19 @@ def _answer(seconds: float) -> JSON:
     except BaseException as error:
         if name in (_AFTER, _AFTER_ERROR):
             return {"systemMessage": f"The outcome was not reported to the approval console: {error}"}
+        if isinstance(error, Refused) and error.code == "stopped":
+            return _decision("deny", f"Not run. {error}")
         return _decision("deny", f"Not run, as approval could not be checked. {error}")
 
 
 def _clear(event: JSON, deadline: Deadline) -> Flow[JSON]:
     key, _ = yield from _history(event)
     details = calls.Details(rationale=event.get("cwd") and f"Working directory: {event['cwd']}")
-    proposal, approved = yield from Call(event["tool_name"], event["tool_input"], key).clear(details, deadline.left)
-    if not arguments.same(arguments.shown(approved), arguments.shown(event["tool_input"])):
-        yield from calls.report(proposal, "failed", detail="Not run: the harness holds other arguments.")
-        raise Mismatch(f"What was approved is {proposal.summary}, not this call.")
+    call = _Exact(event["tool_name"], event["tool_input"], key, run=event.get("session_id"))
+    proposal, approved = yield from call.clear(details, deadline.left)
+    if proposal.revision > 1 or not arguments.same(arguments.shown(approved), arguments.shown(event["tool_input"])):
+        yield from calls.report(proposal, "failed", detail="Not run: this is not what the harness asked for.")
+        raise Mismatch(f"What was approved is a revision, {proposal.summary}, not this call.")
     return _decision("allow", f"Approved: {proposal.review_url}")
 
 

@@ -9,12 +9,13 @@ from typing import Any, Literal, ParamSpec, TypeVar, Unpack
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool
+from langchain_core.tools.base import _get_runnable_config_param
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 from langgraph.types import Command, Interrupt, interrupt
 from pydantic import BaseModel, ValidationError
 
-from countersign import arguments, gating
+from countersign import arguments, functions, gating
 from countersign.clients import AsyncClient, Client
 from countersign.errors import NotRun, Pending
 from countersign.gating import Call, Gate, Options
@@ -105,11 +106,13 @@ class Countersign(AgentMiddleware[Any, Any]):
 
 def gated(function: Callable[P, T], **options: Unpack[Options]) -> Callable[P, T]:
     """For a function that a node calls: interrupts until it is decided, and runs it once however the node replays."""
+    functions.check(function)
     gate = _pausing(options)
 
     def prepare(positional: tuple[Any, ...], named: JSON) -> tuple[Call, Any]:
-        given, act = gating.bind(function, (), positional, named)
-        return Call(function.__name__, given, arguments.key_of("node", _task(), function.__name__, given)), act
+        given, act = functions.bind(function, (), positional, named)
+        key = arguments.key_of("node", _task(), function.__name__, given)
+        return Call(function.__name__, given, key, run=_thread()), act
 
     def run(*positional: Any, **named: Any) -> Any:
         return _run(gate, *prepare(positional, named))
@@ -175,8 +178,10 @@ def _validated(tool: BaseTool, said: JSON) -> JSON:
 def _call(tool: BaseTool, said: ToolCall, state: Any, named: JSON, positional: tuple[Any, ...] = ()) -> Call:
     """Call ids repeat across turns and threads, so the key takes in the thread and the model's message."""
     key = arguments.key_of("langchain", _thread() or _task(), _last_turn(state).id, said["id"], tool.name, said["args"])
-    given = {name: value for name, value in named.items() if name in tool.args or name in said["args"]}
-    return Call(tool.name, given | ({_POSITIONAL: positional} if positional else {}), key, adopts=True)
+    # All is shown but what LangChain injects: an alias or a validator can bring a value under any name.
+    data = tool._filter_injected_args(named).keys() - {*map(_get_runnable_config_param, (tool._run, tool._arun))}
+    given = {name: value for name, value in named.items() if name in data or name in tool.args or name in said["args"]}
+    return Call(tool.name, given | ({_POSITIONAL: positional} if positional else {}), key, run=_thread(), adopts=True)
 
 
 def _thread() -> str:

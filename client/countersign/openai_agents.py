@@ -11,7 +11,7 @@ from agents.items import ToolApprovalItem
 from agents.tool_context import ToolContext
 from pydantic import BaseModel, ValidationError
 
-from countersign import arguments, gating
+from countersign import arguments, functions, gating
 from countersign.errors import NotRun, not_run
 from countersign.gating import Call, Gate, Options
 from countersign.results import JSON, Proposal, Status
@@ -24,6 +24,7 @@ class Countersign:
 
     def tool(self, function: Callable[..., Any]) -> FunctionTool:
         """Use it in place of `function_tool`."""
+        functions.check(function)
         schema = function_schema(function)
         if self._schemas.setdefault(schema.name, schema) is not schema:
             raise ValueError(f"There is a gated tool named {schema.name} already.")
@@ -81,4 +82,4 @@ def _call(schema: FuncSchema, config: RunConfig | None, id: str | None, said: st
         raise ValueError("Call ids repeat across runs, so name this one: RunConfig(group_id=...), also to resume it.")
     validated = schema.params_pydantic_model.model_validate_json(said or "{}")
     key = arguments.key_of("openai-agents", config.group_id, id, schema.name, said)
-    return validated, Call(schema.name, dict(validated), key, adopts=True)
+    return validated, Call(schema.name, dict(validated), key, run=config.group_id, adopts=True)

@@ -23,7 +23,7 @@ class _Gated(WrapperToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
-        call = Call(name, tool_args, _key(name, ctx, tool_args), adopts=True)
+        call = Call(name, tool_args, _key(name, ctx, tool_args), run=ctx.conversation_id, adopts=True)
         try:
             return await self.gate.arun(call, lambda approved: self.wrapped.call_tool(name, approved, ctx, tool))
         except Pending as pending:

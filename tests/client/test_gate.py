@@ -1,9 +1,10 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from functools import partial
+from functools import partial, wraps
 
 import httpx
 import pydantic
@@ -139,6 +140,38 @@ def test_a_revision_runs_as_approved_or_not_at_all(countersign, effects, tool, d
     assert effects() == done
     assert isinstance(running.exception(), type(None) if done else cs.Mismatch)
     assert countersign.client.get(proposal).status == (Status.SUCCEEDED if done else Status.FAILED)
+
+
+@pytest.mark.parametrize("omit", ["service", ["servce"]])
+def test_omit_hides_only_what_it_names(omit):
+    with pytest.raises(TypeError, match="omit"):
+        gate(omit=omit)(act)
+
+
+def test_what_would_act_later_is_never_reported_as_done(countersign, effects):
+    async def later(service, replicas):
+        act(service, replicas)
+
+    def hidden(service, replicas):
+        return later(service, replicas)
+
+    proposal = approved(countersign, key := fresh())
+    with pytest.raises(TypeError, match="coroutine"):
+        keyed(key, hidden)("billing", 3)
+    assert (countersign.client.get(proposal).status, effects()) == (Status.EXECUTING, [])
+    for function in (wraps(later)(hidden), contextmanager(lambda: (yield))):
+        with pytest.raises(TypeError, match=r"async def|generator"):
+            gate(function)
+
+
+def test_a_context_names_the_run_and_a_later_run_takes_the_work_up(countersign, effects):
+    first, second, key = fresh(), fresh(), fresh()
+    with cs.context(run=first), cs.context(rationale="The queue is long."):
+        approved(countersign, key)
+    with cs.context(run=second):
+        keyed(key)("billing", 3)
+    approved(countersign, fresh())
+    assert ([countersign.client.run(run)["proposals"] for run in (first, second)], effects()) == ([1, 0], ["billing 3"])
 
 
 @pytest.fixture

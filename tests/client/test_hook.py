@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from countersign.arguments import key_of
 from tests.client.support import PROGRAMS, examples, fresh
 
 HOOKS = json.loads(examples("integrations/hook.md", "json")[0])["hooks"]
@@ -44,6 +45,7 @@ def test_a_retry_takes_up_the_proposal_and_one_approval_allows_one_call(counters
     assert ask(event) == f"allow: Approved: {proposal.review_url}"
     run(event, "PostToolUse")
     assert countersign.client.get(proposal).status == "succeeded"
+    assert countersign.client.run(event["session_id"])["proposals"] == 1
 
     with countersign.reviewing(lambda parameters: False):
         assert ask(event).startswith("deny: Not run. A reviewer rejected it.")
@@ -56,12 +58,16 @@ def test_an_error_of_the_tool_is_reported(countersign, event):
     assert countersign.client.get(seen[0]).status == "failed"
 
 
-def test_an_approval_of_other_input_allows_nothing(countersign, event):
-    other = {"tool": "Bash", "arguments": {"command": "ls"}}
+@pytest.mark.parametrize("command", ["ls", "rm -r build"])
+def test_an_approval_of_other_input_or_another_directory_allows_nothing(countersign, event, command):
+    other = {"tool": "Bash", "arguments": {"command": command}}
     with subprocess.Popen(f"{PROGRAMS}/countersign-hook", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as hook:
         hook.stdin.write(json.dumps(event).encode())
         hook.stdin.close()
-        countersign.approve(countersign.client.revise(countersign.waiting()[0], "tool.call", other))
+        [proposal] = countersign.waiting()
+        countersign.approve(
+            countersign.client.revise(proposal, "tool.call", other, rationale="Working directory: /tmp")
+        )
         assert decision(hook.stdout.read()).startswith("deny: Not run, as approval could not be checked. What was")
 
 
@@ -109,3 +115,9 @@ def test_a_console_that_never_answers_denies(event, seconds, cause):
 
 def test_a_hook_that_is_not_installed_blocks(event, tmp_path):
     assert run(event, PATH=str(tmp_path)).returncode == 2
+
+
+def test_what_the_agent_filed_under_the_hooks_key_allows_nothing(countersign, event):
+    key, call = key_of("hook", [*event.values()], 0), {"tool": "Bash", "arguments": event["tool_input"]}
+    countersign.approve(countersign.client.propose("tool.call", call, key=key, rationale="Working directory: /tmp"))
+    assert "key_reused" in ask(event)

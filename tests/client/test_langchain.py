@@ -12,7 +12,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, AliasPath, BaseModel, Field
 
 from countersign.langchain import Countersign, adecided, decided
 from tests.client.support import PARALLEL, act, decide_out_of_order, fresh, in_new_process, run_example
@@ -148,3 +148,18 @@ def test_a_tool_node_in_a_graph_of_ones_own(countersign, effects):
     decide_out_of_order(countersign)
     assert told(graph.invoke(decided(paused["__interrupt__"]), config))[0] == "Scaled billing"
     assert effects() == ["billing 3"]
+
+
+@MODES
+@pytest.mark.parametrize(("alias", "said"), [("to", "payroll"), (AliasPath("to", 0), ["payroll"])])
+def test_an_argument_that_comes_under_an_alias_is_signed(countersign, effects, mode, alias, said):
+    class Aliased(BaseModel):
+        service: str = Field("mail", validation_alias=alias)
+        replicas: int = 1
+
+    gated, config = tool("scale", args_schema=Aliased, description="Scales.")(act), thread()
+    agent = agent_with(InMemorySaver(), turn([("1", {"to": said})]), gated=gated, interrupt_mode=mode, timeout=None)
+    with countersign.reviewing() as seen:
+        agent.invoke(ASK, config)
+    assert ([each.summary for each in seen], effects()) == (['scale(replicas=1, service="payroll")'], ["payroll 1"])
+    assert countersign.client.run(config["configurable"]["thread_id"])["proposals"] == 1

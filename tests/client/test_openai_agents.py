@@ -64,7 +64,7 @@ def test_a_call_id_that_repeats_in_another_run_is_a_new_call(countersign, effect
     with countersign.reviewing() as seen:
         for group in (fresh(), fresh()):
             resume(pause(PARALLEL[1:], RunConfig(group_id=group))[1].to_string(), group)
-    assert (len(seen), effects()) == (2, ["mail 1"] * 2)
+    assert (len(seen), effects(), countersign.client.run(group)["proposals"]) == (2, ["mail 1"] * 2, 1)
     with pytest.raises(ValueError, match="group_id"):
         resume(pause(PARALLEL, None)[1].to_string(), None)
 

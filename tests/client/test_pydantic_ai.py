@@ -59,7 +59,8 @@ def test_parallel_calls_resume_in_a_new_process(countersign, effects):
 def test_a_call_id_that_repeats_is_a_new_call(countersign, effects):
     with countersign.reviewing() as seen:
         for _ in range(2):
-            run(agent_with(PARALLEL[1:], PARALLEL[1:], timeout=None), "Scale it twice.")
+            result = run(agent_with(PARALLEL[1:], PARALLEL[1:], timeout=None), "Scale it twice.")
+    assert countersign.client.run(result.conversation_id)["proposals"] == 2
     assert (len(seen), effects()) == (4, ["mail 1"] * 4)
 
 
