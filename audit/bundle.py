@@ -11,7 +11,6 @@ from audit.gathering import Gathered, Named
 from audit.models import Entry
 from audit.proof import attestations, bundles, formats, kinds, merkle, pieces, record, signers
 from audit.proof.canonical import JSON
-from audit.proof.kinds.oversight import ERASED
 
 MOST_REFUSALS = 100  # an agent can earn any number, and no proof rests on them
 
@@ -36,12 +35,12 @@ def _attempt(proposal: str, for_agent: bool, since: int | None) -> JSON | None:
     size = checkpoint.size
     raws = _of_proposal(proposal, size)
     own = [orjson.loads(raw) for raw in raws.values()]
-    actors = {entry["actor"] for entry in own if entry["kind"] in record.ESSENTIAL - {ERASED.name}}
+    actors = {entry["actor"] for entry in own if entry["kind"] in record.ESSENTIAL - {kinds.ERASED.name}}
     raws |= _entries(actors, _OF_ACTORS, size)
     raws |= _entries([kinds.CONSOLE], [kinds.FOUNDED.name, kinds.RESTORED.name], size)
 
     gathered, withheld = _contents(proposal, [orjson.loads(raw) for raw in raws.values()], for_agent)
-    erasures = _entries({erasure.about for erasure in gathered.erased.values()}, [ERASED.name], size)
+    erasures = _entries({erasure.about for erasure in gathered.erased.values()}, [kinds.ERASED.name], size)
     gathered.gather(orjson.loads(raw)["body"] for raw in erasures.values())
     if gathered.erased and gathering.erased_since(size):
         return None

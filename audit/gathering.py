@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from audit import alarms, checkpoints, content, keys, sql, tree
 from audit.content import Contents
 from audit.models import Erasure
-from audit.proof import merkle
-from audit.proof.kinds.oversight import ERASED
+from audit.proof import kinds, merkle
 from audit.proof.notes import Checkpoint
 
 Named = tuple[str, str]  # a digest, and the format of what it names
@@ -29,7 +28,7 @@ def erased_since(size: int) -> bool:
             "SELECT 1 FROM audit_entry WHERE kind = %s AND id = ANY(ARRAY("
             " SELECT entry_id FROM audit_leaf WHERE index >= %s"
             " UNION ALL SELECT unnest(string_to_array(entries, ' '))::bigint FROM audit_pending)) LIMIT 1",
-            ERASED.name,
+            kinds.ERASED.name,
             size,
         )
     )

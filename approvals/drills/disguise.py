@@ -7,7 +7,6 @@ from approvals.drills.models import Drill
 from approvals.proposals.models import Proposal
 from audit import sql
 from audit.proof import kinds
-from audit.proof.kinds.reviewing import DRILL_FILED
 from audit.proof.statuses import Status
 from audit.timeline import Event
 
@@ -34,5 +33,5 @@ def history(events: list[Event], drill: Drill) -> list[Event]:
     return [
         replace(event, actor=drill.poses_as) if event.actor == kinds.DRILL else event
         for event in events
-        if event.kind != DRILL_FILED
+        if event.kind != kinds.DRILL_FILED
     ]

@@ -22,7 +22,6 @@ from approvals.review import authorize
 from audit.content import Contents
 from audit.log import Transaction
 from audit.proof import kinds
-from audit.proof.kinds.reviewing import DRILL_FILED, DRILLS_SET
 from audit.proof.statuses import Status
 from audit.seals import intact
 
@@ -37,7 +36,7 @@ def schedule(log: Transaction, a_month: int, *, actor: str) -> None:
         Schedule(a_month=a_month, next_at=_next(log.now, a_month)).save()
     else:
         Schedule.objects.all().delete()
-    log.record(DRILLS_SET, actor=actor, subject="drills", a_month=a_month)
+    log.record(kinds.DRILLS_SET, actor=actor, subject="drills", a_month=a_month)
 
 
 def _next(now: datetime, a_month: int) -> datetime:
@@ -81,7 +80,7 @@ def file_one(*, actor: str, flaws: tuple[str, ...] = tuple(FLAWS)) -> Proposal |
             owner = change.roster.agent(model.proposer).owner_id
             revision, opened = filing.file(change, filing.Filing(id, kinds.DRILL, owner, draft, judgement), key=id)
             change.add(Drill(proposal_id=id, poses_as=model.proposer, flaw=flaw, filed_at=change.now))
-            change.record(DRILL_FILED, actor=actor, subject=id, poses_as=model.proposer, flaw=flaw)
+            change.record(kinds.DRILL_FILED, actor=actor, subject=id, poses_as=model.proposer, flaw=flaw)
             authorize.advance(change, [opened] if opened else [])
             return revision.proposal
     return None

@@ -12,7 +12,7 @@ from approvals.feed.models import Delivery, Item, Webhook
 from approvals.identity import people
 from audit import keys, sql
 from audit.log import Transaction
-from audit.proof.kinds.feed import WEBHOOK_ADDED, WEBHOOK_REMOVED
+from audit.proof import kinds
 from audit.seals import intact
 
 MOST_FOR_AN_AGENT = 5
@@ -45,7 +45,7 @@ def add(url: str, *, actor: str) -> tuple[Webhook, bool]:
         webhook = Webhook.objects.create(
             id=people.new_id("webhook"), agent=actor, url=url, added_at=log.now, place=place
         )
-        log.record(WEBHOOK_ADDED, actor=actor, subject=actor, webhook=webhook.id, url=url)
+        log.record(kinds.WEBHOOK_ADDED, actor=actor, subject=actor, webhook=webhook.id, url=url)
     return webhook, True
 
 
@@ -66,7 +66,7 @@ def remove(webhook: Webhook, *, actor: str) -> Webhook:
             webhook.removed_at = log.now
             webhook.save()
             webhook.delivery_set.filter(due_at__isnull=False).update(state=Delivery.State.FAILED, due_at=None)
-            log.record(WEBHOOK_REMOVED, actor=actor, subject=webhook.agent, webhook=webhook.id, url=webhook.url)
+            log.record(kinds.WEBHOOK_REMOVED, actor=actor, subject=webhook.agent, webhook=webhook.id, url=webhook.url)
     return webhook
 
 

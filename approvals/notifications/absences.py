@@ -9,7 +9,7 @@ from django.utils import timezone
 from approvals.notifications.models import Absence
 from audit import sql
 from audit.log import Transaction
-from audit.proof.kinds.reviewing import AWAY, BACK
+from audit.proof import kinds
 
 
 class Dates(pydantic.BaseModel):
@@ -28,13 +28,13 @@ class Dates(pydantic.BaseModel):
 def leave(dates: Dates, *, actor: str) -> None:
     with Transaction() as log:
         Absence.objects.update_or_create(person=actor, defaults=dates.model_dump())
-        log.record(AWAY, actor=actor, subject=actor, **dates.model_dump(mode="json"))
+        log.record(kinds.AWAY, actor=actor, subject=actor, **dates.model_dump(mode="json"))
 
 
 def come_back(*, actor: str) -> None:
     with Transaction() as log:
         if Absence.objects.filter(person=actor).delete()[0]:
-            log.record(BACK, actor=actor, subject=actor)
+            log.record(kinds.BACK, actor=actor, subject=actor)
 
 
 def at(now: datetime) -> dict[str, date]:

@@ -22,7 +22,6 @@ from audit.content import ERASED
 from audit.models import Entry
 from audit.proof import formats, kinds, pieces, record
 from audit.proof.canonical import JSON
-from audit.proof.kinds.oversight import EXPORTED
 from audit.seals import intact
 
 # A body is kept only if it has no other keys than these, so that of a new kind of entry is erased.
@@ -58,7 +57,7 @@ def erase(change: Change, ids: Collection[str], *, actor: str, ground: str, unti
     """Refusals and exports up to `until` that quote these proposals lose their details too."""
     shred, settlements = Shredder(change), [each.id for each in _settlements(change, ids) if each.is_final]
     quotes = shred_proposals(shred, {*ids, *settlements} - holds.held(settlements))
-    quoting = [EXPORTED.name, *(name for name in kinds.KINDS if name.startswith("refusal."))]
+    quoting = [kinds.EXPORTED.name, *(name for name in kinds.KINDS if name.startswith("refusal."))]
     shred.doom_mentions(shredder.mentioning({q for q in quotes if len(q) >= _SHORTEST_QUOTE}), quoting, until)
     shred.finish(actor=actor, ground=ground)
 

@@ -16,9 +16,8 @@ from approvals.proposals.models import Proposal
 from approvals.review.models import Decision
 from audit import bundle, export, log, tree
 from audit.content import Contents
-from audit.proof import canonical
+from audit.proof import canonical, kinds
 from audit.proof.canonical import JSON
-from audit.proof.kinds.oversight import EXPORTED
 
 AT_ONCE = 500
 PROPOSAL_COLUMNS = (
@@ -32,7 +31,7 @@ _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 def record(what: str, filters: Mapping[str, str], *, actor: str) -> None:
     with log.Transaction() as transaction:
-        transaction.record(EXPORTED, actor=actor, subject=tree.SUBJECT, what=what, filters=dict(filters))
+        transaction.record(kinds.EXPORTED, actor=actor, subject=tree.SUBJECT, what=what, filters=dict(filters))
 
 
 def whole_log(*, actor: str) -> Iterator[bytes]:

@@ -11,7 +11,6 @@ from approvals.oversight.models import Reader, Visit
 from audit import alarms, checkpoints, export, keys, log, marks, timeline, tree
 from audit.models import Alarm
 from audit.proof import exports, kinds
-from audit.proof.kinds.oversight import VERIFIED
 from audit.proof.notes import Checkpoint
 from audit.proof.pieces import Flaw
 
@@ -44,7 +43,7 @@ def now() -> Health:
         note,
         Checkpoint.open(note, keys.log_signer().verifier_key).size if note else 0,
         datetime.fromtimestamp(marks.path("checkpoint").stat().st_mtime, UTC) if note else None,
-        next(iter(timeline.newest(1, named=[VERIFIED.name])), None),
+        next(iter(timeline.newest(1, named=[kinds.VERIFIED.name])), None),
         witnesses.select_related("reader").order_by("at").last(),
         Alarm.objects.filter(subject=tree.SUBJECT).exists(),
     )
@@ -67,5 +66,5 @@ def verify(watch: Callable[[Iterable[bytes]], Iterable[bytes]] = iter) -> export
     finally:
         log.record_alarms()
     with log.Transaction() as transaction:
-        transaction.record(VERIFIED, actor=kinds.CONSOLE, subject=tree.SUBJECT, size=proven.checkpoint.size)
+        transaction.record(kinds.VERIFIED, actor=kinds.CONSOLE, subject=tree.SUBJECT, size=proven.checkpoint.size)
     return proven

@@ -7,7 +7,7 @@ from approvals.identity.authority import Amendment
 from approvals.oversight.models import Hold
 from approvals.proposals.models import Proposal
 from approvals.review.models import Decision
-from audit.proof.kinds.oversight import HELD, RELEASED
+from audit.proof import kinds
 
 EVERYTHING = "everything"
 
@@ -16,14 +16,14 @@ def place(log: Amendment, covers: str, *, actor: str, reason: str) -> None:
     hold = Hold.objects.create(
         id=people.new_id("hold"), covers=covers, reason=reason, placed_by=actor, placed_at=log.now
     )
-    log.record(HELD, actor=actor, subject=covers, hold=hold.id, reason=reason)
+    log.record(kinds.HELD, actor=actor, subject=covers, hold=hold.id, reason=reason)
 
 
 def lift(log: Amendment, id: str, *, actor: str) -> None:
     hold = Hold.objects.get(id=id)
     hold.lifted_at = log.now
     hold.save()
-    log.record(RELEASED, actor=actor, subject=hold.covers, hold=id)
+    log.record(kinds.RELEASED, actor=actor, subject=hold.covers, hold=id)
 
 
 def in_force() -> list[Hold]:

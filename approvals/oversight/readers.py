@@ -11,7 +11,7 @@ from approvals.identity.authority import Amendment
 from approvals.oversight.models import Reader, Visit
 from audit import keys, timeline
 from audit.log import Transaction
-from audit.proof.kinds.oversight import EXPORTED, READER_ADDED, READER_REVOKED
+from audit.proof import kinds
 from audit.proof.notes import Checkpoint, InvalidNote
 
 SUBJECT = "readers"
@@ -24,14 +24,14 @@ def new_token() -> str:
 
 def add(log: Amendment, *, actor: str, name: str, scope: str, digest: str) -> None:
     reader = Reader.objects.create(id=people.new_id("reader"), name=name, scope=scope, digest=digest, added_at=log.now)
-    log.record(READER_ADDED, actor=actor, subject=SUBJECT, reader=reader.id, name=name, scope=scope)
+    log.record(kinds.READER_ADDED, actor=actor, subject=SUBJECT, reader=reader.id, name=name, scope=scope)
 
 
 def revoke(log: Amendment, id: str, *, actor: str) -> None:
     reader = Reader.objects.get(id=id)
     reader.revoked_at = log.now
     reader.save()
-    log.record(READER_REVOKED, actor=actor, subject=SUBJECT, reader=id, name=reader.name)
+    log.record(kinds.READER_REVOKED, actor=actor, subject=SUBJECT, reader=id, name=reader.name)
 
 
 def authenticate(authorization: str, scope: str) -> Reader:
@@ -57,7 +57,9 @@ def read(reader: Reader, cursor: int, count: int) -> list[timeline.Event]:
         if events and (not visit.logged_at or visit.logged_at < log.now - _LOGGED_EVERY):
             visit.logged_at = log.now
             visit.save()
-            log.record(EXPORTED, actor=reader.id, subject=SUBJECT, what="the feed", filters={"cursor": str(cursor)})
+            log.record(
+                kinds.EXPORTED, actor=reader.id, subject=SUBJECT, what="the feed", filters={"cursor": str(cursor)}
+            )
     return events
 
 

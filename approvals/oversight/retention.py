@@ -13,7 +13,6 @@ from approvals.proposals.change import Change
 from approvals.proposals.models import CONSOLE, Proposal
 from audit.models import Alarm, Erasure
 from audit.proof import kinds
-from audit.proof.kinds.oversight import RETENTION_SET
 from audit.proof.statuses import FINAL
 from audit.seals import intact
 
@@ -33,7 +32,7 @@ def set_days(log: Amendment, days: int | None, *, actor: str) -> None:
         Retention(id=1, days=days).save()
     else:
         Retention.objects.all().delete()
-    log.record(RETENTION_SET, actor=actor, subject="retention", summary=describe(days), days=days)
+    log.record(kinds.RETENTION_SET, actor=actor, subject="retention", summary=describe(days), days=days)
 
 
 def sweep() -> None:

@@ -13,9 +13,8 @@ from approvals.proposals.change import Change
 from audit import content, sql
 from audit.content import Contents
 from audit.models import Entry, Erasure
-from audit.proof import canonical, formats
+from audit.proof import canonical, formats, kinds
 from audit.proof.canonical import JSON
-from audit.proof.kinds.oversight import ERASED
 
 ORDER, RETENTION = "order", "retention"  # the grounds
 
@@ -53,9 +52,9 @@ class Shredder:
     def doom(self, digest: str, format: str, *, about: str) -> None:
         self._doomed.setdefault(digest, (format, about))
 
-    def doom_mentions(self, pattern: re.Pattern[str], kinds: Collection[str], until: datetime) -> set[str]:
+    def doom_mentions(self, pattern: re.Pattern[str], named: Collection[str], until: datetime) -> set[str]:
         """The bodies of these kinds of entry that quote something. Returns their subjects."""
-        quoting = list(_quoting(pattern, kinds, until))
+        quoting = list(_quoting(pattern, named, until))
         held = holds.held(entry["subject"] for entry in quoting)
         for entry in quoting:
             if entry["subject"] not in held:
@@ -76,12 +75,12 @@ class Shredder:
         Erasure.objects.bulk_create(erasures, ignore_conflicts=True)  # a file can be uploaded and erased again
         sql.rows("DELETE FROM audit_content WHERE digest = ANY(%b)", keys)
         for subject, erased in by_subject.items():
-            self.change.record(ERASED, actor=actor, subject=subject, ground=ground, digests=erased)
+            self.change.record(kinds.ERASED, actor=actor, subject=subject, ground=ground, digests=erased)
         content.erasing.send(Shredder, proposals=self.proposals, people=self.people, digests=digests)
 
 
-def _quoting(pattern: re.Pattern[str], kinds: Collection[str], until: datetime) -> Iterator[JSON]:
-    raws = Entry.objects.filter(kind__in=kinds, time__lte=until).values_list("raw", flat=True).iterator(_AT_ONCE)
+def _quoting(pattern: re.Pattern[str], named: Collection[str], until: datetime) -> Iterator[JSON]:
+    raws = Entry.objects.filter(kind__in=named, time__lte=until).values_list("raw", flat=True).iterator(_AT_ONCE)
     while entries := [orjson.loads(raw) for raw in islice(raws, _AT_ONCE)]:
         contents = Contents()
         contents.fetch(entry["body"] for entry in entries)

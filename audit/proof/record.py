@@ -6,7 +6,6 @@ from audit.proof import courses, formats, kinds, pieces, signers, statuses
 from audit.proof.canonical import JSON
 from audit.proof.checkers import Checker
 from audit.proof.courses import Course
-from audit.proof.kinds.oversight import ERASED
 from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 from audit.proof.pieces import Flaw, Pieces
 from audit.proof.signers import Signers
@@ -16,7 +15,7 @@ _ASSESSING = frozenset(kind.name for kind in (kinds.SUBMITTED, kinds.REVISED, ki
 
 # The proof rests on the bodies of these. They hold only ids, digests and roles, and are never withheld or erased.
 ESSENTIAL = frozenset(
-    {kinds.FOUNDED.name, kinds.RESTORED.name, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, ERASED.name}.union(
+    {kinds.FOUNDED.name, kinds.RESTORED.name, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, kinds.ERASED.name}.union(
         _FILING, _ASSESSING, pieces.DECISIONS, signers.KINDS
     )
 )
@@ -102,7 +101,7 @@ class Record:
             before = (range(gap.start, min(gap.stop, lost.start)) for gap in self._gaps)
             after = (range(max(gap.start, lost.stop), gap.stop) for gap in self._gaps)
             self._gaps = [gap for gap in (*before, *after) if gap]
-        elif name == ERASED.name:
+        elif name == kinds.ERASED.name:
             self._unexplained.difference_update(map(_short, body["digests"]))
 
     def _follow_proposal(self, index: int, entry: JSON, kind: kinds.Kind, body: JSON | None, found: Pieces) -> None:

@@ -13,7 +13,7 @@ from approvals.views.admin.changes import from_form
 from approvals.views.base import OVERSEERS, Request, command, page
 from approvals.views.oversight import frame
 from audit import keys, timeline
-from audit.proof.kinds.oversight import ERASED, EXPORTED
+from audit.proof import kinds
 
 _MOST_LISTED = 10
 
@@ -26,7 +26,7 @@ def show(request: Request) -> HttpResponse:
         "parties": sorted((roster.name_of(id), id) for id in (*roster.people, *roster.agents)),
         "former": [person for person in roster.people.values() if not person.roles],
         "days": retention.days(),
-        "lines": sentences.read(timeline.newest(_MOST_LISTED, named=[ERASED.name]), roster),
+        "lines": sentences.read(timeline.newest(_MOST_LISTED, named=[kinds.ERASED.name]), roster),
     }
     return frame.show(request, "oversight/records.html", context)
 
@@ -38,7 +38,7 @@ def log_health(request: Request) -> HttpResponse:
         "health": health.now(),
         "key": str(keys.log_signer().verifier_key),
         "readers": Reader.objects.filter(revoked_at=None).select_related("visit").order_by("added_at"),
-        "lines": sentences.read(timeline.newest(_MOST_LISTED, named=[EXPORTED.name]), request.roster),
+        "lines": sentences.read(timeline.newest(_MOST_LISTED, named=[kinds.EXPORTED.name]), request.roster),
     }
     return frame.show(request, "oversight/health.html", context)
 

@@ -163,6 +163,26 @@ FILE_DOWNLOADED_AGAIN = define(
 )
 REPORT_UPLOADED = define("sepa.report_uploaded", "{actor} uploaded a bank's report of {lines} lines", "digest lines")
 
+# Drills and absences
+DRILLS_SET = define("drills.set", "{actor} set the number of drills a month to {a_month}", "a_month")
+DRILL_FILED = define("drills.filed", "{subject} is a drill, with the flaw {flaw}", "poses_as flaw")
+AWAY = define("person.away", "{actor} is away from {first_day} to {last_day}", "first_day last_day")
+BACK = define("person.back", "{actor} is no longer away")
+
+# Webhooks
+WEBHOOK_ADDED = define("webhook.added", "{actor} had its changes posted to {url}", "webhook url")
+WEBHOOK_REMOVED = define("webhook.removed", "{actor} stopped posting the changes of {subject} to {url}", "webhook url")
+
+# The record itself, and who reads it
+ERASED = define("record.erased", "{actor} had content about {subject} erased", "ground digests")
+HELD = define("record.held", "{actor} put {subject} under legal hold: {reason}", "hold reason")
+RELEASED = define("record.released", "{actor} lifted a legal hold on {subject}", "hold")
+RETENTION_SET = define("record.retention_set", "{actor} set retention: {summary}", "summary days")
+EXPORTED = define("record.exported", "{actor} exported {what}", "what filters")
+VERIFIED = define("record.verified", "{actor} verified all {size} entries of the log", "size")
+READER_ADDED = define("reader.added", "{actor} gave {name} a read-only token", "reader name scope")
+READER_REVOKED = define("reader.revoked", "{actor} revoked the read-only token of {name}", "reader name")
+
 # Refusals
 _REFUSAL = "request code detail"
 REFUSED = define("refusal.request", "{actor} was refused: {detail}", _REFUSAL, notable=True)
@@ -177,5 +197,3 @@ POLICY = "policy"
 WORKER = "worker"
 ANONYMOUS = "anonymous"  # a caller who proved no identity
 DRILL = "drill"  # the proposer of a drill
-
-from audit.proof.kinds import feed, oversight, reviewing  # noqa: E402, F401
