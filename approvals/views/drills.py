@@ -23,6 +23,7 @@ def show(request: Request) -> HttpResponse:
     held = results.since(timezone.now() - _PERIOD)
     decided = [each for each in held if each.person]
     context = {
+        "section": "drills",
         "edits": ADMINISTRATOR in request.person.roles,
         "schedule": Schedule.objects.first(),
         "tally": dict(results.tally(held)),

@@ -107,3 +107,12 @@ def test_refusals_do_not_push_the_steps_out_of_the_history(agent, reviewer):
 def test_odd_cookies_and_positions_are_not_errors(reviewer):
     assert reviewer.get("/", params={"after": f"2020-01-01T00:00:00+23:00_{'0' * 32}"}).status_code == 200
     assert client().get("/", headers={"Cookie": 'sessionid="\\000aaaaaaaaaaaa"'}).status_code == 302
+
+
+def test_drills_and_webhooks_are_among_the_set_up_and_notifications_in_the_header(console, reviewer):
+    assert 'href="/notifications"' in reviewer.page("/").partition("</header>")[0]
+    for path in ("/admin/people", "/admin/drills", "/webhooks"):
+        main = console.compliance.page(path).partition("<main")[2].partition("</main>")[0]
+        assert f'href="{path}" aria-current="page"' in main
+        assert 'href="/admin/drills"' in main
+        assert 'href="/webhooks"' in main

@@ -2,7 +2,6 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
-from django.utils.translation import gettext_lazy as _
 
 from approvals.control import money
 from approvals.identity.models import ADMINISTRATOR, REVIEWER, ROLES, Invitation, PasskeyState
@@ -17,18 +16,11 @@ from audit.proof.canonical import JSON
 from audit.proof.statuses import UNSENT
 
 _PAYEES_ON_A_PAGE = 100
-_SECTIONS = {
-    "people": _("People"),
-    "agents": _("Agents"),
-    "payees": _("Payees"),
-    "budgets": _("Budgets"),
-    "policy": _("Policy"),
-}
 
 
 def _render(request: Request, template: str, section: str, context: JSON) -> HttpResponse:
     waiting = Proposal.objects.filter(status__in=sorted(UNSENT), executor=CONSOLE).order_by("expires_at")
-    frame = {"sections": _SECTIONS, "section": section, "waiting": waiting[:10] if section else []}
+    frame = {"section": section, "waiting": waiting[:10] if section else []}
     return render(request, f"admin/{template}.html", {"edits": ADMINISTRATOR in request.person.roles} | frame | context)
 
 

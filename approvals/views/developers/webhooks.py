@@ -21,7 +21,7 @@ def overview(request: Request) -> HttpResponse:
         }
         for webhook in intact(webhooks.live())
     ]
-    return render(request, "developers/webhooks.html", {"rows": rows})
+    return render(request, "developers/webhooks.html", {"rows": rows, "section": "webhooks"})
 
 
 @page(OVERSEERS)
