@@ -30,7 +30,7 @@ def digest_of(part: Any) -> str:
 
 def note(agent: str, claimed: Mapping[str, Any], now: datetime) -> str:
     """The id of a profile, which is stored when it is first seen. Context and memory vary, and are no part of it."""
-    if not claimed.get("model"):
+    if not (claimed.get("model") or "").strip():
         return MISSING
     parts = claimed["model"], digest_of(claimed.get("prompt")), digest_of(claimed.get("tools"))
     id = f"profile-{keys.mac('profile', agent, *parts)[:24]}"
@@ -88,8 +88,9 @@ class Record:
 
     @property
     def cost_per_success(self) -> int | None:
+        """None where no cost was reported, as that would pass for the cheapest."""
         succeeded = self.outcomes["succeeded"]
-        return self.cost // succeeded if succeeded else None
+        return self.cost // succeeded if succeeded and self.cost else None
 
     def by_action(self) -> JSON:
         return {action: {name: counts[name] for name in OUTCOMES} for action, counts in sorted(self.actions.items())}

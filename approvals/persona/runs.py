@@ -15,6 +15,7 @@ from audit.proof import canonical, kinds
 from audit.proof.canonical import JSON
 
 _MOST_PROFILES = 100
+_MOST_COST = 10**18  # in millionths; the column holds little more
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -80,6 +81,8 @@ def append(body: Any, *, actor: str, idempotency_key: str) -> tuple[str, bool]:
             raise Stopped(stop)
         if step.cost is None and any(stop.measure == Measure.COST for stop in meter.stops):
             raise refusals.Invalid((("cost",), "Your cost is limited, so each step has to give its own."))
+        if run.cost + (step.cost or 0) >= _MOST_COST:
+            raise refusals.Invalid((("cost",), "A run's cost has to stay under a trillion. Use a larger unit."))
         meter.use({Measure.STEPS: 1, Measure.COST: step.cost or 0})
         run.profile = profiles.note(actor, body, change.now)
         run.profiles = sorted({*run.profiles, run.profile})
@@ -121,15 +124,18 @@ def check(change: Change, claims: JSON, *, actor: str) -> None:
 
 def admit(change: Change, claims: JSON, *, actor: str) -> Persona:
     """Counts a proposal or a revision that `check` has passed."""
-    claimed = profiles.note(actor, claims.get("profile") or {}, change.now)
+    said = claims.get("profile") or {}
+    claimed = profiles.note(actor, said, change.now)
     run = _open(change, claims["run"], actor) if claims.get("run") else None
     if run or stops.of(change.version, actor):
         Meter(change.version, change.totals, actor, run, change.now).use({Measure.PROPOSALS: 1})
     if not run:
         return Persona(profile=claimed, used=(claimed,))
     run.save()
-    used = {*run.profiles, *filter(None, [claimed])}
-    return Persona(run.id, claimed or run.profile, tuple(sorted(used)), {"count": run.steps, "last": run.head or None})
+    # A prompt or tools without a model is a missing profile, not the run's: it may be just what has changed.
+    profile = claimed if any(said.get(part) is not None for part in ("model", "prompt", "tools")) else run.profile
+    used = tuple(sorted({*run.profiles, profile}))
+    return Persona(run.id, profile, used, {"count": run.steps, "last": run.head or None})
 
 
 def _open(change: Change, name: str, actor: str) -> Run:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from approvals.identity import authority
 from approvals.persona import costs
@@ -10,6 +10,8 @@ from approvals.persona.models import Run, Stop
 from approvals.proposals import totals
 
 Measure = Stop.Measure
+
+_REST_SECONDS = 120  # a shorter pause before a new run is work, or a run for each step would take no time
 
 
 @lru_cache(maxsize=2)
@@ -57,8 +59,9 @@ class Meter:
 
     def reached(self, counting: str) -> Stop | None:
         """The limit that rules out one more step, or one more proposal. A run's last step may still lead to one."""
+        follows_a_step = counting == Measure.PROPOSALS and bool(self._run and self._run.steps)
         for stop in self.stops:
-            is_spent = stop.measure == counting or (counting == Measure.STEPS and stop.measure != Measure.PROPOSALS)
+            is_spent = stop.measure == counting or (stop.measure != Measure.PROPOSALS and not follows_a_step)
             if (left := self.left(stop)) < 0 or (is_spent and not left):
                 return stop
         return None
@@ -72,6 +75,14 @@ class Meter:
                 setattr(run, measure, getattr(run, measure) + units)
             run.active_at = self._now
 
-    @property
+    @cached_property
     def _idle(self) -> int:
-        return int(self._now.timestamp()) - int(self._run.active_at.timestamp()) if self._run else 0
+        if (run := self._run) and (run.steps or run.proposals):
+            return self._since(run)
+        if not any(stop.measure == Measure.SECONDS and stop.span == Stop.Span.DAY for stop in self.stops):
+            return 0
+        before = Run.objects.filter(agent=self._agent).order_by("-began_at").first()
+        return pause if before and (pause := self._since(before)) < _REST_SECONDS else 0
+
+    def _since(self, run: Run) -> int:
+        return max(0, int(self._now.timestamp()) - int(run.active_at.timestamp()))

@@ -1,15 +1,10 @@
 """Chooses a model at each step: the one whose proposals fare best, among those that the run can still afford."""
 
-import os
 from decimal import Decimal
 
-import httpx
+from countersign import Client
 
-ACTION = "tool.call"
-console = httpx.Client(
-    base_url=f"{os.environ['COUNTERSIGN_URL']}/api/v1",
-    headers={"Authorization": f"Bearer {os.environ['COUNTERSIGN_TOKEN']}"},
-)
+ACTION, RUN, STEPS = "tool.call", "nightly", 10
 
 
 def success_rate(profile: dict) -> float:
@@ -23,10 +18,10 @@ def choose(run: dict) -> dict | None:
     return max(affordable, key=success_rate, default=None)
 
 
-run = console.get("/run", params={"name": "nightly"}).raise_for_status().json()
-while run["next"] == "continue" and (profile := choose(run)):
-    print(profile["model"])
-    cost = profile["cost_per_success"]  # here, call the model, and take what it really cost
-    step = {"run": run["run"], "cost": cost, **{part: profile[part] for part in ("model", "prompt", "tools")}}
-    key = f"{run['run']}-{run['steps']}"
-    run = console.post("/steps", json=step, headers={"Idempotency-Key": key}).raise_for_status().json()
+with Client() as client:
+    run = client.run(RUN)
+    while run["next"] == "continue" and run["steps"] < STEPS and (profile := choose(run)):
+        print(profile["model"])
+        cost = profile["cost_per_success"] or 0  # here, call the model, and take what it really cost
+        parts = {part: profile[part] for part in ("model", "prompt", "tools")}
+        run = client.step(RUN, key=f"{RUN}-{run['steps']}", cost=cost, **parts)

@@ -57,6 +57,22 @@ def test_a_claimed_profile_does_not_cover_for_the_steps_of_its_run(agent, allowe
     assert agent.propose(tool_call(run="nightly", profile=SMALL))["status"] == "proposal"
 
 
+@pytest.mark.parametrize(
+    ("profile", "status"),
+    [({"context": "Ticket 7"}, "authorized"), ({"prompt": "Be quick."}, "proposal"), ({"model": " "}, "proposal")],
+)
+def test_the_steps_of_a_run_do_not_cover_for_a_profile_without_a_model(agent, allowed, profile, status):
+    step(agent, **SMALL)
+    assert agent.propose(tool_call(run="nightly", profile=profile))["status"] == status
+
+
+def test_no_reported_cost_is_not_a_cost_of_nothing(agent, allowed):
+    ok(agent.act(proposal := agent.propose(tool_call(profile=SMALL)), "claim"))
+    ok(agent.act(proposal, "outcome", {"status": "succeeded"}))
+    [profile] = agent.http.get("/api/v1/run?name=a").json()["profiles"]
+    assert (profile["actions"]["tool.call"]["succeeded"], profile["cost_per_success"]) == (1, None)
+
+
 def test_disqualifying_holds_at_once_and_for_what_is_not_yet_claimed(console, agent, allowed):
     proposal = agent.propose(tool_call(profile=SMALL))
     [profile] = agent.http.get("/api/v1/run?name=a").json()["profiles"]
@@ -100,13 +116,16 @@ def test_profiles_are_compared(console, agent, compared):
     assert (page.count("<dd>50%</dd>"), page.count("<dd>100%</dd>"), page.count("<dd>0.2</dd>")) == (2, 1, 1)
 
 
-def test_the_routing_example(console, agent, compared, monkeypatch, capsys):
-    limit(console, "cost", "run", "4.5")
+@pytest.mark.parametrize(("cost", "chosen"), [("4.5", ["large", "small"]), (None, ["large"])])
+def test_the_routing_example(console, agent, compared, monkeypatch, capsys, cost, chosen):
+    if cost:
+        limit(console, "cost", "run", cost)
     monkeypatch.setenv("COUNTERSIGN_URL", str(client().base_url).rstrip("/"))
     monkeypatch.setenv("COUNTERSIGN_TOKEN", agent.token)
     monkeypatch.setattr(httpx, "Client", partial(httpx.Client, transport=agent.http._transport))
     runpy.run_path(EXAMPLES / "route.py")
-    assert capsys.readouterr().out.split()[:2] == ["large", "small"]
+    models = capsys.readouterr().out.split()
+    assert (models[: len(chosen)], len(models) <= 10) == (chosen, True)
 
 
 @pytest.mark.parametrize(

@@ -36,12 +36,14 @@ def test_a_fingerprint_commits_to_every_step_before_it(console, agent):
 
 def test_the_run_page_plays_steps_back_beside_what_was_done(agent, reviewer):
     step(agent, progress="<b>First</b>")
-    proposal = agent.propose(tool_call(run="nightly"))
+    proposal = agent.propose(tool_call(run="nightly", rationale="It is overdue."))
     reviewer.approve(proposal)
     step(agent, progress="Last")
 
     page = reviewer.page(re.search(r"/runs/[\w-]+", reviewer.page(proposal))[0])
-    places = [page.index(words) for words in ("&lt;b&gt;First", " proposed ", "signed to approve", "Last")]
+    places = [
+        page.index(words) for words in ("&lt;b&gt;First", " proposed ", "It is overdue.", "signed to approve", "Last")
+    ]
     assert places == sorted(places)
 
 
@@ -65,6 +67,7 @@ def test_steps_and_cost_are_limited(console, agent, measure, value, span, new_ru
 
     refused(step(agent, cost=0), 409, "stopped")
     agent.propose(tool_call(run="nightly"))
+    assert agent.send(tool_call(run="stepless")).status_code == new_run
     assert step(agent, run="another", cost=0).status_code == new_run
 
 
@@ -93,6 +96,22 @@ def test_time_is_limited(console, agent, later, span, new_run):
     later(seconds=45)
     refused(agent.send(tool_call(run="nightly")), 409, "stopped")
     assert step(agent, "another").status_code == new_run
+
+
+@pytest.mark.parametrize(("pause", "statuses"), [(60, [201, 201, 409]), (300, [201, 201, 201])])
+def test_a_new_run_for_each_step_takes_time_but_a_rest_does_not(console, agent, later, pause, statuses):
+    limit(console, "seconds", "day", "100")
+    for number, status in enumerate(statuses):
+        later(seconds=pause)
+        assert step(agent, f"run {number}").status_code == status
+
+
+def test_a_runs_cost_cannot_outgrow_its_column(console, agent):
+    step(agent)
+    run = runs.find("nightly", actor=console.agent_id)
+    run.cost = 2**63 - 1
+    run.save()
+    assert refused(step(agent, cost=1), 422, "invalid")["field"] == "cost"
 
 
 def test_raising_or_removing_a_limit_takes_a_second_administrator(console, agent):
