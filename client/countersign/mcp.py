@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 Key = Annotated[str, Field(description="Names this request, such as invoice-2027-014. Use it again only to retry.")]
 Sources = Annotated[dict[str, str] | None, Field(description='Where each value came from: {"/payee/iban": "email:7"}')]
+Run = Annotated[str | None, Field(description="Names the task that this is part of. Keep it the same throughout.")]
 
 _INSTRUCTIONS = (
     "People approve consequential actions here. Call `actions` to see what you may propose, then `propose`, and do "
@@ -47,10 +48,10 @@ def server(client: AsyncClient) -> MCPServer[Any]:
 
     @tools.tool(annotations=_REPEATABLE)
     async def propose(
-        action: str, parameters: JSON, key: Key, rationale: str | None = None, sources: Sources = None
+        action: str, parameters: JSON, key: Key, rationale: str | None = None, sources: Sources = None, run: Run = None
     ) -> JSON:
         """Asks for approval of an action. Nothing happens until it is authorized."""
-        call = client.propose(action, parameters, key=key, rationale=rationale, sources=sources)
+        call = client.propose(action, parameters, key=key, rationale=rationale, sources=sources, run=run)
         return (await _explained(call)).reply
 
     @tools.tool(annotations=_READS)
@@ -60,10 +61,16 @@ def server(client: AsyncClient) -> MCPServer[Any]:
 
     @tools.tool(annotations=_REPEATABLE)
     async def revise(
-        id: str, action: str, parameters: JSON, key: Key, rationale: str | None = None, sources: Sources = None
+        id: str,
+        action: str,
+        parameters: JSON,
+        key: Key,
+        rationale: str | None = None,
+        sources: Sources = None,
+        run: Run = None,
     ) -> JSON:
         """Replaces the whole proposal, under a new key. Earlier decisions are void."""
-        call = client.revise(id, action, parameters, key=key, rationale=rationale, sources=sources)
+        call = client.revise(id, action, parameters, key=key, rationale=rationale, sources=sources, run=run)
         return (await _explained(call)).reply
 
     @tools.tool(annotations=_REPEATABLE)

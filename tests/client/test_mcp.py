@@ -25,8 +25,9 @@ def test_the_quick_start_with_the_real_client(countersign):
         assert "parameters.amount" in await use("propose", **asked(transfer("1,250")))
         assert "32 hex digits" in await use("status", id="../changes")
 
-        first = await use("propose", **(payment := asked(transfer("12.00"))))
+        first = await use("propose", **(payment := asked(transfer("12.00")) | {"run": fresh()}))
         assert first == await use("propose", **payment) == await use("status", id=first["id"], wait=0.05)
+        assert countersign.client.run(payment["run"])["proposals"] == 1
         assert (await use("revise", id=first["id"], **asked(transfer("11.00"))))["revision"] == 2
         countersign.approve(*countersign.waiting())
         assert (await use("status", id=first["id"], wait=30))["status"] == "succeeded"
