@@ -10,6 +10,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
 from approvals import refusals, text
+from approvals.operations import rates
 from audit import alarms, content, log
 from audit.proof import kinds
 
@@ -29,8 +30,12 @@ def read_body(request: HttpRequest) -> Any:
     try:
         return refusals.read_json(request.body)
     except RequestDataTooBig:
-        detail = f"A request body can be at most 1 MB ({settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes)."
-        raise refusals.TooLarge("too_large", detail) from None
+        raise too_large() from None
+
+
+def too_large() -> refusals.TooLarge:
+    detail = f"A request body can be at most 1 MB ({settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes)."
+    return refusals.TooLarge("too_large", detail)
 
 
 def json_response(value: Any, status: int = 200, content_type: str = "application/json") -> HttpResponse:
@@ -50,6 +55,7 @@ def refusal_for(request: HttpRequest, error: Exception, actor: str | None) -> re
         if isinstance(error, refusals.Refusal):
             actor = actor or error.actor
             if (actor or error.subject) and request.method == "POST":
+                error = _within_rate(error, actor)
                 refusals.record(
                     error,
                     actor=actor or kinds.ANONYMOUS,
@@ -58,7 +64,23 @@ def refusal_for(request: HttpRequest, error: Exception, actor: str | None) -> re
             return error
     except (OperationalError, InterfaceError):
         pass
-    return Unavailable("unavailable", "The console cannot reach its database. Send the same request again shortly.")
+    return unavailable()
+
+
+def _within_rate(refusal: refusals.Refusal, actor: str | None) -> refusals.Refusal:
+    """The log is for ever, so no caller may fill it. Each kind is counted apart, so that a flood hides no other."""
+    if actor and not isinstance(refusal, refusals.TooMany):
+        try:
+            rates.REFUSALS.spend(f"{actor} {refusal.kind.name}")
+        except refusals.TooMany as too_many:
+            too_many.detail += f" This one was refused too: {refusal.detail}"
+            return too_many
+    return refusal
+
+
+def unavailable() -> Unavailable:
+    detail = "The console cannot reach its database, or its disk is full. Send the same request again shortly."
+    return Unavailable("unavailable", detail)
 
 
 def response(refusal: refusals.Refusal) -> HttpResponse:
@@ -80,7 +102,11 @@ def response(refusal: refusals.Refusal) -> HttpResponse:
     reply = json_response(problem, refusal.status, "application/problem+json")
     if refusal.status == 401:
         reply["WWW-Authenticate"] = "Bearer"
-    elif refusal.status == 503:
+    return say_when_to_retry(reply, refusal)
+
+
+def say_when_to_retry(reply: HttpResponse, refusal: refusals.Refusal) -> HttpResponse:
+    if refusal.status == 503:
         reply["Retry-After"] = str(_RETRY_SECONDS)
     elif isinstance(refusal, refusals.TooMany):
         reply["Retry-After"] = str(refusal.retry_after)

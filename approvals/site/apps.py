@@ -1,8 +1,14 @@
+import re
 from typing import Any
 
 from django.apps import AppConfig
 from django.conf import settings
 from django.core import checks
+
+# As a browser writes it, since a passkey's signature covers those very characters.
+_ORIGIN = re.compile(
+    r"(https://([a-z0-9-]+\.)*[a-z][a-z0-9-]*(?!:443$)|http://localhost(?!:80$))(:[1-9][0-9]{0,4})?",
+)
 
 
 class SiteConfig(AppConfig):
@@ -10,6 +16,7 @@ class SiteConfig(AppConfig):
 
     def ready(self) -> None:
         checks.register(check_secrets, "countersign")
+        checks.register(check_origin, "countersign")
 
 
 def check_secrets(**_: Any) -> list[checks.CheckMessage]:
@@ -18,7 +25,20 @@ def check_secrets(**_: Any) -> list[checks.CheckMessage]:
     return [
         checks.Error(
             f"There are no console secrets in {settings.DATA_DIR}.",
-            hint="Set COUNTERSIGN_DATA_DIR to the console's data folder, or make one with `countersign demo`.",
+            hint="Set COUNTERSIGN_DATA_DIR to the console's data folder, or make one with `countersign init`.",
             id="countersign.E001",
+        )
+    ]
+
+
+def check_origin(**_: Any) -> list[checks.CheckMessage]:
+    if _ORIGIN.fullmatch(settings.ORIGIN):
+        return []
+    return [
+        checks.Error(
+            f"Passkeys cannot work at {settings.ORIGIN!r}.",
+            hint="Set COUNTERSIGN_ORIGIN to an https address such as https://approvals.example.org: a host name in "
+            "lower case, with no path and no default port. Only localhost may use http.",
+            id="countersign.E002",
         )
     ]

@@ -42,6 +42,10 @@ def stop(children: Sequence[Child], seconds: float) -> None:
             child.process.wait()
 
 
+def is_supervised() -> bool:
+    return bool(os.environ.get(_VARIABLE))
+
+
 def end_with_parent() -> None:
     """A pipe closes however its writer dies, kill -9 included."""
 
@@ -49,7 +53,7 @@ def end_with_parent() -> None:
         os.read(0, 1)
         os._exit(1)
 
-    if os.environ.get(_VARIABLE):
+    if is_supervised():
         threading.Thread(target=watch, daemon=True).start()
 
 

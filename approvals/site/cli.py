@@ -13,6 +13,9 @@ _HELP = """Countersign: an approval console for AI agents.
   countersign policy      check, test or replay a policy file
   countersign serve       run the web server
   countersign worker      run the worker
+  countersign doctor      look the installation over, and say what to mend
+  countersign backup      write the database and the keys to one file
+  countersign restore     bring a console back from that file
   countersign verify      check an evidence bundle or a log export, offline
   countersign witness     follow a console's checkpoints from another machine
   countersign help        list every other command
@@ -36,11 +39,16 @@ def main() -> None:
     elif name in _WITHOUT_SETTINGS:
         sys.exit(import_module(_WITHOUT_SETTINGS[name]).main(arguments))
     else:
+        from django.core.exceptions import ImproperlyConfigured
         from django.core.management import execute_from_command_line
 
         children.end_with_parent()
-        if name == "init" and "--help" not in arguments:
-            folder.make_secrets(folder.default())  # before the settings read them
+        try:
+            if name == "init" and "--help" not in arguments:
+                folder.make_secrets(folder.default())  # before the settings read them
+            import_module(os.environ["DJANGO_SETTINGS_MODULE"])
+        except (ImproperlyConfigured, OSError) as error:
+            sys.exit(f"countersign: {error}")
         execute_from_command_line(["countersign", name, *arguments])
 
 

@@ -30,6 +30,7 @@ def make_secrets(folder: Path) -> None:
     fresh = {
         "console": secrets.token_hex(32),
         "log-key": secrets.token_hex(32),
+        "metrics": secrets.token_urlsafe(32),
         "log-origin": f"countersign/{secrets.token_hex(8)}",
     }
     for name, value in fresh.items():

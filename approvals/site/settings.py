@@ -6,29 +6,57 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
+from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
 from approvals.site import folder
 
 DATA_DIR = folder.default()
-env = environ.Env()
+env = environ.FileAwareEnv()  # NAME_FILE names a file that holds NAME
 if (DATA_DIR / folder.SETTINGS_FILE).exists():
     env.read_env(DATA_DIR / folder.SETTINGS_FILE)
 
-ORIGIN: str = env("COUNTERSIGN_ORIGIN", default="http://localhost:8000").rstrip("/")
+
+def _text(name: str, default: str = "") -> str:
+    try:
+        return str(env(name, default=default)).strip()
+    except (OSError, UnicodeError) as error:
+        raise ImproperlyConfigured(f"{name}_FILE cannot be read: {error}") from None
+
+
+def _minutes(name: str, default: int) -> int:
+    given = _text(name, str(default))
+    if not given.isdecimal() or not 0 < int(given) <= 525_600:
+        raise ImproperlyConfigured(f"{name} must be a number of minutes, from 1 to 525600.")
+    return int(given)
+
+
+def _key(name: str) -> bytes:
+    try:
+        return bytes.fromhex(folder.read_secret(DATA_DIR, name))
+    except (OSError, ValueError):
+        raise ImproperlyConfigured(f"{DATA_DIR}/secrets/{name} cannot be read as a key in hexadecimal.") from None
+
+
+ORIGIN = _text("COUNTERSIGN_ORIGIN", "http://localhost:8000").rstrip("/")
+IS_HTTPS = ORIGIN.startswith("https://")
 RP_ID = urlsplit(ORIGIN).hostname or ""
 SANDBOX_BANK: str = env("COUNTERSIGN_SANDBOX_BANK", default="")
 
-CONSOLE_SECRET = bytes.fromhex(folder.read_secret(DATA_DIR, "console"))
-LOG_KEY = bytes.fromhex(folder.read_secret(DATA_DIR, "log-key"))
+CONSOLE_SECRET = _key("console")
+LOG_KEY = _key("log-key")
 LOG_ORIGIN = folder.read_secret(DATA_DIR, "log-origin")
 SECRET_KEY = hmac.new(CONSOLE_SECRET, b"django", hashlib.sha256).hexdigest() if CONSOLE_SECRET else ""
 
-DATABASE_URL: str = env("DATABASE_URL", default="postgresql:///countersign")
-BROKER_URL: str = env("CELERY_BROKER_URL", default="")
+DATABASE_URL = _text("DATABASE_URL", "postgresql:///countersign")
+BROKER_URL = _text("CELERY_BROKER_URL")
 
 # libpq reads the URL, so that it means here just what it means to psql.
-_connection = conninfo_to_dict(DATABASE_URL)
+try:
+    _connection = conninfo_to_dict(DATABASE_URL)
+except ProgrammingError:  # its message would quote the password
+    raise ImproperlyConfigured("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME.") from None
 DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.postgresql",
@@ -54,6 +82,7 @@ INSTALLED_APPS = [
     "approvals.notifications",
     "approvals.previews",
     "approvals.drills",
+    "approvals.operations",
     "approvals.views",
     "approvals.site",
     "django.contrib.postgres",
@@ -106,9 +135,15 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
 
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = ORIGIN.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = IS_HTTPS
+SECURE_HSTS_SECONDS = 365 * 86400 if IS_HTTPS else 0
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if IS_HTTPS else None  # TLS ends at a proxy
+SECURE_SSL_HOST = urlsplit(ORIGIN).netloc
+SECURE_REDIRECT_EXEMPT = ["^(healthz|livez|readyz|metrics)$"]  # asked of each process, past the proxy
+SILENCED_SYSTEM_CHECKS = ["security.W021"]  # HSTS preloading binds a whole domain, which is for its owner to do
 SESSION_ENGINE = "approvals.views.sessions"
-SESSION_COOKIE_AGE = 12 * 3600
+SESSION_COOKIE_AGE = 60 * _minutes("COUNTERSIGN_SESSION_MINUTES", 12 * 60)
+SESSION_IDLE_SECONDS = 60 * _minutes("COUNTERSIGN_IDLE_MINUTES", 30)
 CSRF_TRUSTED_ORIGINS = [ORIGIN]
 CSRF_FAILURE_VIEW = "approvals.views.errors.csrf_failure"
 CONTENT_SECURITY_POLICY = {
@@ -126,9 +161,9 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"()": "approvals.operations.logs.Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # A refusal is in the log already, and the path of an invitation is a secret.
+    # A refusal is in the log already.
     "loggers": {"django": {"handlers": [], "level": "ERROR"}, "django.security": {"level": "CRITICAL"}},
 }

@@ -25,7 +25,10 @@ urlpatterns = [
     path("sign-out", entrance.sign_out),
     path("log/checkpoint", public.checkpoint),
     path("log/consistency", public.consistency),
-    path("healthz", public.health),
+    path("livez", public.alive),
+    path("readyz", public.ready),
+    path("healthz", public.ready),
+    path("metrics", public.vital_signs),
 ]
 
 handler400 = errors.bad_request

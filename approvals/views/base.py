@@ -18,6 +18,9 @@ from approvals import problems, refusals
 from approvals.identity import agents, authority, roster
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, ROLES
 from approvals.identity.roster import Member, Roster
+from approvals.operations import heartbeat
+from approvals.views import sessions
+from approvals.views.middleware import FOR_MACHINES
 from audit import log
 from audit.models import Alarm
 from audit.proof import kinds
@@ -85,7 +88,7 @@ def _admit(request: Request, roles: Collection[str] | None) -> None:
     request.roster = roster.at(request.version)
     person = request.roster.people.get(request.session.get("person", ""))
     # A session ends with the passkey that began it, or with the person's last role.
-    if person and person.roles and request.session.get("passkey") in person.passkeys:
+    if person and person.roles and request.session.get("passkey") in person.passkeys and sessions.lasts(request):
         request.person = person
         request.session.pop("awaits", None)
     elif roles is not None:
@@ -103,7 +106,7 @@ def refuse_agent(request: HttpRequest) -> None:
 
 def refuse(request: HttpRequest, refusal: refusals.Refusal) -> HttpResponseBase:
     is_page = request.method in _READING or request.content_type in _FORMS
-    if not is_page or request.path.startswith(("/api/", "/log/", "/sign/", "/healthz")):
+    if not is_page or request.path.startswith((*FOR_MACHINES, "/sign/")):
         return problems.response(refusal)
     if isinstance(refusal, refusals.Unauthenticated):
         onward = {"next": request.get_full_path()} if request.method in _READING and request.path != "/" else {}
@@ -112,17 +115,17 @@ def refuse(request: HttpRequest, refusal: refusals.Refusal) -> HttpResponseBase:
         redirect = HttpResponseClientRedirect if "HX-Request" in request.headers else HttpResponseRedirect
         return redirect(f"/sign-in?{urlencode(onward)}".rstrip("?"))
     context = {"refusal": refusal, "alarms": []} if refusal.status == 503 else {"refusal": refusal}
-    return render(
+    response = render(
         request,
         "refusal.html#notice" if "HX-Request" in request.headers else "refusal.html",
         context,
         status=refusal.status,
     )
+    return problems.say_when_to_retry(response, refusal)
 
 
 def start_session(request: HttpRequest, person: str, passkey: str) -> None:
-    request.session.flush()
-    request.session.update({"person": person, "passkey": passkey})
+    sessions.begin(request, person, passkey)
     rotate_token(request)
 
 
@@ -135,5 +138,6 @@ def frame(request: Request) -> dict[str, Any]:
         "oversees": not person.roles.keys().isdisjoint(OVERSEERS),
         "freezes": request.roster.freezes,
         "alarms": Alarm.objects.order_by("-id")[:3],
+        "no_worker": heartbeat.is_late(),
         "sandbox_bank": settings.SANDBOX_BANK,
     }

@@ -1,7 +1,9 @@
 """Invitations, signing in and signing out."""
 
+from ipaddress import ip_network
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -10,6 +12,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from approvals import problems, refusals
 from approvals.control import enrolment
 from approvals.identity import invitations, passkeys, signin
+from approvals.operations import rates
 from approvals.proposals import access
 from approvals.views.base import ANYONE, EVERY_ROLE, Request, command, page, start_session
 from audit.proof.canonical import JSON
@@ -27,12 +30,14 @@ def invitation(request: Request, secret: str) -> HttpResponse:
 
 @command(ANYONE)
 def invitation_begin(request: Request, secret: str) -> HttpResponse:
+    _count(request)
     person = invitations.find(secret).person
     return _ask(request, *passkeys.ask_for_new(person.id, person.name))
 
 
 @command(ANYONE)
 def invitation_finish(request: Request, secret: str) -> HttpResponse:
+    _count(request)
     enrolled = enrolment.accept_invitation(secret, *_answer(request))
     start_session(request, enrolled.person, enrolled.passkey)
     if enrolled.awaits:  # the session begins to count when its passkey does
@@ -70,11 +75,13 @@ def sign_in(request: Request) -> HttpResponse:
 
 @command(ANYONE)
 def sign_in_begin(request: Request) -> HttpResponse:
+    _count(request)
     return _ask(request, *signin.begin())
 
 
 @command(ANYONE)
 def sign_in_finish(request: Request) -> HttpResponse:
+    _count(request)
     passkey = signin.finish(*_answer(request))
     start_session(request, passkey.person_id, passkey.id)
     return problems.json_response({})
@@ -85,6 +92,19 @@ def sign_out(request: Request) -> HttpResponse:
     signin.sign_out(actor=request.person.id)
     request.session.flush()
     return HttpResponseRedirect("/sign-in")
+
+
+def _count(request: Request) -> None:
+    address = request.META.get("REMOTE_ADDR", "")
+    if settings.IS_HTTPS:  # so there is a proxy, and the last address is the one that it saw
+        address = request.headers.get("X-Forwarded-For", address).rpartition(",")[2].strip()
+    try:
+        network = ip_network(address)
+        is_plain = network.version == 4 or "." in address  # one IPv6 subscriber has a whole /64
+        caller = str(network if is_plain else network.supernet(new_prefix=64))
+    except ValueError:
+        caller = "unknown"
+    rates.ENTRANCE.spend(caller)
 
 
 def _ask(request: Request, challenge: bytes, options: JSON) -> HttpResponse:

@@ -1,8 +1,13 @@
 """What Django shows where no view of ours gets a say."""
 
+import sys
+
+from django.core.exceptions import RequestDataTooBig
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponseBase
 
 from approvals import problems, refusals
+from approvals.operations import logs, room
 from approvals.views.base import refuse, refuse_agent
 
 
@@ -19,6 +24,10 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponseBase:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponseBase:
+    if isinstance(exception, RequestDataTooBig):
+        return problems.response(problems.too_large())
+    if _will_pass(exception):  # Django calls a session that it could not save a bad request
+        return problems.response(problems.unavailable())
     return problems.response(refusals.Refusal("malformed", "This request could not be read."))
 
 
@@ -27,4 +36,10 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponseBase:
 
 
 def server_error(request: HttpRequest) -> HttpResponseBase:
+    if _will_pass(sys.exception()):
+        return problems.response(problems.unavailable())
     return problems.response(_Broken("server_error", "The console failed. It is safe to send the same request again."))
+
+
+def _will_pass(error: BaseException | None) -> bool:
+    return any(isinstance(each, OperationalError | InterfaceError) or room.ran_out(each) for each in logs.chain(error))

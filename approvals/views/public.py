@@ -1,12 +1,14 @@
 """What anyone may ask: the log's checkpoint, proofs that it only grew, and whether the console is up."""
 
+import hmac
 from base64 import b64encode
 
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 
 from approvals import problems, refusals
+from approvals.operations import metrics, room
 from approvals.views.base import ANYONE, Request, page
-from audit import checkpoints, tree
+from audit import checkpoints, marks, tree
 from audit.proof import merkle
 
 
@@ -24,9 +26,25 @@ def consistency(request: Request) -> HttpResponse:
     return problems.json_response({"old": old, "new": new, "proof": [b64encode(node).decode() for node in proof]})
 
 
-@page(ANYONE)
-def health(request: Request) -> HttpResponse:
+def alive(request: HttpRequest) -> HttpResponse:
+    """Asks nothing of the database: restarting this process would not bring that back."""
     return problems.json_response({"status": "ok"})
+
+
+@page(ANYONE)
+def ready(request: Request) -> HttpResponse:
+    if not room.in_data_folder():
+        raise problems.unavailable()
+    return problems.json_response({"status": "ok"})
+
+
+@page(ANYONE)
+def vital_signs(request: Request) -> HttpResponse:
+    token = (marks.load("secrets/metrics") or "").strip()  # read each time, so that it can be replaced at once
+    given = request.headers.get("Authorization", "")
+    if not token or not hmac.compare_digest(given.encode(), f"Bearer {token}".encode()):
+        raise refusals.Unauthenticated("no_token", "Send the token in secrets/metrics as a bearer token.")
+    return HttpResponse(metrics.exposition(), metrics.CONTENT_TYPE)
 
 
 def _size(request: Request, name: str, most: int) -> int:

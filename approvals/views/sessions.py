@@ -1,7 +1,38 @@
+"""A session ends when it has been idle too long, and at a fixed time however busy it is."""
+
+import time
+
+from django.conf import settings
 from django.contrib.sessions.backends import db
+from django.http import HttpRequest
+
+_NOTED_EVERY_SECONDS = 30  # so that few requests write the session
 
 
 class SessionStore(db.SessionStore):
     def _validate_session_key(self, key: str | None) -> bool:
         """Django would pass any cookie on to PostgreSQL, which refuses some."""
         return bool(key and len(key) >= 8 and key.isascii() and key.isalnum())
+
+
+def begin(request: HttpRequest, person: str, passkey: str) -> None:
+    now = time.time()
+    request.session.flush()
+    request.session.update({"person": person, "passkey": passkey, "began": now, "seen": now})
+
+
+def lasts(request: HttpRequest) -> bool:
+    """Notes that the person is there, or ends a session that is past a limit."""
+    session, now = request.session, time.time()
+    idle = now - session.get("seen", 0)
+    if idle >= settings.SESSION_IDLE_SECONDS or now - session["began"] >= settings.SESSION_COOKIE_AGE:
+        session.flush()
+        return False
+    if idle >= _NOTED_EVERY_SECONDS and not _is_background(request):
+        session["seen"] = now
+    return True
+
+
+def _is_background(request: HttpRequest) -> bool:
+    """Pages refresh their parts by themselves, with no one there."""
+    return request.method != "POST" and "HX-Request" in request.headers

@@ -6,10 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 import uvloop
-from django.core.management.base import BaseCommand
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError
 
 from approvals.proposals.change import work_arrived
-from approvals.site import serving
+from approvals.site import serving, startup
 from approvals.site.asgi import Front
 from approvals.site.celery import Waker
 
@@ -22,6 +23,9 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=8000)
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if not settings.IS_HTTPS and options["host"] not in ("127.0.0.1", "::1", "localhost"):
+            raise CommandError("To listen beyond this machine, set COUNTERSIGN_ORIGIN to an https address.")
+        startup.require_sound()
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):  # each waiting agent is an open socket
             resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

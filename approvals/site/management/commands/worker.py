@@ -4,8 +4,9 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from approvals.execution.executors import config
+from approvals.operations import heartbeat
 from approvals.policy.yamlfile import Mistakes
-from approvals.site import children
+from approvals.site import children, startup
 from approvals.site.worker import Worker
 
 
@@ -18,5 +19,7 @@ class Command(BaseCommand):
             executors = config.load()
         except Mistakes as mistakes:
             raise CommandError(f"{config.path()}:\n{mistakes}") from None
+        startup.require_sound()
+        heartbeat.touch()
         gc.freeze()
         Worker(executors).run(on_ready=lambda: children.say_ready("The worker is ready"))

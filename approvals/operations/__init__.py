@@ -1,0 +1,1 @@
+"""Running a console for real: its vital signs, logs, rate limits, backups and database role."""

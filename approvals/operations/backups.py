@@ -1,0 +1,140 @@
+"""A backup is one tar file: a dump of the database, attachments included, and the data folder."""
+
+import os
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection, transaction
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from approvals.identity import authority
+from audit import checkpoints, marks, sql
+
+_DUMP = "database"
+_IDENTITY = ("secrets/console", "secrets/log-key", "secrets/log-origin")
+_JOURNAL, _LEAVES, _CHECKPOINT = "sent", "leaves", "checkpoint"
+
+
+class Failed(Exception):
+    pass
+
+
+def take(target: Path) -> None:
+    """Safe while the console runs."""
+    if target.exists():
+        raise Failed(f"{target} exists already. Choose another name.")
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        copy = Path(scratch)
+        # The queue is left out: it holds only calls to wake up, and belongs to whichever role runs Celery.
+        _run("pg_dump", "--format=custom", "--exclude-schema=pgmq", f"--file={copy / _DUMP}")
+        # After the dump, so that the folder knows of all that the dump does.
+        (copy / "secrets").mkdir()
+        with checkpoints.held_still():
+            for name in [*_settings_in(settings.DATA_DIR), _JOURNAL, _LEAVES, _CHECKPOINT]:
+                if marks.path(name).exists():
+                    shutil.copyfile(marks.path(name), copy / name)
+        # One generation ahead of the dump, so that it counts as restored even in a folder that knows nothing newer.
+        generation = int(authority.version().partition(" ")[0])
+        (copy / authority.SUBJECT).write_text(str(max(generation, marks.read(authority.SUBJECT)) + 1))
+        files = sorted(path for path in copy.rglob("*") if path.is_file())
+        with tarfile.open(draft := copy / "draft", "w") as archive:
+            for path in files:
+                path.chmod(0o600)
+                archive.add(path, str(path.relative_to(copy)))
+        _put(draft, target)
+
+
+def restore(source: Path) -> None:
+    """Into an empty database. The folder comes first, so that no crash leaves the database without its warning."""
+    if sql.rows("SELECT FROM pg_tables WHERE schemaname = 'public'"):
+        raise Failed("The database is not empty. Restore into a new one, and keep the old one until all is well.")
+    settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as scratch:
+        copy = Path(scratch)
+        _unpack(source, copy)
+        _merge(copy)
+        _install_queue()
+        _run("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(copy / _DUMP))
+
+
+def _settings_in(folder: Path) -> list[str]:
+    """Not console.env: it would point a restored copy at the original's database."""
+    return [
+        str(path.relative_to(folder)) for path in [*folder.glob("secrets/*"), *folder.glob("*.yaml")] if path.is_file()
+    ]
+
+
+def _unpack(source: Path, copy: Path) -> None:
+    try:
+        with tarfile.open(source, "r:") as archive:
+            archive.extractall(copy, filter="data")
+    except tarfile.TarError as error:
+        raise Failed(f"{source} is damaged, or is not a backup: {error}") from None
+    if missing := [name for name in (_DUMP, *_IDENTITY, authority.SUBJECT) if not (copy / name).is_file()]:
+        raise Failed(f"{source} is not a whole backup: it lacks {', '.join(missing)}.")
+
+
+def _merge(copy: Path) -> None:
+    """Adds to the data folder what it lacks, and takes nothing from it."""
+    if any(marks.path(name).exists() and not _begins_with(marks.path(name), copy / name) for name in _IDENTITY):
+        raise Failed(f"{settings.DATA_DIR} holds the keys of another console. Restore into a new folder.")
+    with checkpoints.held_still():
+        if not _begins_with(marks.path(_LEAVES), copy / _LEAVES):
+            if not _begins_with(copy / _LEAVES, marks.path(_LEAVES)):
+                raise Failed(f"The log in {settings.DATA_DIR} has gone another way than this backup's.")
+            _put(copy / _LEAVES, marks.path(_LEAVES))
+            if (copy / _CHECKPOINT).exists():
+                _put(copy / _CHECKPOINT, marks.path(_CHECKPOINT))
+    if not _begins_with(marks.path(_JOURNAL), copy / _JOURNAL):
+        with (copy / _JOURNAL).open("rb") as lines, marks.path(_JOURNAL).open("ab") as journal:
+            shutil.copyfileobj(lines, journal)
+            journal.flush()
+            os.fsync(journal.fileno())
+    marks.path("secrets").mkdir(mode=0o700, exist_ok=True)
+    for name in _settings_in(copy):
+        if not marks.path(name).exists():
+            _put(copy / name, marks.path(name))
+    marks.raise_to(authority.SUBJECT, int((copy / authority.SUBJECT).read_text()))
+
+
+def _begins_with(whole: Path, start: Path) -> bool:
+    """A missing file counts as empty."""
+    with _or_empty(whole).open("rb") as longer, _or_empty(start).open("rb") as shorter:
+        return all(longer.read(len(piece)) == piece for piece in iter(lambda: shorter.read(2**20), b""))
+
+
+def _or_empty(path: Path) -> Path:
+    return path if path.exists() else Path(os.devnull)
+
+
+def _put(draft: Path, target: Path) -> None:
+    draft.chmod(0o600)
+    with draft.open("rb") as file:
+        os.fsync(file.fileno())
+    draft.replace(target)
+
+
+@transaction.atomic
+def _install_queue() -> None:
+    from pgmq.install import get_embedded_install_sql
+
+    if sql.rows("SELECT to_regclass('pgmq.meta') IS NULL")[0][0]:
+        with connection.cursor() as cursor:
+            cursor.execute("CREATE SCHEMA IF NOT EXISTS pgmq")
+            cursor.execute(get_embedded_install_sql())
+
+
+def _run(name: str, *arguments: str) -> None:
+    if not (program := shutil.which(name, path=os.environ.get("COUNTERSIGN_POSTGRES_BIN"))):
+        raise Failed(f"{name} was not found. Install PostgreSQL's client programs, or set COUNTERSIGN_POSTGRES_BIN.")
+    given = conninfo_to_dict(settings.DATABASE_URL)
+    # Any user can read a command line.
+    password = {"PGPASSWORD": str(given.pop("password"))} if "password" in given else {}
+    command = [program, "--no-password", f"--dbname={make_conninfo('', **given)}", *arguments]
+    done = subprocess.run(command, env=os.environ | password, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise Failed(done.stderr.strip().partition("\nDETAIL")[0].partition("\nCONTEXT")[0])

@@ -1,0 +1,57 @@
+"""The database role that the console runs as. It owns no table, so it cannot switch off the log's guards."""
+
+from django.db import connection, transaction
+from psycopg.sql import SQL, Identifier
+
+from audit import sql
+
+_GRANTS = """
+    GRANT CONNECT ON DATABASE {database} TO {role};
+    -- A temporary table could stand in for one that a guard reads.
+    REVOKE TEMPORARY ON DATABASE {database} FROM PUBLIC, {role};
+    GRANT USAGE ON SCHEMA public TO {role};
+    REVOKE ALL ON ALL TABLES IN SCHEMA public FROM {role};
+    GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role};
+    GRANT SELECT, USAGE ON ALL SEQUENCES IN SCHEMA public TO {role};
+    ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT, INSERT, UPDATE, DELETE ON TABLES TO {role};
+    ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT, USAGE ON SEQUENCES TO {role};
+    REVOKE UPDATE, DELETE ON audit_entry, audit_leaf, audit_erasure FROM {role};
+    REVOKE UPDATE ON audit_content, audit_pending FROM {role};
+    REVOKE INSERT, UPDATE, DELETE ON django_migrations FROM {role};
+    GRANT USAGE, CREATE ON SCHEMA pgmq TO {role};
+"""
+_QUEUE_TABLES = "SELECT tablename::text FROM pg_tables WHERE schemaname = 'pgmq' AND tableowner <> %s"
+_CAN_ALTER = """
+    SELECT pg_has_role(who, relowner, 'MEMBER') OR pg_has_role(who, datdba, 'MEMBER')
+        OR has_table_privilege(who, 'audit_entry', 'UPDATE, DELETE, TRUNCATE, TRIGGER')
+    FROM pg_class, pg_database, coalesce(%s::name, current_user) who
+    WHERE pg_class.oid = 'audit_entry'::regclass AND datname = current_database()
+"""
+
+
+class Unfit(Exception):
+    pass
+
+
+def can_alter_log(role: str | None = None) -> bool:
+    return bool(sql.rows(_CAN_ALTER, role)[0][0])
+
+
+@transaction.atomic
+def grant(role: str) -> None:
+    """Run by the database's owner."""
+    if not sql.rows("SELECT FROM pg_roles WHERE rolname = %s", role):
+        raise Unfit(f"PostgreSQL has no role {role}. Make it first: createuser --pwprompt {role}")
+    if not can_alter_log():
+        raise Unfit("Run this with the DATABASE_URL of the database's owner.")
+    # Celery makes its own queue, and must own it. All that is lost is a call to wake up.
+    for (table,) in sql.rows(_QUEUE_TABLES, role):
+        if table.startswith("q_"):
+            sql.rows("SELECT pgmq.drop_queue(%s::text)", table.removeprefix("q_"))
+    names = {"role": Identifier(role), "database": Identifier(connection.settings_dict["NAME"])}
+    with connection.cursor() as cursor:
+        cursor.execute(SQL(_GRANTS).format(**names).as_string())
+        for (table,) in sql.rows(_QUEUE_TABLES, role):
+            cursor.execute(SQL("GRANT ALL ON {} TO {}").format(Identifier("pgmq", table), names["role"]).as_string())
+    if can_alter_log(role):
+        raise Unfit(f"{role} is a superuser or has the owner's rights, so it could alter the log. Use a plain role.")

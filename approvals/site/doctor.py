@@ -1,0 +1,116 @@
+"""Each examination returns what to mend, or nothing."""
+
+from collections.abc import Callable, Iterator
+
+from django.conf import settings
+from django.core import checks
+from django.core.management.base import CommandError
+from kombu.exceptions import OperationalError
+
+from approvals.execution.executors import config
+from approvals.identity import roster
+from approvals.identity.models import ADMINISTRATOR
+from approvals.operations import heartbeat, metrics, role, room
+from approvals.policy.yamlfile import Mistakes
+from approvals.site import celery, folder, startup
+from audit import sql
+from audit.models import Alarm
+
+OK, WARNING, FAULT = "ok", "warning", "fault"
+
+
+def examine() -> Iterator[tuple[str, str, str]]:
+    for subject, gravity, look in _EXAMINATIONS:
+        advice = look()
+        yield gravity if advice else OK, subject, advice
+        if advice and look is _database:
+            return  # the rest would ask it too
+
+
+def _https() -> str:
+    if not settings.IS_HTTPS:
+        return "The origin is not https, so the console is for this machine alone."
+    found = checks.run_checks(include_deployment_checks=True)
+    return " ".join(each.msg for each in found if not each.is_silenced())
+
+
+def _secrets() -> str:
+    private = [
+        settings.DATA_DIR / "secrets",
+        settings.DATA_DIR / folder.SETTINGS_FILE,
+        *settings.DATA_DIR.glob("*.yaml"),
+    ]
+    exposed = [
+        str(path)
+        for path in private
+        if path.exists() and path.stat().st_mode & settings.DATA_DIR.stat().st_mode & 0o007
+    ]
+    return f"Any user can get at them. Run: chmod o= {' '.join(exposed)}" if exposed else ""
+
+
+def _room() -> str:
+    return "" if room.in_data_folder() else f"{settings.DATA_DIR} is full, or cannot be written."
+
+
+def _executors() -> str:
+    try:
+        config.load()
+    except Mistakes as mistakes:
+        return f"{config.path()}:\n{mistakes}"
+    return ""
+
+
+def _database() -> str:
+    try:
+        startup.check()
+    except CommandError as error:
+        return str(error)
+    return ""
+
+
+def _durability() -> str:
+    off = sql.rows("SELECT name FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'")
+    return " ".join(f"Turn {name} on, or a crash can lose what was acknowledged." for (name,) in off)
+
+
+def _role() -> str:
+    return "It could alter the log. Give the console a role of its own: `countersign grant`." * role.can_alter_log()
+
+
+def _broker() -> str:
+    try:
+        with celery.app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0, timeout=5)
+    except OperationalError:
+        return "It does not answer, so work begins up to a second late. Check CELERY_BROKER_URL."
+    return ""
+
+
+def _worker() -> str:
+    if heartbeat.is_late():
+        return "None is running. Start `countersign worker` on this data folder."
+    return "The log is not being signed. Read the worker's output." * (metrics.checkpoint_lag() > 60)
+
+
+def _alarms() -> str:
+    return " ".join(f"{alarm.subject}: {alarm.cause}." for alarm in Alarm.objects.order_by("-id")[:3])
+
+
+def _administrators() -> str:
+    able = sum(ADMINISTRATOR in each.roles and bool(each.passkeys) for each in roster.current().people.values())
+    return f"{able} can sign, and a change to the set-up takes two." * (able < 2)
+
+
+_EXAMINATIONS: list[tuple[str, str, Callable[[], str]]] = [
+    ("https", WARNING, _https),
+    ("secrets", FAULT, _secrets),
+    ("data folder", FAULT, _room),
+    ("executors", FAULT, _executors),
+    ("database", FAULT, _database),
+    ("durability", WARNING, _durability),
+    ("database role", WARNING, _role),
+    ("broker", WARNING, _broker),
+    ("worker", FAULT, _worker),
+    ("alarms", FAULT, _alarms),
+    ("administrators", WARNING, _administrators),
+]

@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.db import DatabaseError
+
+from approvals.operations import role
+
+
+class Command(BaseCommand):
+    help = "Lets a PostgreSQL role run the console, but not alter its log. Run it as the database's owner."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("role")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            role.grant(options["role"])
+        except (role.Unfit, DatabaseError) as error:
+            raise CommandError(str(error)) from None
+        self.stdout.write(f"Put {options['role']} in the DATABASE_URL of the web server and the worker.")

@@ -1,0 +1,73 @@
+"""What must hold before a web server or a worker starts on a database."""
+
+import pkgutil
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.core.management.base import CommandError
+from django.db import DatabaseError, connection
+
+from approvals.identity import authority
+from approvals.identity.models import Person
+from approvals.site import children, founding
+from audit import checkpoints, marks, sql, timeline
+from audit.proof import kinds
+
+
+def require_sound() -> None:
+    if not children.is_supervised():  # the demo starts its servers while it is still preparing their database
+        check()
+        connection.close()
+
+
+def check() -> None:
+    """Raises CommandError, which says what to do. It changes nothing, so a mistake leaves no alarm behind."""
+    try:
+        _check_migrations()
+        if not founding.is_founded():
+            raise CommandError("This console is not set up. Run `countersign init`.")
+        _check_folder()
+        _check_relying_party()
+    except founding.WrongFolder as error:
+        raise CommandError(str(error)) from None
+    except DatabaseError as error:
+        raise CommandError(f"The database cannot be used. Check DATABASE_URL: {error}") from None
+
+
+def _check_migrations() -> None:
+    if sql.rows("SELECT to_regclass('django_migrations') IS NULL")[0][0]:
+        raise CommandError("The database is empty. Run `countersign init`, or `countersign restore`.")
+    # By name alone: Django's loader would import every migration, and keep it in memory.
+    shipped = {
+        (app.label, module.name)
+        for app in apps.get_app_configs()
+        for module in pkgutil.iter_modules([str(Path(app.path) / "migrations")])
+    }
+    if pending := shipped - set(sql.rows("SELECT app::text, name::text FROM django_migrations")):
+        names = ", ".join(sorted(map(".".join, pending)))
+        raise CommandError(f"The database lacks {names}. Run `countersign migrate` as its owner.")
+
+
+def _check_folder() -> None:
+    # One broken seal is tampering, which is for an alarm to tell. If none fits, the secret is another.
+    people = list(Person.objects.all()[:20])
+    stored = [person.seal for person in people]
+    for person in people:
+        person.reseal()
+    if people and not any(person.seal in stored for person in people):
+        raise founding.WrongFolder(f"{settings.DATA_DIR}/secrets/console is not the secret that sealed this database.")
+    if not marks.read(authority.SUBJECT) and not checkpoints.newest():
+        raise founding.WrongFolder(
+            f"{settings.DATA_DIR} has this console's secrets, but not its record of what was signed and sent. "
+            "Every process must share one data folder. To move a console, use `countersign backup` and `restore`."
+        )
+
+
+def _check_relying_party() -> None:
+    founded = timeline.newest(1, named=[kinds.FOUNDED.name])[0].body or {}
+    if founded["rp_id"] != settings.RP_ID:
+        raise CommandError(
+            f"Every passkey here was made for {founded['rp_id']}, and none would work at {settings.RP_ID}. "
+            f"Set COUNTERSIGN_ORIGIN back to {founded['origin']}."
+        )

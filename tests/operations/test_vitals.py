@@ -1,0 +1,116 @@
+import json
+import logging
+
+import pytest
+from django.db import IntegrityError, connection
+
+from approvals.operations import heartbeat, logs, room
+from audit import checkpoints, sql
+from tests.support.clients import SUPPLIES, ok, refused, transfer
+from tests.support.console import client, work
+from tests.support.target import DROP
+
+FULL = """
+    CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+    CREATE TRIGGER full_disk BEFORE INSERT ON audit_entry EXECUTE FUNCTION full_disk();
+    CREATE TRIGGER full_disk BEFORE INSERT OR UPDATE ON django_session EXECUTE FUNCTION full_disk();
+"""
+
+
+def execute(statements):
+    with connection.cursor() as cursor:
+        cursor.execute(statements)
+
+
+def is_put_off(response):
+    return (response.status_code, response.headers.get("Retry-After")) == (503, "2")
+
+
+@pytest.fixture
+def scrape(data):
+    def gauges():
+        token = (data / "secrets/metrics").read_text().strip()
+        lines = client().get("/metrics", headers={"Authorization": f"Bearer {token}"}).text.splitlines()
+        pairs = [line.removeprefix("countersign_").split() for line in lines if not line.startswith("#")]
+        return {name: float(value) for name, value in pairs}
+
+    return gauges
+
+
+def test_metrics_follow_the_queue_the_log_and_the_worker(agent, reviewer, bank, target, later, scrape):
+    reviewer.approve(agent.propose())
+    target.on_order = DROP
+    work(bank)
+    reviewer.approve(agent.propose())
+    assert scrape()["worker_heartbeat_age_seconds"] == float("inf")
+    heartbeat.beat()
+    later(seconds=100)
+    gauges = scrape()
+    assert gauges['proposals{status="indeterminate"}'] == 1
+    assert 100 <= gauges['queue_age_seconds{status="authorized"}'] < 160
+    assert gauges["checkpoint_lag_seconds"] >= 100
+    assert 90 < gauges["worker_heartbeat_age_seconds"] < 160
+    checkpoints.advance()
+    assert scrape()["checkpoint_lag_seconds"] == 0
+
+
+def test_a_dead_worker_shows_on_the_page(reviewer, later):
+    heartbeat.beat()
+    assert "No worker is running" not in reviewer.page("/")
+    later(seconds=heartbeat.LATE_SECONDS + 5)
+    assert "No worker is running" in reviewer.page("/")
+
+
+def test_callers_are_put_off_while_the_database_is_down(agent, reviewer, maintenance):
+    earlier = agent.propose()
+    connection.close()
+    maintenance.execute("ALTER DATABASE countersign ALLOW_CONNECTIONS false")
+    answers = [agent.send(transfer()), reviewer.get("/"), reviewer.post("/sign-in/begin"), client().get("/readyz")]
+    assert all(map(is_put_off, answers))
+    ok(client().get("/livez"))
+    maintenance.execute("ALTER DATABASE countersign ALLOW_CONNECTIONS true")
+    ok(client().get("/readyz"))
+    reviewer.approve(earlier)
+
+
+def test_callers_are_put_off_while_the_databases_disk_is_full(agent, reviewer):
+    body = transfer()
+    execute(FULL)
+    assert is_put_off(agent.send(body, key="again"))
+    assert is_put_off(reviewer.post("/sign-in/begin"))
+    execute("DROP FUNCTION full_disk CASCADE")
+    ok(agent.send(body, key="again"), 201)
+
+
+def test_callers_are_put_off_while_the_data_folder_is_full(console, data, monkeypatch):
+    (data / "checkpoint.new").symlink_to("/dev/full")
+    try:
+        assert is_put_off(client().get("/log/checkpoint"))
+    finally:
+        (data / "checkpoint.new").unlink()
+    assert client().get("/log/checkpoint").is_success
+    monkeypatch.setattr(room, "LEAST_BYTES", 2**62)
+    assert is_put_off(client().get("/readyz"))
+
+
+def test_a_failure_is_logged_without_its_path_or_the_row(console, caplog):
+    link = console.invite("reviewer")
+    execute("ALTER TABLE identity_challenge ADD CONSTRAINT never CHECK (false) NOT VALID")
+    refused(console.reviewer.post(f"{link}/begin"), 500, "server_error")
+    [line] = map(logs.Formatter().format, caplog.records)
+    assert json.loads(line)["route"] == "invitations/<str:secret>/begin"
+    assert json.loads(line)["errors"][1]["constraint"] == "never"
+    assert link.rpartition("/")[2] not in line
+    assert "person-" not in line
+
+
+def test_a_message_is_logged_without_what_it_should_not_hold(console):
+    sql.rows("CREATE TABLE payees (name text CHECK (false))")
+    with pytest.raises(IntegrityError, match=SUPPLIES["name"]) as raised:
+        sql.rows("INSERT INTO payees VALUES (%s)", SUPPLIES["name"])
+    said = ["/invitations/s3cret", "redis://:s3c@ret@localhost", "password=s3cret", "Bearer s3cret", SUPPLIES["iban"]]
+    record = logging.makeLogRecord({"msg": "%s, %s", "args": (" ".join(said), raised.value)})
+    assert json.loads(logs.Formatter().format(record))["message"] == (
+        "/invitations/[hidden] redis://[hidden]@localhost password=[hidden] Bearer [hidden] [hidden], "
+        'new row for relation "payees" violates check constraint "payees_check"[hidden]'
+    )
