@@ -92,6 +92,7 @@ def test_every_way_in_refuses_just_past_its_size_and_nesting_under_a_memory_cap(
 
         ok(agent.upload(bytes(25 * MB)), 201)
         refused(agent.upload(bytes(25 * MB + 1)), 413, "too_large")
+        form = {"proposal": "0" * 32, "outcome": "failed", "evidence": "The bank said so."}
         for path in ("/execution/settle", "/execution/sepa/reports"):
-            assert treasurer.upload(path, bytes(25 * MB + 1)).status_code == 413, path
+            assert treasurer.upload(path, bytes(25 * MB + 1), **form).status_code == 413, path
         agent.propose()

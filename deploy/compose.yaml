@@ -1,0 +1,54 @@
+# PostgreSQL, two web processes and two workers, for the nginx of this machine. See docs/production.md.
+name: countersign
+
+x-console: &console
+  build: { context: .., dockerfile: deploy/Dockerfile }
+  restart: unless-stopped
+  init: true
+  environment:
+    COUNTERSIGN_ORIGIN: ${COUNTERSIGN_ORIGIN:?Set it in deploy/.env}
+    DATABASE_URL: postgresql://countersign:${CONSOLE_PASSWORD:?Set it in deploy/.env}@postgres/countersign
+  volumes: ["data:/var/lib/countersign"]
+  depends_on:
+    postgres: { condition: service_healthy }
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_DB: countersign
+      POSTGRES_PASSWORD: ${OWNER_PASSWORD:?Set it in deploy/.env}
+      CONSOLE_PASSWORD: ${CONSOLE_PASSWORD}
+    volumes:
+      - database:/var/lib/postgresql/data
+      - ./role.sql:/docker-entrypoint-initdb.d/role.sql:ro
+    healthcheck:
+      test: ["CMD", "pg_isready", "--host=127.0.0.1"]
+      interval: 2s
+      retries: 30
+
+  web-1:
+    <<: *console
+    ports: ["127.0.0.1:8001:8000"]
+  web-2:
+    <<: *console
+    ports: ["127.0.0.1:8002:8000"]
+  worker:
+    <<: *console
+    command: worker
+    stop_grace_period: 60s
+    deploy: { replicas: 2 }
+
+  # For init, migrate, grant and restore: docker compose run --rm owner COMMAND
+  owner:
+    <<: *console
+    profiles: [owner]
+    restart: "no"
+    environment:
+      COUNTERSIGN_ORIGIN: ${COUNTERSIGN_ORIGIN}
+      DATABASE_URL: postgresql://postgres:${OWNER_PASSWORD}@postgres/countersign
+
+volumes:
+  data:
+  database:

@@ -1,0 +1,2 @@
+\getenv password CONSOLE_PASSWORD
+CREATE ROLE countersign LOGIN PASSWORD :'password';
