@@ -14,7 +14,14 @@ from audit.proof.notes import Signer
 def mac(purpose: str, *values: Any) -> str:
     """A value that takes the console's secret to compute, and differs for every purpose."""
     message = orjson.dumps([purpose, *values], option=orjson.OPT_SORT_KEYS)
-    return hmac.digest(settings.CONSOLE_SECRET, message, hashlib.sha256).hex()
+    keyed = _keyed(settings.CONSOLE_SECRET).copy()
+    keyed.update(message)
+    return keyed.hexdigest()
+
+
+@cache
+def _keyed(secret: bytes) -> hmac.HMAC:
+    return hmac.new(secret, digestmod=hashlib.sha256)
 
 
 @cache

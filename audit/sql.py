@@ -12,6 +12,13 @@ from django.db.models import Model
 
 M = TypeVar("M", bound=Model)
 
+# For the rest of a transaction. Planning a look-up by key costs as much as running it, so the plan is kept;
+# and a plan made while a table was small must not scan it once it is large.
+PLAN_ONCE = (
+    "set_config('plan_cache_mode', 'force_generic_plan', true),"
+    " set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"
+)
+
 
 def rows(statement: str, *parameters: Any) -> list[tuple[Any, ...]]:
     """Runs a prepared statement, on Django's connection and so in Django's transaction."""

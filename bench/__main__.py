@@ -1,9 +1,11 @@
 import argparse
 import asyncio
+import resource
 import statistics
 import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -11,7 +13,7 @@ import psycopg
 import uvloop
 
 from approvals.site.postgres import PrivatePostgres
-from bench import cycles, systems
+from bench import crowd, cycles, systems
 from tests.support.demo import Demo
 
 _PEERS = ("langgraph", "dbos")
@@ -26,9 +28,10 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
     environment = {"DATABASE_URL": postgres.url}
     demo = Demo(folder / "demo", "--empty", f"--bank={stub}/", "--bank-deduplicates", environment=environment)
     console = systems.Countersign(http, running.enter_context(demo))
-    runs: dict[str, tuple[systems.System, dict[str, int]]] = {
-        "Countersign, 25 to a signature": (console, {"at_once": 4, "to_a_decision": 25}),
-        "Countersign, one signature each": (console, {"at_once": 8}),
+    runs = {
+        "Countersign, 25 to a signature": partial(cycles.throughput, console, at_once=4, to_a_decision=25),
+        "Countersign, the same in bulk": partial(cycles.bulk_throughput, console, at_once=4, to_a_decision=25),
+        "Countersign, one signature each": partial(cycles.throughput, console, at_once=8),
     }
     waits: dict[str, tuple[systems.System, dict[str, str]]] = {
         "Countersign, to the decision known": (console, {"until": "decided"}),
@@ -39,13 +42,13 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
             connection.execute(f"CREATE DATABASE {name}")
         url = postgres.url.replace("/countersign?", f"/{name}?")
         peer = systems.Peer(http, running.enter_context(systems.peer(name, url, stub)))
-        runs |= {f"{name}, {lanes} at once": (peer, {"at_once": lanes}) for lanes in (8, 32, 100)}
+        runs |= {f"{name}, {n} at once": partial(cycles.throughput, peer, at_once=n) for n in (8, 32, 100)}
         waits[f"{name}, to the result known"] = (peer, {})
 
     rates = defaultdict(list)
     for warm in [False] + [True] * options.rounds:
-        for name, (system, shape) in runs.items():
-            rate = await cycles.throughput(system, options.cycles if warm else 100, **shape)
+        for name, run in runs.items():
+            rate = await run(options.cycles if warm else 100)
             rates[name] += [rate] * warm
             await asyncio.sleep(0.5)  # for whatever the system still does in the background
     best_peer = max((statistics.median(each) for name, each in rates.items() if name.startswith(_PEERS)), default=0)
@@ -59,6 +62,9 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
         samples = await cycles.latencies(system, options.samples, **until)
         print(f"  {name:<36} {statistics.median(samples):6.1f} {samples[len(samples) * 99 // 100 - 1]:6.1f}")
 
+    print(await crowd.idle(demo))
+    print(await crowd.waiting(console, demo, postgres.url, options.waiting))
+
     async with http.get(f"{stub}/count") as response:
         counted = await response.json()
     if counted["keys"] != counted["orders"]:
@@ -71,7 +77,9 @@ async def main() -> None:
     parser.add_argument("--cycles", type=int, default=1000, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--samples", type=int, default=200, help="of each latency")
+    parser.add_argument("--waiting", type=int, default=10_000, help="agents at once, in multiples of 500")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     connector = aiohttp.TCPConnector(limit=0)
     async with aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as http:
         with ExitStack() as running:

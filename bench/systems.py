@@ -19,6 +19,7 @@ from tests.support.demo import Demo, eventually, free_port
 
 PEERS = Path(__file__).parent / "peers"
 _NO_TELEMETRY = {"DO_NOT_TRACK": "1", "LANGSMITH_TRACING": "false", "OTEL_SDK_DISABLED": "true"}
+_HEARD = {"final": ("succeeded",), "decided": ("authorized", "executing", "succeeded", "rejected")}
 _invoices = itertools.count()
 
 
@@ -41,12 +42,15 @@ class _Client:
         self._http, self._url = http, url.replace("localhost", "127.0.0.1")
 
     async def call(self, path: str, body: Any = None, headers: dict[str, str] | None = None) -> Any:
+        return orjson.loads(await self.fetch(path, body, headers))
+
+    async def fetch(self, path: str, body: Any, headers: dict[str, str] | None) -> bytes:
         method, data = ("GET", None) if body is None else ("POST", orjson.dumps(body))
         async with self._http.request(method, self._url + path, data=data, headers=headers) as response:
             answer = await response.read()
             if not response.ok:
                 raise RuntimeError(f"{method} {path}: {response.status} {answer[:500]!r}")
-            return orjson.loads(answer)
+            return answer
 
 
 class Countersign(_Client):
@@ -65,20 +69,29 @@ class Countersign(_Client):
     async def submit(self) -> Any:
         return await self.call("/api/v1/proposals", proposal(), self.as_agent | {"Idempotency-Key": uuid.uuid4().hex})
 
-    async def sign(self, submitted: Sequence[Any]) -> Any:
-        intent = {"decision": "approve", "items": [item(each) for each in submitted]}
+    async def submit_many(self, count: int) -> list[Any]:
+        batch = [proposal() | {"idempotency_key": uuid.uuid4().hex} for _ in range(count)]
+        return [each["proposal"] for each in (await self.call("/api/v1/batches", batch, self.as_agent))["results"]]
+
+    async def page(self, path: str) -> bytes:
+        return await self.fetch(path, None, self._as_reviewer)
+
+    async def sign(self, submitted: Sequence[Any], decision: str = "approve") -> Any:
+        intent = {"decision": decision, "items": [item(each) for each in submitted]}
         begun = await self.call("/sign/begin", intent, self._as_reviewer)
         return {"statement": begun["statement"], "credential": self._passkey.get(begun["options"])}
 
     async def finish(self, signed: Any) -> None:
         await self.call("/sign/finish", signed, self._as_reviewer)
 
-    async def decide(self, submitted: Sequence[Any]) -> None:
-        await self.finish(await self.sign(submitted))
+    async def decide(self, submitted: Sequence[Any], decision: str = "approve") -> None:
+        await self.finish(await self.sign(submitted, decision))
 
     async def hear(self, submitted: Any, until: str = "final") -> None:
-        reply = await self.call(f"/api/v1/proposals/{submitted['id']}?wait=60&until={until}", None, self.as_agent)
-        if reply["status"] not in (("succeeded",) if until == "final" else ("authorized", "executing", "succeeded")):
+        reply = submitted
+        while reply["status"] == "proposal":
+            reply = await self.call(f"/api/v1/proposals/{submitted['id']}?wait=60&until={until}", None, self.as_agent)
+        if reply["status"] not in _HEARD[until]:
             raise RuntimeError(f"The cycle ended as {reply['status']}: {reply['reason']}")
 
 

@@ -1,4 +1,5 @@
 import re
+from functools import lru_cache
 
 import schwifty
 from schwifty import exceptions
@@ -15,11 +16,16 @@ def normalise(given: str) -> str:
     if not (compact.isascii() and compact.isalnum()) or len(compact) > 34:
         raise ValueError(f'"{text.line(given, 50)}" is not an IBAN, which is up to 34 letters and digits')
     try:
-        return str(schwifty.IBAN(compact))
+        return _checked(compact)
     except exceptions.InvalidChecksumDigits:
         raise ValueError("The IBAN's checksum is wrong, so it was mistyped. Check it against the source") from None
     except exceptions.SchwiftyException as error:
         raise ValueError(f"This is not a valid IBAN: {error}") from None
+
+
+@lru_cache(4096)
+def _checked(compact: str) -> str:
+    return str(schwifty.IBAN(compact))
 
 
 def grouped(iban: str) -> str:

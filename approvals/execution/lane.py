@@ -13,6 +13,7 @@ from approvals.execution.executors.base import Answer, Executor, Outcome
 logger = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 0.5
+_LINGER_SECONDS = 0.015  # for the other open calls, so that their answers share a transaction
 
 
 class Lane:
@@ -22,7 +23,7 @@ class Lane:
         self._arriving: queue.SimpleQueue[tuple[Call, Answer]] = queue.SimpleQueue()
         self._unrecorded: list[tuple[Call, Answer]] = []
         self.open_calls = 0
-        self._stirred = threading.Event()
+        self._stirred, self._all_answered = threading.Event(), threading.Event()
         self._has_work = True
         self._next_sweep = 0.0
 
@@ -32,6 +33,9 @@ class Lane:
 
     def wait(self) -> None:
         self._stirred.wait(_SWEEP_SECONDS)
+        if self.open_calls:
+            self._all_answered.wait(_LINGER_SECONDS)
+        self._all_answered.clear()
         self._stirred.clear()
 
     def turn(self) -> None:
@@ -72,4 +76,6 @@ class Lane:
             logger.exception("The executor %s failed on %s", self.name, call.order.key)
             answer = Answer(Outcome.UNKNOWN, "The executor failed during the call.")
         self._arriving.put((call, answer))
+        if self._arriving.qsize() >= self.open_calls:
+            self._all_answered.set()
         self._stirred.set()

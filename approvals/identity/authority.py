@@ -33,7 +33,7 @@ def version() -> Version:
 
 def hold(*, exclusive: bool = False) -> Version:
     """The present version. No one else can change it until this transaction ends."""
-    [(value,)] = sql.rows("SELECT identity_hold_authority(%s)", exclusive)
+    [(value, *_)] = sql.rows(f"SELECT identity_hold_authority(%s), {sql.PLAN_ONCE}", exclusive)
     return Version(value)
 
 

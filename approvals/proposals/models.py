@@ -67,7 +67,6 @@ class Proposal(Sealed):
             _index("proposal_to_fund", {Status.UNFUNDED}, "changed_at"),
             _index("proposal_to_expire", statuses.UNSENT, "expires_at", "id"),
             _index("proposal_open", set(Status) - statuses.FINAL, "changed_at", "id"),
-            _index("proposal_of_proposer", statuses.UNSENT, "proposer"),
             _index("proposal_open_twin", set(Status) - statuses.FINAL, "twin_key", "revised_at"),
             models.Index(
                 name="proposal_paid_twin",

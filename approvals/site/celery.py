@@ -14,6 +14,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 logger = logging.getLogger(__name__)
 
 WAKE = "countersign.wake"
+_GAP_SECONDS = 0.03  # between messages, each of which costs as much as several proposals
 
 
 def _postgres_as_broker() -> dict[str, Any]:
@@ -67,6 +68,7 @@ class Waker:
             self._wanted.clear()
             try:
                 app.send_task(WAKE, ignore_result=True)
+                time.sleep(_GAP_SECONDS)
             except Exception as error:
                 logger.warning("The broker took no message, so the worker's sweep will find the work: %s", error)
                 time.sleep(1)

@@ -16,13 +16,15 @@ DIGEST_PATTERN = r"^sha256:[0-9a-f]{64}$"
 
 # Sorted, compact JSON is canonical unless it holds a fraction (spelt differently) or a character
 # beyond U+FFFF (sorted differently). A false alarm inside a string merely takes the slower road.
-_MAY_DIFFER = re.compile(rb'(?:^|":|[,\[])-?\d+[.e]|[\xf0-\xf4]')
+_FRACTION = re.compile(rb'[:,\[](?<![^"]:)-?\d+[.e]')
+_ASTRAL = re.compile(rb"[\xf0-\xf4]")
 _SORTED = orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER | orjson.OPT_PASSTHROUGH_DATETIME
 
 
 def dumps(value: Any) -> bytes:
     raw = orjson.dumps(value, option=_SORTED)
-    return rfc8785.dumps(value) if _MAY_DIFFER.search(raw) else raw
+    may_differ = isinstance(value, float) or _FRACTION.search(raw) or (not raw.isascii() and _ASTRAL.search(raw))
+    return rfc8785.dumps(value) if may_differ else raw
 
 
 def digest(raw: bytes) -> str:

@@ -102,11 +102,6 @@ class Migration(migrations.Migration):
                         name="proposal_open",
                     ),
                     models.Index(
-                        condition=models.Q(("status__in", ["authorized", "changes_requested", "proposal", "unfunded"])),
-                        fields=["proposer"],
-                        name="proposal_of_proposer",
-                    ),
-                    models.Index(
                         condition=models.Q(
                             (
                                 "status__in",
