@@ -1,5 +1,6 @@
 """Both ends of running a command as a supervised child: it says when it is ready, and ends with its parent."""
 
+import gc
 import os
 import select
 import subprocess
@@ -55,6 +56,12 @@ def end_with_parent() -> None:
 
     if is_supervised():
         threading.Thread(target=watch, daemon=True).start()
+
+
+def settle_in() -> None:
+    """What is loaded by now stays for good, and a batch makes many objects that need no collector."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def say_ready(line: str) -> None:

@@ -1,15 +1,27 @@
 """A session ends when it has been idle too long, and at a fixed time however busy it is."""
 
 import time
+from typing import Any
 
 from django.conf import settings
 from django.contrib.sessions.backends import db
 from django.http import HttpRequest
+from django.utils import timezone
+
+from audit import sql
 
 _NOTED_EVERY_SECONDS = 30  # so that few requests write the session
 
 
 class SessionStore(db.SessionStore):
+    def load(self) -> dict[str, Any]:
+        """Django's own, but prepared: every signature waits for it twice."""
+        live = "SELECT session_data FROM django_session WHERE session_key = %s AND expire_date > %s"
+        for (data,) in sql.rows(live, self.session_key, timezone.now()):
+            return self.decode(data)
+        self._session_key = None
+        return {}
+
     def _validate_session_key(self, key: str | None) -> bool:
         """Django would pass any cookie on to PostgreSQL, which refuses some."""
         return bool(key and len(key) >= 8 and key.isascii() and key.isalnum())

@@ -1,4 +1,3 @@
-import gc
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
@@ -21,5 +20,5 @@ class Command(BaseCommand):
             raise CommandError(f"{config.path()}:\n{mistakes}") from None
         startup.require_sound()
         heartbeat.touch()
-        gc.freeze()
+        children.settle_in()
         Worker(executors).run(on_ready=lambda: children.say_ready("The worker is ready"))
