@@ -31,6 +31,7 @@ class Course:
     assessment: str = ""
     owner: str = ""
     document: JSON | None = None  # None once erased
+    model: str | None = None  # as the agent claims
     policy: str | None = None  # None where the assessment is not at hand
     requirement: Requirement = field(default_factory=Requirement)
     decisions: list[Decision] = field(default_factory=list)
@@ -41,13 +42,14 @@ class Course:
         if entry["actor"] != self.proposer:
             raise Flaw("Someone other than its proposer revised the proposal.")
         self.revision += 1
-        self.fingerprint, self.owner = body["fingerprint"], body.get("owner", "")
+        self.fingerprint, self.owner, self.model = body["fingerprint"], body.get("owner", ""), None
         document = self.document = found.read(self.fingerprint, formats.DOCUMENT)
         if document:
             named = document["console"], document["proposal"], document["revision"], document["proposer"]
             if named != (console, self.id, self.revision, self.proposer):
                 raise Flaw("The document names another console, proposal, revision or proposer.")
-            found.read(document["claims"], formats.CLAIMS)
+            claims = found.read(document["claims"], formats.CLAIMS) or {}
+            self.model = claims.get("profile", {}).get("model")
 
     def assess(self, body: JSON, found: Pieces) -> None:
         self.assessment, self.requirement = body["assessment"], Requirement.from_json(body["requirement"])

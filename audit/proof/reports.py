@@ -33,6 +33,8 @@ def of_bundle(proven: bundles.Proven) -> Iterator[str]:
         cut = "…" if len(parameters) > _MOST_PARAMETERS else ""
         yield f"Revision {course.revision} is {document['action'] or 'text'} {parameters[:_MOST_PARAMETERS]}{cut}"
         yield f"That document has the fingerprint {course.fingerprint}."
+    if course.model:
+        yield f"The agent named its model as {json.dumps(course.model, ensure_ascii=False)}. That is its own word."
     for decision in course.decisions:
         signed = decision.signed
         void = "" if decision.assessment == course.assessment else " A later revision or assessment replaced that."

@@ -25,7 +25,7 @@ allow:
 def test_a_bundle_proves_who_approved_what_and_what_came_of_it(console, agent, bank):
     first = agent.propose(transfer("20000.00", rationale="It is due."))
     console.third.decide("request_changes", first, comment="Too much.")
-    proposal = agent.revise(first, transfer("15000.00"))
+    proposal = agent.revise(first, transfer("15000.00", profile={"model": "large-2"}))
     console.reviewer.approve(proposal, agent.propose())
     console.second.approve(proposal)
     work(bank)
@@ -34,6 +34,7 @@ def test_a_bundle_proves_who_approved_what_and_what_came_of_it(console, agent, b
     for expected in (
         "Its status is succeeded",
         '"amount": "15000.00"',
+        'The agent named its model as "large-2"',
         f"Reviewer 3 ({console.third.id}) requested changes to revision 1",
         f"Reviewer 2 ({console.second.id}) approved revision 2",
         "The quorum (reviewer, reviewer) was met",
