@@ -15,5 +15,6 @@ class Schedule(models.Model):
 class Drill(models.Model):
     proposal = models.OneToOneField(Proposal, models.PROTECT, primary_key=True, related_name="+")
     poses_as = id_field()  # the agent whose proposal it was made from
+    original = id_field(db_index=True)  # that proposal, with which it is erased
     flaw = id_field()
     filed_at = models.DateTimeField()

@@ -79,7 +79,9 @@ def file_one(*, actor: str, flaws: tuple[str, ...] = tuple(FLAWS)) -> Proposal |
             )
             owner = change.roster.agent(model.proposer).owner_id
             revision, opened = filing.file(change, filing.Filing(id, kinds.DRILL, owner, draft, judgement), key=id)
-            change.add(Drill(proposal_id=id, poses_as=model.proposer, flaw=flaw, filed_at=change.now))
+            change.add(
+                Drill(proposal_id=id, poses_as=model.proposer, original=model.id, flaw=flaw, filed_at=change.now)
+            )
             change.record(kinds.DRILL_FILED, actor=actor, subject=id, poses_as=model.proposer, flaw=flaw)
             authorize.advance(change, [opened] if opened else [])
             return revision.proposal

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import orjson
 
+from approvals.execution.models import BankReport, SepaFile
 from approvals.intake.models import Attachment
 from approvals.oversight import cases, indexing
 from approvals.oversight.models import Enclosure
@@ -58,7 +59,10 @@ def _not_yet_indexed(shredder: Shredder) -> Iterator[tuple[str, str]]:
 
 
 def _is_part_of_the_record(digest: str) -> bool:
-    """An agent could attach the very bytes of a signature, which would then be erased with its proposal."""
+    """An agent could attach the very bytes of a signature or a bank's file, which would then go with its proposal."""
+    reports = BankReport.objects.filter(id=digest.removeprefix("sha256:"))
+    if reports.exists() or SepaFile.objects.filter(digest=digest).exists():
+        return True
     for (raw,) in sql.rows(
         "SELECT raw FROM audit_content WHERE digest = %b AND substring(raw FOR 1) = '{'", canonical.digest_bytes(digest)
     ):

@@ -9,6 +9,7 @@ from django.db.models import Min
 from approvals.actions.transfer import Transfer
 from approvals.control.base import conflict
 from approvals.control.settling import Settle
+from approvals.drills.models import Drill
 from approvals.execution.models import BankLine, Dispatch
 from approvals.intake.models import Revision
 from approvals.oversight import enclosures, holds, shredder, terms
@@ -38,7 +39,7 @@ def check(change: Change, id: str) -> None:
     if content.erasures([proposal.fingerprint]):
         raise conflict("This proposal is erased already.")
     settlements = _settlements(change, [id])
-    if holds.held([id, *(each.id for each in settlements)]):
+    if holds.held([id, *(each.id for each in settlements), *_drills([id])]):
         raise conflict(HELD)
     if not all(each.is_final for each in settlements):
         raise conflict("A proposal to settle this one is still open. Reject it first.")
@@ -53,10 +54,21 @@ def _settlements(change: Change, ids: Collection[str]) -> list[Proposal]:
     return [p for p in readable if change.contents.json(p.fingerprint, of=p.id)["parameters"]["proposal"] in ids]
 
 
+def _drills(ids: Collection[str]) -> set[str]:
+    """They are copies, and so go with what they were made from."""
+    return set(Drill.objects.filter(original__in=ids).values_list("proposal", flat=True))
+
+
 def erase(change: Change, ids: Collection[str], *, actor: str, ground: str, until: datetime) -> None:
     """Refusals and exports up to `until` that quote these proposals lose their details too."""
     shred, settlements = Shredder(change), [each.id for each in _settlements(change, ids) if each.is_final]
-    quotes = shred_proposals(shred, {*ids, *settlements} - holds.held(settlements))
+    drills = _drills(ids)
+    held = holds.held([*settlements, *drills])
+    for drill in change.lock(drills - held).values():
+        if not drill.is_final:
+            change.move(drill, kinds.WITHDRAWN, actor=kinds.DRILL)
+    change.flush()
+    quotes = shred_proposals(shred, {*ids, *settlements, *drills} - held)
     quoting = [kinds.EXPORTED.name, *(name for name in kinds.KINDS if name.startswith("refusal."))]
     shred.doom_mentions(shredder.mentioning({q for q in quotes if len(q) >= _SHORTEST_QUOTE}), quoting, until)
     shred.finish(actor=actor, ground=ground)

@@ -10,6 +10,7 @@ from approvals.control.money import SetPayee
 from approvals.control.people import AddPerson
 from approvals.control.rules import AdoptPolicy
 from approvals.identity.models import Freeze, Person
+from approvals.identity.roster import Member
 from approvals.intake.models import Revision
 from approvals.oversight import erasure, holds, shredder
 from approvals.oversight.models import Hold, Reader
@@ -26,11 +27,15 @@ _FREE_TEXT = {"detail", "cause", "reason", "name", "filters"}
 _OF_OTHERS = {kinds.PERSON_ADDED.name, kinds.PAYEE_SET.name, kinds.AGENT_SET.name}
 
 
+def is_erased(person: Member) -> bool:
+    return person.name == _stand_in(person.id)
+
+
 def check(change: Change, id: str) -> None:
     person = change.roster.person(id)
     if person.roles:
         raise conflict("This person still has a role. Remove them first.")
-    if person.name == _stand_in(id):
+    if is_erased(person):
         raise conflict("This person is erased already.")
     naming = _changes_naming(change, id)
     if holds.held([id, *(proposal.id for proposal in naming)]):

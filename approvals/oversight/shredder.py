@@ -19,6 +19,8 @@ from audit.proof.canonical import JSON
 ORDER, RETENTION = "order", "retention"  # the grounds
 
 _AT_ONCE = 1000
+# These keys of a body hold the console's own words, which quote no one.
+_STOCK = {"format", "salt", "request", "code", "what", "scope", "media_type"}
 
 
 def mentioning(phrases: Collection[str]) -> re.Pattern[str]:
@@ -28,7 +30,7 @@ def mentioning(phrases: Collection[str]) -> re.Pattern[str]:
 
 def mentions(value: object, pattern: re.Pattern[str]) -> bool:
     if isinstance(value, dict):
-        return any(mentions(member, pattern) for key, member in value.items() if key not in ("format", "salt"))
+        return any(mentions(member, pattern) for member in value.values())
     if isinstance(value, list):
         return any(mentions(member, pattern) for member in value)
     return isinstance(value, str) and bool(pattern.search(value))
@@ -85,5 +87,6 @@ def _quoting(pattern: re.Pattern[str], named: Collection[str], until: datetime) 
         contents = Contents()
         contents.fetch(entry["body"] for entry in entries)
         for entry in entries:
-            if mentions(orjson.loads(contents.found.get(entry["body"], b"null")), pattern):
+            body = orjson.loads(contents.found.get(entry["body"], b"{}"))
+            if mentions([value for key, value in body.items() if key not in _STOCK], pattern):
                 yield entry

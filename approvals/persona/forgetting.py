@@ -3,16 +3,20 @@
 from collections.abc import Collection
 from typing import Any
 
+from django.db.models import Exists, OuterRef
+
 from approvals.persona.models import Profile, Qualification, Run
 from approvals.proposals.models import Proposal
 from audit.content import ERASED
+from audit.models import Erasure
 from audit.seals import intact
 
 
 def orphans(column: str, proposals: Collection[str]) -> set[str]:
     """The runs or profiles of these proposals that no proposal which is left has."""
     named = set(Proposal.objects.filter(id__in=proposals).values_list(column, flat=True)) - {""}
-    left = Proposal.objects.exclude(id__in=proposals).exclude(summary=ERASED).exclude(**{column: ""})
+    is_erased = Exists(Erasure.objects.filter(digest=OuterRef("fingerprint")))
+    left = Proposal.objects.exclude(id__in=proposals).exclude(is_erased).exclude(**{column: ""})
     return {id for id in named if not left.filter(**{column: id}).exists()}
 
 

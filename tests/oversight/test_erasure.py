@@ -1,13 +1,15 @@
 import pytest
 
 from approvals.control import applying
+from approvals.drills import setting
 from approvals.identity.models import Person
 from approvals.oversight import holds, indexing, retention
 from approvals.proposals.models import Proposal, Total
 from audit import bundle, content, export
 from audit.models import Alarm
-from audit.proof import exports
+from audit.proof import canonical, exports, kinds
 from tests.audit.evidence import agents_copy, findings, key, proven
+from tests.execution import test_sepa as sepa
 from tests.oversight.support import found, tables_with, words
 from tests.support.clients import ok, refused, transfer
 from tests.support.console import intruder, proposed, work
@@ -214,3 +216,62 @@ def test_a_hold_that_was_deleted_with_sql_still_stops_retention(console, agent, 
     retention.sweep()
     assert not is_erased(agent, proposal)
     assert Alarm.objects.exists()
+
+
+def test_a_proposal_that_calls_itself_erased_keeps_the_steps_of_its_run(console):
+    note = "{mode: gate, summary: '{words}', schema: {properties: {words: {type: string}}}}"
+    console.adopt(f"actions: {{test.note: {note}}}")
+    agent = console.add_agent(actions=["test.note"])
+    said = {"status": "proposal", "action": "test.note", "run": "gazelle"}
+    ok(agent.post("/steps", {"run": "gazelle", "model": "ibex"}), 201)
+    assert agent.propose(said | {"parameters": {"words": content.ERASED}})["summary"] == content.ERASED
+    erase(console, ended(agent, said | {"parameters": {"words": "other"}}))
+    assert {("audit_content", "ibex"), ("persona_run", "gazelle")} <= tables_with("ibex", "gazelle")
+
+
+@pytest.mark.parametrize("answered", [True, False])
+def test_a_drill_goes_with_the_proposal_that_it_was_made_from(console, agent, reviewer, bank, answered):
+    file = ok(agent.upload(b"scanofinvoice", "wombat.txt", "text/plain"), 201)["id"]
+    reviewer.approve(proposal := agent.propose(transfer(payee=PAYEE, rationale="aardvark", attachments=[file])))
+    work(bank)
+    drill = setting.file_one(actor=kinds.CONSOLE)
+    if answered:
+        shown = {"id": drill.id, "fingerprint": drill.fingerprint, "assessment": drill.assessment}
+        reviewer.decide("reject", shown, comment="quokka")
+        indexing.complete()
+    erase(console, proposal)
+    indexing.complete()
+    assert tables_with("zebulon", "aardvark", "wombat", "scanofinvoice", "quokka") == set()
+    assert Proposal.objects.get(id=drill.id).status == ("rejected" if answered else "withdrawn")
+    assert console.admin.get("/admin/drills").is_success
+    assert exports.verify(export.lines(), key()).erased
+
+
+def test_a_sepa_file_and_a_banks_report_outlive_a_proposal_that_had_them_attached(console, agent, reviewer):
+    console.adopt(sepa.SEPA)
+    reviewer.approve(paid := agent.propose(transfer("10")))
+    order, report = sepa.gather(console).content, sepa.statement(sepa.entry("10", (paid, "10")))
+    assert sepa.upload(console, report).status_code < 400
+    files = [ok(agent.upload(raw, "bank.xml", "text/xml"), 201)["id"] for raw in (order, report.encode())]
+    erase(console, ended(agent, transfer(attachments=files)))
+    for raw in (order, report.encode()):
+        assert content.Contents().raw(canonical.digest(raw), of="the test") == raw
+
+
+def test_the_consoles_own_words_in_a_refusal_or_an_export_are_no_quote(console, agent):
+    assert agent.send(transfer() | {"okapi": 1}).status_code == 422
+    assert console.compliance.get("/timeline/export/proposals.csv", params={"text": "tapir"}).is_success
+    erase(console, ended(agent, transfer(reference="proposals")))
+    assert {string for _, string in tables_with("okapi", "tapir")} == {"okapi", "tapir"}
+
+
+def test_the_pages_of_an_erased_proposal_say_so_and_show_what_was_kept(console, agent):
+    erase(console, proposal := ended(agent))
+    assert "<h1>This was erased</h1>" in console.reviewer.get(proposal["review_url"]).text
+    case = words(console.compliance.page(f"/proposals/{proposal['id']}/case"))
+    assert all(kept in case for kept in ("payment.transfer", "€1,250.00", proposal["fingerprint"]))
+
+
+def test_a_person_who_was_erased_is_not_offered_for_erasure(console):
+    erase_person(console, console.third.id)
+    assert "Propose erasing this person" not in console.compliance.page("/timeline/records")

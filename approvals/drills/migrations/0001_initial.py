@@ -24,6 +24,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("poses_as", models.TextField(db_collation="C")),
+                ("original", models.TextField(db_collation="C", db_index=True)),
                 ("flaw", models.TextField(db_collation="C")),
                 ("filed_at", models.DateTimeField()),
             ],

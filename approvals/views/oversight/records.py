@@ -5,7 +5,7 @@ from django.shortcuts import render
 
 from approvals.control import requests
 from approvals.identity import agents
-from approvals.oversight import health, holds, indexing, readers, retention
+from approvals.oversight import forgetting, health, holds, indexing, readers, retention
 from approvals.oversight.console_changes import AddReader
 from approvals.oversight.models import Reader
 from approvals.views import sentences
@@ -24,7 +24,9 @@ def show(request: Request) -> HttpResponse:
     context = {
         "holds": [(hold, roster.name_of(hold.covers), roster.name_of(hold.placed_by)) for hold in holds.in_force()],
         "parties": sorted((roster.name_of(id), id) for id in (*roster.people, *roster.agents)),
-        "former": [person for person in roster.people.values() if not person.roles],
+        "former": [
+            person for person in roster.people.values() if not person.roles and not forgetting.is_erased(person)
+        ],
         "days": retention.days(),
         "lines": sentences.read(timeline.newest(_MOST_LISTED, named=[kinds.ERASED.name]), roster),
     }
