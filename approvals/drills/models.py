@@ -1,6 +1,11 @@
+from collections.abc import Collection
+from typing import Any
+
 from django.db import models
+from django.dispatch import receiver
 
 from approvals.proposals.models import Proposal
+from audit.content import finding_drills
 from audit.models import id_field
 
 
@@ -18,3 +23,8 @@ class Drill(models.Model):
     original = id_field(db_index=True)  # that proposal, with which it is erased
     flaw = id_field()
     filed_at = models.DateTimeField()
+
+
+@receiver(finding_drills)
+def _made_from(proposals: Collection[str], **_: Any) -> list[str]:
+    return list(Drill.objects.filter(original__in=proposals).values_list("proposal", flat=True))

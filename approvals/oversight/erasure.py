@@ -9,7 +9,6 @@ from django.db.models import Min
 from approvals.actions.transfer import Transfer
 from approvals.control.base import conflict
 from approvals.control.settling import Settle
-from approvals.drills.models import Drill
 from approvals.execution.models import BankLine, Dispatch
 from approvals.intake.models import Revision
 from approvals.oversight import enclosures, holds, shredder, terms
@@ -56,7 +55,7 @@ def _settlements(change: Change, ids: Collection[str]) -> list[Proposal]:
 
 def _drills(ids: Collection[str]) -> set[str]:
     """They are copies, and so go with what they were made from."""
-    return set(Drill.objects.filter(original__in=ids).values_list("proposal", flat=True))
+    return {id for _, found in content.finding_drills.send(Shredder, proposals=ids) for id in found}
 
 
 def erase(change: Change, ids: Collection[str], *, actor: str, ground: str, until: datetime) -> None:
