@@ -55,7 +55,7 @@ def _settlements(change: Change, ids: Collection[str]) -> list[Proposal]:
 
 def _drills(ids: Collection[str]) -> set[str]:
     """They are copies, and so go with what they were made from."""
-    return {id for _, found in content.finding_drills.send(Shredder, proposals=ids) for id in found}
+    return {id for _, found in content.finding_drills.send(Shredder, proposals=ids) for id in found or ()}
 
 
 def erase(change: Change, ids: Collection[str], *, actor: str, ground: str, until: datetime) -> None:
