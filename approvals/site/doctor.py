@@ -10,7 +10,7 @@ from kombu.exceptions import OperationalError
 from approvals.execution.executors import config
 from approvals.identity import roster
 from approvals.identity.models import ADMINISTRATOR
-from approvals.operations import heartbeat, metrics, role, room
+from approvals.operations import heartbeat, metrics, role, room, sso
 from approvals.policy.yamlfile import Mistakes
 from approvals.site import celery, folder, startup
 from audit import sql
@@ -60,6 +60,15 @@ def _executors() -> str:
     return ""
 
 
+def _single_sign_on() -> str:
+    try:
+        if sso.is_on():
+            sso.load()
+    except Mistakes as mistakes:
+        return f"{sso.path()}:\n{mistakes}"
+    return ""
+
+
 def _database() -> str:
     try:
         startup.check()
@@ -106,6 +115,7 @@ _EXAMINATIONS: list[tuple[str, str, Callable[[], str]]] = [
     ("secrets", FAULT, _secrets),
     ("data folder", FAULT, _room),
     ("executors", FAULT, _executors),
+    ("sign-in", FAULT, _single_sign_on),
     ("database", FAULT, _database),
     ("durability", WARNING, _durability),
     ("database role", WARNING, _role),

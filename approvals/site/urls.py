@@ -22,6 +22,8 @@ urlpatterns = [
     path("sign-in", entrance.sign_in),
     path("sign-in/begin", entrance.sign_in_begin),
     path("sign-in/finish", entrance.sign_in_finish),
+    path("sign-in/provider", entrance.provider_begin),
+    path("sign-in/provider/finish", entrance.provider_finish),
     path("sign-out", entrance.sign_out),
     path("log/checkpoint", public.checkpoint),
     path("log/consistency", public.consistency),

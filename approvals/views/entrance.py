@@ -6,16 +6,20 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
+from django.utils.encoding import iri_to_uri
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 
 from approvals import problems, refusals
 from approvals.control import enrolment
 from approvals.identity import invitations, passkeys, signin
-from approvals.operations import rates
+from approvals.operations import rates, sso
 from approvals.proposals import access
+from approvals.views import sessions
 from approvals.views.base import ANYONE, EVERY_ROLE, Request, command, page, start_session
 from audit.proof.canonical import JSON
+
+_MOST_ONWARD = 8000  # characters once escaped, as they must fit in a redirect
 
 
 class Answer(refusals.Schema):
@@ -67,15 +71,32 @@ def own_passkey_finish(request: Request) -> HttpResponse:
 
 @page(ANYONE)
 def sign_in(request: Request) -> HttpResponse:
-    onward = request.GET.get("next", "/")
-    if not onward.startswith("/") or not url_has_allowed_host_and_scheme(onward, None):
-        onward = "/"
-    return render(request, "sign_in.html", {"onward": onward})
+    return render(request, "sign_in.html", {"onward": _onward(request), "by_provider": sso.is_on()})
+
+
+@page(ANYONE)
+def provider_begin(request: Request) -> HttpResponse:
+    _count(request)
+    response = sso.begin(request)
+    request.session["onward"] = _onward(request)
+    return response
+
+
+@page(ANYONE)
+def provider_finish(request: Request) -> HttpResponse:
+    _count(request)
+    person, lasting = sso.finish(request)
+    onward = request.session.get("onward", "/")
+    start_session(request, person.id, min(person.passkeys))  # any of them: removing the person revokes them all
+    sessions.vouch(request, lasting)
+    return HttpResponseRedirect(onward)
 
 
 @command(ANYONE)
 def sign_in_begin(request: Request) -> HttpResponse:
     _count(request)
+    if sso.is_on():
+        raise refusals.Forbidden("single_sign_on", "This console uses single sign-on. Reload the page.")
     return _ask(request, *signin.begin())
 
 
@@ -92,6 +113,12 @@ def sign_out(request: Request) -> HttpResponse:
     signin.sign_out(actor=request.person.id)
     request.session.flush()
     return HttpResponseRedirect("/sign-in")
+
+
+def _onward(request: Request) -> str:
+    onward = request.GET.get("next", "/")
+    is_here = onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None)
+    return onward if is_here and len(iri_to_uri(onward)) <= _MOST_ONWARD else "/"
 
 
 def _count(request: Request) -> None:

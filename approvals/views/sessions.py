@@ -1,6 +1,7 @@
 """A session ends when it has been idle too long, and at a fixed time however busy it is."""
 
 import time
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -8,6 +9,7 @@ from django.contrib.sessions.backends import db
 from django.http import HttpRequest
 from django.utils import timezone
 
+from approvals.operations import sso
 from audit import sql
 
 _NOTED_EVERY_SECONDS = 30  # so that few requests write the session
@@ -33,11 +35,16 @@ def begin(request: HttpRequest, person: str, passkey: str) -> None:
     request.session.update({"person": person, "passkey": passkey, "began": now, "seen": now})
 
 
+def vouch(request: HttpRequest, lasting: timedelta) -> None:
+    request.session["vouched_until"] = time.time() + lasting.total_seconds()
+
+
 def lasts(request: HttpRequest) -> bool:
     """Notes that the person is there, or ends a session that is past a limit."""
     session, now = request.session, time.time()
     idle = now - session.get("seen", 0)
-    if idle >= settings.SESSION_IDLE_SECONDS or now - session["began"] >= settings.SESSION_COOKIE_AGE:
+    unvouched = sso.is_on() and now >= session.get("vouched_until", 0)
+    if unvouched or idle >= settings.SESSION_IDLE_SECONDS or now - session["began"] >= settings.SESSION_COOKIE_AGE:
         session.flush()
         return False
     if idle >= _NOTED_EVERY_SECONDS and not _is_background(request):

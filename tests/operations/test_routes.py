@@ -12,6 +12,7 @@ EVERYONE = {*ROLES, "agent", "stranger"}
 MAY_USE = {
     frozenset(EVERYONE): """
         sign-in sign-in/begin sign-in/finish waiting invitations/* invitations/*/begin invitations/*/finish
+        sign-in/provider sign-in/provider/finish
         livez readyz healthz log/checkpoint log/consistency api/v1/ api/v1/docs api/v1/openapi.json
     """,
     frozenset(ROLES): """

@@ -1,0 +1,142 @@
+"""Two web processes and two workers behind nginx with TLS, as a role that cannot alter the log."""
+
+import json
+import os
+import shutil
+import ssl
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+
+from approvals.site import folder
+from tests.conftest import POSTGRES
+from tests.operations.support import countersign, running
+from tests.support.clients import Agent, Person, ok, transfer
+from tests.support.console import SECRET
+from tests.support.demo import eventually, free_port
+
+pytestmark = pytest.mark.cluster
+SITE = Path(__file__).parents[2] / "deploy/nginx.conf"
+
+
+@contextmanager
+def program(name, *arguments):
+    assert shutil.which(name), f"This test needs {name} on the PATH."
+    with subprocess.Popen([name, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def nginx(directory, port, web_ports):
+    certify = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    subprocess.run(
+        ["openssl", *certify.split(), "-keyout", "key.pem", "-out", "certificate.pem"], cwd=directory, check=True
+    )
+    site = SITE.read_text()
+    for shipped, here in {
+        ":8001": f":{web_ports[0]}",
+        ":8002": f":{web_ports[1]}",
+        "listen 443": f"listen 127.0.0.1:{port}",
+        "approvals.example.org": "localhost",
+        "/etc/countersign/tls": str(directory),
+        "/var/log/nginx": str(directory),
+    }.items():
+        site = site.replace(shipped, here)
+    paths = "".join(f"{kind}_temp_path {directory};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    user = "user root;" * (os.geteuid() == 0)  # some builds would look for a group that is not there
+    main = f"{user} daemon off; master_process off; pid {directory}/pid;"
+    main += f"events {{}} http {{ access_log off; {paths}\n{site} }}"
+    (directory / "nginx.conf").write_text(main)
+    return program("nginx", "-e", "stderr", "-c", directory / "nginx.conf")
+
+
+@pytest.mark.parametrize("broker", ["redis", "postgres"])
+def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, maintenance, target):
+    port, redis_port, *web_ports = (free_port() for _ in range(4))
+    owner, role, data = f"owner_{broker}", f"console_{broker}", tmp_path / "data"
+    for statement in (f"ROLE {owner} LOGIN", f"ROLE {role} LOGIN", f"DATABASE {broker}_cluster OWNER {owner}"):
+        maintenance.execute(f"CREATE {statement}")
+    url = POSTGRES.url.replace("countersign@/countersign", f"{{}}@/{broker}_cluster").format
+    settings = {
+        "COUNTERSIGN_DATA_DIR": str(data),
+        "COUNTERSIGN_ORIGIN": (origin := f"https://localhost:{port}"),
+        "CELERY_BROKER_URL": f"redis://127.0.0.1:{redis_port}" if broker == "redis" else "",
+        "DATABASE_URL": url(role),
+    }
+    as_owner = settings | {"DATABASE_URL": url(owner)}
+    folder.make_secrets(data)
+    folder.write_private(data / "executors.yaml", json.dumps({"bank": {"url": target.url, "secret": SECRET}}))
+    entrance = json.loads(countersign("prepare_demo", "--empty", **as_owner).stdout)
+    assert not countersign("grant", role, **as_owner).stderr
+
+    with ThreadPoolExecutor() as threads, ExitStack() as stack:
+        start_redis = ("redis-server", "--bind", "127.0.0.1", "--port", redis_port, "--save", "", "--dir", tmp_path)
+        redis = stack.enter_context(program(*start_redis))
+        stack.enter_context(nginx(tmp_path, port, web_ports))
+        commands = [*(("serve", f"--port={each}") for each in web_ports), ("worker",), ("worker",)]
+        processes = [stack.enter_context(running(*command, **settings)) for command in commands]
+
+        def connect():
+            trust = ssl.create_default_context(cafile=tmp_path / "certificate.pem")
+            return httpx.Client(base_url=origin, verify=trust, headers={"Origin": origin}, timeout=70, trust_env=False)
+
+        agent, reviewer = Agent(connect(), entrance["agent_token"]), Person(connect())
+        ok(reviewer.register(entrance["invitations"]["reviewer-1"]))
+        assert "max-age" in reviewer.get("/").headers["Strict-Transport-Security"]
+        paid, enough = [], threading.Event()
+
+        def wait_for(proposal):
+            return eventually(lambda: agent.outcome(proposal, 60)["status"] == "succeeded", 200)
+
+        def pay():
+            reviewer.approve(proposal := agent.propose(transfer("1")))
+            paid.append(proposal["id"])
+            wait_for(proposal)
+
+        def keep_paying():
+            while not enough.wait(0.1):
+                pay()
+
+        waiting = threads.submit(wait_for, parked := agent.propose(transfer("1")))
+        paying = threads.submit(keep_paying)
+        try:
+            for process, command in zip(processes[:], commands, strict=True):
+                process.terminate()
+                process.wait()
+                processes.append(stack.enter_context(running(*command, **settings)))
+        finally:
+            enough.set()
+        paying.result()
+        assert not waiting.done()
+        reviewer.approve(parked)
+        waiting.result()
+
+        redis.kill()
+        redis.wait()
+        pay()
+        stack.enter_context(program(*start_redis))
+        pay()
+        assert all(process.poll() is None for process in processes[4:])
+        assert len(paid) > 4
+        assert len(target.orders) == len(paid) + 1
+
+        doctor = countersign("doctor", **settings)
+        assert doctor.returncode == 0, doctor.stdout
+        assert {"ok      https", "ok      database role", "ok      broker"} <= set(doctor.stdout.splitlines())
+        assert not countersign("backup", tmp_path / "backup.tar", **settings).stderr
+        assert countersign("verify_log", **settings).returncode == 0
+        assert (
+            entrance["invitations"]["reviewer-1"].rpartition("/")[2] not in (tmp_path / "countersign.log").read_text()
+        )
+
+        for process in processes[4:6]:
+            process.terminate()
+            process.wait()
+        assert agent.send(transfer()).headers["Retry-After"] == "2"
