@@ -13,7 +13,7 @@ import psycopg
 import uvloop
 
 from approvals.site.postgres import PrivatePostgres
-from bench import crowd, cycles, systems
+from bench import crowd, cycles, large, systems
 from tests.support.demo import Demo
 
 _PEERS = ("langgraph", "dbos")
@@ -64,6 +64,8 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
 
     print(await crowd.idle(demo))
     print(await crowd.waiting(console, demo, postgres.url, options.waiting))
+    for shape in large.SHAPES:
+        print(await large.timings(console, shape))
 
     async with http.get(f"{stub}/count") as response:
         counted = await response.json()
