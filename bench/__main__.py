@@ -19,6 +19,12 @@ from tests.support.demo import Demo
 _PEERS = ("langgraph", "dbos")
 
 
+def _is_indexing(database_url: str) -> bool:
+    behind = "SELECT (SELECT max(index) FROM audit_leaf) >= (SELECT coalesce(max(size), 0) FROM oversight_progress)"
+    with psycopg.connect(database_url) as connection:
+        return connection.execute(behind).fetchall() == [(True,)]
+
+
 async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp.ClientSession) -> None:
     folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="countersign-bench-")))
     stub = running.enter_context(systems.stub())
@@ -48,6 +54,8 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
     rates = defaultdict(list)
     for warm in [False] + [True] * options.rounds:
         for name, run in runs.items():
+            while name.startswith(_PEERS) and _is_indexing(postgres.url):  # no peer pays for the console's chores
+                await asyncio.sleep(0.5)
             rate = await run(options.cycles if warm else 100)
             rates[name] += [rate] * warm
             await asyncio.sleep(0.5)  # for whatever the system still does in the background

@@ -34,7 +34,7 @@ _LAST_CALLS_SECONDS = 20
 def _sequence() -> None:
     while tree.has_pending():
         checkpoints.advance()
-        time.sleep(0.1)
+        time.sleep(0.2)
 
 
 def _forget() -> None:

@@ -128,7 +128,7 @@ def _watch(witness: Witness, options: argparse.Namespace, alarm_file: Path) -> i
             _write(alarm_file, alarm.shown)
             return ALARM
         except Unreachable as error:
-            _say(f"No answer from the console: {error}", loud=True)
+            _say(f"No usable answer from the console: {error}", loud=True)
             if options.once or time.monotonic() - heard > options.patience:
                 return UNREACHABLE
         if options.once:
