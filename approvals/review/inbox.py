@@ -6,7 +6,7 @@ Where most proposals match, the first few in order fill the page; where few do, 
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -14,7 +14,7 @@ from approvals.identity.roster import Member
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
 from audit import sql
-from audit.proof import kinds
+from audit.proof import canonical, kinds
 from audit.proof.statuses import FINAL, Status
 
 Position = tuple[datetime, str]
@@ -34,6 +34,7 @@ class Filter:
     proposer: str = ""
     action: str = ""
     drills: Sequence[str] = ()  # the ids of those that pose as this proposer's
+    mentions: Sequence[str] = ()  # the ids of those that have the words elsewhere than in their summary
 
     def __bool__(self) -> bool:
         return bool(self.words or self.proposer or self.action)
@@ -78,7 +79,26 @@ def paid_to(ibans: Sequence[str], before: Proposal, count: int) -> list[Proposal
     )
 
 
+def no_longer_than(most: int, proposals: Sequence[Proposal]) -> list[Proposal]:
+    """Those whose documents have at most so many bytes, found without reading any."""
+    digests = [canonical.digest_bytes(proposal.fingerprint) for proposal in proposals]
+    statement = "SELECT digest FROM audit_content WHERE digest = ANY(%b) AND octet_length(raw) <= %s"
+    short = {digest for (digest,) in sql.rows(statement, digests, most)} if digests else set()
+    return [proposal for proposal, digest in zip(proposals, digests, strict=True) if digest in short]
+
+
 def _page(
+    among: _Clause, order: str, only: Filter, count: int, *, final: bool, terms: list[str], further: _Clause
+) -> list[Proposal]:
+    found = _matching(among, order, only, count, final=final, terms=terms, further=further)
+    if not only.mentions:
+        return found
+    among &= _Clause("id = ANY(%s)", [list(only.mentions)])
+    found += _matching(among, order, replace(only, words=""), count, final=final, terms=terms, further=further)
+    return sql.select(Proposal, f"WHERE id = ANY(%s) ORDER BY {order} LIMIT {count:d}", [each.id for each in found])
+
+
+def _matching(
     among: _Clause, order: str, only: Filter, count: int, *, final: bool, terms: list[str], further: _Clause
 ) -> list[Proposal]:
     if access.is_id(only.words):

@@ -22,7 +22,7 @@ from audit.content import Contents
 from audit.proof.canonical import JSON
 from audit.seals import intact
 
-_LONGEST = 20_000  # bytes of a document that can still be read as one item among many
+LONGEST = 20_000  # bytes of a document that can still be read as one item among many
 
 
 def pick_of(proposal: Proposal) -> str:
@@ -78,6 +78,6 @@ def _why_left_out(request: Request, each: Standing, pick: str, contents: Content
         return _("It changed after you selected it. Open it to see how.")
     if proposal.changes_console:
         return _("A change to the console is signed on its own page.")
-    if len(contents.raw(proposal.fingerprint, of=proposal.id)) > _LONGEST:
+    if len(contents.raw(proposal.fingerprint, of=proposal.id)) > LONGEST:
         return _("It is too long to read here. Sign it on its own page.")
     return ""

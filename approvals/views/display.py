@@ -16,7 +16,7 @@ from approvals import text
 from approvals.actions import iban, money
 from approvals.identity.roster import Roster
 from approvals.policy import duplicates, wording
-from approvals.policy.verdicts import NOT_EVALUABLE, VIOLATED
+from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED, VIOLATED
 from approvals.review.models import Decision
 from audit.proof import canonical
 from audit.proof.canonical import JSON
@@ -184,8 +184,8 @@ def concern(check: JSON) -> str:
 
 @register.filter
 def grade(check: JSON) -> str:
-    """What the console could not evaluate is a warning to a person, whatever else follows from it."""
-    return "warn" if check["outcome"] == NOT_EVALUABLE and check["effect"] == "escalate" else check["effect"] or ""
+    """A check that is not met is a warning to each person, even where it also calls for more of them."""
+    return "warn" if check["outcome"] != SATISFIED and check["effect"] == "escalate" else check["effect"] or ""
 
 
 @register.filter

@@ -12,6 +12,7 @@ from approvals import refusals, text
 from approvals.actions import money
 from approvals.drills import disguise
 from approvals.identity.models import COMPLIANCE
+from approvals.oversight import search
 from approvals.policy import store, wording
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
@@ -26,6 +27,8 @@ from audit.seals import intact
 
 PAGE_SIZE = 50
 _MOST_TYPED = 200
+_MOST_MENTIONS = 50
+_LONGEST_REFERENCE = 40
 _URGENT_SECONDS = 2 * 3600
 _TABS = {"mine": gettext_lazy("Waiting for me"), "open": gettext_lazy("All open"), "closed": gettext_lazy("Closed")}
 
@@ -37,6 +40,7 @@ class Row:
     status: str
     amount: str = ""
     party: str = ""
+    reference: str = ""
     reasons: list[tuple[str, str]] = field(default_factory=list)  # why it needs a person: how grave, and in words
     needs: str = ""
     left: str = ""
@@ -55,7 +59,8 @@ def show(request: Request) -> HttpResponse:
         tab = "mine" if request.person.roles.keys() != {COMPLIANCE} else "open"
     asked = {name: typed for name in ("q", "agent", "action") if (typed := _typed(request, name))}
     drills = disguise.posing_as(asked["agent"]) if "agent" in asked else []
-    only = inbox.Filter(asked.get("q", ""), asked.get("agent", ""), asked.get("action", ""), drills)
+    words = asked.get("q", "")
+    only = inbox.Filter(words, asked.get("agent", ""), asked.get("action", ""), drills, _mentioning(words))
     after, now = _position(request.GET.get("after")), timezone.now()
     if tab == "mine":
         proposals = inbox.waiting_for(request.person, now, only, after, PAGE_SIZE + 1)
@@ -87,36 +92,52 @@ def _typed(request: Request, name: str) -> str:
     return " ".join(request.GET.get(name, "")[:_MOST_TYPED].replace("\x00", " ").split())
 
 
+def _mentioning(words: str) -> list[str]:
+    """For an invoice number, which no summary has. A name alone is not looked for in all that agents have written."""
+    if not any(map(str.isdecimal, words)):
+        return []
+    return [proposal.id for _position, proposal in search.find(search.Query(text=words), _MOST_MENTIONS)]
+
+
 def _rows(request: Request, proposals: list[Proposal], now: datetime, *, mine: bool) -> list[Row]:
     contents, proposers = Contents(), disguise.proposers(proposals)
-    contents.fetch(proposal.assessment for proposal in proposals if proposal.wanted)
+    pickable = {proposal.id for proposal in proposals if mine and not proposal.changes_console}
+    unbounded = [proposal for proposal in proposals if proposal.id in pickable and not proposal.amount]
+    read = [proposal for proposal in proposals if proposal.amount] + inbox.no_longer_than(batch.LONGEST, unbounded)
+    contents.fetch([*(each.assessment for each in proposals if each.wanted), *(each.fingerprint for each in read)])
     in_review = [proposal for proposal in proposals if proposal.wanted and proposal.assessment in contents.found]
     standings = standing.load(in_review, request.roster, contents)
     rows = []
     for proposal in proposals:
         row = Row(proposal, request.roster.name_of(proposers[proposal.id]), expiry.status_at(proposal, now))
+        is_read = proposal.fingerprint in contents.found
+        parameters = contents.json(proposal.fingerprint, of=proposal.id)["parameters"] if is_read else {}
         if proposal.amount:
+            row.reference = text.line(parameters.get("reference", ""), _LONGEST_REFERENCE)
             row.amount = money.display(proposal.amount, proposal.currency)
             row.party = proposal.summary.removeprefix(f"{row.amount} to ")
         if (each := standings.get(proposal.id)) and row.status == Status.PROPOSAL and proposal.expires_at:
-            row.reasons = _reasons(each, contents.json(proposal.assessment, of=proposal.id))
+            row.reasons = _reasons(each, contents.json(proposal.assessment, of=proposal.id), parameters)
+            if proposal.id in pickable and not is_read:
+                row.reasons.append(("warn", _("Too long to sign with others")))
+            row.reasons = row.reasons or [("", _("No warnings. Policy asks for a person."))]
             row.needs = _needs(request, each, mine=mine)
             row.left = display.time_left(proposal.expires_at)
             row.is_urgent = (proposal.expires_at - now).total_seconds() < _URGENT_SECONDS
-            row.pick = batch.pick_of(proposal) if mine and not proposal.changes_console else ""
+            row.pick = batch.pick_of(proposal) if proposal.id in pickable else ""
         rows.append(row)
     return rows
 
 
-def _reasons(each: Standing, assessment: JSON) -> list[tuple[str, str]]:
+def _reasons(each: Standing, assessment: JSON, parameters: JSON) -> list[tuple[str, str]]:
     reasons = [(display.grade(check), display.concern(check)) for check in assessment["checks"] if check["effect"]]
-    if text.has_escapes(each.proposal.summary):
+    if text.has_escapes(each.proposal.summary) or display.is_odd(parameters):
         reasons.append(("warn", _("Holds hidden or lookalike characters")))
     if not each.is_reachable:
         reasons.append(("warn", _("Unreachable: too few people can sign")))
     if each.proposal.sampled:
         reasons.append(("", _("Drawn as a sample")))
-    return reasons or [("", _("No warnings. Policy asks for a person."))]
+    return reasons
 
 
 def _needs(request: Request, each: Standing, *, mine: bool) -> str:

@@ -20,7 +20,16 @@ def test_the_summary_has_each_item_and_the_totals_with_warnings_first(agent, rev
 
 def test_only_rows_with_warnings_are_kept_from_select_all(agent, reviewer):
     agent.propose(transfer())
-    warned = [agent.propose(body)["id"] for body in (transfer(payee=STRANGER), tool_call({"path": "/h\u043eme"}))]
+    agent.propose(tool_call({"script": "plain " * 100}))
+    bodies = (
+        transfer(payee=STRANGER),
+        transfer(reference="Inv\u043eice 7"),
+        transfer("25000.00"),
+        tool_call({"path": "/h\u043eme"}),
+        tool_call({"script": "beyond the summary " * 100 + "\u202e"}),
+        tool_call({"script": "x" * 30_000}),
+    )
+    warned = [agent.propose(body)["id"] for body in bodies]
     assert re.findall(r'value="(\w+)\.\w+"[^>]* data-warns', reviewer.page("/")) == warned
 
 

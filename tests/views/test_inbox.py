@@ -3,6 +3,7 @@ import re
 import psycopg
 import pytest
 
+from approvals.oversight import indexing
 from approvals.review import inbox
 from tests.support.clients import STRANGER, SUPPLIES, tool_call, transfer
 from tests.support.console import work
@@ -28,9 +29,9 @@ def every_page(person, query):
 
 
 def test_a_row_says_why_who_else_and_how_long(agent, reviewer):
-    agent.propose(transfer("25000.00", expires_in=1800))
+    agent.propose(transfer("25000.00", reference="Order 7", expires_in=1800))
     assert (
-        "€25,000.00 to Example Supplies GmbH payables-agent · payment.transfer"
+        "€25,000.00 to Example Supplies GmbH payables-agent · Order 7"
         " Not met: Under €10,000 to this payee in 24 hours Needs you and 1 reviewer29 minutes left"
     ) in words(reviewer.page("/"))
 
@@ -59,6 +60,26 @@ def test_search_and_filters(console, agent, reviewer, either_way):
         f"show=open&agent={console.agent_id}": [call, stranger, supplies],
         f"show=open&q={SUPPLIES['iban']}": [supplies, *barred[::-1]],
         "show=closed&q=supplies": [],
+    }.items():
+        assert every_page(reviewer, query) == expected, query
+
+
+def test_a_payment_is_found_by_its_invoice_number(console, agent, reviewer, either_way):
+    own = console.add_agent(owner=reviewer)
+    barred = own.propose(transfer("1.00", reference="RE-70412"))["id"]
+    first, by_amount, last, rejected = (
+        agent.propose(transfer(amount, reference=reference))
+        for amount, reference in (("2.00", "RE-70412"), ("70412.00", ""), ("3.00", "re 70412"), ("4.00", "RE-70412"))
+    )
+    agent.propose(transfer(reference="RE-70413"))
+    reviewer.decide("reject", rejected)
+    indexing.complete()
+    for query, expected in {
+        "q=RE-70412": [first["id"], last["id"]],
+        "q=70412": [first["id"], by_amount["id"], last["id"]],
+        "q=RE-70412&action=tool.call": [],
+        "show=open&q=RE-70412": [last["id"], first["id"], barred],
+        "show=closed&q=RE-70412": [rejected["id"]],
     }.items():
         assert every_page(reviewer, query) == expected, query
 

@@ -3,6 +3,7 @@
 import re
 
 from tests.support.clients import transfer
+from tests.support.console import proposed
 from tests.support.demo import Demo
 from tests.views.reading import listed, words
 
@@ -21,6 +22,11 @@ def test_the_story(tmp_path):
         settled = {id: statuses[id] for id in transfers if statuses[id] in ("succeeded", "failed")}
         assert ledger == settled | {unknown: "succeeded"}
         assert {"rejected", "expired", "failed"} < set(statuses.values())
+
+        asked = reviewer.ask("settle", proposal=unknown, outcome="succeeded", evidence="It is on the statement.")
+        settling = words(reviewer.page(proposed(asked)))
+        assert "The console records this as the outcome" in settling
+        assert "its own set-up" not in settling
 
         [large] = listed(reviewer.page("/?show=closed&q=14300"))
         (tmp_path / "bundle").write_bytes(demo.agent.http.get(f"/api/v1/proposals/{large}/evidence").content)
