@@ -55,6 +55,7 @@ def test_search_and_filters(console, agent, reviewer, either_way):
         "q=supplies müller": [],
         "q=for": [],
         "q=!:*|\\%00'": [],
+        "q=²٣ 9!:*|\\'(": [],
         "action=tool.call": [call],
         "action=a'b\\": [],
         f"show=open&agent={console.agent_id}": [call, stranger, supplies],

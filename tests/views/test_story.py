@@ -3,7 +3,6 @@
 import re
 
 from tests.support.clients import transfer
-from tests.support.console import proposed
 from tests.support.demo import Demo
 from tests.views.reading import listed, words
 
@@ -24,7 +23,7 @@ def test_the_story(tmp_path):
         assert {"rejected", "expired", "failed"} < set(statuses.values())
 
         asked = reviewer.ask("settle", proposal=unknown, outcome="succeeded", evidence="It is on the statement.")
-        settling = words(reviewer.page(proposed(asked)))
+        settling = words(reviewer.page(asked.headers["HX-Redirect"]))
         assert "The console records this as the outcome" in settling
         assert "its own set-up" not in settling
 
