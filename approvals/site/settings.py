@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
-from psycopg import ProgrammingError
+from psycopg import IsolationLevel, ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
 from approvals.site import folder
@@ -61,7 +61,13 @@ DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.postgresql",
         "NAME": _connection.pop("dbname", "countersign"),
-        "OPTIONS": {"connect_timeout": 5, **_connection, "prepare_threshold": 5},
+        "OPTIONS": {
+            "connect_timeout": 5,
+            **_connection,
+            "prepare_threshold": 5,
+            # Whatever the server's default: what is read under a lock must include all that was committed meanwhile.
+            "isolation_level": IsolationLevel.READ_COMMITTED,
+        },
         # Threads are few and each keeps its connection, which costs less than a pool.
         "CONN_MAX_AGE": None,
     }

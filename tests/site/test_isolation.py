@@ -1,0 +1,29 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection
+
+from approvals.identity import authority
+from approvals.proposals.change import Change
+from audit import sql
+
+WAITING = "SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+
+
+def version_held():
+    try:
+        with Change() as change:
+            return change.version
+    finally:
+        connection.close()
+
+
+@pytest.mark.usefixtures("console")
+def test_a_change_sees_the_amendment_it_waited_for_whatever_the_databases_default(maintenance):
+    maintenance.execute("ALTER DATABASE countersign SET default_transaction_isolation = 'repeatable read'")
+    with ThreadPoolExecutor(1) as other:
+        with authority.Amendment():
+            held = other.submit(version_held)
+            while not held.done() and not sql.rows(WAITING):
+                pass
+        assert held.result() == authority.version()
