@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import IO
@@ -17,6 +18,7 @@ from audit import sql
 
 _MOST_IN_A_TURN = 100
 _PATIENCE_SECONDS = 0.1  # a turn that waits for a lock or a source holds up the next no longer than this
+_MOST_TURNS = 6  # at once, and fewer than there are threads, so that claims and outcomes still find one
 
 _Answer = asyncio.Future[HttpResponseBase]
 
@@ -51,6 +53,7 @@ class Turns:
         self._side = side
         self._queue: deque[tuple[_Answer, Message, IO[bytes]]] = deque()
         self._serving: asyncio.Task[None] | None = None
+        self._room = asyncio.Semaphore(_MOST_TURNS)
 
     def respond(self, scope: Message, body: IO[bytes]) -> _Answer:
         answer = asyncio.get_running_loop().create_future()
@@ -61,13 +64,15 @@ class Turns:
     async def _serve(self) -> None:
         loop = asyncio.get_running_loop()
         while self._queue:
+            await self._room.acquire()  # first, or small turns would pile up faster than a slow source answers them
             turn = [self._queue.popleft() for _ in range(min(len(self._queue), _MOST_IN_A_TURN))]
             taken = loop.run_in_executor(self._side.threads, self._take, loop, turn)
+            taken.add_done_callback(lambda _: self._room.release())
             await asyncio.wait([taken], timeout=_PATIENCE_SECONDS)
         self._serving = None
 
     def _take(self, loop: asyncio.AbstractEventLoop, turn: list[tuple[_Answer, Message, IO[bytes]]]) -> None:
-        jobs = {answer: partial(self._side.handle, scope, body) for answer, scope, body in turn}
+        jobs = {answer: partial(self._attempt, scope, body) for answer, scope, body in turn}
         try:
             sql.drop_dead_connection()
             for ended in together.take_turn(jobs):
@@ -75,8 +80,14 @@ class Turns:
         except Exception as error:
             loop.call_soon_threadsafe(_deliver, dict.fromkeys(jobs, error))
 
+    def _attempt(self, scope: Message, body: IO[bytes]) -> HttpResponseBase | Exception:
+        try:
+            return self._side.handle(scope, body)
+        except Exception as error:  # raised, it would end the turn for everyone
+            return error
 
-def _deliver(ended: dict[_Answer, HttpResponseBase] | dict[_Answer, Exception]) -> None:
+
+def _deliver(ended: Mapping[_Answer, HttpResponseBase | Exception]) -> None:
     for answer, response in ended.items():
         if answer.done():
             continue
