@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from countersign import arguments, calls
 from countersign.clients import Client
 from countersign.errors import Mismatch, NotRun, Pending, Refused
-from countersign.gating import Call
+from countersign.gating import ACTION, Call
 from countersign.results import JSON, Proposal, Status
 from countersign.wire import Deadline, Flow
 
@@ -92,12 +92,22 @@ def _clear(event: JSON, deadline: Deadline) -> Flow[JSON]:
 
 def _report(event: JSON) -> Flow[JSON]:
     _, earlier = yield from _history(event)
-    claimed = [each for each in earlier if each.next == "report"]
+    claimed = [each for each in earlier if each.next == "report"] or (yield from _claimed_elsewhere(event))
     if claimed and event["hook_event_name"] == _AFTER:
         yield from calls.report(claimed[-1], "succeeded")
     elif claimed and not event.get("is_interrupt"):
         yield from calls.report(claimed[-1], "failed", detail="The tool ended in an error. It may have acted in part.")
     return {}
+
+
+def _claimed_elsewhere(event: JSON) -> Flow[list[Proposal]]:
+    """After a `cd` the event names the new directory, so the call is known by its input, if no other has it."""
+    call = arguments.shown({"tool": event["tool_name"], "arguments": event["tool_input"]})
+    unreported, alike = (yield from calls.proposals(Status.EXECUTING, Status.INDETERMINATE)), []
+    for each in unreported.proposals:
+        if each.reply["action"] == ACTION and arguments.same((yield from calls.document(each))["parameters"], call):
+            alike.append(each)
+    return alike if len(alike) == 1 and not unreported.before else []
 
 
 def _history(event: JSON) -> Flow[tuple[str, list[Proposal]]]:

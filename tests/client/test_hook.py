@@ -121,3 +121,13 @@ def test_what_the_agent_filed_under_the_hooks_key_allows_nothing(countersign, ev
     key, call = key_of("hook", [*event.values()], 0), {"tool": "Bash", "arguments": event["tool_input"]}
     countersign.approve(countersign.client.propose("tool.call", call, key=key, rationale="Working directory: /tmp"))
     assert "key_reused" in ask(event)
+
+
+@pytest.mark.parametrize(("other", "status"), [("ls", "succeeded"), ("rm -r build", "executing")])
+def test_a_command_that_changes_directory_is_reported_unless_it_could_be_another(countersign, event, other, status):
+    event["tool_input"]["description"] = fresh()
+    beside = event | {"session_id": fresh(), "tool_input": event["tool_input"] | {"command": other}}
+    with countersign.reviewing() as seen:
+        assert all(ask(each).startswith("allow") for each in (event, beside))
+    run(event | {"cwd": "/srv/shop/build"}, "PostToolUse")
+    assert [countersign.client.get(each).status for each in seen] == [status, "executing"]
