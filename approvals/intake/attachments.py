@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from approvals import refusals, text
 from approvals.identity import people
 from approvals.intake.models import Attachment
+from approvals.operations import rates
 from audit.log import Transaction
 from audit.proof import kinds
 from audit.proof.canonical import JSON
@@ -28,6 +29,7 @@ def upload(raw: bytes, *, actor: str, name: str, media_type: str) -> Attachment:
         raise refusals.Invalid((("file",), "The file is empty."))
     if not _MEDIA_TYPE.fullmatch(media_type := media_type.lower()):
         media_type = "application/octet-stream"
+    rates.UPLOADS.spend(actor)
     with Transaction() as log:
         attachment = Attachment.objects.create(
             id=people.new_id("attachment"),

@@ -30,6 +30,7 @@ class Rate(NamedTuple):
 
 
 ENTRANCE = Rate("too_many_attempts", 120, "requests to sign in or enrol from one address")
+UPLOADS = Rate("too_many_uploads", 300, "uploads")
 REFUSALS = Rate("too_many_refusals", 600, "refused requests")
 
 

@@ -53,7 +53,11 @@ class Front:
         scope["query_string"] = scope["query_string"].decode(errors="replace").encode()
         limit = attachments.MAX_REQUEST_BYTES if path in _UPLOADS else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         with SpooledTemporaryFile(2**21) as body:
-            size = await _read(scope, receive, body, limit) if scope["method"] == "POST" else 0
+            try:
+                size = await _read(scope, receive, body, limit) if scope["method"] == "POST" else 0
+            except OSError:  # no room on disk for an upload
+                await _send(problems.response(problems.unavailable()), send)
+                return
             if size is None:
                 return
             # Django refuses a body by its declared length, so that has to be the true one.

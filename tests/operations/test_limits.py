@@ -47,6 +47,13 @@ def test_behind_a_proxy_each_address_has_its_own_rate(console, nearly_spent, con
     assert [begin("192.0.2.1"), begin("unreadable")] == [200, 200]
 
 
+def test_uploads_have_a_rate(agent, nearly_spent):
+    agent.upload(b"first")
+    nearly_spent(rates.UPLOADS)
+    ok(agent.upload(b"last"), 201)
+    refused(agent.upload(b"one more"), 429, "too_many_uploads")
+
+
 def test_refusals_cannot_fill_the_log_or_hide_a_claim_of_authority(console, agent, nearly_spent):
     agent.send(transfer("0"))
     nearly_spent(rates.REFUSALS)
@@ -95,4 +102,6 @@ def test_every_way_in_refuses_just_past_its_size_and_nesting_under_a_memory_cap(
         form = {"proposal": "0" * 32, "outcome": "failed", "evidence": "The bank said so."}
         for path in ("/execution/settle", "/execution/sepa/reports"):
             assert treasurer.upload(path, bytes(25 * MB + 1), **form).status_code == 413, path
+        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (2 * MB, 2 * MB))  # as if the disk were full
+        refused(agent.upload(bytes(2 * MB + 2**16)), 503, "unavailable")
         agent.propose()
