@@ -27,6 +27,8 @@ def take(target: Path) -> None:
     """Safe while the console runs."""
     if target.exists():
         raise Failed(f"{target} exists already. Choose another name.")
+    if not target.parent.is_dir():
+        raise Failed(f"There is no folder {target.parent}.")
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         copy = Path(scratch)
         # The queue is left out: it holds only calls to wake up, and belongs to whichever role runs Celery.
@@ -71,7 +73,15 @@ def _settings_in(folder: Path) -> list[str]:
 def _unpack(source: Path, copy: Path) -> None:
     try:
         with tarfile.open(source, "r:") as archive:
-            archive.extractall(copy, filter="data")
+            # Not extractall: before Python 3.11.4, as on Debian 12, it has no filter to keep it inside the folder.
+            for member in archive:
+                path = copy / member.name
+                if not path.resolve().is_relative_to(copy.resolve()) or not (member.isfile() or member.isdir()):
+                    raise Failed(f"{source} is not a backup: {member.name!r} is no plain file inside it.")
+                if content := archive.extractfile(member):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    with path.open("wb") as file:
+                        shutil.copyfileobj(content, file)
     except tarfile.TarError as error:
         raise Failed(f"{source} is damaged, or is not a backup: {error}") from None
     if missing := [name for name in (_DUMP, *_IDENTITY, authority.SUBJECT) if not (copy / name).is_file()]:

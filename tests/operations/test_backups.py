@@ -110,6 +110,8 @@ def test_what_would_do_harm_is_refused(console, file, lose_database, tmp_path, c
     call_command("backup", file)
     with pytest.raises(CommandError, match="exists already"):
         call_command("backup", file)
+    with pytest.raises(CommandError, match="no folder"):
+        call_command("backup", tmp_path / "absent" / "file")
     with pytest.raises(CommandError, match="not empty"):
         call_command("restore", file)
     lose_database()
@@ -118,6 +120,14 @@ def test_what_would_do_harm_is_refused(console, file, lose_database, tmp_path, c
     for name, words in {"cut": "damaged", "empty": "lacks database", "missing": "No such file"}.items():
         with pytest.raises(CommandError, match=words):
             call_command("restore", tmp_path / name)
+    for name, kind in {"../stray": tarfile.REGTYPE, f"{data}/stray": tarfile.REGTYPE, "link": tarfile.SYMTYPE}.items():
+        member = tarfile.TarInfo(name)
+        member.type = kind
+        with tarfile.open(tmp_path / "odd", "w") as archive:
+            archive.addfile(member)
+        with pytest.raises(CommandError, match="no plain file"):
+            call_command("restore", tmp_path / "odd")
+    assert not (data / "stray").exists()
     (data / "leaves").write_bytes(bytes(32))
     with pytest.raises(CommandError, match="another way"):
         call_command("restore", file)
