@@ -4,6 +4,7 @@ import resource
 import statistics
 import tempfile
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -34,11 +35,12 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
     environment = {"DATABASE_URL": postgres.url}
     demo = Demo(folder / "demo", "--empty", f"--bank={stub}/", "--bank-deduplicates", environment=environment)
     console = systems.Countersign(http, running.enter_context(demo))
-    runs = {
-        "Countersign, 25 to a signature": partial(cycles.throughput, console, at_once=4, to_a_decision=25),
-        "Countersign, the same in bulk": partial(cycles.bulk_throughput, console, at_once=4, to_a_decision=25),
-        "Countersign, one signature each": partial(cycles.throughput, console, at_once=8),
-    }
+    runs: dict[str, Callable[[int], Awaitable[float]]] = {}
+    for n in (100, 200):
+        shape = {"at_once": n // 25, "to_a_decision": 25}
+        runs[f"25 to a signature, {n} at once"] = partial(cycles.throughput, console, **shape)
+        runs[f"the same in bulk, {n} at once"] = partial(cycles.bulk_throughput, console, **shape)
+    runs["one signature each, 32 at once"] = partial(cycles.throughput, console, at_once=32)
     waits: dict[str, tuple[systems.System, dict[str, str]]] = {
         "Countersign, to the decision known": (console, {"until": "decided"}),
         "Countersign, to the result known": (console, {}),
@@ -48,7 +50,7 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
             connection.execute(f"CREATE DATABASE {name}")
         url = postgres.url.replace("/countersign?", f"/{name}?")
         peer = systems.Peer(http, running.enter_context(systems.peer(name, url, stub)))
-        runs |= {f"{name}, {n} at once": partial(cycles.throughput, peer, at_once=n) for n in (8, 32, 100)}
+        runs |= {f"{name}, {n} at once": partial(cycles.throughput, peer, at_once=n) for n in (8, 32, 100, 200)}
         waits[f"{name}, to the result known"] = (peer, {})
 
     rates = defaultdict(list)
