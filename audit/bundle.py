@@ -37,7 +37,7 @@ def _attempt(proposal: str, for_agent: bool, since: int | None) -> JSON | None:
     own = [orjson.loads(raw) for raw in raws.values()]
     actors = {entry["actor"] for entry in own if entry["kind"] in record.ESSENTIAL - {kinds.ERASED.name}}
     raws |= _entries(actors, _OF_ACTORS, size)
-    raws |= _entries([kinds.CONSOLE], [kinds.FOUNDED.name, kinds.RESTORED.name], size)
+    raws |= _entries([kinds.CONSOLE], [kinds.FOUNDED.name, kinds.KEY_ROTATED.name, kinds.RESTORED.name], size)
 
     gathered, withheld = _contents(proposal, [orjson.loads(raw) for raw in raws.values()], for_agent)
     erasures = _entries({erasure.about for erasure in gathered.erased.values()}, [kinds.ERASED.name], size)

@@ -8,9 +8,10 @@ from django.conf import settings
 from audit import alarms, keys, log, marks, sql, tree
 from audit.proof import merkle
 from audit.proof.merkle import HASH_SIZE
-from audit.proof.notes import Checkpoint
+from audit.proof.notes import Checkpoint, Signer
 
 BEHIND = "the log is shorter than its checkpoint"
+HAND_OVER = "hand-over-"  # and the id of the key that was retired
 _FILE = "checkpoint"
 _LEAVES = "leaves"  # the hash of every signed leaf, so that the tree outlives a restore
 
@@ -48,6 +49,16 @@ def advance() -> str:
             _keep_leaves(edge.size)
             marks.store(_FILE, note)
         return note
+
+
+def hand_over(successor: Signer) -> None:
+    """Has both keys sign the newest checkpoint, so that either can go on from it, and keeps a copy for good."""
+    with held_still():
+        signer = keys.log_signer()
+        text = signer.verifier_key.open(newest() or "")
+        note = signer.sign(text) + successor.sign(text).removeprefix(f"{text}\n")
+        marks.store(f"{HAND_OVER}{signer.verifier_key.id.hex()}", note)
+        marks.store(_FILE, note)
 
 
 def _check_extends(edge: merkle.Frontier, signed: Checkpoint) -> None:

@@ -1,6 +1,11 @@
 """Migration operations that make PostgreSQL itself keep a table's promises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.db.migrations import RunSQL
+
+from audit import sql
 
 
 def trigger(table: str, name: str, definition: str) -> RunSQL:
@@ -16,3 +21,14 @@ def trigger(table: str, name: str, definition: str) -> RunSQL:
 
 def refuse(table: str, operations: str = "UPDATE OR DELETE OR TRUNCATE") -> RunSQL:
     return trigger(table, "refuse", f"BEFORE {operations} ON {{table}} EXECUTE FUNCTION audit_refuse()")
+
+
+@contextmanager
+def lifted(table: str) -> Iterator[None]:
+    """Lets the table's owner past `refuse`. Use it inside a transaction, so that no one else sees the guard down."""
+    guarded = sql.rows("SELECT FROM pg_trigger WHERE tgrelid = %s::text::regclass AND tgname = 'refuse'", table)
+    if guarded:
+        sql.rows(f"ALTER TABLE {table} DISABLE TRIGGER refuse")
+    yield
+    if guarded:
+        sql.rows(f"ALTER TABLE {table} ENABLE ALWAYS TRIGGER refuse")

@@ -2,6 +2,8 @@
 
 import hashlib
 import hmac
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -12,10 +14,29 @@ from audit.proof.notes import Signer
 
 
 def mac(purpose: str, *values: Any) -> str:
-    """A value that takes the console's secret to compute, and differs for every purpose."""
-    message = orjson.dumps([purpose, *values], option=orjson.OPT_SORT_KEYS)
-    keyed = _keyed(settings.CONSOLE_SECRET).copy()
-    keyed.update(message)
+    """A value that takes the console's secret to compute, differs for every purpose, and changes with a rotation."""
+    # With both, so that a wrong naming secret fits no seal and stops the start, before it can give a payment a new id.
+    return _derive(settings.CONSOLE_SECRET + settings.NAMING_SECRET, purpose, *values)
+
+
+def name(purpose: str, *values: Any) -> str:
+    """A value that no outsider can guess, and that is the same for as long as the console lasts."""
+    return _derive(settings.NAMING_SECRET, purpose, *values)
+
+
+@contextmanager
+def sealing_with(secret: bytes) -> Iterator[None]:
+    """For the whole process, and so only for a rotation, which runs alone."""
+    before, settings.CONSOLE_SECRET = settings.CONSOLE_SECRET, secret
+    try:
+        yield
+    finally:
+        settings.CONSOLE_SECRET = before
+
+
+def _derive(secret: bytes, *values: Any) -> str:
+    keyed = _keyed(secret).copy()
+    keyed.update(orjson.dumps(values, option=orjson.OPT_SORT_KEYS))
     return keyed.hexdigest()
 
 

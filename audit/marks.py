@@ -28,7 +28,12 @@ def store(name: str, text: str) -> None:
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path(name))
-    folder = os.open(settings.DATA_DIR, os.O_RDONLY)
+    sync(settings.DATA_DIR)
+
+
+def sync(directory: Path) -> None:
+    """Puts a rename on disk."""
+    folder = os.open(directory, os.O_RDONLY)
     try:
         os.fsync(folder)
     finally:

@@ -35,7 +35,7 @@ class Report(refusals.Schema):
 
 
 def claim(id: str, *, actor: str, idempotency_key: str) -> Claim:
-    key = keys.mac("claim", actor, idempotency_key)
+    key = keys.name("claim", actor, idempotency_key)
     access.read_own(id, actor=actor)
     consulted = consult("id = %s AND status = 'authorized'", id, limit=1)
     with Change() as change:

@@ -49,7 +49,7 @@ def place_all() -> None:
 
 def cursor_of(item: Item) -> str:
     """Names the change as well as its place, which a restored database may give to another."""
-    return f"{item.place}-{keys.mac('feed', item.proposer, item.proposal, item.status, item.at.timestamp())[:12]}"
+    return f"{item.place}-{keys.name('feed', item.proposer, item.proposal, item.status, item.at.timestamp())[:12]}"
 
 
 def place_of(cursor: str) -> int:

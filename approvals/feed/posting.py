@@ -35,7 +35,7 @@ class Attempt(NamedTuple):
 
 
 def message_id(webhook: Webhook, item: Item) -> str:
-    return f"msg_{keys.mac('webhook message', webhook.id, changes.cursor_of(item))[:32]}"
+    return f"msg_{keys.name('webhook message', webhook.id, changes.cursor_of(item))[:32]}"
 
 
 def post_all(webhook: Webhook, items: Sequence[Item]) -> list[Attempt]:

@@ -26,7 +26,7 @@ from audit.proof.statuses import Status
 
 def key_of(idempotency_key: str, *, actor: str) -> str:
     """Also a new proposal's id. Being derived, it is the same again after a database is restored."""
-    return keys.mac("idempotency", actor, idempotency_key)[:32]
+    return keys.name("idempotency", actor, idempotency_key)[:32]
 
 
 class Request:
@@ -43,7 +43,7 @@ class Request:
     ) -> None:
         self.actor, self.revises, self._body = actor, revises, body
         self.key = key_of(idempotency_key, actor=actor)
-        self.digest = keys.mac("request", revises, canonical.digest(canonical.dumps(body)))
+        self.digest = keys.name("request", revises, canonical.digest(canonical.dumps(body)))
         self.readings: sources.Readings = {}
         self._read(version)
 

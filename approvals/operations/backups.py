@@ -15,7 +15,8 @@ from approvals.identity import authority
 from audit import checkpoints, marks, sql
 
 _DUMP = "database"
-_IDENTITY = ("secrets/console", "secrets/log-key", "secrets/log-origin")
+_IDENTITY = ("secrets/names", "secrets/log-origin")
+_ROTATED = ("secrets/console", "secrets/log-key")
 _JOURNAL, _LEAVES, _CHECKPOINT = "sent", "leaves", "checkpoint"
 
 
@@ -65,9 +66,8 @@ def restore(source: Path) -> None:
 
 def _settings_in(folder: Path) -> list[str]:
     """Not console.env: it would point a restored copy at the original's database."""
-    return [
-        str(path.relative_to(folder)) for path in [*folder.glob("secrets/*"), *folder.glob("*.yaml")] if path.is_file()
-    ]
+    patterns = ("secrets/*", "*.yaml", f"{checkpoints.HAND_OVER}*")
+    return [str(path.relative_to(folder)) for pattern in patterns for path in folder.glob(pattern) if path.is_file()]
 
 
 def _unpack(source: Path, copy: Path) -> None:
@@ -84,14 +84,19 @@ def _unpack(source: Path, copy: Path) -> None:
                         shutil.copyfileobj(content, file)
     except tarfile.TarError as error:
         raise Failed(f"{source} is damaged, or is not a backup: {error}") from None
-    if missing := [name for name in (_DUMP, *_IDENTITY, authority.SUBJECT) if not (copy / name).is_file()]:
+    if missing := [name for name in (_DUMP, *_IDENTITY, *_ROTATED, authority.SUBJECT) if not (copy / name).is_file()]:
         raise Failed(f"{source} is not a whole backup: it lacks {', '.join(missing)}.")
 
 
 def _merge(copy: Path) -> None:
     """Adds to the data folder what it lacks, and takes nothing from it."""
-    if any(marks.path(name).exists() and not _begins_with(marks.path(name), copy / name) for name in _IDENTITY):
+    if _differs(copy, _IDENTITY):
         raise Failed(f"{settings.DATA_DIR} holds the keys of another console. Restore into a new folder.")
+    if _differs(copy, _ROTATED):
+        raise Failed(
+            f"A rotation lies between this backup and {settings.DATA_DIR}. "
+            f"Restore into a new folder, with a copy of the file {_JOURNAL} in it."
+        )
     with checkpoints.held_still():
         if not _begins_with(marks.path(_LEAVES), copy / _LEAVES):
             if not _begins_with(copy / _LEAVES, marks.path(_LEAVES)):
@@ -109,6 +114,10 @@ def _merge(copy: Path) -> None:
         if not marks.path(name).exists():
             _put(copy / name, marks.path(name))
     marks.raise_to(authority.SUBJECT, int((copy / authority.SUBJECT).read_text()))
+
+
+def _differs(copy: Path, names: tuple[str, ...]) -> bool:
+    return any(marks.path(name).exists() and not _begins_with(marks.path(name), copy / name) for name in names)
 
 
 def _begins_with(whole: Path, start: Path) -> bool:

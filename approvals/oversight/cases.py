@@ -37,7 +37,7 @@ _SAVE = f"""
 
 
 def upload_key(uploader: str, file: JSON) -> str:
-    return keys.mac("upload", uploader, file["name"], file["digest"])[:32]
+    return keys.name("upload", uploader, file["name"], file["digest"])[:32]
 
 
 @dataclass

@@ -33,7 +33,7 @@ def note(agent: str, claimed: Mapping[str, Any], now: datetime) -> str:
     if not (claimed.get("model") or "").strip():
         return MISSING
     parts = claimed["model"], digest_of(claimed.get("prompt")), digest_of(claimed.get("tools"))
-    id = f"profile-{keys.mac('profile', agent, *parts)[:24]}"
+    id = f"profile-{keys.name('profile', agent, *parts)[:24]}"
     sql.rows(
         "INSERT INTO persona_profile (id, agent, model, prompt, tools, first_seen_at)"
         " VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",

@@ -51,7 +51,7 @@ class Persona(NamedTuple):
 
 
 def id_of(name: str, *, actor: str) -> str:
-    return f"run-{keys.mac('run', actor, name)[:24]}"
+    return f"run-{keys.name('run', actor, name)[:24]}"
 
 
 def find(name: str, *, actor: str) -> Run | None:
@@ -65,8 +65,8 @@ def append(body: Any, *, actor: str, idempotency_key: str) -> tuple[str, bool]:
     """The run's name, and whether the step is new."""
     step = refusals.validate(Step, body)
     key, request = (
-        keys.mac("step", actor, idempotency_key)[:32],
-        keys.mac("step", canonical.digest(canonical.dumps(body))),
+        keys.name("step", actor, idempotency_key)[:32],
+        keys.name("step", canonical.digest(canonical.dumps(body))),
     )
     with Change() as change:
         sql.lock(totals.by_agent(actor))

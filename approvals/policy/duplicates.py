@@ -32,7 +32,7 @@ _NEWEST = f"""
 def key_of(transfer: Gist) -> str:
     """A reference counts as the same whatever its case, spacing and punctuation."""
     parts = transfer.iban, transfer.amount, transfer.currency, _WORDS.findall(transfer.reference.casefold())
-    return keys.mac("twin", *parts)[:32] if transfer.amount else ""
+    return keys.name("twin", *parts)[:32] if transfer.amount else ""
 
 
 class Twins:

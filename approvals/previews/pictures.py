@@ -4,7 +4,7 @@ import hmac
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 import pydantic
@@ -76,9 +76,23 @@ def image(digest: str, number: int) -> bytes | None:
     if not (preview := of([digest]).get(digest)) or not 0 < number <= len(preview.sizes):
         return None
     page = Page.objects.filter(preview=digest, number=number).first()
-    if not page or not hmac.compare_digest(page.seal.encode(), _seal(digest, number, bytes(page.image)).encode()):
+    if not page or not _is_intact(page):
         raise alarms.Tampered(digest, "the preview of an attachment was changed outside the console")
     return bytes(page.image)
+
+
+def reseal(secret: bytes) -> Iterator[bool]:
+    """Moves each page's seal to a new secret, and says of each whether it was whole. A broken one is left."""
+    for page in Page.objects.iterator(20):
+        if whole := _is_intact(page):
+            with keys.sealing_with(secret):
+                page.seal = _seal(page.preview_id, page.number, bytes(page.image))
+            page.save(update_fields=["seal"])
+        yield whole
+
+
+def _is_intact(page: Page) -> bool:
+    return hmac.compare_digest(page.seal.encode(), _seal(page.preview_id, page.number, bytes(page.image)).encode())
 
 
 def _seal(digest: str, number: int, image: bytes) -> str:

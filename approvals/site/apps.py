@@ -5,6 +5,8 @@ from django.apps import AppConfig
 from django.conf import settings
 from django.core import checks
 
+from approvals.site import folder
+
 # As a browser writes it, since a passkey's signature covers those very characters.
 _ORIGIN = re.compile(
     r"(https://([a-z0-9-]+\.)*[a-z][a-z0-9-]*(?!:443$)|http://localhost(?!:80$))(:[1-9][0-9]{0,4})?",
@@ -16,11 +18,15 @@ class SiteConfig(AppConfig):
 
     def ready(self) -> None:
         checks.register(check_secrets, "countersign")
+        checks.register(check_rotation, "countersign")
         checks.register(check_origin, "countersign")
 
 
 def check_secrets(**_: Any) -> list[checks.CheckMessage]:
-    if len(settings.CONSOLE_SECRET) == len(settings.LOG_KEY) == 32 and settings.LOG_ORIGIN:
+    if (
+        len(settings.CONSOLE_SECRET) == len(settings.NAMING_SECRET) == len(settings.LOG_KEY) == 32
+        and settings.LOG_ORIGIN
+    ):
         return []
     return [
         checks.Error(
@@ -28,6 +34,14 @@ def check_secrets(**_: Any) -> list[checks.CheckMessage]:
             hint="Set COUNTERSIGN_DATA_DIR to the console's data folder, or make one with `countersign init`.",
             id="countersign.E001",
         )
+    ]
+
+
+def check_rotation(**_: Any) -> list[checks.CheckMessage]:
+    return [
+        checks.Error("A rotation is unfinished.", hint=f"Run `countersign rotate {what}` again.", id="countersign.E003")
+        for what in folder.ROTATED
+        if folder.successor(settings.DATA_DIR, what).exists()
     ]
 
 

@@ -16,6 +16,7 @@ _HELP = """Countersign: an approval console for AI agents.
   countersign doctor      look the installation over, and say what to mend
   countersign backup      write the database and the keys to one file
   countersign restore     bring a console back from that file
+  countersign rotate      replace the log's key or the console's secret
   countersign verify      check an evidence bundle or a log export, offline
   countersign witness     follow a console's checkpoints from another machine
   countersign help        list every other command

@@ -6,6 +6,7 @@ from pathlib import Path
 
 VARIABLE = "COUNTERSIGN_DATA_DIR"
 SETTINGS_FILE = "console.env"
+ROTATED = {"log-key": "log-key", "secret": "console"}  # what `countersign rotate` calls it, and its file
 
 
 def default() -> Path:
@@ -29,6 +30,7 @@ def make_secrets(folder: Path) -> None:
     (folder / "secrets").mkdir(mode=0o700, parents=True, exist_ok=True)
     fresh = {
         "console": secrets.token_hex(32),
+        "names": secrets.token_hex(32),
         "log-key": secrets.token_hex(32),
         "metrics": secrets.token_urlsafe(32),
         "log-origin": f"countersign/{secrets.token_hex(8)}",
@@ -36,6 +38,11 @@ def make_secrets(folder: Path) -> None:
     for name, value in fresh.items():
         if not (folder / "secrets" / name).exists():
             write_private(folder / "secrets" / name, value + "\n")
+
+
+def successor(folder: Path, what: str) -> Path:
+    """Where a new key waits for as long as its rotation is unfinished."""
+    return folder / "secrets" / f"{ROTATED[what]}.next"
 
 
 def read_secret(folder: Path, name: str) -> str:

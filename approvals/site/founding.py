@@ -1,4 +1,4 @@
-"""The log's first entry ties a database to the data folder that holds its keys."""
+"""The log's first entry, or its last hand-over, ties a database to the data folder that holds its keys."""
 
 import secrets
 from collections.abc import Iterable
@@ -39,10 +39,10 @@ def add_founder(log: Amendment, name: str, roles: Iterable[str], *, secret: str 
 
 
 def is_founded() -> bool:
-    events = timeline.newest(1, named=[kinds.FOUNDED.name])
+    events = timeline.newest(1, named=[kinds.FOUNDED.name, kinds.KEY_ROTATED.name])
     if events and (events[0].body or {}).get("verifier_key") != str(keys.log_signer().verifier_key):
         raise WrongFolder(
             f"This database belongs to another console than the keys in {settings.DATA_DIR}. "
-            "Use the data folder that it was set up with, or an empty database."
+            "Use its own data folder, as the last rotation left it, or an empty database."
         )
     return bool(events)

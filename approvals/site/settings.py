@@ -45,6 +45,7 @@ RP_ID = urlsplit(ORIGIN).hostname or ""
 SANDBOX_BANK: str = env("COUNTERSIGN_SANDBOX_BANK", default="")
 
 CONSOLE_SECRET = _key("console")
+NAMING_SECRET = _key("names")
 LOG_KEY = _key("log-key")
 LOG_ORIGIN = folder.read_secret(DATA_DIR, "log-origin")
 SECRET_KEY = hmac.new(CONSOLE_SECRET, b"django", hashlib.sha256).hexdigest() if CONSOLE_SECRET else ""

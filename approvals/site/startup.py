@@ -56,7 +56,9 @@ def _check_folder() -> None:
     for person in people:
         person.reseal()
     if people and not any(person.seal in stored for person in people):
-        raise founding.WrongFolder(f"{settings.DATA_DIR}/secrets/console is not the secret that sealed this database.")
+        raise founding.WrongFolder(
+            f"{settings.DATA_DIR}/secrets/console, or secrets/names, is not the secret that sealed this database."
+        )
     if not marks.read(authority.SUBJECT) and not checkpoints.newest():
         raise founding.WrongFolder(
             f"{settings.DATA_DIR} has this console's secrets, but not its record of what was signed and sent. "

@@ -3,10 +3,11 @@
 import argparse
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-from audit.proof.notes import InvalidNote, VerifierKey
+from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 
 
 def add_key(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +18,18 @@ def add_key(parser: argparse.ArgumentParser) -> None:
         metavar="VERIFIER_KEY",
         help="the console's verifier key (NAME+ID+KEY), or a file that holds it. Get it by a way that you trust",
     )
+    parser.add_argument(
+        "--former-key",
+        type=_key,
+        metavar="VERIFIER_KEY",
+        help="after a rotation: the key that signed the checkpoint you kept. It counts for nothing else",
+    )
+
+
+def kept_checkpoint(note: str, key: VerifierKey, former: VerifierKey | None) -> Checkpoint:
+    with suppress(InvalidNote):
+        return Checkpoint.open(note, former or key)
+    return Checkpoint.open(note, key)
 
 
 def text_of(given: str) -> str:

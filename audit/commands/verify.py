@@ -34,7 +34,8 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--since", metavar="CHECKPOINT", help="a file with an earlier checkpoint, which it must extend")
     options = parser.parse_args(arguments)
     try:
-        since = Checkpoint.open(terminal.text_of(options.since).strip() + "\n", options.key) if options.since else None
+        kept = options.since and terminal.text_of(options.since).strip() + "\n"
+        since = terminal.kept_checkpoint(kept, options.key, options.former_key) if kept else None
         with options.file.open("rb") as file:
             findings = list(_verify(file, options.key, since))
     except InvalidNote as error:

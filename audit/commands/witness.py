@@ -31,10 +31,10 @@ class Unreachable(Exception):
 
 
 class Witness:
-    def __init__(self, url: str, key: VerifierKey, state: Path) -> None:
+    def __init__(self, url: str, key: VerifierKey, state: Path, former: VerifierKey | None = None) -> None:
         self._url, self._key, self._state = url.rstrip("/"), key, state
         self._http = urllib3.PoolManager(timeout=20, retries=False)
-        self.held = Checkpoint.open(state.read_text(encoding="utf-8"), key) if state.exists() else None
+        self.held = terminal.kept_checkpoint(state.read_text(encoding="utf-8"), key, former) if state.exists() else None
 
     def look(self) -> str:
         """Returns the newest checkpoint, once it is known to extend the one held and has taken its place."""
@@ -98,9 +98,12 @@ def main(arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     if not options.url.startswith(("http://", "https://")):
         parser.error("give the console's whole address, such as https://countersign.example.org")
+    if options.former_key and not (options.state and options.state.exists()):
+        parser.error("with --former-key, give --state the file that holds the checkpoint from before")
     state = options.state or Path(f"witness-{options.key.id.hex()}.txt")
     try:
-        return _watch(Witness(options.url, options.key, state), options, state.with_name(f"{state.name}.alarm"))
+        witness = Witness(options.url, options.key, state, options.former_key)
+        return _watch(witness, options, state.with_name(f"{state.name}.alarm"))
     except (InvalidNote, UnicodeDecodeError):
         parser.error(f"{state} does not hold a checkpoint of this log")
     except OSError as error:

@@ -68,6 +68,7 @@ def _follow(bundle: JSON, key: VerifierKey, checkpoint: Checkpoint) -> Proven:
         if assessment := found.read(digest, formats.ASSESSMENT):
             found.read(assessment["policy"], formats.POLICY)
     found.check_all_used()
+    record.check_key()
     record.check_erasures()
     withheld, erased = (Counter(found.used[digest] for digest in bundle[part]) for part in ("withheld", "erased"))
     return Proven(checkpoint, record, record.courses[bundle["proposal"]], len(bundle["entries"]), withheld, erased)

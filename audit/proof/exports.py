@@ -70,6 +70,7 @@ def _verify(lines: Iterable[bytes], record: Record, key: VerifierKey, since: Che
         raise Flaw(f"It is cut short: it has {tree.size:,} of the {checkpoint.size:,} entries that were signed.")
     if tree.root() != checkpoint.root:
         raise Flaw("Its entries are not those that the checkpoint signs: one was altered, or they were reordered.")
+    record.check_key()
     record.check_erasures()
     record.check_losses()
     try:

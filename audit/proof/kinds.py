@@ -41,6 +41,14 @@ RESTORED = define(
     "lost_from lost_to",
     notable=True,
 )
+KEY_ROTATED = define(
+    "console.key_rotated", "The operator handed the log over to the key {verifier_key}", "former_key verifier_key"
+)
+SECRET_ROTATED = define(
+    "console.secret_rotated",
+    "The operator replaced the console's secret. Rows sealed again: {resealed}. Left broken: {broken}",
+    "secret_id resealed broken",
+)
 PERSON_ADDED = define("person.added", "{actor} added {subject}", "name email")
 PERSON_INVITED = define("person.invited", "{actor} invited {subject} to create a passkey", "expires_at")
 SIGNED_IN = define("person.signed_in", "{actor} signed in", "passkey")

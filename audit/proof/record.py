@@ -16,7 +16,7 @@ _ASSESSING = frozenset(kind.name for kind in (kinds.SUBMITTED, kinds.REVISED, ki
 # The proof rests on the bodies of these. They hold only ids, digests and roles, and are never withheld or erased.
 ESSENTIAL = frozenset(
     {kinds.FOUNDED.name, kinds.RESTORED.name, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, kinds.ERASED.name}.union(
-        _FILING, _ASSESSING, pieces.DECISIONS, signers.KINDS
+        {kinds.KEY_ROTATED.name}, _FILING, _ASSESSING, pieces.DECISIONS, signers.KINDS
     )
 )
 
@@ -35,6 +35,7 @@ class Record:
     def __init__(self, key: VerifierKey, checker: Checker, *, forgets: bool = False) -> None:
         """One that `forgets` drops each proposal when it ends, so that a whole log fits in memory."""
         self._key, self._forgets = key, forgets
+        self._named_key = ""
         self._owners: dict[str, str] = {}
         self._unexplained: set[int] = set()
         self.signers = Signers(key.name, checker)
@@ -67,6 +68,10 @@ class Record:
             self._follow_console(name, subject, body, found)
         return entry
 
+    def check_key(self) -> None:
+        if self._named_key != str(self._key):
+            raise Flaw("The console was founded with another key, or last handed its log over to another.")
+
     def expect_erasure(self, digest: str) -> None:
         """Content may be absent as erased only if a later entry records that."""
         self._unexplained.add(_short(digest))
@@ -87,9 +92,11 @@ class Record:
 
     def _follow_console(self, name: str, subject: str, body: JSON, found: Pieces) -> None:
         if name == kinds.FOUNDED.name:
-            if body["verifier_key"] != str(self._key):
-                raise Flaw("The console was founded with another key.")
-            self.founding = body
+            self.founding, self._named_key = body, body["verifier_key"]
+        elif name == kinds.KEY_ROTATED.name:
+            if body["former_key"] != self._named_key:
+                raise Flaw("The log is handed over from a key that did not hold it.")
+            self._named_key = body["verifier_key"]
         elif name == kinds.PERSON_ADDED.name:
             self.names[subject] = body["name"]
         elif name == kinds.AGENT_SET.name:

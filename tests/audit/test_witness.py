@@ -75,3 +75,15 @@ def test_a_console_that_was_cut_back_is_an_alarm(look):
 def test_silence_is_not_an_alarm_and_is_not_borne_for_ever(look, server):
     server.set_app(lambda _, start: start("503 Service Unavailable", []) and [b""])
     assert look() == look("--every", "0.01", "--patience", "0.03") == witness.UNREACHABLE
+
+
+def test_after_a_rotation_it_holds_the_log_to_what_the_former_key_signed(agent, look, state):
+    former, now = Signer(key().name, bytes(32)), Checkpoint.open(checkpoints.advance(), key())
+    options = ("--once", "--former-key", str(former.verifier_key))
+    state.write_text(former.sign(str(now)))
+    agent.propose()
+    with pytest.raises(SystemExit):
+        look()
+    assert look(*options) == look(*options) == look() == 0
+    state.write_text(former.sign(str(Checkpoint(now.origin, now.size, bytes(32)))))
+    assert look(*options) == witness.ALARM

@@ -53,7 +53,7 @@ def test_a_restore_elsewhere_verifies_freezes_and_pays_nothing_twice(
     done = countersign("restore", file, COUNTERSIGN_DATA_DIR=tmp_path / "new")
     assert done.returncode == 0, done.stderr
     configure(DATA_DIR=tmp_path / "new")
-    for name in ("console", "log-key", "log-origin"):
+    for name in ("console", "names", "log-key", "log-origin"):
         assert folder.read_secret(tmp_path / "new", name) == folder.read_secret(data, name)
     startup.check()
     work(bank)

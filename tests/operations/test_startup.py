@@ -47,7 +47,10 @@ def test_another_rp_id_stops_the_start(sound, configure, command):
         call_command(command)
 
 
-@pytest.mark.parametrize(("key", "words"), [("LOG_KEY", "another console"), ("CONSOLE_SECRET", "not the secret")])
+@pytest.mark.parametrize(
+    ("key", "words"),
+    [("LOG_KEY", "another console"), ("CONSOLE_SECRET", "not the secret"), ("NAMING_SECRET", "not the secret")],
+)
 def test_another_consoles_secret_stops_the_start(sound, configure, key, words):
     configure(**{key: secrets.token_bytes(32)})
     keys.log_signer.cache_clear()

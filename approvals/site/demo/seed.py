@@ -33,8 +33,8 @@ CAST = {
 
 
 def _secret(name: str) -> str:
-    """Derived from the console's secret, so that each start can print it again although only its digest is stored."""
-    return keys.mac("demo", name)
+    """Derived from the naming secret, so that each start can print it again although only its digest is stored."""
+    return keys.name("demo", name)
 
 
 def prepare(*, examples: bool) -> JSON:

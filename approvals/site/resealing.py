@@ -1,0 +1,69 @@
+"""Moves every seal in the database to a new secret, in one transaction. A seal that is broken is left as it is."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import compress, islice
+
+from django.apps import apps
+from django.contrib.sessions.models import Session
+from django.db import transaction
+
+from approvals.identity import authority
+from approvals.previews import pictures
+from audit import guards, keys, log, sql, timeline
+from audit.proof import kinds
+from audit.seals import Sealed
+
+_AT_ONCE = 2000
+
+
+class Unsound(Exception):
+    pass
+
+
+@transaction.atomic
+def move_to(secret: bytes) -> None:
+    models = [model for model in apps.get_models() if issubclass(model, Sealed)]
+    version = authority.hold(exclusive=True)
+    sql.rows(f"LOCK TABLE {', '.join(model._meta.db_table for model in models)}")
+    authority.is_sealed.cache_clear()
+    if not authority.is_sound(version):  # sealing the whole again would vouch for whatever was done to it
+        raise Unsound
+    whole = Counter(pictures.reseal(secret))
+    for model in models:
+        with guards.lifted(model._meta.db_table):
+            whole.update(_reseal(model, secret))
+    Session.objects.all().delete()
+    with keys.sealing_with(secret), log.Transaction() as entries:
+        authority.reseal()
+        done = {"secret_id": _id_of(secret), "resealed": whole[True], "broken": whole[False]}
+        entries.record(kinds.SECRET_ROTATED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, **done)
+
+
+def has_moved_to(secret: bytes) -> bool:
+    events = timeline.newest(1, named=[kinds.SECRET_ROTATED.name])
+    return any((event.body or {}).get("secret_id") == _id_of(secret) for event in events)
+
+
+def _id_of(secret: bytes) -> str:
+    with keys.sealing_with(secret):
+        return keys.mac("secret id")[:32]
+
+
+def _reseal(model: type[Sealed], secret: bytes) -> Iterator[bool]:
+    """Says of each row whether it was whole."""
+    table, key = model._meta.db_table, model._meta.pk.column
+    stored = model._default_manager.iterator(_AT_ONCE)
+    while rows := list(islice(stored, _AT_ONCE)):
+        whole = [row.is_intact() for row in rows]
+        kept = list(compress(rows, whole))
+        with keys.sealing_with(secret):
+            for row in kept:
+                row.reseal()
+        sql.rows(
+            f"UPDATE {table} t SET seal = new.seal FROM json_populate_recordset(NULL::{table}, %s) new"
+            f" WHERE t.{key} = new.{key} AND t.{key} = ANY(%s)",
+            sql.as_json([{key: row.pk, "seal": row.seal} for row in kept]),
+            [row.pk for row in kept],
+        )
+        yield from whole

@@ -1,0 +1,103 @@
+"""Replaces the log's key or the console's secret.
+
+The new key is put on disk beside the old one, then the database is told in one transaction, then the new key takes the
+old one's place. Nothing else starts in between, and a second run learns from the log how far the first one came.
+"""
+
+import secrets
+
+from django.conf import settings
+
+from approvals.execution import restore
+from approvals.operations import role
+from approvals.site import folder, resealing, startup
+from audit import checkpoints, gathering, keys, log, marks, sql, timeline
+from audit.proof import kinds
+from audit.proof.notes import Signer, VerifierKey
+
+_OTHERS = """
+    SELECT count(*) FROM pg_stat_activity
+    WHERE datname = current_database() AND pid <> pg_backend_pid() AND usename IS NOT NULL
+"""
+_UNSOUND = (
+    "People, keys, policy or budgets were added or removed outside the console. "
+    "Look into that alarm, run `countersign clear_alarms`, and then rotate."
+)
+
+
+class Refused(Exception):
+    pass
+
+
+def log_key() -> VerifierKey:
+    _require_alone("log-key")
+    seed = _waiting("log-key")
+    if not seed or not _is_handed_to(Signer(settings.LOG_ORIGIN, seed).verifier_key):
+        _require_sound()
+        seed = seed or _draw("log-key")
+        former, new = keys.log_signer().verifier_key, Signer(settings.LOG_ORIGIN, seed).verifier_key
+        with log.Transaction() as entries:
+            named = {"former_key": str(former), "verifier_key": str(new)}
+            entries.record(kinds.KEY_ROTATED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, **named)
+    gathering.sequenced()
+    checkpoints.hand_over(successor := Signer(settings.LOG_ORIGIN, seed))
+    _put_in_place("log-key")
+    return successor.verifier_key
+
+
+def secret() -> timeline.Event:
+    """Returns the entry that records it."""
+    _require_alone("secret")
+    if not role.can_alter_log():
+        raise Refused("Run this with the DATABASE_URL of the database's owner.")
+    new = _waiting("secret")
+    if not new or not resealing.has_moved_to(new):
+        _require_sound()
+        new = new or _draw("secret")
+        try:
+            resealing.move_to(new)
+        except resealing.Unsound:
+            folder.successor(settings.DATA_DIR, "secret").unlink()  # or else the alarm could not be cleared
+            log.record_alarms()
+            raise Refused(_UNSOUND) from None
+    _put_in_place("secret")
+    with keys.sealing_with(new):
+        log.record_alarms()
+        gathering.sequenced()
+    return timeline.newest(1, named=[kinds.SECRET_ROTATED.name])[0]
+
+
+def _require_alone(what: str) -> None:
+    if others := sql.rows(_OTHERS)[0][0]:
+        raise Refused(f"Stop every web server and worker first. Other connections to the database: {others}.")
+    for other in folder.ROTATED.keys() - {what}:
+        if _waiting(other):
+            raise Refused(f"Another rotation is unfinished. Run `countersign rotate {other}` first.")
+
+
+def _require_sound() -> None:
+    startup.check()
+    restore.notice()
+    gathering.sequenced()  # entries that wait for their places are sealed too
+
+
+def _is_handed_to(key: VerifierKey) -> bool:
+    events = timeline.newest(1, named=[kinds.KEY_ROTATED.name])
+    return any((event.body or {}).get("verifier_key") == str(key) for event in events)
+
+
+def _waiting(what: str) -> bytes:
+    return bytes.fromhex(folder.read_secret(settings.DATA_DIR, folder.successor(settings.DATA_DIR, what).name))
+
+
+def _draw(what: str) -> bytes:
+    path = folder.successor(settings.DATA_DIR, what)
+    folder.write_private(path, secrets.token_hex(32) + "\n")
+    marks.sync(path.parent)
+    return _waiting(what)
+
+
+def _put_in_place(what: str) -> None:
+    path = folder.successor(settings.DATA_DIR, what)
+    path.replace(path.with_name(folder.ROTATED[what]))
+    marks.sync(path.parent)
