@@ -52,7 +52,8 @@ def _id_of(secret: bytes) -> str:
 
 def _reseal(model: type[Sealed], secret: bytes) -> Iterator[bool]:
     """Says of each row whether it was whole."""
-    table, key = model._meta.db_table, model._meta.pk.column
+    table, key = model._meta.db_table, [field.attname for field in model._meta.pk_fields]
+    same = " AND ".join(f't."{name}" = new."{name}"' for name in key)
     stored = model._default_manager.iterator(_AT_ONCE)
     while rows := list(islice(stored, _AT_ONCE)):
         whole = [row.is_intact() for row in rows]
@@ -61,9 +62,7 @@ def _reseal(model: type[Sealed], secret: bytes) -> Iterator[bool]:
             for row in kept:
                 row.reseal()
         sql.rows(
-            f"UPDATE {table} t SET seal = new.seal FROM json_populate_recordset(NULL::{table}, %s) new"
-            f" WHERE t.{key} = new.{key} AND t.{key} = ANY(%s)",
-            sql.as_json([{key: row.pk, "seal": row.seal} for row in kept]),
-            [row.pk for row in kept],
+            f"UPDATE {table} t SET seal = new.seal FROM json_populate_recordset(NULL::{table}, %s) new WHERE {same}",
+            sql.as_json([{name: getattr(row, name) for name in (*key, "seal")} for row in kept]),
         )
         yield from whole

@@ -11,7 +11,7 @@ from django.conf import settings
 from approvals.execution import restore
 from approvals.operations import role
 from approvals.site import folder, resealing, startup
-from audit import checkpoints, gathering, keys, log, marks, sql, timeline
+from audit import checkpoints, gathering, keys, log, marks, sql, timeline, tree
 from audit.proof import kinds
 from audit.proof.notes import Signer, VerifierKey
 
@@ -78,7 +78,9 @@ def _require_alone(what: str) -> None:
 def _require_sound() -> None:
     startup.check()
     restore.notice()
-    gathering.sequenced()  # entries that wait for their places are sealed too
+    checkpoints.advance()
+    while tree.has_pending():  # waiting entries are sealed too, and placing them can add an alarm's
+        checkpoints.advance()
 
 
 def _is_handed_to(key: VerifierKey) -> bool:

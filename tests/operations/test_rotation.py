@@ -2,6 +2,7 @@ import io
 
 import psycopg
 import pytest
+from django.apps import apps
 from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import IntegrityError, connection
@@ -16,11 +17,13 @@ from approvals.previews import pictures
 from approvals.previews.models import Page, Preview
 from approvals.proposals.models import Proposal
 from approvals.site import folder, rotation, startup
+from approvals.site.demo import seed
 from audit import bundle, checkpoints, export, keys, log, sql
 from audit.models import Alarm
 from audit.proof import bundles, exports
 from audit.proof.notes import Checkpoint
 from audit.proof.pieces import Flaw
+from audit.seals import Sealed
 from tests.conftest import POSTGRES
 from tests.operations.support import countersign
 from tests.support.clients import ok, transfer
@@ -138,6 +141,14 @@ def test_a_broken_seal_stays_broken_and_the_old_secret_makes_none(agent, reviewe
     log.record_alarms()
     with pytest.raises(IntegrityError, match="its rows are a record"):
         sql.rows("UPDATE review_decision SET seal = ''")
+
+
+def test_every_seal_of_the_demos_month_is_carried_over(unfounded):
+    seed.prepare(examples=True)
+    assert "Left broken: 0." in rotate("secret")
+    models = [model for model in apps.get_models() if issubclass(model, Sealed)]
+    assert all(row.is_intact() for model in models for row in model.objects.all())
+    assert_all_is_well()
 
 
 def test_a_row_that_was_taken_away_is_not_vouched_for(data):
