@@ -39,6 +39,12 @@ class Event:
             yield words, field, str(values.get(field, absent)) if field else ""
 
 
+def last_body(*among: kinds.Kind) -> JSON | None:
+    """What the newest entry of these kinds says. None if there is no such entry."""
+    events = newest(1, named=[kind.name for kind in among])
+    return (events[0].body or {}) if events else None
+
+
 def newest(
     count: int,
     *,

@@ -39,10 +39,10 @@ def add_founder(log: Amendment, name: str, roles: Iterable[str], *, secret: str 
 
 
 def is_founded() -> bool:
-    events = timeline.newest(1, named=[kinds.FOUNDED.name, kinds.KEY_ROTATED.name])
-    if events and (events[0].body or {}).get("verifier_key") != str(keys.log_signer().verifier_key):
+    last = timeline.last_body(kinds.FOUNDED, kinds.KEY_ROTATED)
+    if last is not None and last.get("verifier_key") != str(keys.log_signer().verifier_key):
         raise WrongFolder(
             f"This database belongs to another console than the keys in {settings.DATA_DIR}. "
             "Use its own data folder, as the last rotation left it, or an empty database."
         )
-    return bool(events)
+    return last is not None

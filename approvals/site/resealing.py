@@ -41,8 +41,7 @@ def move_to(secret: bytes) -> None:
 
 
 def has_moved_to(secret: bytes) -> bool:
-    events = timeline.newest(1, named=[kinds.SECRET_ROTATED.name])
-    return any((event.body or {}).get("secret_id") == _id_of(secret) for event in events)
+    return (timeline.last_body(kinds.SECRET_ROTATED) or {}).get("secret_id") == _id_of(secret)
 
 
 def _id_of(secret: bytes) -> str:

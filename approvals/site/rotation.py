@@ -84,8 +84,7 @@ def _require_sound() -> None:
 
 
 def _is_handed_to(key: VerifierKey) -> bool:
-    events = timeline.newest(1, named=[kinds.KEY_ROTATED.name])
-    return any((event.body or {}).get("verifier_key") == str(key) for event in events)
+    return (timeline.last_body(kinds.KEY_ROTATED) or {}).get("verifier_key") == str(key)
 
 
 def _waiting(what: str) -> bytes:
