@@ -75,30 +75,35 @@ def append(body: Any, *, actor: str, idempotency_key: str) -> tuple[str, bool]:
                 raise refusals.Invalid((("Idempotency-Key",), "You used this key for another step."), code="key_reused")
             return step.run, False
 
-        run = _open(change, step.run, actor)
-        meter = Meter(change.version, change.totals, actor, run, change.now)
-        if stop := meter.reached(Measure.STEPS):
-            raise Stopped(stop)
-        if step.cost is None and any(stop.measure == Measure.COST for stop in meter.stops):
-            raise refusals.Invalid((("cost",), "Your cost is limited, so each step has to give its own."))
-        if run.cost + (step.cost or 0) >= _MOST_COST:
-            raise refusals.Invalid((("cost",), "A run's cost has to stay under a trillion. Use a larger unit."))
-        meter.use({Measure.STEPS: 1, Measure.COST: step.cost or 0})
-        run.profile = profiles.note(actor, body, change.now)
-        run.profiles = sorted({*run.profiles, run.profile})
-        if len(run.profiles) > _MOST_PROFILES:
-            raise refusals.Invalid(
-                (("prompt",), f"A run can use {_MOST_PROFILES} profiles. What varies belongs in context.")
-            )
-        if run.profile:
-            change.totals.add(totals.of_profile(run.profile, "", "cost"), "", totals.ALWAYS, step.cost or 0)
-        details = step.model_dump() | {"cost": None if step.cost is None else costs.text(step.cost)}
-        run.head = change.record(
-            kinds.STEPPED, actor=actor, subject=run.id, number=run.steps, previous=run.head or None, **details
-        )
+        take(change, run := opened(change, step.run, actor), step)
         run.save()
         change.add(StepKey(key=key, request=request))
         return step.run, True
+
+
+def take(change: Change, run: Run, step: Step) -> None:
+    """Counts and logs one step. The caller holds the agent's lock, and saves the run."""
+    actor = run.agent
+    meter = Meter(change.version, change.totals, actor, run, change.now)
+    if stop := meter.reached(Measure.STEPS):
+        raise Stopped(stop)
+    if step.cost is None and any(stop.measure == Measure.COST for stop in meter.stops):
+        raise refusals.Invalid((("cost",), "Your cost is limited, so each step has to give its own."))
+    if run.cost + (step.cost or 0) >= _MOST_COST:
+        raise refusals.Invalid((("cost",), "A run's cost has to stay under a trillion. Use a larger unit."))
+    meter.use({Measure.STEPS: 1, Measure.COST: step.cost or 0})
+    run.profile = profiles.note(actor, dict(step), change.now)
+    run.profiles = sorted({*run.profiles, run.profile})
+    if len(run.profiles) > _MOST_PROFILES:
+        raise refusals.Invalid(
+            (("prompt",), f"A run can use {_MOST_PROFILES} profiles. What varies belongs in context.")
+        )
+    if run.profile:
+        change.totals.add(totals.of_profile(run.profile, "", "cost"), "", totals.ALWAYS, step.cost or 0)
+    details = step.model_dump() | {"cost": None if step.cost is None else costs.text(step.cost)}
+    run.head = change.record(
+        kinds.STEPPED, actor=actor, subject=run.id, number=run.steps, previous=run.head or None, **details
+    )
 
 
 def locks(change: Change, claims: JSON, *, actor: str) -> list[str]:
@@ -126,7 +131,7 @@ def admit(change: Change, claims: JSON, *, actor: str) -> Persona:
     """Counts a proposal or a revision that `check` has passed."""
     said = claims.get("profile") or {}
     claimed = profiles.note(actor, said, change.now)
-    run = _open(change, claims["run"], actor) if claims.get("run") else None
+    run = opened(change, claims["run"], actor) if claims.get("run") else None
     if run or stops.of(change.version, actor):
         Meter(change.version, change.totals, actor, run, change.now).use({Measure.PROPOSALS: 1})
     if not run:
@@ -138,7 +143,7 @@ def admit(change: Change, claims: JSON, *, actor: str) -> Persona:
     return Persona(run.id, profile, used, {"count": run.steps, "last": run.head or None})
 
 
-def _open(change: Change, name: str, actor: str) -> Run:
+def opened(change: Change, name: str, actor: str) -> Run:
     now = change.now
     return find(name, actor=actor) or Run(
         id=id_of(name, actor=actor), agent=actor, name=text.visible(name), began_at=now, active_at=now
