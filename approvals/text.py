@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 # A run of one unusual character, or more spaces than any indent has.
-_UNUSUAL = re.compile(r"([^ -~])\1*+| {40,}+")
+_UNUSUAL = re.compile(r"([^!-~])(?:(?<! )\1*+| {39,}+)")
 # Letters and marks by category, but drawn as nothing.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 _SHORT = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
@@ -34,6 +34,11 @@ _TWINS = frozenset(
 
 def is_hidden(character: str) -> bool:
     return unicodedata.category(character)[0] in "CZ" or bool(_BLANK.match(character))
+
+
+def is_plain(text: str) -> bool:
+    """A quick look, true of most text: there is certainly nothing to escape."""
+    return text.isascii() and not _UNUSUAL.search(text)
 
 
 def pieces(text: str, *, keep: str = "") -> Iterator[tuple[str, bool]]:
@@ -83,7 +88,7 @@ def _unhidden(text: str, keep: str) -> Iterator[tuple[str, bool]]:
 
 
 def visible(text: str) -> str:
-    return "".join(piece for piece, _ in pieces(text))
+    return text if is_plain(text) else "".join(piece for piece, _ in pieces(text))
 
 
 def has_escapes(shown: str) -> bool:

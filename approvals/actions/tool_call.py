@@ -1,4 +1,5 @@
 import json
+from itertools import islice
 from typing import Any
 
 from approvals import refusals, text
@@ -7,6 +8,7 @@ from approvals.actions.fields import ExactName
 from audit.proof.canonical import JSON
 
 _ARGUMENTS_IN_SUMMARY = 8
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 class Parameters(refusals.Schema):
@@ -26,7 +28,12 @@ class ToolCall:
 
     def gist(self, parameters: JSON) -> Gist:
         arguments = sorted(parameters["arguments"].items())
-        shown = [f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments[:_ARGUMENTS_IN_SUMMARY]]
+        shown = [f"{name}={_beginning(value)}" for name, value in arguments[:_ARGUMENTS_IN_SUMMARY]]
         if len(arguments) > len(shown):
             shown.append("…")
         return Gist(text.line(f"{parameters['tool']}({', '.join(shown)})", SUMMARY_LENGTH))
+
+
+def _beginning(value: Any) -> str:
+    """More than a summary has room for, at a cost that does not grow with the value."""
+    return "".join(islice(_ENCODER.iterencode(value), SUMMARY_LENGTH))

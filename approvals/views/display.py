@@ -3,6 +3,7 @@
 import html
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
+from itertools import filterfalse
 from typing import Any
 
 from django import template
@@ -124,9 +125,17 @@ def named(id: str, roster: Roster) -> SafeString:
 @register.filter
 def is_odd(data: Any) -> bool:
     """Whether any text in this JSON would be shown with a marked escape."""
-    if isinstance(data, dict | list):
-        return any(map(is_odd, [*data, *data.values()] if isinstance(data, dict) else data))
-    return isinstance(data, str) and any(escaped for _piece, escaped in text.pieces(data, keep="\n\t"))
+    values, words = [data], set()
+    for each in values:
+        if isinstance(each, str):
+            words.add(each)
+        elif isinstance(each, dict):
+            words.update(each)
+            values.extend(each.values())
+        elif isinstance(each, list):
+            values.extend(each)
+    doubtful = filterfalse(text.is_plain, words)
+    return any(escaped for each in doubtful for _piece, escaped in text.pieces(each, keep="\n\t"))
 
 
 @register.filter

@@ -14,16 +14,16 @@ JSON = dict[str, Any]
 
 DIGEST_PATTERN = r"^sha256:[0-9a-f]{64}$"
 
-# Sorted, compact JSON is canonical unless it holds a fraction (spelt differently) or a character
+# Sorted, compact JSON is canonical unless a number ends in .0 or an exponent (spelt differently) or a character is
 # beyond U+FFFF (sorted differently). A false alarm inside a string merely takes the slower road.
-_FRACTION = re.compile(rb'[:,\[](?<![^"]:)-?\d+[.e]')
+_ODD_NUMBER = re.compile(rb'[:,\[](?<![^"]:)-?\d++(?:\.0\b|(?:\.\d++)?e)')
 _ASTRAL = re.compile(rb"[\xf0-\xf4]")
 _SORTED = orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER | orjson.OPT_PASSTHROUGH_DATETIME
 
 
 def dumps(value: Any) -> bytes:
     raw = orjson.dumps(value, option=_SORTED)
-    may_differ = isinstance(value, float) or _FRACTION.search(raw) or (not raw.isascii() and _ASTRAL.search(raw))
+    may_differ = isinstance(value, float) or _ODD_NUMBER.search(raw) or (not raw.isascii() and _ASTRAL.search(raw))
     return rfc8785.dumps(value) if may_differ else raw
 
 

@@ -21,6 +21,8 @@ class Quorum:
     ordered: bool = False
 
     def open_seats(self, signers: Signers) -> tuple[str, ...]:
+        if not signers:
+            return self.seats
         if self.ordered:
             filled = 0
             for roles in signers:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -11,6 +12,7 @@ MAX_NUMBER = 2**53 - 1
 
 Path = tuple[str | int, ...]
 
+_NUMBERS = (int, float)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"JSON may be nested at most {MAX_DEPTH} levels deep."
 _HALF_A_CHARACTER = "This text holds half of a surrogate pair, which is not a character."
@@ -49,7 +51,7 @@ def loads(raw: bytes) -> Any:
 def _number(text: str) -> int | float | _Flaw:
     number = float(text)
     try:
-        exact = abs(number) <= MAX_NUMBER and Decimal(repr(number)) == Decimal(text)
+        exact = abs(number) <= MAX_NUMBER and (repr(number) == text or Decimal(repr(number)) == Decimal(text))
     except InvalidOperation:
         exact = False
     if not exact:
@@ -62,9 +64,10 @@ def _integer(text: str) -> int | float | _Flaw:
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for key, value in pairs:
-        members[key] = _Flaw("This key is a duplicate. Send each key once.") if key in members else value
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        repeated = (key for key, count in Counter(key for key, _ in pairs).items() if count > 1)
+        members |= dict.fromkeys(repeated, _Flaw("This key is a duplicate. Send each key once."))
     return members
 
 
@@ -80,13 +83,15 @@ def _inspect(value: Any, depth: int) -> None:
     if isinstance(value, str):
         if not value.isascii() and _SURROGATE.search(value):
             raise InvalidJSON(_HALF_A_CHARACTER)
-    elif isinstance(value, dict | list):
+    elif isinstance(value, (dict, list)):
         if depth > MAX_DEPTH:
             raise InvalidJSON(_TOO_DEEP)
         for key, member in value.items() if isinstance(value, dict) else enumerate(value):
             try:
-                _inspect(key, depth)
-                _inspect(member, depth + 1)
+                if isinstance(key, str) and not key.isascii():
+                    _inspect(key, depth)
+                if not (member.isascii() if isinstance(member, str) else isinstance(member, _NUMBERS)):
+                    _inspect(member, depth + 1)
             except InvalidJSON as error:
                 error.path = (key, *error.path)
                 raise

@@ -35,6 +35,12 @@ def test_the_quick_way_to_canonical_json_gives_the_same_bytes(value):
     assert canonical.dumps(value) == rfc8785.dumps(value)
 
 
+@pytest.mark.parametrize("power", range(-10, 25))
+def test_numbers_of_every_size_are_canonical(power):
+    for digits in (1, -1, 1.5, 1.05, 9.999999999999998):
+        assert canonical.dumps([number := digits * 10.0**power]) == rfc8785.dumps([number])
+
+
 def hashes(case, *names):
     return [b64decode(case[name] or "") for name in names], [b64decode(node or "") for node in case["proof"] or []]
 
