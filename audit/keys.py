@@ -1,13 +1,12 @@
 """The console's keys. They live in the data folder, never in the database."""
 
-import hashlib
-import hmac
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import orjson
+from cryptography.hazmat.primitives import hashes, hmac
 from django.conf import settings
 
 from audit.proof.notes import Signer
@@ -37,12 +36,12 @@ def sealing_with(secret: bytes) -> Iterator[None]:
 def _derive(secret: bytes, *values: Any) -> str:
     keyed = _keyed(secret).copy()
     keyed.update(orjson.dumps(values, option=orjson.OPT_SORT_KEYS))
-    return keyed.hexdigest()
+    return keyed.finalize().hex()
 
 
 @cache
 def _keyed(secret: bytes) -> hmac.HMAC:
-    return hmac.new(secret, digestmod=hashlib.sha256)
+    return hmac.HMAC(secret, hashes.SHA256())
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from operator import itemgetter
 from select import POLLIN, poll
 from typing import Any, TypeVar
 
@@ -9,6 +10,7 @@ import orjson
 import psycopg
 from django.db import connections
 from django.db.models import Model
+from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=Model)
 
@@ -23,7 +25,8 @@ PLAN_ONCE = (
 def rows(statement: str, *parameters: Any) -> list[tuple[Any, ...]]:
     """Runs a prepared statement, on Django's connection and so in Django's transaction."""
     database = connections["default"]
-    database.ensure_connection()
+    if not database.connection:
+        database.ensure_connection()
     with database.wrap_database_errors:
         cursor = psycopg.Cursor(database.connection).execute(statement.encode(), parameters, prepare=True, binary=True)
         return cursor.fetchall() if cursor.rownumber is not None else []
@@ -47,9 +50,14 @@ def as_json(value: Any) -> str:
 
 def select(model: type[M], tail: str, *parameters: Any) -> list[M]:
     """Instances from `SELECT … FROM the model's table AS t`, followed by `tail`."""
-    names, columns = _fields(model)
-    found = rows(f"SELECT {columns} FROM {model._meta.db_table} t {tail}", *parameters)
-    return [model.from_db("default", names, row) for row in found]
+    return _instances(model, rows(f"SELECT {_fields(model)[1]} FROM {model._meta.db_table} t {tail}", *parameters))
+
+
+def delete(model: type[M], tail: str, *parameters: Any) -> list[M]:
+    """The instances that `DELETE FROM the model's table AS t`, followed by `tail`, took away."""
+    return _instances(
+        model, rows(f"DELETE FROM {model._meta.db_table} t {tail} RETURNING {_fields(model)[1]}", *parameters)
+    )
 
 
 def insert(instances: Sequence[Model]) -> None:
@@ -83,9 +91,21 @@ def lock(*names: str) -> None:
     )
 
 
+def _instances(model: type[M], found: list[tuple[Any, ...]]) -> list[M]:
+    """As unpickling makes them, since a model's constructor costs more than reading its row."""
+    names, _ = _fields(model)
+    instances = [model.__new__(model) for _ in found]
+    for instance, row in zip(instances, found, strict=True):
+        state = ModelState()
+        state.adding, state.db = False, "default"
+        instance.__dict__.update(zip(names, row, strict=True), _state=state)
+    return instances
+
+
 def _records(instances: Sequence[Model]) -> str:
     names, _ = _fields(type(instances[0]))
-    return as_json([{name: instance.__dict__[name] for name in names} for instance in instances])
+    values_of = itemgetter(*names)
+    return as_json([dict(zip(names, values_of(instance.__dict__), strict=True)) for instance in instances])
 
 
 @cache

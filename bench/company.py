@@ -114,7 +114,7 @@ class Company:
             self.clock.shift(self.chance.expovariate(1 / (self.seconds_an_item * size)))
             items = [{"proposal": p.id, "fingerprint": p.fingerprint, "assessment": p.assessment} for p in todo[:size]]
             intent = signing.Intent(decision="reject" if self.chance.random() < 0.03 else "approve", items=items)
-            statement, options = signing.begin(intent, actor=person.id)
-            decided += signing.finish(statement, person.passkey.get(options), actor=person.id)
+            [(statement, options)] = signing.begin([signing.Asked(intent, person.id)])
+            decided += signing.finish([signing.Signed(statement, person.passkey.get(options), person.id)])[0]
             todo = todo[size:]
         return decided

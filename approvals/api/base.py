@@ -9,7 +9,6 @@ from ninja.security.base import AuthBase
 from pydantic import BaseModel
 
 from approvals import problems, refusals
-from approvals.api.together import Together
 from approvals.identity import agents, authority, roster
 from approvals.identity.models import Agent
 from audit.proof.canonical import JSON
@@ -17,9 +16,6 @@ from audit.proof.canonical import JSON
 MAX_KEY_LENGTH = 255
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
-
-
-_version: Together[None, authority.Version] = Together(lambda many: [authority.version()] * len(many))
 
 
 class AgentRequest(HttpRequest):
@@ -32,7 +28,7 @@ class Bearer(AuthBase):
     openapi_scheme = "bearer"
 
     def __call__(self, request: HttpRequest) -> Agent:
-        version = request.__dict__["version"] = _version(None)
+        version = request.__dict__["version"] = authority.version_of_turn()
         return agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""), roster.at(version))
 
 

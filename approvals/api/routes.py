@@ -10,12 +10,12 @@ from approvals.api import actions, batches, dry_run, evidence, following, replie
 from approvals.api.base import AgentAPI, AgentRequest, Bearer, idempotency_key, takes, written_key
 from approvals.api.reference import Reference
 from approvals.api.replies import ClaimReply, Listing, Problem, Reply, Uploaded
-from approvals.api.together import Together
 from approvals.execution import gate
 from approvals.feed import listing
 from approvals.intake import attachments, authority_claims, submit
 from approvals.intake.drafts import Submission
 from approvals.proposals import access
+from approvals.together import Together
 from audit.content import Contents
 from audit.proof import canonical
 from audit.proof.statuses import Status

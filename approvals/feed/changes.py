@@ -22,7 +22,8 @@ _PLACE = f"""
         )) RETURNING id, proposer, changes
     ), placed AS (
         INSERT INTO feed_item (proposer, place, proposal, status, revision, at)
-        SELECT proposer, %s + row_number() OVER (ORDER BY id, at, proposal), proposal, status, revision, at
+        SELECT proposer, (SELECT coalesce(max(place), 0) FROM feed_item WHERE proposer = %s)
+            + row_number() OVER (ORDER BY id, at, proposal), proposal, status, revision, at
         FROM arrived, jsonb_to_recordset(changes) AS change(proposal text, status text, revision int, at timestamptz)
     )
     SELECT count(*), pg_notify('proposal_status', %s) FROM arrived
@@ -35,8 +36,7 @@ def place(proposer: str) -> bool:
         return False
     with transaction.atomic():
         sql.lock(f"feed {proposer}")
-        last = _last(proposer)
-        [(count, _)] = sql.rows(_PLACE, proposer, last.place if last else 0, f"{proposer} {CHANGED}")
+        [(count, _)] = sql.rows(_PLACE, proposer, proposer, f"{proposer} {CHANGED}")
     return bool(count == _ARRIVALS_AT_ONCE)
 
 
@@ -64,8 +64,8 @@ def described(item: Item) -> JSON:
 def newest(proposer: str) -> str:
     while place(proposer):
         pass
-    last = _last(proposer)
-    return cursor_of(last) if last else START
+    last = sql.select(Item, "WHERE proposer = %s ORDER BY place DESC LIMIT 1", proposer)
+    return cursor_of(last[0]) if last else START
 
 
 def after(cursor: str, limit: int, *, proposer: str) -> list[Item]:
@@ -86,7 +86,3 @@ def proposals_of(ids: set[str], proposer: str) -> dict[str, Proposal]:
     """As they stand now. One that raised an alarm is left out, so that it holds up no other."""
     found = intact(sql.select(Proposal, "WHERE id = ANY(%s)", [*ids])) if ids else []
     return {proposal.id: proposal for proposal in found if proposal.proposer == proposer}
-
-
-def _last(proposer: str) -> Item | None:
-    return next(iter(sql.select(Item, "WHERE proposer = %s ORDER BY place DESC LIMIT 1", proposer)), None)

@@ -17,6 +17,7 @@ from django.db import transaction
 from django.db.migrations import RunSQL
 
 from approvals.identity.models import Authoritative, AuthorityVersion
+from approvals.together import Together
 from audit import alarms, guards, keys, log, marks, sql
 from audit.seals import intact
 
@@ -29,6 +30,14 @@ Version = NewType("Version", str)
 def version() -> Version:
     [(value,)] = sql.rows("SELECT generation || ' ' || value FROM identity_authorityversion")
     return Version(value)
+
+
+_versions: Together[None, Version] = Together(lambda many: [version()] * len(many))
+
+
+def version_of_turn() -> Version:
+    """The same, read once for all the requests that are served together."""
+    return _versions(None)
 
 
 def hold(*, exclusive: bool = False) -> Version:

@@ -11,22 +11,30 @@ from audit import sql
 LIFETIME = timedelta(minutes=5)
 
 
-def issue(value: bytes, *, holder: str, now: datetime, attachment: str = "") -> None:
+def new(value: bytes, *, holder: str, now: datetime, attachment: str = "") -> Challenge:
     challenge = Challenge(id=value.hex(), holder=holder, attachment=attachment, issued_at=now)
     challenge.reseal()
-    sql.insert([challenge])
+    return challenge
 
 
-def spend(value: bytes, *, holder: str) -> Challenge:
-    """Uses a challenge up, if the surrounding transaction commits."""
-    found = sql.select(Challenge, "WHERE id = %s AND holder = %s FOR UPDATE", value.hex(), holder)
-    if not found:
+def issue(*challenges: Challenge) -> None:
+    sql.insert(challenges)
+
+
+def spend(*held: tuple[bytes, str]) -> list[Challenge]:
+    """Uses up challenges, each given with its holder, if the surrounding transaction commits."""
+    taken = sql.delete(Challenge, "WHERE id = ANY(%s)", [value.hex() for value, _ in held])
+    found = {(challenge.id, challenge.holder): challenge for challenge in taken}
+    return [_checked(found.pop((value.hex(), holder), None)) for value, holder in held]
+
+
+def _checked(challenge: Challenge | None) -> Challenge:
+    if not challenge:
         raise refusals.Conflict("unknown_challenge", "This request to sign was already used, or never made. Try again.")
-    found[0].check_seal()
-    if timezone.now() >= found[0].issued_at + LIFETIME:
+    challenge.check_seal()
+    if timezone.now() >= challenge.issued_at + LIFETIME:
         raise refusals.Conflict("expired_challenge", "More than five minutes have passed. Try again.")
-    sql.rows("DELETE FROM identity_challenge WHERE id = %s", value.hex())
-    return found[0]
+    return challenge
 
 
 def forget_old() -> None:

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import datetime
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db.models import Q
@@ -10,7 +11,7 @@ from django.utils import timezone
 from approvals import refusals
 from approvals.identity import challenges
 from approvals.identity.authority import Amendment
-from approvals.identity.models import Passkey, PasskeyState
+from approvals.identity.models import Challenge, Passkey, PasskeyState
 from approvals.identity.roster import Member
 from audit import sql
 from audit.log import Transaction
@@ -22,6 +23,12 @@ class BadSignature(refusals.Forbidden):
     kind = kinds.REFUSED_SIGNATURE
 
 
+class Use(NamedTuple):
+    person: Member
+    challenge: Challenge
+    credential: JSON
+
+
 def relying_party() -> assertions.RelyingParty:
     return assertions.RelyingParty(settings.RP_ID, settings.ORIGIN)
 
@@ -29,13 +36,13 @@ def relying_party() -> assertions.RelyingParty:
 def ask_for_new(person: str, name: str) -> tuple[bytes, JSON]:
     """A challenge, and the options that ask the browser to create a passkey for it."""
     challenge = secrets.token_bytes(32)
-    challenges.issue(challenge, holder=person, now=timezone.now())
+    challenges.issue(challenges.new(challenge, holder=person, now=timezone.now()))
     held = Passkey.objects.filter(person=person, revoked_at=None).values_list("id", flat=True)
     return challenge, assertions.creation_options(relying_party(), challenge, person, name, held)
 
 
 def verify_new(person: str, challenge: bytes, credential: JSON) -> assertions.Verified:
-    challenges.spend(challenge, holder=person)
+    challenges.spend((challenge, person))
     try:
         return assertions.verify_registration(relying_party(), challenge, credential)
     except assertions.InvalidCredential as error:
@@ -57,23 +64,33 @@ def add(log: Amendment, person: str, *, actor: str, id: str, public_key: str, de
     return passkey
 
 
-def use(
-    log: Transaction, person: Member, challenge: bytes, credential: JSON, asked_at: datetime
-) -> assertions.Verified:
-    """Checks that this person signed this challenge, with a passkey that is theirs and not revoked."""
+def use(log: Transaction, *uses: Use) -> list[assertions.Verified]:
+    """Checks that each person signed their challenge, with a passkey that is theirs and not revoked."""
+    all_verified = [_verify(*each) for each in uses]
+    ids = [verified.credential_id for verified in all_verified]
+    locked = sql.select(PasskeyState, "WHERE passkey_id = ANY(%s) ORDER BY passkey_id FOR UPDATE", ids)
+    states = {state.passkey_id: state for state in locked}
+    for each, verified in zip(uses, all_verified, strict=True):
+        states[verified.credential_id] = _follow(log, states[verified.credential_id], each, verified)
+    sql.update([*states.values()])
+    return all_verified
+
+
+def _verify(person: Member, challenge: Challenge, credential: JSON) -> assertions.Verified:
     passkey = person.passkeys.get(str(credential.get("id")))
     if not passkey:
         raise BadSignature("not_your_passkey", "That passkey is not one of yours, or it was revoked.")
     try:
-        verified = assertions.verify_assertion(
-            relying_party(), challenge, credential, person=person.id, public_key=passkey.public_key
+        return assertions.verify_assertion(
+            relying_party(), bytes.fromhex(challenge.id), credential, person=person.id, public_key=passkey.public_key
         )
     except assertions.InvalidCredential as error:
         raise BadSignature("bad_signature", f"The signature was not accepted. {error}") from error
 
-    [before] = sql.select(PasskeyState, "WHERE passkey_id = %s FOR UPDATE", passkey.id)
+
+def _follow(log: Transaction, before: PasskeyState, used: Use, verified: assertions.Verified) -> PasskeyState:
     # Synced passkeys do not count, and signatures begun side by side may arrive in any order.
-    counts = before.counter > 0 and not verified.backup_eligible and before.used_at <= asked_at
+    counts = before.counter > 0 and not verified.backup_eligible and before.used_at <= used.challenge.issued_at
     if counts and verified.counter <= before.counter:
         raise BadSignature(
             "counter_went_back",
@@ -82,16 +99,15 @@ def use(
     if (before.backup_eligible, before.backed_up) != (verified.backup_eligible, verified.backed_up):
         log.record(
             kinds.PASSKEY_BACKUP_CHANGED,
-            actor=person.id,
-            subject=person.id,
-            passkey=passkey.id,
+            actor=used.person.id,
+            subject=used.person.id,
+            passkey=before.passkey_id,
             eligible=verified.backup_eligible,
             backed_up=verified.backed_up,
         )
     after = _state_of(verified, log.now)
     after.counter = max(before.counter, after.counter)
-    sql.update([after])
-    return verified
+    return after
 
 
 def revoke(log: Amendment, id: str, *, actor: str) -> None:

@@ -16,7 +16,7 @@ _ANYONE = "sign-in"
 
 def begin() -> tuple[bytes, JSON]:
     challenge = secrets.token_bytes(32)
-    challenges.issue(challenge, holder=_ANYONE, now=timezone.now())
+    challenges.issue(challenges.new(challenge, holder=_ANYONE, now=timezone.now()))
     return challenge, assertions.request_options(passkeys.relying_party(), challenge)
 
 
@@ -31,8 +31,8 @@ def finish(challenge: bytes, credential: JSON) -> Passkey:
                 "That passkey is unknown here, revoked or not yet confirmed. Choose another, or ask for an invitation.",
             )
         try:
-            asked = challenges.spend(challenge, holder=_ANYONE)
-            passkeys.use(log, person, challenge, credential, asked.issued_at)
+            [asked] = challenges.spend((challenge, _ANYONE))
+            passkeys.use(log, passkeys.Use(person, asked, credential))
             if not person.roles:
                 raise refusals.Forbidden("no_role", "You no longer have a role on this console.")
         except refusals.Refusal as refusal:

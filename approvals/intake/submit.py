@@ -21,6 +21,7 @@ from approvals.review import authorize
 from approvals.review.standing import Standing
 from audit import keys, sql
 from audit.proof import canonical, kinds
+from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
 
@@ -44,7 +45,7 @@ class Request:
         self.actor, self.revises, self._body = actor, revises, body
         self.key = key_of(idempotency_key, actor=actor)
         self.digest = keys.name("request", revises, canonical.digest(canonical.dumps(body)))
-        self.readings: sources.Readings = {}
+        self.readings: dict[str, JSON] = {}
         self._read(version)
 
     def read_at(self, version: authority.Version) -> None:
@@ -56,32 +57,23 @@ class Request:
     def _read(self, version: authority.Version) -> None:
         self.version = version
         self.draft: drafts.Draft | refusals.Refusal
+        self.case: Case | None = None
         try:
-            self.draft = drafts.read(self._body, roster.at(version).agent(self.actor), store.in_force(version))
+            self.draft = draft = drafts.read(self._body, roster.at(version).agent(self.actor), store.in_force(version))
         except refusals.Refusal as refusal:
-            self.draft = refusal  # held back, as a repeat of what once passed still gets its answer
+            self.refuse(refusal)
+            return
+        if draft.action and not draft.informs:
+            about = (self.revises or self.key, self.actor, draft.action, draft.parameters, draft.gist)
+            self.case = Case(*about, bool(self.revises), self.readings, origins=draft.claims.get("sources", {}))
+
+    def refuse(self, refusal: refusals.Refusal) -> None:
+        """It is held back, as a repeat of what once passed still gets its answer."""
+        self.draft, self.case = refusal, None
 
     @property
     def needs_sources(self) -> bool:
         return bool((case := self.case) and store.in_force(self.version).sources_for(case.action))
-
-    @property
-    def case(self) -> Case | None:
-        draft = self.draft
-        if isinstance(draft, refusals.Refusal) or draft.informs or not draft.action:
-            return None
-        id = self.revises or self.key
-        origins = draft.claims.get("sources", {})
-        return Case(
-            id,
-            self.actor,
-            draft.action,
-            draft.parameters,
-            draft.gist,
-            bool(self.revises),
-            self.readings,
-            origins=origins,
-        )
 
 
 def consult(requests: Sequence[Request]) -> Sequence[Request]:
@@ -91,17 +83,22 @@ def consult(requests: Sequence[Request]) -> Sequence[Request]:
     version = authority.version()
     policy, asked = store.in_force(version), {}
     caps = Caps(totals.Totals(), timezone.now())  # ahead of the real count, to spare the sources
+    repeats = _filed_before(requests)
     for request in requests:
         request.read_at(version)
-        if request.needs_sources and (case := request.case) and not Revision.objects.filter(key=request.key):
+        if request.needs_sources and (case := request.case) and request.key not in repeats:
             try:
                 caps.admit(roster.at(version).agent(request.actor), opens=not request.revises)
                 asked[request] = (case.action, case.parameters)
             except refusals.TooMany as refusal:
-                request.draft = refusal
+                request.refuse(refusal)
     for request, readings in zip(asked, sources.consult(policy, [*asked.values()]), strict=True):
-        request.readings = readings
+        request.readings.update(readings)
     return requests
+
+
+def _filed_before(requests: Sequence[Request]) -> dict[str, Revision]:
+    return {row.key: row for row in sql.select(Revision, "WHERE key = ANY(%s)", [each.key for each in requests])}
 
 
 class Receipt(NamedTuple):
@@ -129,13 +126,12 @@ class _Batch:
 
         revised = [request.revises for request in requests if request.revises and access.is_id(request.revises)]
         self.proposals = change.lock(revised) if revised else {}
-        request_keys = [request.key for request in requests]
         shared = {name for case in cases for name in case.locks(self.policy)}
         for request in requests:
             if isinstance(request.draft, drafts.Draft):
                 shared.update(runs.locks(change, request.draft.claims, actor=request.actor))
-        sql.lock(*request_keys, *shared.union(*map(Caps.locks, agents)))
-        self.earlier = {row.key: row for row in sql.select(Revision, "WHERE key = ANY(%s)", request_keys)}
+        sql.lock(*(request.key for request in requests), *shared.union(*map(Caps.locks, agents)))
+        self.earlier = _filed_before(requests)
         self.facts = Facts(change, self.policy, cases)
 
     def answer(self, request: Request) -> Receipt | refusals.Refusal:

@@ -1,8 +1,11 @@
-"""A decision is a passkey signature over a statement: `begin` writes the statement, `finish` takes the signature."""
+"""A decision is a passkey signature over a statement: `begin` writes the statement, `finish` takes the signature.
 
-from collections.abc import Mapping
+Each takes several requests, and does all or none: where one is refused, the caller tries each alone.
+"""
+
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import orjson
 from django.conf import settings
@@ -11,6 +14,7 @@ from pydantic import Field, field_validator
 
 from approvals import refusals
 from approvals.identity import challenges, passkeys, roster
+from approvals.identity.models import Challenge
 from approvals.proposals import access
 from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
@@ -54,14 +58,36 @@ class Intent(refusals.Schema):
         return items
 
 
-def begin(intent: Intent, *, actor: str) -> tuple[str, JSON]:
-    """The statement to sign, and the options that ask an authenticator to sign it."""
-    known, now = roster.current(), timezone.now()
-    person = _member(known, actor)
-    items = [item.model_dump() for item in intent.items]
-    found = sql.select(Proposal, "WHERE id = ANY(%s)", [item["proposal"] for item in items])
-    standings = _check(person, intent.decision, items, standing.load(found, known, Contents()), now)
+class Asked(NamedTuple):
+    intent: Intent
+    actor: str
 
+
+class Begun(NamedTuple):
+    statement: str
+    options: JSON  # that ask an authenticator to sign it
+
+
+class Signed(NamedTuple):
+    statement: str
+    credential: JSON
+    actor: str
+
+
+def begin(asked: Sequence[Asked]) -> list[Begun]:
+    known, now = roster.current(), timezone.now()
+    ids = [item.proposal for each in asked for item in each.intent.items]
+    standings = standing.load(sql.select(Proposal, "WHERE id = ANY(%s)", ids), known, Contents())
+    written = [_write(intent, _member(known, actor), standings, now) for intent, actor in asked]
+    challenges.issue(*(challenge for _, challenge in written))
+    return [begun for begun, _ in written]
+
+
+def _write(
+    intent: Intent, person: roster.Member, standings: Mapping[str, Standing], now: datetime
+) -> tuple[Begun, Challenge]:
+    items = [item.model_dump() for item in intent.items]
+    bound = _needs_bound_key(intent.decision, _check(person, intent.decision, items, standings, now))
     comment = b""
     if words := (intent.comment or "").strip():
         comment = canonical.dumps({"format": formats.COMMENT, "text": words, "salt": canonical.salt()})
@@ -69,7 +95,7 @@ def begin(intent: Intent, *, actor: str) -> tuple[str, JSON]:
         {
             "format": formats.STATEMENT,
             "console": settings.LOG_ORIGIN,
-            "reviewer": actor,
+            "reviewer": person.id,
             "decision": intent.decision,
             "items": items,
             "comment": canonical.digest(comment) if comment else None,
@@ -78,52 +104,66 @@ def begin(intent: Intent, *, actor: str) -> tuple[str, JSON]:
         }
     ).decode()
     challenge = signatures.challenge_of(statement)
-    challenges.issue(challenge, holder=actor, now=now, attachment=comment.decode())
-    bound = _needs_bound_key(intent.decision, standings)
     usable = [key.id for key in person.passkeys.values() if key.device_bound >= bound]
-    return statement, assertions.request_options(passkeys.relying_party(), challenge, usable)
+    return (
+        Begun(statement, assertions.request_options(passkeys.relying_party(), challenge, usable)),
+        challenges.new(challenge, holder=person.id, now=now, attachment=comment.decode()),
+    )
 
 
-def finish(statement: str, credential: JSON, *, actor: str) -> list[Proposal]:
-    """Records the decision on every item of the statement, or on none."""
-    challenge = signatures.challenge_of(statement)
+def finish(signed: Sequence[Signed]) -> list[list[Proposal]]:
+    """Records the decision on every item of every statement, in one transaction."""
     with Change() as change:
-        # From here on the statement is known to be one that `begin` wrote for this person.
-        asked = challenges.spend(challenge, holder=actor)
-        signed = orjson.loads(statement)
-        choice, items = signed["decision"], signed["items"]
-        person = _member(change.roster, actor)
+        asked = challenges.spend(*((signatures.challenge_of(each.statement), each.actor) for each in signed))
+        # From here on each statement is known to be one that `begin` wrote for its signer.
+        ids = [item["proposal"] for each in signed for item in orjson.loads(each.statement)["items"]]
+        if len(set(ids)) < len(ids):
+            raise refusals.Conflict("overlap", "Two statements on one proposal have to be taken one after the other.")
+        uses = [
+            passkeys.Use(_member(change.roster, each.actor), challenge, each.credential)
+            for each, challenge in zip(signed, asked, strict=True)
+        ]
         try:
-            used = passkeys.use(change, person, challenge, credential, asked.issued_at)
+            verified = passkeys.use(change, *uses)
         except refusals.Refusal as refusal:
-            refusal.subject = items[0]["proposal"] if len(items) == 1 else None
+            refusal.subject = ids[0] if len(ids) == 1 else None
             raise
 
-        locked = change.lock(item["proposal"] for item in items).values()
-        now = change.now
-        standings = _check(person, choice, items, standing.load(locked, change.roster, change.contents), now)
-        device_bound = person.passkeys[used.credential_id].device_bound and not used.backup_eligible
-        if _needs_bound_key(choice, standings) and not device_bound:
-            raise passkeys.BadSignature("synced_passkey", "This needs a passkey that is bound to one device.")
+        standings = standing.load(change.lock(ids).values(), change.roster, change.contents)
+        decided = [
+            _decide(change, each.statement, use, used, standings)
+            for each, use, used in zip(signed, uses, verified, strict=True)
+        ]
+        authorize.advance(change, [each for choice, some in decided if choice == Choice.APPROVE for each in some])
+        return [[each.proposal for each in some] for _, some in decided]
 
-        signature = change.keep(signatures.assemble(passkeys.relying_party(), statement, credential))
-        comment = change.keep(asked.attachment.encode()) if asked.attachment else ""
-        for each in standings:
-            decision = Decision(
-                proposal_id=each.proposal.id,
-                signature=signature,
-                assessment=each.proposal.assessment,
-                person=actor,
-                passkey=used.credential_id,
-                device_bound=device_bound,
-                choice=choice,
-                comment=comment,
-                signed_at=now,
-            )
-            _record(change, each, decision)
-        if choice == Choice.APPROVE:
-            authorize.advance(change, standings)
-        return [each.proposal for each in standings]
+
+def _decide(
+    change: Change, statement: str, use: passkeys.Use, used: assertions.Verified, standings: Mapping[str, Standing]
+) -> tuple[str, list[Standing]]:
+    said, person, now = orjson.loads(statement), use.person, change.now
+    choice = said["decision"]
+    named = _check(person, choice, said["items"], standings, now)
+    device_bound = person.passkeys[used.credential_id].device_bound and not used.backup_eligible
+    if _needs_bound_key(choice, named) and not device_bound:
+        raise passkeys.BadSignature("synced_passkey", "This needs a passkey that is bound to one device.")
+
+    signature = change.keep(signatures.assemble(passkeys.relying_party(), statement, use.credential))
+    comment = change.keep(use.challenge.attachment.encode()) if use.challenge.attachment else ""
+    for each in named:
+        decision = Decision(
+            proposal_id=each.proposal.id,
+            signature=signature,
+            assessment=each.proposal.assessment,
+            person=person.id,
+            passkey=used.credential_id,
+            device_bound=device_bound,
+            choice=choice,
+            comment=comment,
+            signed_at=now,
+        )
+        _record(change, each, decision)
+    return choice, named
 
 
 def _record(change: Change, each: Standing, decision: Decision) -> None:

@@ -23,7 +23,6 @@ from approvals.site.turns import Side, Turns
 
 _UPLOADS = ("/api/v1/attachments", "/execution/settle", "/execution/sepa/reports")
 _POLL = re.compile(r"/api/v1/proposals/([0-9a-f]{32})")
-_SUBMISSION = ("POST", "/api/v1/proposals")
 _UPLOAD_SECONDS = 300
 _DRAIN_SECONDS = 0.25  # for a body that is too large: many clients read no answer until they have sent it all
 
@@ -41,7 +40,10 @@ class Front:
         self.listener = Listener()
         self._agents = Side(_BareHandler(), "agents", threads=8)
         self._people = Side(BaseHandler(), "people", threads=4)
-        self._submissions, self._polls = Turns(self._agents), Turns(self._agents)
+        # Turns never take every thread, so that claims, outcomes and pages still find one.
+        self._polls, signatures = Turns(self._agents, at_once=1), Turns(self._people, at_once=2)
+        self._posts = {"/api/v1/proposals": Turns(self._agents, at_once=5)}
+        self._posts |= {"/sign/begin": signatures, "/sign/finish": signatures}
         self._closing = False
 
     def release_waiting(self) -> None:
@@ -65,8 +67,8 @@ class Front:
             scope["headers"] = [*headers, (b"content-length", b"%d" % size)]
             if poll := _POLL.fullmatch(path):
                 response = await self._poll(scope, body, poll[1], self._polls)
-            elif (scope["method"], path) == _SUBMISSION:
-                response = await self._submissions.respond(scope, body)
+            elif scope["method"] == "POST" and path in self._posts:
+                response = await self._posts[path].respond(scope, body)
             else:
                 response = await (self._agents if path.startswith("/api/") else self._people).respond(scope, body)
                 if wait := waiting.marked(response):  # a feed: only the token says whose changes to listen for

@@ -11,14 +11,12 @@ from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
 from django.http import HttpResponseBase
 
-from approvals import problems, refusals
-from approvals.api import together
+from approvals import problems, refusals, together
 from approvals.site.serving import Message
 from audit import sql
 
 _MOST_IN_A_TURN = 100
 _PATIENCE_SECONDS = 0.1  # a turn that waits for a lock or a source holds up the next no longer than this
-_MOST_TURNS = 6  # at once, and fewer than there are threads, so that claims and outcomes still find one
 
 _Answer = asyncio.Future[HttpResponseBase]
 
@@ -49,11 +47,11 @@ class Side:
 class Turns:
     """A lone request is served at once. Those that arrive meanwhile make up the next turn."""
 
-    def __init__(self, side: Side) -> None:
+    def __init__(self, side: Side, *, at_once: int) -> None:
         self._side = side
         self._queue: deque[tuple[_Answer, Message, IO[bytes]]] = deque()
         self._serving: asyncio.Task[None] | None = None
-        self._room = asyncio.Semaphore(_MOST_TURNS)
+        self._room = asyncio.Semaphore(at_once)
 
     def respond(self, scope: Message, body: IO[bytes]) -> _Answer:
         answer = asyncio.get_running_loop().create_future()

@@ -84,7 +84,7 @@ def _guard(roles: Collection[str] | None, methods: Collection[str]) -> Callable[
 
 
 def _admit(request: Request, roles: Collection[str] | None) -> None:
-    request.version = authority.version()
+    request.version = authority.version_of_turn()
     request.roster = roster.at(request.version)
     person = request.roster.people.get(request.session.get("person", ""))
     # A session ends with the passkey that began it, or with the person's last role.

@@ -1,6 +1,7 @@
 """A session ends when it has been idle too long, and at a fixed time however busy it is."""
 
 import time
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -10,16 +11,22 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from approvals.operations import sso
+from approvals.together import Together
 from audit import sql
 
 _NOTED_EVERY_SECONDS = 30  # so that few requests write the session
 
 
+@Together
+def _stored(keys: Sequence[str | None]) -> list[str | None]:
+    live = "SELECT session_key, session_data FROM django_session WHERE session_key = ANY(%s) AND expire_date > %s"
+    return [*map(dict(sql.rows(live, [*keys], timezone.now())).get, keys)]
+
+
 class SessionStore(db.SessionStore):
     def load(self) -> dict[str, Any]:
-        """Django's own, but prepared: every signature waits for it twice."""
-        live = "SELECT session_data FROM django_session WHERE session_key = %s AND expire_date > %s"
-        for (data,) in sql.rows(live, self.session_key, timezone.now()):
+        """Django's own, but prepared and shared: every signature waits for it twice."""
+        if data := _stored(self.session_key):
             return self.decode(data)
         self._session_key = None
         return {}

@@ -4,7 +4,11 @@ from django.http import HttpResponse
 
 from approvals import problems, refusals
 from approvals.review import signing
+from approvals.together import Together
 from approvals.views.base import EVERY_ROLE, Request, command
+
+_begin = Together(signing.begin)
+_finish = Together(signing.finish, slow=True)
 
 
 class Signed(refusals.Schema):
@@ -15,12 +19,11 @@ class Signed(refusals.Schema):
 @command(EVERY_ROLE)
 def begin(request: Request) -> HttpResponse:
     intent = refusals.validate(signing.Intent, problems.read_body(request))
-    statement, options = signing.begin(intent, actor=request.person.id)
-    return problems.json_response({"statement": statement, "options": options})
+    return problems.json_response(_begin(signing.Asked(intent, request.person.id))._asdict())
 
 
 @command(EVERY_ROLE)
 def finish(request: Request) -> HttpResponse:
     signed = refusals.validate(Signed, problems.read_body(request))
-    decided = signing.finish(signed.statement, signed.credential, actor=request.person.id)
+    decided = _finish(signing.Signed(signed.statement, signed.credential, request.person.id))
     return problems.json_response({"items": [{"proposal": each.id, "status": each.status} for each in decided]})

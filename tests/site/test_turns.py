@@ -3,12 +3,12 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
-from approvals.api.together import Together
 from approvals.site import turns
+from approvals.together import Together
 
 
 def served_by(handle):
-    return turns.Turns(SimpleNamespace(handle=handle, threads=ThreadPoolExecutor(8)))
+    return turns.Turns(SimpleNamespace(handle=handle, threads=ThreadPoolExecutor(8)), at_once=6)
 
 
 def test_a_request_that_breaks_its_handler_fails_no_other():

@@ -41,7 +41,7 @@ class FormerReviewer:
     def sign(self, decision: str, proposals: list[Proposal], comment: str | None = None) -> None:
         items = [{"proposal": p.id, "fingerprint": p.fingerprint, "assessment": p.assessment} for p in proposals]
         intent = signing.Intent.model_validate({"decision": decision, "items": items, "comment": comment})
-        statement, options = signing.begin(intent, actor=self.id)
+        [(statement, options)] = signing.begin([signing.Asked(intent, self.id)])
         client, data = _client_data("webauthn.get", options), _authenticator_data()
         credential = self._credential(
             clientDataJSON=b64url(client),
@@ -49,7 +49,7 @@ class FormerReviewer:
             signature=b64url(self._key.sign(data + hashlib.sha256(client).digest(), ec.ECDSA(hashes.SHA256()))),
             userHandle=self._handle,
         )
-        signing.finish(statement, credential, actor=self.id)
+        signing.finish([signing.Signed(statement, credential, self.id)])
 
     def leave(self) -> None:
         with Amendment() as log:

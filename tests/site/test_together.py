@@ -1,7 +1,7 @@
 import pytest
 from django.db import OperationalError, transaction
 
-from approvals.api.together import Together, take_turn
+from approvals.together import Together, take_turn
 
 
 def recording(calls, function, **options):

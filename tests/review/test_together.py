@@ -1,0 +1,74 @@
+"""Signatures that arrive at the same moment share a transaction, and each fares as it would have alone."""
+
+from functools import partial
+
+from django.db import connection
+
+from approvals.together import take_turn
+from tests.support.clients import ok, refused, transfer
+
+
+def in_one_turn(*jobs):
+    answers = {key: answer for ended in take_turn(dict(enumerate(jobs))) for key, answer in ended.items()}
+    return [answers[key] for key in sorted(answers)]
+
+
+def finishing(*signed):
+    return in_one_turn(*(partial(person.finish, signature) for person, signature in signed))
+
+
+def test_they_share_one_commit(console, agent, reviewer):
+    first, second, third = (agent.propose() for _ in range(3))
+    answers = finishing(
+        (reviewer, reviewer.sign("approve", first)),
+        (console.second, console.second.sign("reject", second)),
+        (reviewer, reviewer.sign("approve", third)),
+    )
+
+    assert [ok(answer)["items"] for answer in answers] == [
+        [{"proposal": first["id"], "status": "authorized"}],
+        [{"proposal": second["id"], "status": "rejected"}],
+        [{"proposal": third["id"], "status": "authorized"}],
+    ]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*), count(DISTINCT xmin::text) FROM review_decision")
+        assert cursor.fetchall() == [(3, 1)]
+
+
+def test_a_bad_one_fails_alone(console, agent, reviewer):
+    first, second = agent.propose(), agent.propose()
+    forged = reviewer.sign("approve", first, origin="http://localhost:8001")
+    bad, good = finishing((reviewer, forged), (reviewer, reviewer.sign("approve", second)))
+
+    refused(bad, 403, "bad_signature")
+    ok(good)
+    assert (agent.status(first), agent.status(second)) == ("proposal", "authorized")
+    assert [event.kind.name for event in console.events(first)][-1] == "refusal.signature"
+
+
+def test_one_that_is_sent_twice_counts_once(agent, reviewer):
+    proposal = agent.propose(transfer("20000.00"))
+    first, again = finishing(*[(reviewer, reviewer.sign("approve", proposal))] * 2)
+
+    ok(first)
+    refused(again, 409, "unknown_challenge")
+    assert agent.status(proposal) == "proposal"
+
+
+def test_two_on_one_proposal_are_taken_in_their_order(console, agent, reviewer):
+    proposal = agent.propose()
+    approval, veto = reviewer.sign("approve", proposal), console.second.sign("reject", proposal)
+    answers = finishing((reviewer, approval), (console.second, veto))
+
+    assert [ok(answer)["items"][0]["status"] for answer in answers] == ["authorized", "rejected"]
+
+
+def test_no_one_gets_the_session_or_the_statement_of_another(console, agent, reviewer):
+    proposal, people = agent.propose(), (reviewer, console.second)
+    begun = in_one_turn(*(partial(person.begin, "approve", proposal) for person in people))
+    assert [person.id in ok(each)["statement"] for person, each in zip(people, begun, strict=True)] == [True, True]
+
+    own, other = reviewer.sign("approve", proposal), reviewer.sign("approve", agent.propose())
+    stolen, good = finishing((console.second, other), (reviewer, own))
+    refused(stolen, 409, "unknown_challenge")
+    ok(good)
