@@ -17,13 +17,44 @@ from approvals.site.postgres import PrivatePostgres
 from bench import crowd, cycles, large, systems
 from tests.support.demo import Demo
 
+Run = Callable[[float, int], Awaitable[float]]  # seconds and proposals at once, to cycles a second
+
 _PEERS = ("langgraph", "dbos")
+_AT_ONCE = {"25 to a signature": (100, 200, 400), "the same in bulk": (100, 200, 400)}
+_AT_ONCE_SINGLY = (8, 32, 100, 200)
+_TRIAL_SECONDS = 3
 
 
 def _is_indexing(database_url: str) -> bool:
     behind = "SELECT (SELECT max(index) FROM audit_leaf) >= (SELECT coalesce(max(size), 0) FROM oversight_progress)"
     with psycopg.connect(database_url) as connection:
         return connection.execute(behind).fetchall() == [(True,)]
+
+
+async def _compare(runs: dict[str, Run], options: argparse.Namespace, database_url: str) -> None:
+    """Each system runs at the concurrency that suited it in a trial. They take turns, as machines vary in speed."""
+
+    async def rate(name: str, seconds: float, at_once: int) -> float:
+        while _is_indexing(database_url):  # no one pays for the round before
+            await asyncio.sleep(0.2)
+        return await runs[name](seconds, at_once)
+
+    best, rates = {}, defaultdict(list)
+    for name in runs:
+        choices = _AT_ONCE.get(name, _AT_ONCE_SINGLY)
+        await rate(name, 1, choices[0])
+        _, best[name] = max([(await rate(name, _TRIAL_SECONDS, at_once), at_once) for at_once in choices])
+    for _ in range(options.rounds):
+        for name in runs:
+            rates[name].append(await rate(name, options.seconds, best[name]))
+    best_peer = max((statistics.median(each) for name, each in rates.items() if name in _PEERS), default=0)
+    print(f"Cycles a second: median of {options.rounds} rounds of {options.seconds} s (lowest to highest)")
+    for name, each in rates.items():
+        median, setting = statistics.median(each), f"{name}, {best[name]} at once"
+        ratio = f"  {median / best_peer:.2f}x the faster peer" if best_peer else ""
+        print(f"  {setting:<36} {median:6.0f} ({min(each):.0f} to {max(each):.0f}){ratio}")
+    if best_peer:
+        print("  The peers do no authentication, signature, policy or audit work, and take one decision a cycle.")
 
 
 async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp.ClientSession) -> None:
@@ -35,12 +66,11 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
     environment = {"DATABASE_URL": postgres.url}
     demo = Demo(folder / "demo", "--empty", f"--bank={stub}/", "--bank-deduplicates", environment=environment)
     console = systems.Countersign(http, running.enter_context(demo))
-    runs: dict[str, Callable[[int], Awaitable[float]]] = {}
-    for n in (100, 200):
-        shape = {"at_once": n // 25, "to_a_decision": 25}
-        runs[f"25 to a signature, {n} at once"] = partial(cycles.throughput, console, **shape)
-        runs[f"the same in bulk, {n} at once"] = partial(cycles.bulk_throughput, console, **shape)
-    runs["one signature each, 32 at once"] = partial(cycles.throughput, console, at_once=32)
+    runs: dict[str, Run] = {
+        "25 to a signature": partial(cycles.throughput, console, to_a_decision=25),
+        "the same in bulk": partial(cycles.bulk_throughput, console, to_a_decision=25),
+        "one signature each": partial(cycles.throughput, console),
+    }
     waits: dict[str, tuple[systems.System, dict[str, str]]] = {
         "Countersign, to the decision known": (console, {"until": "decided"}),
         "Countersign, to the result known": (console, {}),
@@ -50,23 +80,10 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
             connection.execute(f"CREATE DATABASE {name}")
         url = postgres.url.replace("/countersign?", f"/{name}?")
         peer = systems.Peer(http, running.enter_context(systems.peer(name, url, stub)))
-        runs |= {f"{name}, {n} at once": partial(cycles.throughput, peer, at_once=n) for n in (8, 32, 100, 200)}
+        runs[name] = partial(cycles.throughput, peer)
         waits[f"{name}, to the result known"] = (peer, {})
 
-    rates = defaultdict(list)
-    for warm in [False] + [True] * options.rounds:
-        for name, run in runs.items():
-            while name.startswith(_PEERS) and _is_indexing(postgres.url):  # no peer pays for the console's chores
-                await asyncio.sleep(0.5)
-            rate = await run(options.cycles if warm else 100)
-            rates[name] += [rate] * warm
-            await asyncio.sleep(0.5)  # for whatever the system still does in the background
-    best_peer = max((statistics.median(each) for name, each in rates.items() if name.startswith(_PEERS)), default=0)
-    print(f"Cycles a second: median of {options.rounds} rounds of {options.cycles} (lowest to highest)")
-    for name, each in rates.items():
-        ratio = f"  {statistics.median(each) / best_peer:.2f}x the faster peer" if best_peer else ""
-        print(f"  {name:<36} {statistics.median(each):6.0f} ({min(each):.0f} to {max(each):.0f}){ratio}")
-
+    await _compare(runs, options, postgres.url)
     print(f"From the decision being sent, in ms, {options.samples} samples: p50, p99")
     for name, (system, until) in waits.items():
         samples = await cycles.latencies(system, options.samples, **until)
@@ -86,9 +103,9 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
 
 async def main() -> None:
     parser = argparse.ArgumentParser("bin/bench", description="Times the whole cycle, beside LangGraph and DBOS.")
-    parser.add_argument("--cycles", type=int, default=1000, help="in each round")
+    parser.add_argument("--seconds", type=float, default=10, help="of each round")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--samples", type=int, default=200, help="of each latency")
+    parser.add_argument("--samples", type=int, default=100, help="of each latency")
     parser.add_argument("--waiting", type=int, default=10_000, help="agents at once, in multiples of 500")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)

@@ -12,6 +12,6 @@ def _verify_daily() -> None:
         subprocess.run(command, check=False, stdout=subprocess.DEVNULL)
 
 
-chores.every(10, indexing.catch_up)
+chores.every(2, indexing.catch_up)
 chores.every(600, _verify_daily)
 chores.every(3600, retention.sweep)
