@@ -5,13 +5,16 @@ import random
 from datetime import timedelta
 
 import time_machine
+from django.conf import settings
 from schwifty import IBAN
 
 from approvals.execution import dispatch, gate
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.identity import agents, authority, roster
 from approvals.identity.authority import Amendment
+from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER, TREASURER
 from approvals.intake import submit
+from approvals.oversight import readers
 from approvals.persona import runs
 from approvals.policy import budgets
 from approvals.proposals.change import Change
@@ -64,11 +67,11 @@ class Company:
         seed.prepare(examples=False)
         named = {person.name: person.id for person in roster.current().people.values()}
         with Amendment() as log:
-            owner = founding.add_founder(log, OWNER, ["reviewer"]).id
+            owner = founding.add_founder(log, OWNER, [REVIEWER]).id
             agents.set_up(log, actor=CONSOLE, name=BUSY, owner=owner, actions=["payment.transfer", "tool.call"])
             agents.set_up(log, actor=CONSOLE, name=TOOLS, owner=owner, actions=["tool.call"])
             budgets.set_budget(log, actor=CONSOLE, holder=ACCOUNT, currency="EUR", period="month", limit=10**12)
-            links = [founding.add_founder(log, "", ["reviewer"], id=named[f"Reviewer {n}"]).link for n in (1, 2, 3)]
+            links = [founding.add_founder(log, "", [REVIEWER], id=named[f"Reviewer {n}"]).link for n in (1, 2, 3)]
         self.agents = {agent.name: agent.id for agent in roster.current().agents.values()}
         self.reviewers = [Person(client()) for _ in links]
         for person, link in zip(self.reviewers, links, strict=True):
@@ -118,3 +121,18 @@ class Company:
             decided += signing.finish([signing.Signed(statement, person.passkey.get(options), person.id)])[0]
             todo = todo[size:]
         return decided
+
+
+def admit_visitors() -> dict[str, str]:
+    """Invitations and tokens for a tour of a history, by whose they are."""
+    known, passes = roster.current(), {"database": settings.DATABASE_URL, "reader": readers.new_token()}
+    owner = next(person.id for person in known.people.values() if person.name == OWNER)
+    with Amendment() as log:
+        passes["reviewer"] = founding.add_founder(log, "Visiting reviewer", [REVIEWER]).link
+        passes["officer"] = founding.add_founder(log, "Visiting officer", [COMPLIANCE, ADMINISTRATOR, TREASURER]).link
+        passes[OWNER] = founding.add_founder(log, "", [REVIEWER], id=owner).link
+        readers.add(log, actor=CONSOLE, name="Visiting reader", scope="feed", digest=agents.digest_of(passes["reader"]))
+        for agent in known.agents.values():
+            passes[agent.name] = agents.new_token()
+            agents.issue_token(log, agent.id, agents.digest_of(passes[agent.name]), actor=CONSOLE)
+    return passes

@@ -1,15 +1,13 @@
-"""Times the inbox and the review page of a real demo with many open proposals: python -m bench.pages"""
+"""Times the inbox and the review page of a real demo with many open proposals: python -m bench.backlog"""
 
 import argparse
 import json
-import os
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
-import django
-
+from bench import history
 from tests.support.clients import Person
 from tests.support.demo import Demo
 
@@ -66,8 +64,7 @@ def main():
     parser.add_argument("--data-dir", type=Path, help="keeps the proposals for the next run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, Demo(options.data_dir or Path(scratch), "--empty") as demo:
-        os.environ.update(DJANGO_SETTINGS_MODULE="approvals.site.settings", COUNTERSIGN_DATA_DIR=str(demo.directory))
-        django.setup()
+        history.attach(demo.directory)
         (_, reviewer), (owner_id, owner), (_, admin) = (enter(demo, h) for h in ("reviewer-1", "reviewer-2", "admin-1"))
         last, rare_agent = fill(options.proposals, owner_id)
         print(f"| {options.proposals:,} open proposals | Rows | Median, ms | p95, ms |\n|---|--:|--:|--:|")
