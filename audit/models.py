@@ -5,9 +5,22 @@ from django.db import models
 from audit.seals import Sealed
 
 
-def id_field(**options: Any) -> "models.TextField[str, str]":
+class IdField(models.TextField):
     """Ids and digests are compared byte by byte, which is also the fastest way."""
-    return cast("models.TextField[str, str]", models.TextField(db_collation="C", **options))
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(db_collation="C", **options)
+
+    def deconstruct(self) -> Any:
+        name, path, arguments, options = super().deconstruct()
+        return name, path, arguments, {key: value for key, value in options.items() if key != "db_collation"}
+
+    def db_type(self, connection: Any) -> str:
+        return "TEXT"  # for "text", Django doubles each index with one for LIKE, which this collation does not need
+
+
+def id_field(**options: Any) -> "models.TextField[str, str]":
+    return cast("models.TextField[str, str]", IdField(**options))
 
 
 class Entry(models.Model):

@@ -23,8 +23,9 @@ Timed = Iterator[tuple[str, float]]
 
 _OPEN = 2000  # proposals that wait, whatever the size of the history
 _DRAW = """
-    SELECT p.*, position, c.amount AS decimal, person, signature FROM oversight_case c
-    JOIN proposals_proposal p ON p.id = proposal JOIN review_decision d ON d.proposal_id = p.id
+    SELECT p.*, position, c.amount AS decimal, person, signature,
+        (SELECT min(id) FROM persona_run WHERE id > 'run-' || left(p.id, 2)) AS some_run
+    FROM oversight_case c JOIN proposals_proposal p ON p.id = proposal JOIN review_decision d ON d.proposal_id = p.id
     WHERE position >= %s AND proposer = %s AND p.amount > 0 ORDER BY position LIMIT 1
 """
 _ONE_OF = """SELECT
@@ -129,9 +130,6 @@ class Tour:
     def _overseeing(self, old: Any) -> list[tuple[str, str, dict[str, str]]]:
         day, model, agents = old.submitted_at.date(), self._chance.choice(company.MODELS), self._known.agents
         week = f"first={day - timedelta(days=6)}&last={day}"
-        [run] = self._database.execute(
-            "SELECT min(id) FROM persona_run WHERE id > %s", [f"run-{old.id[:3]}"]
-        ).fetchone()
         timeline = {f"show={show}": f"show={show}" for show in ("", "notable", "persona", "signatures", "execution")}
         timeline |= {"a later page": f"before={old.position}", "a week": week, "a person": f"actor={old.person}"}
         timeline |= {"what an agent never does": f"actor={old.proposer}&show=signatures"}
@@ -163,7 +161,7 @@ class Tour:
             "figures of 30 days": "/timeline/oversight?days=30",
             "figures of a year": "/timeline/oversight?days=364",
             "who could approve": f"/timeline/authority?day={day}",
-            "a run": f"/runs/{run}",
+            "a run": f"/runs/{old.some_run}",
             "the busy agent": f"/agents/{old.proposer}",
             "its set-up": f"/admin/agents/{old.proposer}",
             "a reviewer": f"/admin/people/{old.person}",

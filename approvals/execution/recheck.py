@@ -194,7 +194,7 @@ class Recheck:
             return Objection(f"The action's schema no longer allows it. {refusal.detail}", kinds.DENIED)
 
         facts = self._facts.of(case)
-        verdict = self._policy.evaluate(case.action, case.parameters, facts)
+        verdict = self._policy.evaluate(case.action, case.parameters, facts, case.gist)
         if verdict.expires_in and proposal.revised_at + verdict.expires_in <= now:
             return Objection("It expired.", kinds.EXPIRED)
         if not assessments.is_stricter(verdict, facts, than=contents.json(proposal.assessment, of=proposal.id)):

@@ -168,7 +168,7 @@ class _Batch:
         if case := request.case:
             persona = runs.admit(self.change, draft.claims, actor=request.actor)
             facts = self.facts.of(replace(case, persona=persona))
-            verdict = self.policy.evaluate(case.action, case.parameters, facts)
+            verdict = self.policy.evaluate(case.action, case.parameters, facts, case.gist)
             judgement = filing.Judgement(self.policy.digest, facts, verdict, self.policy.target_of(case.action))
         id, owner = request.revises or request.key, self.change.roster.agent(request.actor).owner_id
         filed = filing.Filing(id, request.actor, owner, draft, judgement, revised, persona)

@@ -1,8 +1,7 @@
 """A policy, loaded. Evaluating it is a pure function of the proposal and the facts, so it can be replayed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from approvals import actions, refusals
@@ -94,8 +93,10 @@ class Policy:
         settings = self.settings[action]
         return {"mode": settings.mode, "executor": settings.executor, "account": settings.account}
 
-    def evaluate(self, action: str, parameters: JSON, facts: Mapping[str, JSON]) -> Verdict:
-        gist = self.actions[action].gist(parameters)
+    def evaluate(
+        self, action: str, parameters: JSON, facts: Mapping[str, JSON], gist: actions.Gist | None = None
+    ) -> Verdict:
+        gist = gist or self.actions[action].gist(parameters)
         values = {name: fact["value"] for name, fact in facts.items() if "value" in fact}
         verdict, activation = self._apply(self._rules[action], action, parameters, gist, values)
         if gist.amount is not None:
@@ -109,25 +110,26 @@ class Policy:
         return verdict, [rule.spec.title for rule in self._rules[action] if rule.facts]
 
     def _apply(
-        self, rules: Iterable[_Rule], action: str, parameters: JSON, gist: actions.Gist, facts: JSON
+        self, rules: Sequence[_Rule], action: str, parameters: JSON, gist: actions.Gist, facts: JSON
     ) -> tuple[Verdict, Any]:
         values = {**facts, "action": action, "parameters": parameters}
         if gist.amount is not None:
             values |= {"amount": gist.amount, "currency": gist.currency}
 
-        @cache
-        def activation(limit: int | None) -> Any:
-            return self.language.activate(values if limit is None else {**values, conditions.LIMIT: limit})
-
+        limits = {None, *(rule.spec.limit.get(gist.currency) for rule in rules)}
+        activations = {
+            limit: self.language.activate(values if limit is None else {**values, conditions.LIMIT: limit})
+            for limit in limits
+        }
         checks, escalated = [], []
         for rule in rules:
-            if check := rule.judge(activation(rule.spec.limit.get(gist.currency)), facts):
+            if check := rule.judge(activations[rule.spec.limit.get(gist.currency)], facts):
                 checks.append(check)
                 if check["effect"] == "escalate":
                     escalated.append(rule)
         requirement = Requirement.strictest(*dict.fromkeys([ONE_REVIEWER, *(rule.requirement for rule in escalated)]))
         expiry = min((rule.spec.expires_in for rule in escalated if rule.spec.expires_in), default=None)
-        return Verdict(checks, requirement, expiry), activation(None)
+        return Verdict(checks, requirement, expiry), activations[None]
 
     def _sources_read_by(self, action: str) -> dict[str, schema.Source]:
         read = {name for rule in self._rules[action] for name in rule.facts}

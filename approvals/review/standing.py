@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from approvals import refusals
 from approvals.identity.models import ADMINISTRATOR, REVIEWER

@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -19,9 +21,9 @@ class Migration(migrations.Migration):
             name="Erasure",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("digest", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("format", models.TextField(blank=True, db_collation="C")),
-                ("about", models.TextField(db_collation="C")),
+                ("digest", IdField(primary_key=True, serialize=False)),
+                ("format", IdField(blank=True)),
+                ("about", IdField()),
                 ("erased_at", models.DateTimeField()),
             ],
             options={"abstract": False},
@@ -39,7 +41,7 @@ class Migration(migrations.Migration):
             name="Alarm",
             fields=[
                 ("id", models.BigAutoField(primary_key=True, serialize=False)),
-                ("subject", models.TextField(db_collation="C")),
+                ("subject", IdField()),
                 ("cause", models.TextField()),
                 ("raised_at", models.DateTimeField()),
             ],
@@ -52,10 +54,10 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(primary_key=True, serialize=False)),
                 ("raw", models.BinaryField()),
-                ("kind", models.TextField(db_collation="C")),
+                ("kind", IdField()),
                 ("time", models.DateTimeField()),
-                ("actor", models.TextField(db_collation="C")),
-                ("subject", models.TextField(db_collation="C")),
+                ("actor", IdField()),
+                ("subject", IdField()),
             ],
             options={
                 "indexes": [

@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -23,9 +25,9 @@ class Migration(migrations.Migration):
                         to="proposals.proposal",
                     ),
                 ),
-                ("poses_as", models.TextField(db_collation="C")),
-                ("original", models.TextField(db_collation="C", db_index=True)),
-                ("flaw", models.TextField(db_collation="C")),
+                ("poses_as", IdField()),
+                ("original", IdField(db_index=True)),
+                ("flaw", IdField()),
                 ("filed_at", models.DateTimeField()),
             ],
         ),

@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -13,9 +15,9 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="BankReport",
             fields=[
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("id", IdField(primary_key=True, serialize=False)),
                 ("name", models.TextField()),
-                ("uploaded_by", models.TextField(db_collation="C")),
+                ("uploaded_by", IdField()),
                 ("uploaded_at", models.DateTimeField(db_index=True)),
             ],
         ),
@@ -23,8 +25,8 @@ class Migration(migrations.Migration):
             name="Doubt",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("proposal", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("executor", models.TextField(blank=True, db_collation="C")),
+                ("proposal", IdField(primary_key=True, serialize=False)),
+                ("executor", IdField(blank=True)),
                 ("is_open", models.BooleanField(db_index=True)),
                 ("was_sent", models.BooleanField()),
             ],
@@ -36,11 +38,11 @@ class Migration(migrations.Migration):
             name="SepaFile",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("digest", models.TextField(db_collation="C")),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("digest", IdField()),
                 ("count", models.IntegerField()),
                 ("total", models.BigIntegerField()),
-                ("made_by", models.TextField(db_collation="C")),
+                ("made_by", IdField()),
                 ("made_at", models.DateTimeField(db_index=True)),
                 ("downloads", models.IntegerField(default=1)),
             ],
@@ -58,8 +60,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("number", models.IntegerField()),
-                ("key", models.TextField(db_collation="C")),
-                ("about", models.TextField(blank=True, db_collation="C", db_index=True)),
+                ("key", IdField()),
+                ("about", IdField(blank=True, db_index=True)),
                 ("names", models.TextField()),
                 ("says", models.TextField()),
                 ("amount", models.TextField()),
@@ -98,13 +100,13 @@ class Migration(migrations.Migration):
                         to="proposals.proposal",
                     ),
                 ),
-                ("executor", models.TextField(blank=True, db_collation="C")),
+                ("executor", IdField(blank=True)),
                 ("endpoint", models.TextField(blank=True)),
-                ("file", models.TextField(blank=True, db_collation="C")),
-                ("claim_key", models.TextField(blank=True, db_collation="C")),
+                ("file", IdField(blank=True)),
+                ("claim_key", IdField(blank=True)),
                 (
                     "step",
-                    models.TextField(
+                    IdField(
                         choices=[
                             ("calling", "Calling"),
                             ("retry", "Retry"),
@@ -112,7 +114,6 @@ class Migration(migrations.Migration):
                             ("report", "Report"),
                             ("done", "Done"),
                         ],
-                        db_collation="C",
                     ),
                 ),
                 ("due_at", models.DateTimeField(null=True)),

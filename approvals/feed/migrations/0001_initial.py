@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -17,10 +19,10 @@ class Migration(migrations.Migration):
                         "proposer", "place", blank=True, editable=False, primary_key=True, serialize=False
                     ),
                 ),
-                ("proposer", models.TextField(db_collation="C")),
+                ("proposer", IdField()),
                 ("place", models.BigIntegerField()),
-                ("proposal", models.TextField(db_collation="C")),
-                ("status", models.TextField(db_collation="C")),
+                ("proposal", IdField()),
+                ("status", IdField()),
                 ("revision", models.IntegerField()),
                 ("at", models.DateTimeField()),
             ],
@@ -29,7 +31,7 @@ class Migration(migrations.Migration):
             name="Arrival",
             fields=[
                 ("id", models.BigAutoField(primary_key=True, serialize=False)),
-                ("proposer", models.TextField(db_collation="C")),
+                ("proposer", IdField()),
                 ("changes", models.JSONField()),
             ],
             options={
@@ -40,8 +42,8 @@ class Migration(migrations.Migration):
             name="Webhook",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("agent", models.TextField(db_collation="C", db_index=True)),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("agent", IdField(db_index=True)),
                 ("url", models.TextField()),
                 ("added_at", models.DateTimeField()),
                 ("removed_at", models.DateTimeField(null=True)),

@@ -2,6 +2,8 @@ import django.contrib.postgres.fields
 import django.db.models.deletion
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -13,7 +15,7 @@ class Migration(migrations.Migration):
             name="AuthorityVersion",
             fields=[
                 ("id", models.IntegerField(primary_key=True, serialize=False)),
-                ("value", models.TextField(db_collation="C")),
+                ("value", IdField()),
                 ("generation", models.BigIntegerField()),
                 ("seal", models.TextField()),
             ],
@@ -22,8 +24,8 @@ class Migration(migrations.Migration):
             name="Challenge",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("holder", models.TextField(db_collation="C")),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("holder", IdField()),
                 ("attachment", models.TextField(blank=True)),
                 ("issued_at", models.DateTimeField(db_index=True)),
             ],
@@ -35,11 +37,11 @@ class Migration(migrations.Migration):
             name="Freeze",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("agent", models.TextField(blank=True, db_collation="C")),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("agent", IdField(blank=True)),
                 ("reason", models.TextField()),
                 ("after_restore", models.BooleanField(default=False)),
-                ("frozen_by", models.TextField(db_collation="C")),
+                ("frozen_by", IdField()),
                 ("frozen_at", models.DateTimeField()),
                 ("lifted_at", models.DateTimeField(null=True)),
             ],
@@ -53,7 +55,7 @@ class Migration(migrations.Migration):
                 ("seal", models.TextField(editable=False)),
                 ("added_at", models.DateTimeField()),
                 ("revoked_at", models.DateTimeField(null=True)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("id", IdField(primary_key=True, serialize=False)),
                 ("public_key", models.TextField()),
                 ("device_bound", models.BooleanField()),
             ],
@@ -65,7 +67,7 @@ class Migration(migrations.Migration):
             name="Person",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("id", IdField(primary_key=True, serialize=False)),
                 ("name", models.TextField()),
                 ("email", models.TextField(blank=True)),
             ],
@@ -101,8 +103,8 @@ class Migration(migrations.Migration):
             name="Invitation",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("invited_by", models.TextField(db_collation="C")),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("invited_by", IdField()),
                 ("founding", models.BooleanField()),
                 ("expires_at", models.DateTimeField()),
                 ("used_at", models.DateTimeField(null=True)),
@@ -116,7 +118,7 @@ class Migration(migrations.Migration):
             name="Agent",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("id", IdField(primary_key=True, serialize=False)),
                 ("name", models.TextField(unique=True)),
                 ("actions", django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), size=None)),
                 ("most_a_minute", models.IntegerField(null=True)),
@@ -131,9 +133,9 @@ class Migration(migrations.Migration):
             name="Token",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("digest", models.TextField(db_collation="C", unique=True)),
-                ("issued_by", models.TextField(db_collation="C")),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("digest", IdField(unique=True)),
+                ("issued_by", IdField()),
                 ("added_at", models.DateTimeField()),
                 ("expires_at", models.DateTimeField(null=True)),
                 ("revoked_at", models.DateTimeField(null=True)),
@@ -149,7 +151,7 @@ class Migration(migrations.Migration):
                 ("seal", models.TextField(editable=False)),
                 ("added_at", models.DateTimeField()),
                 ("revoked_at", models.DateTimeField(null=True)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("id", IdField(primary_key=True, serialize=False)),
                 ("role", models.TextField()),
                 ("person", models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to="identity.person")),
             ],

@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -14,12 +16,12 @@ class Migration(migrations.Migration):
             name="Attachment",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("uploader", models.TextField(db_collation="C")),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("uploader", IdField()),
                 ("name", models.TextField()),
                 ("media_type", models.TextField()),
                 ("size", models.IntegerField()),
-                ("digest", models.TextField(db_collation="C")),
+                ("digest", IdField()),
             ],
             options={
                 "abstract": False,
@@ -28,10 +30,10 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Revision",
             fields=[
-                ("key", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("request", models.TextField(db_collation="C")),
+                ("key", IdField(primary_key=True, serialize=False)),
+                ("request", IdField()),
                 ("number", models.IntegerField()),
-                ("fingerprint", models.TextField(db_collation="C")),
+                ("fingerprint", IdField()),
                 ("summary", models.TextField()),
                 (
                     "proposal",

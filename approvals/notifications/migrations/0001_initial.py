@@ -1,5 +1,7 @@
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -10,7 +12,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Absence",
             fields=[
-                ("person", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("person", IdField(primary_key=True, serialize=False)),
                 ("first_day", models.DateField()),
                 ("last_day", models.DateField()),
             ],
@@ -25,7 +27,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Outlet",
             fields=[
-                ("recipient", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("recipient", IdField(primary_key=True, serialize=False)),
                 ("free_at", models.DateTimeField()),
                 ("sent_at", models.DateTimeField(null=True)),
                 ("failures", models.IntegerField(default=0)),
@@ -35,7 +37,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Watch",
             fields=[
-                ("proposal", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("proposal", IdField(primary_key=True, serialize=False)),
                 ("due_at", models.DateTimeField(db_index=True)),
             ],
         ),
@@ -55,11 +57,11 @@ class Migration(migrations.Migration):
                         serialize=False,
                     ),
                 ),
-                ("recipient", models.TextField(db_collation="C")),
-                ("proposal", models.TextField(db_collation="C")),
+                ("recipient", IdField()),
+                ("proposal", IdField()),
                 (
                     "reason",
-                    models.TextField(
+                    IdField(
                         choices=[
                             ("escalation", "Escalation"),
                             ("waiting", "Waiting"),
@@ -67,10 +69,9 @@ class Migration(migrations.Migration):
                             ("reminder", "Reminder"),
                             ("outcome", "Outcome"),
                         ],
-                        db_collation="C",
                     ),
                 ),
-                ("about", models.TextField(db_collation="C")),
+                ("about", IdField()),
                 ("noted_at", models.DateTimeField()),
                 ("done", models.BooleanField(default=False)),
             ],

@@ -3,6 +3,8 @@ import django.contrib.postgres.search
 import django.db.models.deletion
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -19,19 +21,19 @@ class Migration(migrations.Migration):
                         "digest", "upload", "proposal", blank=True, editable=False, primary_key=True, serialize=False
                     ),
                 ),
-                ("digest", models.TextField(db_collation="C")),
-                ("upload", models.TextField(db_collation="C")),
-                ("proposal", models.TextField(db_collation="C")),
+                ("digest", IdField()),
+                ("upload", IdField()),
+                ("proposal", IdField()),
             ],
         ),
         migrations.CreateModel(
             name="Hold",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("covers", models.TextField(db_collation="C")),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("covers", IdField()),
                 ("reason", models.TextField()),
-                ("placed_by", models.TextField(db_collation="C")),
+                ("placed_by", IdField()),
                 ("placed_at", models.DateTimeField()),
                 ("lifted_at", models.DateTimeField(null=True)),
             ],
@@ -51,10 +53,10 @@ class Migration(migrations.Migration):
             name="Reader",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("id", IdField(primary_key=True, serialize=False)),
                 ("name", models.TextField()),
                 ("scope", models.TextField(choices=[("feed", "Feed"), ("witness", "Witness")])),
-                ("digest", models.TextField(db_collation="C", unique=True)),
+                ("digest", IdField(unique=True)),
                 ("added_at", models.DateTimeField()),
                 ("revoked_at", models.DateTimeField(null=True)),
             ],
@@ -83,8 +85,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("day", models.DateField()),
-                ("name", models.TextField(db_collation="C")),
-                ("key", models.TextField(db_collation="C")),
+                ("name", IdField()),
+                ("key", IdField()),
                 ("count", models.DecimalField(decimal_places=0, max_digits=30)),
             ],
         ),
@@ -92,8 +94,8 @@ class Migration(migrations.Migration):
             name="Case",
             fields=[
                 ("position", models.BigIntegerField(primary_key=True, serialize=False)),
-                ("proposal", models.TextField(db_collation="C", unique=True)),
-                ("status", models.TextField(db_collation="C")),
+                ("proposal", IdField(unique=True)),
+                ("status", IdField()),
                 ("amount", models.DecimalField(db_index=True, decimal_places=4, max_digits=20, null=True)),
                 ("submitted_at", models.DateTimeField(db_index=True)),
                 ("asked_at", models.DateTimeField(null=True)),

@@ -1,6 +1,8 @@
 import django.contrib.postgres.fields
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -11,18 +13,18 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="LastApproved",
             fields=[
-                ("agent", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("profile", models.TextField(blank=True, db_collation="C")),
+                ("agent", IdField(primary_key=True, serialize=False)),
+                ("profile", IdField(blank=True)),
             ],
         ),
         migrations.CreateModel(
             name="Profile",
             fields=[
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("agent", models.TextField(db_collation="C", db_index=True)),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("agent", IdField(db_index=True)),
                 ("model", models.TextField()),
-                ("prompt", models.TextField(blank=True, db_collation="C")),
-                ("tools", models.TextField(blank=True, db_collation="C")),
+                ("prompt", IdField(blank=True)),
+                ("tools", IdField(blank=True)),
                 ("first_seen_at", models.DateTimeField()),
             ],
         ),
@@ -30,8 +32,8 @@ class Migration(migrations.Migration):
             name="Qualification",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("profile", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("agent", models.TextField(db_collation="C")),
+                ("profile", IdField(primary_key=True, serialize=False)),
+                ("agent", IdField()),
                 ("basis", models.TextField()),
             ],
             options={
@@ -42,7 +44,7 @@ class Migration(migrations.Migration):
             name="RegisterEntry",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("agent", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("agent", IdField(primary_key=True, serialize=False)),
                 ("evaluated_for", models.TextField()),
                 ("autonomy", models.TextField()),
                 ("never", models.TextField()),
@@ -55,16 +57,16 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="StepKey",
             fields=[
-                ("key", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("request", models.TextField(db_collation="C")),
+                ("key", IdField(primary_key=True, serialize=False)),
+                ("request", IdField()),
             ],
         ),
         migrations.CreateModel(
             name="Stop",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("agent", models.TextField(db_collation="C")),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("agent", IdField()),
                 (
                     "measure",
                     models.TextField(
@@ -87,19 +89,17 @@ class Migration(migrations.Migration):
             name="Run",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("agent", models.TextField(db_collation="C")),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("agent", IdField()),
                 ("name", models.TextField()),
                 ("steps", models.IntegerField(default=0)),
                 ("cost", models.BigIntegerField(default=0)),
                 ("proposals", models.IntegerField(default=0)),
-                ("head", models.TextField(blank=True, db_collation="C")),
-                ("profile", models.TextField(blank=True, db_collation="C")),
+                ("head", IdField(blank=True)),
+                ("profile", IdField(blank=True)),
                 (
                     "profiles",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.TextField(db_collation="C"), default=list, size=None
-                    ),
+                    django.contrib.postgres.fields.ArrayField(base_field=IdField(), default=list, size=None),
                 ),
                 ("began_at", models.DateTimeField()),
                 ("active_at", models.DateTimeField()),

@@ -1,5 +1,7 @@
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -12,7 +14,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("seal", models.TextField(editable=False)),
                 ("number", models.IntegerField(primary_key=True, serialize=False)),
-                ("policy", models.TextField(db_collation="C")),
+                ("policy", IdField()),
                 ("adopted_at", models.DateTimeField()),
             ],
             options={
@@ -23,9 +25,9 @@ class Migration(migrations.Migration):
             name="Payee",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("iban", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("iban", IdField(primary_key=True, serialize=False)),
                 ("name", models.TextField()),
-                ("name_key", models.TextField(db_collation="C", db_index=True)),
+                ("name_key", IdField(db_index=True)),
                 ("standing", models.TextField(choices=[("known", "Known"), ("blocked", "Blocked")])),
             ],
             options={
@@ -36,9 +38,9 @@ class Migration(migrations.Migration):
             name="Budget",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("holder", models.TextField(db_collation="C")),
-                ("currency", models.TextField(blank=True, db_collation="C")),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("holder", IdField()),
+                ("currency", IdField(blank=True)),
                 (
                     "period",
                     models.TextField(choices=[("day", "Day"), ("week", "Week"), ("month", "Month"), ("year", "Year")]),

@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -11,7 +13,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Preview",
             fields=[
-                ("digest", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("digest", IdField(primary_key=True, serialize=False)),
                 ("due_at", models.DateTimeField(null=True)),
                 ("attempts", models.IntegerField(db_default=0)),
                 ("length", models.IntegerField(db_default=0)),

@@ -1,6 +1,8 @@
 import django.contrib.postgres.fields
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -17,8 +19,8 @@ class Migration(migrations.Migration):
                         "key", "currency", "bucket", blank=True, editable=False, primary_key=True, serialize=False
                     ),
                 ),
-                ("key", models.TextField(db_collation="C")),
-                ("currency", models.TextField(db_collation="C")),
+                ("key", IdField()),
+                ("currency", IdField()),
                 ("bucket", models.DateTimeField()),
                 ("amount", models.DecimalField(decimal_places=0, max_digits=30)),
             ],
@@ -27,38 +29,36 @@ class Migration(migrations.Migration):
             name="Proposal",
             fields=[
                 ("seal", models.TextField(editable=False)),
-                ("id", models.TextField(db_collation="C", primary_key=True, serialize=False)),
-                ("proposer", models.TextField(db_collation="C")),
-                ("owner", models.TextField(db_collation="C")),
-                ("status", models.TextField(db_collation="C")),
+                ("id", IdField(primary_key=True, serialize=False)),
+                ("proposer", IdField()),
+                ("owner", IdField()),
+                ("status", IdField()),
                 ("revision", models.IntegerField()),
-                ("fingerprint", models.TextField(db_collation="C")),
-                ("assessment", models.TextField(blank=True, db_collation="C")),
+                ("fingerprint", IdField()),
+                ("assessment", IdField(blank=True)),
                 (
                     "wanted",
-                    django.contrib.postgres.fields.ArrayField(base_field=models.TextField(db_collation="C"), size=None),
+                    django.contrib.postgres.fields.ArrayField(base_field=IdField(), size=None),
                 ),
                 (
                     "barred",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.TextField(db_collation="C"), default=list, size=None
-                    ),
+                    django.contrib.postgres.fields.ArrayField(base_field=IdField(), default=list, size=None),
                 ),
-                ("action", models.TextField(blank=True, db_collation="C")),
-                ("mode", models.TextField(blank=True, db_collation="C")),
-                ("executor", models.TextField(blank=True, db_collation="C")),
-                ("account", models.TextField(blank=True, db_collation="C")),
+                ("action", IdField(blank=True)),
+                ("mode", IdField(blank=True)),
+                ("executor", IdField(blank=True)),
+                ("account", IdField(blank=True)),
                 ("summary", models.TextField()),
                 ("amount", models.BigIntegerField(null=True)),
-                ("currency", models.TextField(blank=True, db_collation="C")),
-                ("iban", models.TextField(blank=True, db_collation="C")),
-                ("twin_key", models.TextField(blank=True, db_collation="C")),
-                ("compensates", models.TextField(blank=True, db_collation="C")),
+                ("currency", IdField(blank=True)),
+                ("iban", IdField(blank=True)),
+                ("twin_key", IdField(blank=True)),
+                ("compensates", IdField(blank=True)),
                 ("due_at", models.DateTimeField()),
                 ("expires_at", models.DateTimeField(null=True)),
-                ("run", models.TextField(blank=True, db_collation="C")),
-                ("profile", models.TextField(blank=True, db_collation="C")),
-                ("allowance", models.TextField(blank=True, db_collation="C")),
+                ("run", IdField(blank=True)),
+                ("profile", IdField(blank=True)),
+                ("allowance", IdField(blank=True)),
                 ("sampled", models.BooleanField(default=False)),
                 ("submitted_at", models.DateTimeField()),
                 ("revised_at", models.DateTimeField()),

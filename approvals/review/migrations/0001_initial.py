@@ -1,6 +1,8 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from audit.models import IdField
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -20,10 +22,10 @@ class Migration(migrations.Migration):
                         "proposal", "signature", blank=True, editable=False, primary_key=True, serialize=False
                     ),
                 ),
-                ("signature", models.TextField(db_collation="C")),
-                ("assessment", models.TextField(db_collation="C")),
-                ("person", models.TextField(db_collation="C")),
-                ("passkey", models.TextField(db_collation="C")),
+                ("signature", IdField()),
+                ("assessment", IdField()),
+                ("person", IdField()),
+                ("passkey", IdField()),
                 ("device_bound", models.BooleanField()),
                 (
                     "choice",
@@ -36,7 +38,7 @@ class Migration(migrations.Migration):
                         ]
                     ),
                 ),
-                ("comment", models.TextField(blank=True, db_collation="C")),
+                ("comment", IdField(blank=True)),
                 ("signed_at", models.DateTimeField()),
                 (
                     "proposal",
