@@ -47,6 +47,7 @@ class _Case:
     amount: int | None
     currency: str
     reference: str
+    summary: str
     status: str
     submitted_at: datetime
     asked_at: datetime | None
@@ -59,7 +60,7 @@ class Batch:
         self._signed, self._tallies, self._contents = signed, tallies.Tallies(), Contents()
         self._enclosures: list[Enclosure] = []
         found = sql.rows(
-            "SELECT id, proposer, executor, p.amount, currency, reference, coalesce(c.status, p.status),"
+            "SELECT id, proposer, executor, p.amount, currency, reference, summary, coalesce(c.status, p.status),"
             " p.submitted_at, asked_at, position FROM unnest(%s::text[]) s(subject),"
             " LATERAL (SELECT * FROM proposals_proposal WHERE id = subject LIMIT 1) p"
             " LEFT JOIN LATERAL (SELECT * FROM oversight_case WHERE proposal = subject LIMIT 1) c ON true",
@@ -129,7 +130,8 @@ class Batch:
         who = terms.PERSON if case.executor == CONSOLE else terms.AGENT
         case.terms |= {who + case.proposer, terms.FINGERPRINT + id, terms.FINGERPRINT + body["fingerprint"][7:]}
         if document := self._read(body["fingerprint"]):
-            case.terms |= terms.of_revision(document, self._read(document["claims"]))
+            summary = "" if case.executor == CONSOLE else case.summary  # which names people, who may be erased
+            case.terms |= terms.of_revision(document, self._read(document["claims"]), summary)
             self._enclosures += [
                 Enclosure(digest=file["digest"], upload=upload_key(case.proposer, file), proposal=id)
                 for file in document["attachments"]

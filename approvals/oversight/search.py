@@ -13,12 +13,17 @@ from approvals.oversight import terms
 from approvals.oversight.models import Case
 from approvals.proposals.models import Proposal
 from audit import sql
+from audit.proof.statuses import FINAL, Status
 from audit.seals import intact
 
+Condition = tuple[str, Any]  # SQL, and its one parameter
+
+_PREFIX = ":*"
 _IBAN = re.compile(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}")
 _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{8,64})")
 _SHORTEST_PREFIX = 3
 _RECENT = 1000  # entries for each proposal that is wanted
+_SAMPLE = 200  # proposals
 _OUT_OF_ORDER = 1000  # proposals: their places in the log follow their times only roughly
 
 
@@ -35,6 +40,7 @@ class Query:
     person: str = ""
     action: str = ""
     status: str = ""
+    final: bool | None = None
     flag: str = ""
     fingerprint: str = ""
     start: datetime | None = None
@@ -43,26 +49,31 @@ class Query:
 
 def find(query: Query, count: int, *, before: int | None = None) -> list[tuple[int, Proposal]]:
     """Each with its position, which is what `before` takes."""
-    words, cases = " & ".join(_clauses(query)), Case.objects.values_list("position", flat=True)
+    clauses, cases = [*_clauses(query)], Case.objects.values_list("position", flat=True)
     first, last = 0, min(cases.order_by("position").last() or 0, 2**62 if before is None else before - 1)
     if query.start:
         first = min(cases.filter(submitted_at__gte=query.start).order_by("submitted_at")[:_OUT_OF_ORDER], default=2**62)
     if query.end:
         ended = cases.filter(submitted_at__lt=query.end).order_by("-submitted_at")[:_OUT_OF_ORDER]
         last = min(last, max(ended, default=-1))
-    conditions: dict[str, Any] = {
-        "terms @@ %s::tsquery": words or None,
+    statuses = None if query.final is None else sorted(map(str, FINAL if query.final else set(Status) - FINAL))
+    given = {
         "status = %s": query.status or None,
+        "status = ANY(%s)": statuses,
         "amount >= %s": query.least,
         "amount <= %s": query.most,
         "submitted_at >= %s": query.start,
         "submitted_at < %s": query.end,
     }
+    others = [(condition, value) for condition, value in given.items() if value is not None]
     # Terms that are each common may still never meet, which PostgreSQL cannot foresee: it would read every row.
     # So it reads only the newest in order, and takes the rest from the index of terms.
-    middle = max(first, last - _RECENT * count) if words else first
-    found = _select(conditions, middle, last, "position", count)
+    middle = max(first, last - _RECENT * count) if clauses else first
+    found = _select([*_matching(clauses, indexed=False), *others], middle, last, "position", count)
     if len(found) < count and middle > first:
+        broad = _too_broad(clauses, others, last)
+        narrow = [clause for clause in clauses if clause not in broad]
+        conditions = [*_matching(narrow, indexed=True), *_matching(broad, indexed=False), *others]
         with transaction.atomic():
             connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off")
             found += _select(conditions, first, middle - 1, "position + 0", count - len(found))
@@ -71,28 +82,48 @@ def find(query: Query, count: int, *, before: int | None = None) -> list[tuple[i
     return [(position, proposals[id]) for position, id in found if id in proposals]
 
 
-def _select(conditions: dict[str, Any], first: int, last: int, order: str, count: int) -> list[tuple[int, str]]:
+def _matching(clauses: list[str], *, indexed: bool) -> list[Condition]:
+    condition = "terms @@ %s::tsquery" if indexed else "(terms @@ %s::tsquery) IS TRUE"
+    return [(condition, " & ".join(clauses))] if clauses else []
+
+
+def _too_broad(clauses: list[str], others: list[Condition], last: int) -> list[str]:
+    """The index reads all that a prefix matches. So a common one is better tried on what the rest has found."""
+    conditions = [*(each for clause in clauses for each in _matching([clause], indexed=False)), *others]
+    if len(conditions) < 2 or not any(_PREFIX in clause for clause in clauses):
+        return []
+    counts = ", ".join(f"count(*) FILTER (WHERE {condition})" for condition, _ in conditions)
+    sample = f"SELECT * FROM oversight_case WHERE position <= %s ORDER BY position DESC LIMIT {_SAMPLE}"
+    [matches] = _run(f"SELECT {counts} FROM ({sample}) newest", [*(value for _, value in conditions), last])
+    common = max(min(matches), _SAMPLE // 20)
+    return [clause for clause, count in zip(clauses, matches, strict=False) if _PREFIX in clause and count > common]
+
+
+def _select(conditions: list[Condition], first: int, last: int, order: str, count: int) -> list[tuple[int, str]]:
+    conditions = [*conditions, (f"{order} >= %s", first), (f"{order} <= %s", last)]
+    where = " AND ".join(condition for condition, _ in conditions)
+    statement = f"SELECT position, proposal FROM oversight_case WHERE {where} ORDER BY {order} DESC LIMIT {count:d}"
+    return _run(statement, [value for _, value in conditions])
+
+
+def _run(statement: str, parameters: list[Any]) -> list[Any]:
     """Never prepared: the best plan depends on how common these very values are."""
-    given = {condition: value for condition, value in conditions.items() if value is not None}
-    given |= {f"{order} >= %s": first, f"{order} <= %s": last}
     with connection.cursor() as cursor:
-        where = " AND ".join(given)
-        statement = f"SELECT position, proposal FROM oversight_case WHERE {where} ORDER BY {order} DESC LIMIT {count:d}"
-        cursor.execute(statement, list(given.values()))
+        cursor.execute(statement, parameters)
         return list(cursor.fetchall())
 
 
 def _clauses(query: Query) -> Iterator[str]:
     if query.text:
-        readings = [_all_words(terms.WORD, query.text)]
+        words, readings = _all_words(terms.WORD, query.text), []
         if _IBAN.fullmatch(iban := _compact(query.text)):
             readings.append(_term(terms.IBAN + iban))
         if digest := _DIGEST.fullmatch(query.text.lower()):
             readings.append(_term(terms.FINGERPRINT + digest[1], prefix=True))
-        yield f"({' | '.join(readings)})"
+        yield from [f"({' | '.join([' & '.join(words), *readings])})"] if readings else words
     for kind, text in ((terms.PAYEE, query.payee), (terms.MODEL, query.model)):
         if text:
-            yield _all_words(kind, text)
+            yield from _all_words(kind, text)
     if query.iban:
         yield _term(terms.IBAN + _compact(query.iban), prefix=True)
     if query.fingerprint:
@@ -107,15 +138,15 @@ def _clauses(query: Query) -> Iterator[str]:
     yield from (_term(kind + value) for kind, value in exact.items() if value)
 
 
-def _all_words(kind: str, text: str) -> str:
+def _all_words(kind: str, text: str) -> list[str]:
     """The last word may be the beginning of one. Text without a word matches nothing."""
     *whole, last = terms.words(text) or [""]
     begun = len(last) >= _SHORTEST_PREFIX and not last.isdecimal()
-    return f"({' & '.join([*(_term(kind + word) for word in whole), _term(kind + last, prefix=begun)])})"
+    return [*(_term(kind + word) for word in whole), _term(kind + last, prefix=begun)]
 
 
 def _term(term: str, *, prefix: bool = False) -> str:
-    return "'{}'{}".format(term.replace("\\", "\\\\").replace("'", "''"), ":*" if prefix else "")
+    return "'{}'{}".format(term.replace("\\", "\\\\").replace("'", "''"), _PREFIX * prefix)
 
 
 def _compact(iban: str) -> str:

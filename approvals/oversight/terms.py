@@ -33,11 +33,11 @@ def of_text(kind: str, text: str) -> set[str]:
     return {kind + word for word in islice(dict.fromkeys(words(text)), MOST_WORDS)}
 
 
-def of_revision(document: JSON, claims: JSON) -> set[str]:
+def of_revision(document: JSON, claims: JSON, summary: str) -> set[str]:
     parameters, profile = document["parameters"], claims.get("profile")
     said = [claims.get(key) for key in ("text", "rationale", "run")]
     names = [file["name"] for file in document["attachments"]]
-    found = of_text(WORD, " ".join(_strings([names, parameters, said])))
+    found = of_text(WORD, " ".join(_strings([summary, names, parameters, said])))
     found.add(ACTION + (document["action"] or ""))
     if isinstance(profile, dict):
         found |= of_text(MODEL, profile.get("model") or "")

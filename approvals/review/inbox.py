@@ -21,6 +21,7 @@ Position = tuple[datetime, str]
 
 _GLANCE = 200  # proposals that are tried in order before the index is asked
 _MOST_WORDS = 8
+_NEWEST = "changed_at DESC, id DESC"
 _TERMS = "inbox_terms(summary, iban, reference, proposer, action, wanted, barred)"
 _UNDECIDED = """NOT EXISTS (
     SELECT FROM review_decision d
@@ -57,14 +58,22 @@ def waiting_for(person: Member, now: datetime, only: Filter, after: Position | N
     seats = " | ".join(_term(f"for {seat}") for seat in sorted(person.seats))
     terms = [f"({seats})", "!" + _term(f"not {person.id}")]
     undecided = _Clause(_UNDECIDED, [person.id, list(person.passkeys)])
-    return _page(among, "expires_at, id", only, count, final=False, terms=terms, further=undecided)
+    return _page(among, "expires_at, id", only, count, terms=terms, further=undecided)
 
 
-def newest(only: Filter, after: Position | None, count: int, *, final: bool) -> list[Proposal]:
+def all_open(only: Filter, after: Position | None, count: int) -> list[Proposal]:
+    return _page(_changed_before(after, final=False), _NEWEST, only, count, terms=[], further=_Clause("true"))
+
+
+def closed(after: Position | None, count: int) -> list[Proposal]:
+    """They grow without end, so to search them is a job for `oversight.search`."""
+    among = _changed_before(after, final=True)
+    return sql.select(Proposal, f"WHERE {among.text} ORDER BY {_NEWEST} LIMIT {count:d}", *among.parameters)
+
+
+def _changed_before(position: Position | None, *, final: bool) -> _Clause:
     among = _Clause(_is_final(final))
-    if after:
-        among &= _Clause("(changed_at, id) < (%s, %s)", after)
-    return _page(among, "changed_at DESC, id DESC", only, count, final=final, terms=[], further=_Clause("true"))
+    return among & _Clause("(changed_at, id) < (%s, %s)", position) if position else among
 
 
 def paid_to(ibans: Sequence[str], before: Proposal, count: int) -> list[Proposal]:
@@ -88,18 +97,18 @@ def no_longer_than(most: int, proposals: Sequence[Proposal]) -> list[Proposal]:
 
 
 def _page(
-    among: _Clause, order: str, only: Filter, count: int, *, final: bool, terms: list[str], further: _Clause
+    among: _Clause, order: str, only: Filter, count: int, *, terms: list[str], further: _Clause
 ) -> list[Proposal]:
-    found = _matching(among, order, only, count, final=final, terms=terms, further=further)
+    found = _matching(among, order, only, count, terms=terms, further=further)
     if not only.mentions:
         return found
     among &= _Clause("id = ANY(%s)", [list(only.mentions)])
-    found += _matching(among, order, replace(only, words=""), count, final=final, terms=terms, further=further)
+    found += _matching(among, order, replace(only, words=""), count, terms=terms, further=further)
     return sql.select(Proposal, f"WHERE id = ANY(%s) ORDER BY {order} LIMIT {count:d}", [each.id for each in found])
 
 
 def _matching(
-    among: _Clause, order: str, only: Filter, count: int, *, final: bool, terms: list[str], further: _Clause
+    among: _Clause, order: str, only: Filter, count: int, *, terms: list[str], further: _Clause
 ) -> list[Proposal]:
     if access.is_id(only.words):
         among, only = among & _Clause("id = %s", [only.words]), Filter()
@@ -121,7 +130,7 @@ def _matching(
     # OFFSET 0 keeps the planner from walking the whole queue in order, in the hope of an early match.
     indexed = (
         "SELECT id FROM (SELECT id, status, expires_at, changed_at FROM proposals_proposal"
-        f" WHERE {_is_final(final)} AND {matches.text} OFFSET 0) matching WHERE {among.text} ORDER BY {order}"
+        f" WHERE {_is_final(False)} AND {matches.text} OFFSET 0) matching WHERE {among.text} ORDER BY {order}"
     )
     most = _GLANCE
     while True:  # more than once only for someone who has already decided on most of the first matches

@@ -12,7 +12,7 @@ from approvals import refusals, text
 from approvals.actions import money
 from approvals.drills import disguise
 from approvals.identity.models import COMPLIANCE
-from approvals.oversight import search
+from approvals.oversight import indexing, search
 from approvals.policy import store, wording
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
@@ -58,21 +58,13 @@ def show(request: Request) -> HttpResponse:
     if tab not in _TABS:
         tab = "mine" if request.person.roles.keys() != {COMPLIANCE} else "open"
     asked = {name: typed for name in ("q", "agent", "action") if (typed := _typed(request, name))}
-    drills = disguise.posing_as(asked["agent"]) if "agent" in asked else []
-    words = asked.get("q", "")
-    only = inbox.Filter(words, asked.get("agent", ""), asked.get("action", ""), drills, _mentioning(words))
-    after, now = _position(request.GET.get("after")), timezone.now()
-    if tab == "mine":
-        proposals = inbox.waiting_for(request.person, now, only, after, PAGE_SIZE + 1)
-    else:
-        proposals = inbox.newest(only, after, PAGE_SIZE + 1, final=tab == "closed")
+    after, now = request.GET.get("after", ""), timezone.now()
+    listed = _found(asked, after) if tab == "closed" and asked else _listed(request, tab, asked, _position(after), now)
 
     context: JSON = {"tabs": _TABS, "tab": tab, "asked": asked, "kept": urlencode(asked), "is_later": bool(after)}
-    context["rows"] = _rows(request, intact(proposals[:PAGE_SIZE]), now, mine=tab == "mine")
-    if len(proposals) > PAGE_SIZE:
-        last = proposals[PAGE_SIZE - 1]
-        position = f"{last.expires_at if tab == 'mine' else last.changed_at}_{last.id}"
-        context["onward"] = urlencode({"show": tab, **asked, "after": position})
+    context["rows"] = _rows(request, intact(each for _place, each in listed[:PAGE_SIZE]), now, mine=tab == "mine")
+    if len(listed) > PAGE_SIZE:
+        context["onward"] = urlencode({"show": tab, **asked, "after": listed[PAGE_SIZE - 1][0]})
     if request.htmx:
         return render(request, "inbox.html#list", context)
     context["agents"] = sorted(request.roster.agents.values(), key=lambda agent: agent.name)
@@ -88,6 +80,29 @@ def onward(request: Request) -> HttpResponse:
     return HttpResponseRedirect(others[0].get_absolute_url() if others else "/")
 
 
+def _listed(
+    request: Request, tab: str, asked: dict[str, str], after: inbox.Position | None, now: datetime
+) -> list[tuple[str, Proposal]]:
+    """Each with the place from which the next page would go on."""
+    drills = disguise.posing_as(asked["agent"]) if "agent" in asked else []
+    words = asked.get("q", "")
+    only = inbox.Filter(words, asked.get("agent", ""), asked.get("action", ""), drills, _mentioning(words))
+    if tab == "mine":
+        waiting = inbox.waiting_for(request.person, now, only, after, PAGE_SIZE + 1)
+        return [(f"{each.expires_at}_{each.id}", each) for each in waiting]
+    newest = inbox.closed(after, PAGE_SIZE + 1) if tab == "closed" else inbox.all_open(only, after, PAGE_SIZE + 1)
+    return [(f"{each.changed_at}_{each.id}", each) for each in newest]
+
+
+def _found(asked: dict[str, str], after: str) -> list[tuple[str, Proposal]]:
+    if after and not (after.isdecimal() and len(after) < 19):
+        raise _no_such_page()
+    indexing.freshen()
+    query = search.Query(asked.get("q", ""), agent=asked.get("agent", ""), action=asked.get("action", ""), final=True)
+    found = search.find(query, PAGE_SIZE + 1, before=int(after) if after else None)
+    return [(str(place), each) for place, each in found]
+
+
 def _typed(request: Request, name: str) -> str:
     return " ".join(request.GET.get(name, "")[:_MOST_TYPED].replace("\x00", " ").split())
 
@@ -96,7 +111,7 @@ def _mentioning(words: str) -> list[str]:
     """For an invoice number, which no summary has. A name alone is not looked for in all that agents have written."""
     if not any(map(str.isdecimal, words)):
         return []
-    return [proposal.id for _position, proposal in search.find(search.Query(text=words), _MOST_MENTIONS)]
+    return [proposal.id for _position, proposal in search.find(search.Query(words, final=False), _MOST_MENTIONS)]
 
 
 def _rows(request: Request, proposals: list[Proposal], now: datetime, *, mine: bool) -> list[Row]:
@@ -148,7 +163,7 @@ def _needs(request: Request, each: Standing, *, mine: bool) -> str:
     return _("Needs only you")
 
 
-def _position(given: str | None) -> inbox.Position | None:
+def _position(given: str) -> inbox.Position | None:
     if not given:
         return None
     time, _mark, id = given.partition("_")
@@ -157,4 +172,8 @@ def _position(given: str | None) -> inbox.Position | None:
             return moment.astimezone(UTC), id
     except (ValueError, OverflowError):
         pass
-    raise refusals.NotFound("not_found", _("There is no such page of the inbox."))
+    raise _no_such_page()
+
+
+def _no_such_page() -> refusals.NotFound:
+    return refusals.NotFound("not_found", _("There is no such page of the inbox."))

@@ -34,7 +34,11 @@ def test_the_pages_are_for_those_who_oversee_and_text_stays_text(console, agent,
         assert (reviewer.get(path).status_code, console.admin.get(path).status_code) == (403, 200), path
 
 
-def test_each_filter_finds_its_proposals(console, agent, reviewer, bank):
+@pytest.mark.parametrize("by_the_index", [False, True])
+def test_each_filter_finds_its_proposals(console, agent, reviewer, bank, monkeypatch, by_the_index):
+    if by_the_index:
+        monkeypatch.setattr("approvals.oversight.search._RECENT", 0)
+        monkeypatch.setattr("approvals.oversight.search._SAMPLE", 3)
     payee = STRANGER | {"name": "Müller & Söhne"}
     paid = agent.propose(transfer("99.50", payee=payee, reference="RE-4711", profile={"model": "large-2.5"}))
     first = agent.propose(transfer("1000", currency="JPY", rationale="Quarterly hosting"))
@@ -55,6 +59,10 @@ def test_each_filter_finds_its_proposals(console, agent, reviewer, bank):
         ({"text": "' | !\\ & :*"}, []),
         ({"payee": "muller sohne"}, [paid]),
         ({"payee": "quarterly"}, []),
+        ({"text": "eur", "payee": "mull", "status": "succeeded"}, [paid]),
+        ({"payee": "exam", "status": "failed"}, []),
+        ({"payee": "exam", "text": "frankfurt", "status": "denied"}, []),
+        ({"payee": "exam", "action": "tool.call"}, []),
         ({"iban": "de89 3704"}, [revised]),
         ({"least": "99.5", "most": "99.50"}, [paid]),
         ({"least": "1500", "currency": "jpy"}, [revised]),

@@ -85,6 +85,24 @@ def test_a_payment_is_found_by_its_invoice_number(console, agent, reviewer, eith
         assert every_page(reviewer, query) == expected, query
 
 
+def test_closed_proposals_are_searched_to_the_last_page(console, agent, reviewer, either_way):
+    paid = [agent.propose(transfer("1250.00")) for _ in range(3)]
+    call, stranger = agent.propose(tool_call()), agent.propose(transfer("9.00", payee=STRANGER, rationale="Supplies"))
+    agent.propose(transfer("1250.00"))
+    reviewer.decide("reject", *paid, call, stranger)
+    for query, expected in {
+        "q=example suppl": [stranger, *paid[::-1]],
+        "q=€1,250.00": paid[::-1],
+        "q=1250": paid[::-1],
+        "q=service billing": [call],
+        f"q={call['id']}": [call],
+        f"action=tool.call&agent={console.agent_id}": [call],
+        "q=!:*|\\%00'": [],
+    }.items():
+        assert every_page(reviewer, f"show=closed&{query}") == [each["id"] for each in expected], query
+    assert reviewer.get("/?show=closed&q=example&after=x").status_code == 404
+
+
 def test_what_i_signed_or_stood_aside_from_leaves_my_inbox_alone(console, agent, reviewer, either_way):
     proposals = [agent.propose(transfer("20000.00")) for _ in range(5)]
     reviewer.approve(*proposals[:3])

@@ -24,23 +24,19 @@ BEGIN
 END $$;
 """
 
-
-def search_index(name: str, statuses: set[Status] | frozenset[Status]) -> migrations.RunSQL:
-    among = ", ".join(f"'{status}'" for status in sorted(statuses))
-    return migrations.RunSQL(
-        f"CREATE INDEX {name} ON proposals_proposal"
-        " USING gin (inbox_terms(summary, iban, reference, proposer, action, wanted, barred))"
-        f" WITH (gin_pending_list_limit = 256) WHERE status IN ({among})",
-        f"DROP INDEX {name}",
-    )
+OPEN = ", ".join(f"'{status}'" for status in sorted(set(Status) - FINAL))
 
 
 class Migration(migrations.Migration):
     dependencies = [("proposals", "0002_guards")]
     operations = [
         migrations.RunSQL([FUNCTIONS], "DROP FUNCTION inbox_terms, inbox_words"),
-        search_index("inbox_open", set(Status) - FINAL),
-        search_index("inbox_closed", FINAL),
+        migrations.RunSQL(
+            "CREATE INDEX inbox_open ON proposals_proposal"
+            " USING gin (inbox_terms(summary, iban, reference, proposer, action, wanted, barred))"
+            f" WITH (gin_pending_list_limit = 256) WHERE status IN ({OPEN})",
+            "DROP INDEX inbox_open",
+        ),
         migrations.RunSQL(
             "CREATE INDEX inbox_paid ON proposals_proposal (iban, changed_at)"
             " WHERE status = 'succeeded' AND amount IS NOT NULL",
