@@ -2,8 +2,6 @@
 
 import re
 
-import schwifty
-
 from approvals import refusals, text
 from approvals.actions.base import PARAMETERS
 from approvals.actions.transfer import Transfer
@@ -16,6 +14,8 @@ _MAX_CENTS = 999_999_999_99
 _NOT_CARRIED = re.compile(r"[^A-Za-z0-9/\-?:().,'+ ]")
 # IBAN prefixes of the European Economic Area. To the rest of SEPA, the payer's address has to go along.
 _EEA = set("AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IS IT LI LT LU LV MT NL NO PL PT RO SE SI SK".split())  # noqa: SIM905
+# schwifty's own list lacks the countries that have joined since 2024.
+_SEPA = _EEA | {"AD", "AL", "CH", "GB", "GI", "MC", "MD", "ME", "MK", "RS", "SM", "VA"}
 
 
 def flaw_in(words: str, length: int) -> str:
@@ -46,7 +46,7 @@ class SepaTransfer(Transfer):
         return parameters
 
     def _flaw_in_account(self, iban: str) -> str:
-        if not schwifty.IBAN(iban).in_sepa_zone:
+        if iban[:2] not in _SEPA:
             return "This account is outside SEPA."
         if not self._has_address and not {iban[:2], self._account[:2]} <= _EEA:
             return "Outside the EEA, SEPA needs the payer's address, which this console's policy does not give."

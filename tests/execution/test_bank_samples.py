@@ -11,26 +11,26 @@ from tests.support import vectors
 pytestmark = vectors.needed
 
 STATUSES = {
-    "cross_river/pain_002_batch_rejected": [("rejected", "")],
+    "cross_river/pain_002_batch_rejected": [("something else", "")],  # of a direct debit
     "cross_river/pain_002_credit_accepted": [
         ("accepted", "0000000000000108"),
         ("well formed", ""),
         ("well formed", ""),
     ],
-    "cross_river/pain_002_debit_accepted": [*(("accepted", f"DD1-{n}") for n in "123"), *[("well formed", "")] * 2],
+    "cross_river/pain_002_debit_accepted": [("something else", id) for id in ("DD1-1", "DD1-2", "DD1-3", "", "")],
     "cross_river/pain_002_transaction_rejected": [
         *(("rejected as a repeat", id) for id in ("sanity-10-1-12-1-21", "example01234567", "example012345678")),
-        *(("rejected", ""), ("well formed", "")),
+        *(("rejected as a repeat", ""), ("well formed", "")),
     ],
     "goldman_sachs/pain_002_v3_accepted": [("accepted", "GSDGFKfLURaHb")],
     "goldman_sachs/pain_002_v3_group_accepted": [("well formed", "")],
     "goldman_sachs/pain_002_v3_payment_accepted": [("accepted", "")],
 }
-# Debit or credit for each entry, and one entry in full.
+# Debit, credit or reversal for each entry, and one entry in full.
 STATEMENTS = {
     "goldman_sachs/camt_053_uk_v2_1": ("ddcdcd", 5, "GSEOOM9QJYXKHLO", "15.00"),
     "goldman_sachs/camt_053_us_v2_sample": ("cdccccdddcccccd", 7, "5741412", "25.00"),
-    "ing/example_camt": ("cccccdddd", 5, "INGBE2EId545448451E5", "25.00"),
+    "ing/example_camt": ("cccccdddr", 5, "INGBE2EId545448451E5", "25.00"),
 }
 
 

@@ -1,11 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from importlib import resources
 
 import pytest
 from lxml import etree
 
 from approvals.execution.models import BankLine
+from approvals.execution.sepa import pain001
 from approvals.identity import people
+from approvals.policy.schema import AccountHolder
 from approvals.proposals.models import Proposal
 from audit.models import Entry
 from tests.support.clients import STRANGER, SUPPLIES, refused, transfer
@@ -109,6 +112,18 @@ def test_what_sepa_cannot_carry_is_refused_at_submission(agent, body, field):
     assert refused(agent.send(body), 422, "invalid")["field"] == f"parameters.{field}"
 
 
+@pytest.mark.parametrize(("hour", "day"), [(20, "2027-07-01"), (21, "2027-07-02")])
+def test_the_day_that_is_asked_for_is_not_yesterday_in_helsinki(hour, day):
+    xml = pain001.write("1", datetime(2027, 7, 1, hour, 30, tzinfo=UTC), AccountHolder(name="A"), ACCOUNT, [])
+    assert etree.XML(xml).findtext(".//{*}ReqdExctnDt/{*}Dt") == day
+
+
+def test_the_newest_countries_of_sepa_can_be_paid(console, agent):
+    console.adopt(SEPA.replace("GmbH}", "GmbH, town: Berlin, country: DE}"))
+    for iban in ("AL47212110090000000235698741", "ME25505000012345678951", "RS35260005601001611379"):
+        assert agent.send(transfer(payee=SUPPLIES | {"iban": iban})).is_success
+
+
 def test_each_transfer_is_in_one_file_and_only_with_its_authority(console, agent, reviewer):
     transfers, lapsed = [agent.propose(transfer("1")) for _ in range(10)], agent.propose(transfer("1"))
     reviewer.approve(*transfers)
@@ -172,6 +187,90 @@ def test_the_rejection_of_what_may_be_a_second_copy_fails_nothing(console, sent,
     assert statuses(console, transfers) == ["succeeded"] * 3
 
 
+@pytest.mark.parametrize("before", ["</OrgnlGrpInfAndSts>", "<TxInfAndSts>", "</TxInfAndSts>"])
+def test_a_reason_counts_where_no_status_stands_beside_it(console, sent, before):
+    file, transfers = sent
+    xml = status_report(file, "RJCT", (transfers[0], "")).replace("<TxSts></TxSts>", "")
+    upload(console, xml.replace(before, f"<StsRsnInf><Rsn><Cd>DU04</Cd></Rsn></StsRsnInf>{before}"))
+    assert statuses(console, transfers) == ["indeterminate"] * 3
+
+
+@pytest.mark.parametrize(("file", "status"), [("ANOTHER-FILE", "indeterminate"), ("NOTPROVIDED", "failed")])
+def test_a_transfer_that_was_rejected_in_another_file_may_be_paid_in_ours(console, sent, file, status):
+    upload(console, status_report(file, "PART", (sent[1][0], "RJCT")))
+    assert statuses(console, sent[1]) == [status, "executing", "executing"]
+
+
+@pytest.mark.parametrize(("message", "status"), [("camt.055.001.08", "executing"), ("pain.001.001.09", "failed")])
+def test_a_rejected_recall_is_no_rejected_transfer(console, sent, message, status):
+    xml = status_report(sent[0], "RJCT", (sent[1][0], "RJCT"))
+    upload(console, xml.replace("<GrpSts>", f"<OrgnlMsgNmId>{message}</OrgnlMsgNmId><GrpSts>"))
+    assert statuses(console, sent[1]) == [status] * 3
+
+
+def test_only_four_codes_settle_a_transfer(console, sent):
+    file, transfers = sent
+    codes = "ACCP ACFC ACIS ACPD ACSP ACTC ACWC ACWP BLCK CPUC PATC PDNG PRES RCVC RCVD RVMC RVNA RVNM".split()  # noqa: SIM905
+    upload(console, status_report(file, "PART", *((transfers[0], code) for code in codes)))
+    assert statuses(console, transfers) == ["executing"] * 3
+    upload(console, status_report(file, "PART", *zip(transfers, ("ACSC", "ACCC", "CANC"), strict=True)))
+    assert statuses(console, transfers) == ["succeeded", "succeeded", "failed"]
+
+
+def test_version_2_of_the_status_report_is_read(console, sent):
+    file, transfers = sent
+    xml = status_report(file, "PART", (transfers[0], "RJCT")).replace("CstmrPmtStsRpt", "pain.002.001.02")
+    upload(console, xml.replace("<OrgnlPmtInfAndSts>", "").replace("</OrgnlPmtInfAndSts>", ""))
+    assert statuses(console, transfers) == ["failed", "executing", "executing"]
+
+
+@pytest.mark.parametrize("code", ["CHRG", "OTHR"])
+def test_a_fee_that_quotes_the_amount_pays_nothing(console, sent, code):
+    ten = sent[1][0]
+    fee = entry("0.50", (ten, "10")).replace(
+        '<Amt Ccy="EUR">10</Amt>', '<AmtDtls><InstdAmt><Amt Ccy="EUR">10</Amt></InstdAmt></AmtDtls>'
+    )
+    kind = f"<BkTxCd><Domn><Fmly><SubFmlyCd>{code}</SubFmlyCd></Fmly></Domn></BkTxCd>"
+    upload(console, statement(fee.replace("<NtryDtls>", f"{kind}<NtryDtls>")))
+    assert statuses(console, [ten]) == ["executing"]
+    assert ("execution.contradicted" in console.kinds(ten)) == (code != "CHRG")
+
+
+def reversal(*arguments, **options):
+    return entry(*arguments, reference="R-2", **options).replace("<Sts>", "<RvslInd>true</RvslInd><Sts>")
+
+
+@pytest.mark.parametrize("direction", ["CRDT", "DBIT"])
+def test_a_reversed_booking_proves_no_payment(console, sent, direction):
+    ten, twenty, _ = sent[1]
+    reversals = reversal("30", (ten, "10"), (twenty, "20"), direction=direction)
+    upload(console, statement(entry("10", (ten, "10")), reversals))
+    upload(console, statement(entry("20", (twenty, "20"))))
+    assert statuses(console, sent[1]) == ["indeterminate", "indeterminate", "executing"]
+
+
+@pytest.mark.parametrize("credit", [reversal, entry])
+def test_a_whole_file_that_is_booked_back_is_put_before_people(console, sent, credit):
+    upload(console, statement(entry("60", batch=sent[0])))
+    upload(console, statement(credit("60", batch=sent[0], direction="CRDT")))
+    assert {console.kinds(each)[-1] for each in sent[1]} == {"execution.contradicted"}
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_no_debit_settles_a_file_that_is_booked_back(console, sent, together):
+    debit, credit = entry("60", batch=sent[0]), entry("60", batch=sent[0], direction="CRDT")
+    for entries in [(debit, credit)] if together else [(credit,), (debit,)]:
+        upload(console, statement(*entries))
+    assert statuses(console, sent[1]) == ["indeterminate"] * 3
+
+
+def test_a_return_that_is_flagged_as_a_reversal_is_a_return(console, sent):
+    ten = sent[1][0]
+    reason = "<RtrInf><Rsn><Cd>AC04</Cd></Rsn></RtrInf></TxDtls>"
+    upload(console, statement(reversal("10", (ten, "10"), direction="CRDT").replace("</TxDtls>", reason)))
+    assert console.kinds(ten)[-2:] == ["execution.succeeded", "execution.returned"]
+
+
 def test_a_statement_settles_by_id_and_amount_and_shows_what_did_not_match(console, sent):
     _, (ten, twenty, thirty) = sent
     report = upload(
@@ -231,10 +330,10 @@ def test_a_reason_that_is_given_higher_up_holds_for_each_transfer(console, sent,
     assert statuses(console, transfers) == ["indeterminate"] * 3
 
 
-@pytest.mark.parametrize("since", ["accepted", "blocked"])
+@pytest.mark.parametrize("since", ["ACCP", "ACTC", "PATC", "RCVD", "blocked"])
 def test_a_file_is_not_handed_out_again_once_it_should_not_go(console, sent, since):
-    if since == "accepted":
-        upload(console, status_report(sent[0], "ACCP"))
+    if since != "blocked":
+        upload(console, status_report(sent[0], since))
     else:
         console.admin.ask("set_payee", **SUPPLIES, standing="blocked")
     assert download(console, sent[0], again="on").status_code == 409

@@ -9,7 +9,7 @@ from approvals import refusals
 from approvals.actions import sepa
 from approvals.actions.transfer import Transfer
 from approvals.execution import handover, jobs, recheck
-from approvals.execution.models import Dispatch, SepaFile
+from approvals.execution.models import BankLine, Dispatch, SepaFile
 from approvals.execution.sepa import pain001
 from approvals.identity.models import TREASURER
 from approvals.policy import store
@@ -67,8 +67,9 @@ def download_again(id: str, *, actor: str) -> bytes:
         if not (file := SepaFile.objects.filter(id=id).first()):
             raise refusals.NotFound("not_found", "There is no such file.")
         file.check_seal()
-        if len(found) < file.count or any(job.proposal.is_final or job.dispatch.received for job in found):
-            detail = "The bank has accepted this file, or part of it is settled, so it must not go there again."
+        reported = BankLine.objects.filter(about__in=[id, *ids]).exists()
+        if reported or len(found) < file.count or any(job.proposal.is_final or job.dispatch.received for job in found):
+            detail = "The bank has reported on this file, or part of it is settled, so it must not go there again."
             raise refusals.Conflict("settled", detail, subject=id)
         for objection in recheck.Recheck(change, [job.proposal for job in found], consulted).objections.values():
             raise refusals.Conflict("on_hold", f"A transfer in it may no longer go out. {objection.cause}", subject=id)

@@ -8,13 +8,13 @@ from approvals.execution import outcomes
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.jobs import Job
 from approvals.execution.models import BankLine
-from approvals.execution.sepa.reading import Line, Says
+from approvals.execution.sepa.lines import Line, Says
 from approvals.proposals.change import Change
 from audit.proof import kinds
 
 Result = BankLine.Result
 
-BOOKINGS = (Says.DEBITED, Says.CREDITED)
+BOOKINGS = (Says.DEBITED, Says.CREDITED, Says.REVERSED)
 MOST_TELLING_FIRST = (Result.ATTENTION, Result.UNMATCHED, Result.SETTLED, Result.NOTED, Result.KNOWN)
 _OUTCOMES = {Says.DEBITED: Outcome.SUCCEEDED, Says.SETTLED: Outcome.SUCCEEDED, Says.REJECTED: Outcome.FAILED}
 
@@ -39,6 +39,13 @@ def hear(change: Change, job: Job, line: Line, *, actor: str) -> Heard:
         change.record(kinds.RETURNED, actor=actor, subject=proposal.id, **words)
         change.edit(proposal, cause=f"The bank returned the money afterwards. {words['detail']}".strip())
         return Heard(Result.ATTENTION, "The money came back.")
+
+    if line.says == Says.REVERSED:
+        if proposal.is_final:
+            outcomes.contradict(change, proposal, f"The bank reversed a booking of it ({line.reference}).")
+        else:
+            outcomes.lose_track(change, *job, "The bank reversed a booking of it.")
+        return Heard(Result.ATTENTION, "A booking of it was reversed, so ask the bank whether it is paid.")
 
     outcome = _OUTCOMES.get(line.says)
     if proposal.is_final and outcome and outcome != proposal.status:

@@ -11,7 +11,7 @@ from approvals.execution.jobs import Job
 from approvals.execution.models import BankLine, BankReport, Dispatch, SepaFile
 from approvals.execution.sepa import files, hearing, reading
 from approvals.execution.sepa.hearing import Heard, Result
-from approvals.execution.sepa.reading import Line, Says
+from approvals.execution.sepa.lines import Line, Money, Says
 from approvals.proposals.change import Change
 from audit import sql
 from audit.proof import canonical, kinds
@@ -35,8 +35,7 @@ def upload(raw: bytes, *, actor: str, name: str) -> tuple[BankReport, bool]:
         in_files = ours.filter(file__in={*named, *(each.lower() for line in lines for each in line.file_ids)})
         with jobs.of(in_files.values_list("pk", flat=True)) as found:
             matcher = _Matcher(change, actor, found, lines)
-            # A return may stand before the debit that it undoes.
-            for number, line in sorted(enumerate(lines), key=lambda pair: pair[1].says == Says.CREDITED):
+            for number, line in sorted(enumerate(lines), key=lambda pair: _turn(pair[1])):
                 change.add(matcher.row(id, number, line))
             matcher.try_again()
         return report, True
@@ -47,11 +46,16 @@ class _Matcher:
         self._change, self._actor = change, actor
         self._transfers = {job.proposal.id: job for job in found}
         self._files = SepaFile.objects.in_bulk({job.dispatch.file for job in found})
-        self._named = {line.end_to_end_id.lower() for line in lines if line.says != Says.CREDITED}
+        self._named = {line.end_to_end_id.lower() for line in lines if line.says not in (Says.CREDITED, Says.BESIDE)}
         self._occurrences: Counter[str] = Counter()
         earlier = list(BankLine.objects.filter(about__in=[*self._transfers, *self._files]))
         self._seen = {row.key for row in earlier if row.result != Result.UNMATCHED}
         self._debited = {row.about for row in earlier if row.says == Says.DEBITED and row.result != Result.UNMATCHED}
+        self._reversed = {
+            row.about
+            for row in earlier
+            if _undoes(row.says, of_file=row.about in self._files) and row.result != Result.UNMATCHED
+        }
         self._left_over = [row for row in earlier if row.about in self._files and row.result == Result.UNMATCHED]
 
     def row(self, report: str, number: int, line: Line) -> BankLine:
@@ -79,13 +83,15 @@ class _Matcher:
         """A booking for a whole file may add up only now that its rejections are known."""
         for row in self._left_over:
             line = reading.read(self._change.contents.raw(f"sha256:{row.report_id}", of=row.report_id))[row.number]
-            if row.key not in self._seen and self._is_whole_debit(line, row.about):
+            if row.key not in self._seen and self._booked_whole(line, row.about):
                 row.result, row.why = self._match(line, row.about, row.key)
                 row.save()
 
     def _match(self, line: Line, about: str, key: str) -> Heard:
         if not about:
             return Heard(Result.UNMATCHED, "It is about no transfer of this console.")
+        if line.says == Says.BESIDE:
+            return Heard(Result.UNMATCHED, "It is about a fee or another message, not about the payment.")
         if key in self._seen:
             return Heard(Result.KNOWN, "An earlier report said the same.")
         concerned = self._in(about)
@@ -106,15 +112,19 @@ class _Matcher:
         if line.says not in hearing.BOOKINGS:
             # What a report says of a transfer by name goes before what it says of the whole.
             return self._apply(line, file, key, [job for job in self._in(file) if job.proposal.id not in self._named])
-        if not (concerned := self._is_whole_debit(line, file)):
-            return Heard(Result.UNMATCHED, "It is no debit of this file's sum, with or without what was rejected.")
+        if not (concerned := self._booked_whole(line, file)):
+            return Heard(Result.UNMATCHED, "It is no booking of this file's sum, with or without what was rejected.")
+        if _undoes(line.says, of_file=True):
+            line = replace(line, says=Says.REVERSED)
         return self._apply(line, file, key, concerned)
 
-    def _is_whole_debit(self, line: Line, file: str) -> list[Job]:
-        """The transfers that a booking pays: all of the file, or all that was not rejected."""
+    def _booked_whole(self, line: Line, file: str) -> list[Job]:
+        """The transfers that a booking is for: all of the file, or all that was not rejected."""
         gross = self._in(file)
         net = [job for job in gross if job.proposal.status != Status.FAILED]
-        return next((part for part in (net, gross) if line.says == Says.DEBITED and _sum(part) in line.amounts), [])
+        # A credit for a part may be the refund of what was rejected.
+        parts = {Says.DEBITED: [net, gross], Says.REVERSED: [net, gross], Says.CREDITED: [gross]}.get(line.says, [])
+        return next((part for part in parts if _sum(part) in line.amounts), [])
 
     def _apply(self, line: Line, about: str, key: str, concerned: list[Job]) -> Heard:
         self._seen.add(key)
@@ -126,12 +136,22 @@ class _Matcher:
             return Heard(Result.ATTENTION, "This is a second debit. It may have been paid twice.")
         if line.says == Says.DEBITED:
             self._debited.add(about)
-        if line.says == Says.REJECTED and any(
-            self._files[job.dispatch.file].downloads > 1 or (line.with_group and job.dispatch.received)
-            for job in concerned
-        ):
+        if line.says == Says.REVERSED:
+            self._reversed.add(about)
+        if line.says == Says.REJECTED and any(self._may_be_second_copy(line, job) for job in concerned):
             line = replace(line, says=Says.REPEATED)
-        return hearing.most_telling([hearing.hear(self._change, job, line, actor=self._actor) for job in concerned])
+        return hearing.most_telling([self._hear(line, job) for job in concerned])
+
+    def _may_be_second_copy(self, rejection: Line, job: Job) -> bool:
+        file = job.dispatch.file
+        went_in_another = bool(rejection.sent_in) and file not in rejection.sent_in
+        return went_in_another or self._files[file].downloads > 1 or (rejection.with_group and job.dispatch.received)
+
+    def _hear(self, line: Line, job: Job) -> Heard:
+        in_doubt = {job.proposal.id, job.dispatch.file} & self._reversed and not job.proposal.is_final
+        if in_doubt and line.says in (Says.DEBITED, Says.SETTLED):
+            line = replace(line, says=Says.REVERSED)
+        return hearing.hear(self._change, job, line, actor=self._actor)
 
     def _in(self, about: str) -> list[Job]:
         if about in self._transfers:
@@ -139,5 +159,15 @@ class _Matcher:
         return [job for job in self._transfers.values() if job.dispatch.file == about]
 
 
-def _sum(transfers: list[Job]) -> reading.Money:
+def _undoes(says: str, *, of_file: bool) -> bool:
+    """Payees return transfers one by one. Only the bank takes back a whole file."""
+    return says == Says.REVERSED or (says == Says.CREDITED and of_file)
+
+
+def _turn(line: Line) -> int:
+    """Wherever they stand, a reversal is heard before the debit that it puts in doubt, and a return after it."""
+    return -1 if _undoes(line.says, of_file=not line.end_to_end_id) else int(line.says == Says.CREDITED)
+
+
+def _sum(transfers: list[Job]) -> Money:
     return Decimal(sum(job.proposal.amount or 0 for job in transfers)).scaleb(-2), "EUR"

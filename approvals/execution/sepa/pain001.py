@@ -1,7 +1,7 @@
 """Writes a pain.001.001.09 from signed documents, word for word."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 
 from lxml import etree
@@ -12,6 +12,8 @@ from audit.proof.canonical import JSON
 
 NAMESPACE = "urn:iso:std:iso:20022:tech:xsd:pain.001.001.09"
 E = ElementMaker(namespace=NAMESPACE, nsmap={None: NAMESPACE})
+# A bank may refuse a day that is past. No bank in SEPA is ahead of this clock; further west, its day is over by then.
+_EASTERNMOST = timezone(timedelta(hours=3))
 
 
 def write(id: str, now: datetime, holder: AccountHolder, account: str, documents: Sequence[JSON]) -> bytes:
@@ -35,7 +37,7 @@ def write(id: str, now: datetime, holder: AccountHolder, account: str, documents
         E.NbOfTxs(count),
         E.CtrlSum(total),
         E.PmtTpInf(E.SvcLvl(E.Cd("SEPA"))),
-        E.ReqdExctnDt(E.Dt(now.date().isoformat())),
+        E.ReqdExctnDt(E.Dt(now.astimezone(_EASTERNMOST).date().isoformat())),
         E.Dbtr(*debtor),
         E.DbtrAcct(E.Id(E.IBAN(account))),
         E.DbtrAgt(E.FinInstnId(E.BICFI(holder.bic) if holder.bic else E.Othr(E.Id("NOTPROVIDED")))),
