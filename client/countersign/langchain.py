@@ -4,12 +4,13 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import wraps
-from typing import Any, Literal, ParamSpec, TypeVar, Unpack
+from typing import Any, Literal, ParamSpec, TypeVar, Unpack, get_args, get_type_hints
 
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
+from langchain.tools import ToolRuntime
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
-from langchain_core.tools import BaseTool
-from langchain_core.tools.base import _get_runnable_config_param
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import FILTERED_ARGS, BaseTool, InjectedToolArg
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 from langgraph.types import Command, Interrupt, interrupt
@@ -179,9 +180,22 @@ def _call(tool: BaseTool, said: ToolCall, state: Any, named: JSON, positional: t
     """Call ids repeat across turns and threads, so the key takes in the thread and the model's message."""
     key = arguments.key_of("langchain", _thread() or _task(), _last_turn(state).id, said["id"], tool.name, said["args"])
     # All is shown but what LangChain injects: an alias or a validator can bring a value under any name.
-    data = tool._filter_injected_args(named).keys() - {*map(_get_runnable_config_param, (tool._run, tool._arun))}
+    data = {name for name, value in named.items() if not isinstance(value, ToolRuntime)} - _injected(tool)
     given = {name: value for name, value in named.items() if name in data or name in tool.args or name in said["args"]}
     return Call(tool.name, given | ({_POSITIONAL: positional} if positional else {}), key, run=_thread(), adopts=True)
+
+
+def _injected(tool: BaseTool) -> set[str]:
+    """One that is missed here is shown to reviewers, or refused if it cannot be shown."""
+    names: set[str] = {*FILTERED_ARGS}
+    bodies = (tool._run, tool._arun, getattr(tool, "func", None), getattr(tool, "coroutine", None))
+    for annotated in (tool.args_schema, *bodies):
+        with suppress(NameError, TypeError):
+            for name, hint in get_type_hints(annotated, include_extras=True).items():
+                marks = [each if isinstance(each, type) else type(each) for each in get_args(hint)[1:]]
+                if hint is RunnableConfig or any(issubclass(mark, InjectedToolArg) for mark in marks):
+                    names.add(name)
+    return names
 
 
 def _thread() -> str:

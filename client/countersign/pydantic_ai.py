@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 from pydantic_ai import ApprovalRequired, DeferredToolRequests, DeferredToolResults, RunContext
-from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.exceptions import ToolFailed, UserError
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
@@ -19,6 +19,13 @@ _KIND = "countersign"
 @dataclass
 class _Gated(WrapperToolset[Any]):
     gate: Gate = field(kw_only=True)
+
+    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        tools = await super().get_tools(ctx)
+        for name, tool in tools.items():
+            if tool.tool_def.kind == "external":  # its calls are handed out of the run, and never come to `call_tool`
+                raise UserError(f"{name} is an external tool, so it cannot be gated here. Gate it where it runs.")
+        return tools
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]

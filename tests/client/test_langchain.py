@@ -4,9 +4,10 @@ from uuid import UUID, uuid4
 
 import pytest
 from langchain.agents import create_agent
-from langchain.tools import BaseTool, ToolRuntime, tool
+from langchain.tools import BaseTool, InjectedState, InjectedToolCallId, ToolRuntime, tool
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -117,8 +118,16 @@ async def injected(cents: int, runtime: ToolRuntime) -> str:
     return act(runtime.tool_call_id, cents)
 
 
+@tool("scale")
+def annotated(
+    cents: int, id: Annotated[str, InjectedToolCallId], state: Annotated[dict, InjectedState()], config: RunnableConfig
+) -> str:
+    """Orders."""
+    return act(id, cents)
+
+
 @MODES
-@pytest.mark.parametrize("gated", [Subclassed(), injected], ids=["subclassed", "injected"])
+@pytest.mark.parametrize("gated", [Subclassed(), injected, annotated], ids=["subclassed", "injected", "annotated"])
 def test_a_tool_gets_just_what_was_signed(countersign, effects, gated, mode):
     async def run():
         agent = agent_with(InMemorySaver(), turn([("call_1", {"cents": 2})]), gated=gated, interrupt_mode=mode)
@@ -128,7 +137,7 @@ def test_a_tool_gets_just_what_was_signed(countersign, effects, gated, mode):
         return countersign.client.document(proposal)["parameters"]["arguments"]
 
     signed = asyncio.run(run())
-    if gated is injected:
+    if not isinstance(gated, Subclassed):
         assert (signed, effects()) == ({"cents": 2}, ["call_1 2"])
     else:
         assert (signed["cents"], effects()) == (200, [f"{UUID(signed['id']).hex} 200"])

@@ -1,7 +1,17 @@
 import asyncio
 
+import pytest
 from pydantic import TypeAdapter
-from pydantic_ai import Agent, DeferredToolRequests, FunctionToolset, ToolApproved, models
+from pydantic_ai import (
+    Agent,
+    DeferredToolRequests,
+    ExternalToolset,
+    FunctionToolset,
+    ToolApproved,
+    ToolDefinition,
+    UserError,
+    models,
+)
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.test import TestModel
@@ -42,6 +52,12 @@ def test_the_quick_start(countersign, capsys):
     [done] = run_example(countersign, "pydantic-ai", model=TestModel())
     assert (done.status, done.summary) == ("succeeded", 'deploy(service="a", version="latest")')
     assert "Deployed a latest" in capsys.readouterr().out
+
+
+def test_a_tool_that_would_go_round_the_gate_is_refused(countersign):
+    toolset = gated(ExternalToolset([ToolDefinition(name="scale")]))
+    with pytest.raises(UserError, match="external tool"):
+        run(Agent(TestModel(), toolsets=[toolset], output_type=[str, DeferredToolRequests]), "Scale them.")
 
 
 def test_parallel_calls_resume_in_a_new_process(countersign, effects):
