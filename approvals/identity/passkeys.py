@@ -81,11 +81,15 @@ def _verify(person: Member, challenge: Challenge, credential: JSON) -> assertion
     if not passkey:
         raise BadSignature("not_your_passkey", "That passkey is not one of yours, or it was revoked.")
     try:
-        return assertions.verify_assertion(
+        verified = assertions.verify_assertion(
             relying_party(), bytes.fromhex(challenge.id), credential, person=person.id, public_key=passkey.public_key
         )
     except assertions.InvalidCredential as error:
         raise BadSignature("bad_signature", f"The signature was not accepted. {error}") from error
+    # WebAuthn 7.2: where nobody was named beforehand, as at sign-in, the passkey has to name its person.
+    if challenge.holder != person.id and not credential["response"].get("userHandle"):
+        raise BadSignature("bad_signature", "The signature was not accepted. The passkey names no person.")
+    return verified
 
 
 def _follow(log: Transaction, before: PasskeyState, used: Use, verified: assertions.Verified) -> PasskeyState:

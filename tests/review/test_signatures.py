@@ -66,6 +66,14 @@ def test_a_flawed_assertion_is_refused_and_logged(console, agent, reviewer, prop
     assert console.kinds(proposal) == ["proposal.submitted", "refusal.signature"]
 
 
+def test_a_passkey_has_to_name_its_person_only_at_sign_in(agent, reviewer, proposal):
+    handle = reviewer.passkey.user_handle
+    reviewer.passkey.user_handle = None
+    ok(reviewer.finish(reviewer.sign("approve", proposal)))
+    assert "names no person" in refused(reviewer.sign_in(), 403, "bad_signature")["detail"]
+    ok(reviewer.sign_in(user_handle=handle))
+
+
 def test_a_signature_for_one_proposal_fails_on_another(agent, reviewer, proposal):
     other = agent.propose()
     ours, theirs = reviewer.sign("approve", proposal), reviewer.sign("approve", other)
