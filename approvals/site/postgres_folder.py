@@ -16,8 +16,8 @@ from pathlib import Path
 
 PORT = 5432
 SOCKET = f".s.PGSQL.{PORT}"
-# A socket's whole path must fit in 103 bytes, and libpq reads a comma as a list of hosts.
-USABLE_HOST = re.compile(r"[\w ./@+-]{1,88}", re.ASCII)
+# A socket's whole path must fit in 103 bytes, libpq reads a comma as a list of hosts, and pgmq quotes no space.
+USABLE_HOST = re.compile(r"[\w./@+-]{1,88}", re.ASCII)
 TAKEOVER_SECONDS = 60
 
 

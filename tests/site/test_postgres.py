@@ -12,6 +12,8 @@ import environ
 import psutil
 import psycopg
 import pytest
+from pgmq.base import PGMQConfig
+from psycopg.conninfo import make_conninfo
 
 from approvals.site.postgres import PostgresError, PrivatePostgres
 from approvals.site.programs import postgres_bin
@@ -96,6 +98,8 @@ def test_any_path_gives_a_lasting_url(make, name):
     assert second.url == first.url
     config = environ.Env.db_url_config(second.url)
     with psycopg.connect(dbname=config["NAME"], user=config["USER"], **config["OPTIONS"]) as connection:
+        assert connection.info.dbname == "countersign"
+    with psycopg.connect(PGMQConfig(conn_string=make_conninfo(second.url, port=5432)).dsn) as connection:
         assert connection.info.dbname == "countersign"
 
 
