@@ -11,19 +11,12 @@ from django.http import HttpRequest, HttpResponse
 
 from approvals import refusals, text
 from approvals.operations import rates
+from approvals.refusals import Unavailable as Unavailable
 from audit import alarms, content, log
 from audit.proof import kinds
 
 EXPECTED = (refusals.Refusal, alarms.Tampered, content.Erased, OperationalError, InterfaceError)
 _RETRY_SECONDS = 2
-
-
-class Unavailable(refusals.Refusal):
-    status = 503
-
-
-class Gone(refusals.Refusal):
-    status = 410
 
 
 def read_body(request: HttpRequest) -> Any:
@@ -51,7 +44,7 @@ def refusal_for(request: HttpRequest, error: Exception, actor: str | None) -> re
                 "alarm", f"An alarm was raised, so nothing was done: {error}. Tell an administrator."
             )
         if isinstance(error, content.Erased):
-            return Gone("erased", str(error))
+            return refusals.Gone("erased", str(error))
         if isinstance(error, refusals.Refusal):
             actor = actor or error.actor
             if (actor or error.subject) and request.method == "POST":

@@ -48,6 +48,10 @@ class Conflict(Refusal):
     status = 409
 
 
+class Gone(Refusal):
+    status = 410
+
+
 class TooLarge(Refusal):
     status = 413
 
@@ -58,6 +62,10 @@ class TooMany(Refusal):
     def __init__(self, code: str, detail: str, *, retry_after: int) -> None:
         super().__init__(code, detail)
         self.retry_after = retry_after
+
+
+class Unavailable(Refusal):
+    status = 503
 
 
 class Invalid(Refusal):

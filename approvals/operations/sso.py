@@ -12,7 +12,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from pydantic import Field
 
-from approvals import problems, refusals
+from approvals import refusals
 from approvals.identity import authority, roster
 from approvals.identity.roster import Member
 from approvals.policy.schema import Duration, Section
@@ -101,10 +101,10 @@ def _provider() -> Iterator[tuple[Any, Settings]]:
         yield _client(given.issuer, given.client_id, given.client_secret), given
     except Mistakes:
         detail = "Single sign-on is not set up properly. `countersign doctor` tells the operator why."
-        raise problems.Unavailable("sso_mistaken", detail) from None
+        raise refusals.Unavailable("sso_mistaken", detail) from None
     except RequestException:
         logger.exception("The sign-on provider did not answer")
-        raise problems.Unavailable("no_provider", "The sign-on provider is not answering. Try again shortly.") from None
+        raise refusals.Unavailable("no_provider", "The sign-on provider is not answering. Try again shortly.") from None
     except (AuthlibBaseError, JoseError) as error:
         logger.warning("Single sign-on failed: %.40s", error.error)
         detail = (
