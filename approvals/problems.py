@@ -10,7 +10,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
 from approvals import refusals, text
-from approvals.operations import rates
+from approvals.operations import rates, room
 from approvals.refusals import Unavailable as Unavailable
 from audit import alarms, content, log
 from audit.proof import kinds
@@ -45,6 +45,8 @@ def refusal_for(request: HttpRequest, error: Exception, actor: str | None) -> re
             )
         if isinstance(error, content.Erased):
             return refusals.Gone("erased", str(error))
+        if isinstance(error, Unavailable):  # no fault of the caller's
+            return error
         if isinstance(error, refusals.Refusal):
             actor = actor or error.actor
             if (actor or error.subject) and request.method == "POST":
@@ -57,6 +59,7 @@ def refusal_for(request: HttpRequest, error: Exception, actor: str | None) -> re
             return error
     except (OperationalError, InterfaceError):
         pass
+    room.note_if_database_is_full(error)
     return unavailable()
 
 

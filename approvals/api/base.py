@@ -11,9 +11,11 @@ from pydantic import BaseModel
 from approvals import problems, refusals
 from approvals.identity import agents, authority, roster
 from approvals.identity.models import Agent
+from approvals.operations import rates, room
 from audit.proof.canonical import JSON
 
 MAX_KEY_LENGTH = 255
+_ENDINGS = ("/withdraw", "/outcome")  # taken even when the data folder is full
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -29,7 +31,26 @@ class Bearer(AuthBase):
 
     def __call__(self, request: HttpRequest) -> Agent:
         version = request.__dict__["version"] = authority.version_of_turn()
-        return agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""), roster.at(version))
+        try:
+            agent = agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""), roster.at(version))
+        except refusals.Unauthenticated:
+            rates.STRANGERS.spend(rates.address_of(request))
+            raise
+        rates.AGENTS.spend(agent.id)
+        if request.method == "POST" and not request.path.endswith(_ENDINGS):
+            room.require()
+        return agent
+
+
+def open_to_anyone(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    def counted(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        try:
+            rates.STRANGERS.spend(rates.address_of(request))
+        except refusals.TooMany as too_many:
+            return problems.response(too_many)
+        return view(request, **arguments)
+
+    return counted
 
 
 def idempotency_key(request: HttpRequest) -> str:

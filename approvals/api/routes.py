@@ -7,7 +7,7 @@ from ninja import Query
 
 from approvals import problems, refusals
 from approvals.api import actions, batches, dry_run, evidence, following, replies, runs, waiting, webhooks
-from approvals.api.base import AgentAPI, AgentRequest, Bearer, idempotency_key, takes, written_key
+from approvals.api.base import AgentAPI, AgentRequest, Bearer, idempotency_key, open_to_anyone, takes, written_key
 from approvals.api.reference import Reference
 from approvals.api.replies import ClaimReply, Listing, Problem, Reply, Uploaded
 from approvals.execution import gate
@@ -20,7 +20,14 @@ from audit.content import Contents
 from audit.proof import canonical
 from audit.proof.statuses import Status
 
-api = AgentAPI(title="Countersign", version="1", auth=Bearer(), docs=Reference(), urls_namespace="api")
+api = AgentAPI(
+    title="Countersign",
+    version="1",
+    auth=Bearer(),
+    docs=Reference(),
+    docs_decorator=open_to_anyone,
+    urls_namespace="api",
+)
 api.add_router("", batches.router)
 api.add_router("", following.router)
 api.add_router("", actions.router)

@@ -10,6 +10,7 @@ from approvals import problems, refusals
 from approvals.api.base import AgentRequest, idempotency_key, takes
 from approvals.api.replies import Problem
 from approvals.intake import authority_claims
+from approvals.operations import rates
 from approvals.persona import costs, profiles, runs, stops
 from approvals.persona.models import Profile
 from approvals.proposals.totals import Totals
@@ -50,6 +51,7 @@ class RunReply(Schema):
 @router.post("/steps", response={201: RunReply, 200: RunReply, 400: Problem}, openapi_extra=takes(runs.Step, key=True))
 def append_step(request: AgentRequest) -> HttpResponse:
     """Appends a step to the run that it names. The first step, or proposal, begins a run."""
+    rates.STEPS.spend(request.auth.id)
     with authority_claims.spotted():
         name, is_new = runs.append(
             problems.read_body(request), actor=request.auth.id, idempotency_key=idempotency_key(request)

@@ -6,7 +6,7 @@ import traceback
 from datetime import UTC, datetime
 from typing import Any
 
-import orjson
+from pythonjsonlogger.orjson import OrjsonFormatter
 
 _HIDDEN = re.compile(
     r"""
@@ -20,23 +20,19 @@ _HIDDEN = re.compile(
 )
 
 
-class Formatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        line: dict[str, Any] = {
-            "time": datetime.fromtimestamp(record.created, UTC),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "process": record.process,
-        }
+class Formatter(OrjsonFormatter):
+    def add_fields(self, log_data: dict[str, Any], record: logging.LogRecord, message_dict: dict[str, Any]) -> None:
+        """Only these: the library would add the traceback's text and every extra, such as a request or a task."""
+        log_data["time"] = datetime.fromtimestamp(record.created, UTC)
+        log_data |= {"level": record.levelname.lower(), "logger": record.name, "process": record.process}
         if request := getattr(record, "request", None):
             # The route, as a path or a query may hold a secret.
             route = request.resolver_match and request.resolver_match.route
-            line |= {"message": "A request failed", "route": route, "status": getattr(record, "status_code", None)}
+            log_data |= {"message": "A request failed", "route": route, "status": getattr(record, "status_code", None)}
         else:
-            line["message"] = _HIDDEN.sub("[hidden]", record.getMessage()).encode(errors="replace").decode()
+            log_data["message"] = _HIDDEN.sub("[hidden]", record.getMessage()).encode(errors="replace").decode()
         if record.exc_info and (error := record.exc_info[1]):
-            line["errors"] = [_describe(each) for each in chain(error)]
-        return orjson.dumps(line).decode()
+            log_data["errors"] = [_describe(each) for each in chain(error)]
 
 
 def chain(error: BaseException | None) -> list[BaseException]:

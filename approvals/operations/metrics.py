@@ -1,8 +1,8 @@
 """The console's vital signs, in Prometheus's text format. Every web process gives the same answer."""
 
 import shutil
-from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 
 from django.conf import settings
 from django.db.models import Count, Min
@@ -10,7 +10,7 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from approvals.identity import roster
-from approvals.operations import heartbeat
+from approvals.operations import broker, heartbeat, room
 from approvals.proposals.models import Proposal
 from audit import sql, tree
 from audit.models import Alarm
@@ -24,34 +24,40 @@ _OLDEST_UNSIGNED = """
 """
 
 
-def exposition() -> str:
-    return "".join(
-        f"# HELP countersign_{name} {meaning}\n# TYPE countersign_{name} gauge\n"
-        + "".join(f"countersign_{name}{labels} {value}\n".replace(" inf", " +Inf") for labels, value in values.items())
-        for name, meaning, values in _gauges()
+def exposition() -> bytes:
+    from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+    registry = CollectorRegistry()  # of this moment alone: the database and the data folder hold the figures
+    gauge = partial(Gauge, namespace="countersign", registry=registry)
+    counts = gauge("proposals", "Open proposals.", ["status"])
+    ages = gauge(
+        "queue_age_seconds", "The longest wait in each status, from the execution date if that is later.", ["status"]
     )
+    for status, (count, since) in _queues().items():
+        counts.labels(status).set(count)
+        ages.labels(status).set(_age(since))
+    gauge("checkpoint_lag_seconds", "The age of the oldest entry that waits for a checkpoint.").set(checkpoint_lag())
+    gauge("worker_heartbeat_age_seconds", "Since any worker last showed life.").set(heartbeat.age())
+    gauge("broker_up", "Whether the broker takes a connection.").set(broker.answers())
+    gauge("database_full", "Whether a write found no room in the last minute.").set(room.database_was_full_lately())
+    gauge("log_entries", "The size of the log.").set(tree.size())
+    gauge("alarms", "Alarms that have not been cleared.").set(Alarm.objects.count())
+    gauge("freezes", "Freezes in force.").set(len(roster.current().freezes))
+    gauge("data_folder_free_bytes", "Room in the data folder.").set(shutil.disk_usage(settings.DATA_DIR).free)
+    return generate_latest(registry)
 
 
 def checkpoint_lag() -> float:
     return max((_age(time) for (time,) in sql.rows(_OLDEST_UNSIGNED)), default=0)
 
 
-def _gauges() -> Iterator[tuple[str, str, dict[str, float]]]:
+def _queues() -> dict[str, tuple[int, datetime | None]]:
     still_open = Proposal.objects.filter(status__in=_OPEN).values_list("status")
     found = {
         status: (count, since)
         for status, count, since in still_open.annotate(n=Count("*"), since=Min(Greatest("changed_at", "due_at")))
     }
-    queues = {f'{{status="{status}"}}': found.get(status, (0, None)) for status in _OPEN}
-    yield "proposals", "Open proposals.", {label: count for label, (count, _) in queues.items()}
-    ages = {label: _age(since) for label, (_, since) in queues.items()}
-    yield "queue_age_seconds", "The longest wait in each status, from the execution date if that is later.", ages
-    yield "checkpoint_lag_seconds", "The age of the oldest entry that waits for a checkpoint.", {"": checkpoint_lag()}
-    yield "worker_heartbeat_age_seconds", "Since any worker last showed life.", {"": heartbeat.age()}
-    yield "log_entries", "The size of the log.", {"": tree.size()}
-    yield "alarms", "Alarms that have not been cleared.", {"": Alarm.objects.count()}
-    yield "freezes", "Freezes in force.", {"": len(roster.current().freezes)}
-    yield "data_folder_free_bytes", "Room in the data folder.", {"": shutil.disk_usage(settings.DATA_DIR).free}
+    return {status: found.get(status, (0, None)) for status in _OPEN}
 
 
 def _age(since: datetime | None) -> float:

@@ -1,7 +1,14 @@
-"""Limits by the clock's minute. They are counted in the database, so they hold across web processes."""
+"""Limits by the clock's minute."""
 
+import itertools
 import time
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from ipaddress import ip_network
+
+from django.conf import settings
+from django.http import HttpRequest
 
 from approvals import refusals
 from audit import sql
@@ -15,7 +22,10 @@ _COUNT = """
 """
 
 
-class Rate(NamedTuple):
+@dataclass(frozen=True)
+class Rate:
+    """Counted in the database, so it holds across web processes."""
+
     code: str
     most: int
     of: str
@@ -23,15 +33,47 @@ class Rate(NamedTuple):
     def spend(self, caller: str) -> None:
         """Raises TooMany past the limit. Call it outside a transaction, which a refusal would roll back."""
         minute, second = divmod(int(time.time()), 60)
-        [(count,)] = sql.rows(_COUNT, f"{self.code} {caller}", minute)
-        if count > self.most:
-            detail = f"The limit is {self.most} {self.of} a minute. Try again in {60 - second} seconds."
+        if self._count(f"{self.code} {caller}", minute) > self.most:
+            detail = f"The limit is {self.most:,} {self.of} a minute. Try again in {60 - second} seconds."
             raise refusals.TooMany(self.code, detail, retry_after=60 - second)
+
+    def _count(self, key: str, minute: int) -> int:
+        [(count,)] = sql.rows(_COUNT, key, minute)
+        return int(count)
+
+
+class LocalRate(Rate):
+    """Counted by each web process for itself, so it costs no query."""
+
+    def _count(self, key: str, minute: int) -> int:
+        return next(_tally(key, minute))
+
+
+@lru_cache(maxsize=4096)  # forgets the quietest callers first
+def _tally(key: str, minute: int) -> Iterator[int]:
+    return itertools.count(1)
 
 
 ENTRANCE = Rate("too_many_attempts", 120, "requests to sign in or enrol from one address")
 UPLOADS = Rate("too_many_uploads", 300, "uploads")
 REFUSALS = Rate("too_many_refusals", 600, "refused requests")
+STEPS = LocalRate("too_many_steps", 12_000, "steps")
+AGENTS = LocalRate("too_many_requests", 600_000, "requests from one agent")
+PEOPLE = LocalRate("too_many_requests", 120_000, "requests from one person")
+STRANGERS = LocalRate("too_many_requests", 30_000, "requests from one address")
+
+
+def address_of(request: HttpRequest) -> str:
+    """What a caller with no name is counted under."""
+    address = request.META.get("REMOTE_ADDR", "")
+    if settings.IS_HTTPS:  # so there is a proxy, and the last address is the one that it saw
+        address = request.headers.get("X-Forwarded-For", address).rpartition(",")[2].strip()
+    try:
+        network = ip_network(address)
+    except ValueError:
+        return "unknown"
+    is_plain = network.version == 4 or "." in address  # one IPv6 subscriber has a whole /64
+    return str(network if is_plain else network.supernet(new_prefix=64))
 
 
 def forget_old() -> None:

@@ -3,15 +3,47 @@
 import errno
 import os
 import shutil
+import time
+from contextlib import suppress
+from functools import lru_cache
 
 from django.conf import settings
+from psycopg.errors import DiskFull
+
+from approvals import refusals
+from audit import marks
 
 LEAST_BYTES = 16 * 2**20
+LATELY_SECONDS = 60
+_DATABASE_FULL = "database-full"
 
 
 def in_data_folder() -> bool:
     return os.access(settings.DATA_DIR, os.W_OK) and shutil.disk_usage(settings.DATA_DIR).free >= LEAST_BYTES
 
 
+def require() -> None:
+    """Without room there, the log cannot be signed, nor an order noted before it goes out."""
+    if not _in_data_folder_during(time.monotonic() // 0.1):
+        raise refusals.Unavailable("unavailable", "The console's disk is full. Send the same request again shortly.")
+
+
+@lru_cache(maxsize=1)
+def _in_data_folder_during(moment: float) -> bool:
+    return in_data_folder()
+
+
 def ran_out(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def note_if_database_is_full(error: BaseException) -> None:
+    """PostgreSQL goes on answering, and tells only those whose write found no room."""
+    if isinstance(error.__cause__ or error, DiskFull):
+        with suppress(OSError):
+            marks.path(_DATABASE_FULL).touch()
+
+
+def database_was_full_lately() -> bool:
+    mark = marks.path(_DATABASE_FULL)
+    return mark.exists() and time.time() - mark.stat().st_mtime < LATELY_SECONDS

@@ -1,6 +1,7 @@
 """Single sign-on by OpenID Connect. The provider says who may be here; only a passkey decides anything."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -24,12 +25,15 @@ logger = logging.getLogger(__name__)
 
 CALLBACK = "/sign-in/provider/finish"
 _EMAIL = "email"
+_SAFE_ORIGIN = r"(https://[^\s/?#@]+|http://localhost(:\d+)?)"
+_ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
 
 
 class Settings(Section):
-    issuer: str = Field(pattern=r"^(https://[^\s/?#@]+|http://localhost(:\d+)?)(/[^\s?#]*)?$")
+    issuer: str = Field(pattern=rf"^{_SAFE_ORIGIN}(/[^\s?#]*)?$")
     client_id: str = Field(min_length=1)
     client_secret: str = Field(min_length=1)
+    other_audiences: list[str] = []  # that an ID token may name beside this console
     claim: str = _EMAIL
     accounts: dict[str, str] = {}  # by a person's name, in place of their address
     ask_every: Duration = timedelta(hours=1)
@@ -52,6 +56,17 @@ def load() -> Settings:
         raise Mistakes(["The file cannot be read as UTF-8 text."]) from None
 
 
+def advice() -> str:
+    """What the operator has to mend, if anything. Raises Mistakes."""
+    from requests import RequestException
+
+    try:
+        _client(load())
+    except RequestException:
+        return "The provider does not answer at the issuer's /.well-known/openid-configuration."
+    return ""
+
+
 def begin(request: HttpRequest) -> HttpResponse:
     with _provider() as (provider, _):
         redirect: HttpResponse = provider.authorize_redirect(request, settings.ORIGIN + CALLBACK)
@@ -61,11 +76,7 @@ def begin(request: HttpRequest) -> HttpResponse:
 def finish(request: HttpRequest) -> tuple[Member, timedelta]:
     """Whom the provider vouches for, and for how long that counts."""
     with _provider() as (provider, given):
-        expected = {"iss": given.issuer, "aud": given.client_id}
-        options = {name: {"essential": True, "values": [value]} for name, value in expected.items()}
-        claims = provider.authorize_access_token(request, claims_options=options)
-        # Without an ID token, `userinfo` would be whatever the answer held, unchecked.
-        claims = claims["userinfo"] if "id_token" in claims else {}
+        claims = _claims(request, provider, given)
     with Transaction() as log:
         people = roster.at(authority.hold()).people.values()
         found = [person for person in people if person.roles and person.passkeys and _is(person, claims, given)]
@@ -76,6 +87,27 @@ def finish(request: HttpRequest) -> tuple[Member, timedelta]:
             )
         log.record(kinds.SIGNED_IN, actor=found[0].id, subject=found[0].id, passkey=None)
     return found[0], given.ask_every
+
+
+def _claims(request: HttpRequest, provider: Any, given: Settings) -> Mapping[str, Any]:
+    """The numbers are sections of OpenID Connect Core 1.0."""
+    from joserfc.errors import InvalidClaimError, MissingClaimError
+
+    provider.server_metadata.pop("jwks", None)  # Authlib would go on trusting a key that has been withdrawn
+    expected = {"iss": given.issuer, "aud": given.client_id}
+    options = {name: {"essential": True, "values": [value]} for name, value in expected.items()}
+    token = provider.authorize_access_token(request, claims_options=options)
+    if "id_token" not in token:  # `userinfo` would be whatever the answer held, unchecked
+        raise MissingClaimError("id_token")
+    claims: Mapping[str, Any] = token["userinfo"]
+    audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
+    if any(each not in (given.client_id, *given.other_audiences) for each in audiences):  # 3.1.3.7
+        raise InvalidClaimError("aud")
+    wanted = {_EMAIL, "email_verified"} if given.claim == _EMAIL else {given.claim}
+    if wanted <= claims.keys() or "userinfo_endpoint" not in provider.server_metadata:
+        return claims
+    # A provider need not put these in the ID token (5.4). Authlib checks that the answer is about the same account.
+    return dict(provider.userinfo(token=token))
 
 
 def _is(person: Member, claims: Mapping[str, Any], given: Settings) -> bool:
@@ -98,7 +130,7 @@ def _provider() -> Iterator[tuple[Any, Settings]]:
 
     try:
         given = load()
-        yield _client(given.issuer, given.client_id, given.client_secret), given
+        yield _client(given), given
     except Mistakes:
         detail = "Single sign-on is not set up properly. `countersign doctor` tells the operator why."
         raise refusals.Unavailable("sso_mistaken", detail) from None
@@ -113,14 +145,30 @@ def _provider() -> Iterator[tuple[Any, Settings]]:
         raise refusals.Forbidden("not_vouched_for", detail) from None
 
 
+def _client(given: Settings) -> Any:
+    return _discover(given.issuer, given.client_id, given.client_secret)
+
+
 @lru_cache(maxsize=1)
-def _client(issuer: str, client_id: str, client_secret: str) -> Any:
+def _discover(issuer: str, client_id: str, client_secret: str) -> Any:
+    """Raises Mistakes if what answers there is not that issuer, or would have secrets sent in the clear."""
+    from authlib.integrations.base_client import MismatchingIssuerError
     from authlib.integrations.django_client import OAuth
 
-    return OAuth().register(
+    client = OAuth().register(
         "provider",
         client_id=client_id,
         client_secret=client_secret,
         server_metadata_url=f"{issuer.rstrip('/')}/.well-known/openid-configuration",
         client_kwargs={"scope": "openid email profile", "code_challenge_method": "S256", "default_timeout": 5},
     )
+    try:
+        found = client.load_server_metadata()
+    except MismatchingIssuerError:
+        found = {}
+    if found.get("issuer") != issuer:
+        raise Mistakes(["issuer: The provider calls itself something else. Copy its name exactly, to the last slash."])
+    for name in {*_ENDPOINTS, *found.keys() & {"userinfo_endpoint"}}:
+        if not re.match(f"{_SAFE_ORIGIN}(/|$)", str(found.get(name))):
+            raise Mistakes([f"issuer: The provider gives no https address as its {name}."])
+    return client

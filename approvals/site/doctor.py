@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator
 from django.conf import settings
 from django.core import checks
 from django.core.management.base import CommandError
-from kombu.exceptions import OperationalError
 
 from approvals.execution.executors import config
 from approvals.identity import roster
 from approvals.identity.models import ADMINISTRATOR
-from approvals.operations import heartbeat, metrics, role, room, sso
+from approvals.operations import broker, heartbeat, metrics, role, room, sso
 from approvals.policy.yamlfile import Mistakes
-from approvals.site import celery, folder, startup
+from approvals.site import folder, startup
 from audit import sql
 from audit.models import Alarm
 
@@ -62,11 +61,9 @@ def _executors() -> str:
 
 def _single_sign_on() -> str:
     try:
-        if sso.is_on():
-            sso.load()
+        return sso.advice() if sso.is_on() else ""
     except Mistakes as mistakes:
         return f"{sso.path()}:\n{mistakes}"
-    return ""
 
 
 def _database() -> str:
@@ -75,6 +72,10 @@ def _database() -> str:
     except CommandError as error:
         return str(error)
     return ""
+
+
+def _database_room() -> str:
+    return "A write found no room in the last minute. Free some on PostgreSQL's disk." * room.database_was_full_lately()
 
 
 def _durability() -> str:
@@ -87,12 +88,8 @@ def _role() -> str:
 
 
 def _broker() -> str:
-    try:
-        with celery.app.connection_for_write() as connection:
-            connection.ensure_connection(max_retries=0, timeout=5)
-    except OperationalError:
-        return "It does not answer, so work begins up to a second late. Check CELERY_BROKER_URL."
-    return ""
+    advice = "It does not answer, so work begins up to a second late. Check CELERY_BROKER_URL."
+    return "" if broker.answers() else advice
 
 
 def _worker() -> str:
@@ -117,6 +114,7 @@ _EXAMINATIONS: list[tuple[str, str, Callable[[], str]]] = [
     ("executors", FAULT, _executors),
     ("sign-in", FAULT, _single_sign_on),
     ("database", FAULT, _database),
+    ("database disk", FAULT, _database_room),
     ("durability", WARNING, _durability),
     ("database role", WARNING, _role),
     ("broker", WARNING, _broker),

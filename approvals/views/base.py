@@ -18,7 +18,7 @@ from approvals import problems, refusals
 from approvals.identity import agents, authority, roster
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, ROLES
 from approvals.identity.roster import Member, Roster
-from approvals.operations import heartbeat
+from approvals.operations import heartbeat, rates, room
 from approvals.views import sessions
 from approvals.views.middleware import FOR_MACHINES
 from audit import log
@@ -31,6 +31,7 @@ ANYONE = None
 
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 _READING = ("GET", "HEAD")
+_NEED_ROOM = ("/sign/", "/execution/sepa/gather")  # with the data folder full, people can still look, and freeze
 
 
 class Request(HttpRequest):
@@ -70,6 +71,8 @@ def _guard(roles: Collection[str] | None, methods: Collection[str]) -> Callable[
                 if request.method not in methods:
                     raise refusals.WrongMethod("wrong_method", f"This address takes {' or '.join(methods)}.")
                 _admit(request, roles)
+                if request.path.startswith(_NEED_ROOM):
+                    room.require()
                 response = view(request, **arguments)
                 log.record_alarms()
             except problems.EXPECTED as error:
@@ -90,10 +93,14 @@ def _admit(request: Request, roles: Collection[str] | None) -> None:
     # A session ends with the passkey that began it, or with the person's last role.
     if person and person.roles and request.session.get("passkey") in person.passkeys and sessions.lasts(request):
         request.person = person
+        rates.PEOPLE.spend(person.id)
         request.session.pop("awaits", None)
-    elif roles is not None:
-        refuse_agent(request)
-        raise refusals.Unauthenticated("signed_out", "Your session has ended. Sign in again.")
+    else:
+        if roles is not None:
+            refuse_agent(request)  # first, so that no flood hides it
+        rates.STRANGERS.spend(rates.address_of(request))
+        if roles is not None:
+            raise refusals.Unauthenticated("signed_out", "Your session has ended. Sign in again.")
     if roles is not None and request.person.roles.keys().isdisjoint(roles):
         raise refusals.Forbidden("wrong_role", f"This takes the role {' or '.join(roles)}, which you do not have.")
 

@@ -1,9 +1,7 @@
 """Invitations, signing in and signing out."""
 
-from ipaddress import ip_network
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.encoding import iri_to_uri
@@ -122,16 +120,7 @@ def _onward(request: Request) -> str:
 
 
 def _count(request: Request) -> None:
-    address = request.META.get("REMOTE_ADDR", "")
-    if settings.IS_HTTPS:  # so there is a proxy, and the last address is the one that it saw
-        address = request.headers.get("X-Forwarded-For", address).rpartition(",")[2].strip()
-    try:
-        network = ip_network(address)
-        is_plain = network.version == 4 or "." in address  # one IPv6 subscriber has a whole /64
-        caller = str(network if is_plain else network.supernet(new_prefix=64))
-    except ValueError:
-        caller = "unknown"
-    rates.ENTRANCE.spend(caller)
+    rates.ENTRANCE.spend(rates.address_of(request))
 
 
 def _ask(request: Request, challenge: bytes, options: JSON) -> HttpResponse:

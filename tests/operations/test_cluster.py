@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import ssl
 import subprocess
 import threading
@@ -32,6 +33,7 @@ def program(name, *arguments):
             yield process
         finally:
             process.terminate()
+            process.send_signal(signal.SIGCONT)
 
 
 def nginx(directory, port, web_ports):
@@ -118,11 +120,22 @@ def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, main
         reviewer.approve(parked)
         waiting.result()
 
-        redis.kill()
+        def broker_is_up():
+            token = {"Authorization": f"Bearer {folder.read_secret(data, 'metrics')}"}
+            scraped = httpx.get(f"http://localhost:{web_ports[0]}/metrics", headers=token, trust_env=False, timeout=20)
+            return "countersign_broker_up 1.0" in scraped.raise_for_status().text
+
+        assert broker_is_up()
+        for fail in (signal.SIGSTOP, signal.SIGKILL):  # first it hangs, then it is gone
+            redis.send_signal(fail)
+            pay()
+            ok(reviewer.get("/readyz"))
+            assert broker_is_up() == (broker != "redis")
+        assert ("warning broker" in countersign("doctor", **settings).stdout) == (broker == "redis")
         redis.wait()
-        pay()
         stack.enter_context(program(*start_redis))
         pay()
+        assert broker_is_up()
         assert all(process.poll() is None for process in processes[4:])
         assert len(paid) > 4
         assert len(target.orders) == len(paid) + 1

@@ -1,9 +1,12 @@
 import resource
 import time
+from contextlib import contextmanager
 
 import httpx
 import pytest
 from django.conf import settings
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from approvals.operations import rates
 from audit import checkpoints, sql
@@ -52,6 +55,77 @@ def test_uploads_have_a_rate(agent, nearly_spent):
     nearly_spent(rates.UPLOADS)
     ok(agent.upload(b"last"), 201)
     refused(agent.upload(b"one more"), 429, "too_many_uploads")
+
+
+def test_a_banks_reports_count_as_uploads_even_if_they_cannot_be_read(console, nearly_spent):
+    def upload():
+        return console.treasurer.upload("/execution/sepa/reports", b"<Document/>").status_code
+
+    upload()
+    nearly_spent(rates.UPLOADS)
+    assert [upload(), upload()] == [422, 429]
+
+
+@pytest.fixture
+def one_left(later):
+    """Leaves a caller one request of a rate that this process counts, until the next minute."""
+
+    @contextmanager
+    def leave(rate, caller):
+        later(seconds=61 - time.time() % 60)
+        rates._tally.cache_clear()  # other tests have been to this minute
+        with CaptureQueriesContext(connection) as queries:
+            for _ in range(rate.most - 1):
+                rate.spend(caller)
+        assert not queries
+        try:
+            yield
+        finally:
+            later(seconds=60)
+
+    yield leave
+    rates._tally.cache_clear()  # the clock is about to go back
+
+
+def test_an_agent_has_a_rate_for_reads_and_writes_alike(console, agent, one_left):
+    proposal = agent.propose()
+    with one_left(rates.AGENTS, console.agent_id):
+        agent.read(proposal)
+        refused(response := agent.http.get("/api/v1/changes"), 429, "too_many_requests")
+        assert 0 < int(response.headers["Retry-After"]) < 60
+        refused(agent.act(proposal, "withdraw"), 429, "too_many_requests")
+        console.add_agent().propose()
+    assert agent.status(proposal) == proposal["status"]
+
+
+def test_steps_have_a_rate(console, agent, one_left):
+    with one_left(rates.STEPS, console.agent_id):
+        ok(agent.post("/steps", {"run": "long"}), 201)
+        refused(agent.post("/steps", {"run": "long"}), 429, "too_many_steps")
+        agent.propose()
+    assert ok(agent.post("/steps", {"run": "long"}), 201)["steps"] == 2
+
+
+def test_a_person_has_a_rate(console, agent, reviewer, one_left):
+    proposal = agent.propose()
+    with one_left(rates.PEOPLE, reviewer.id):
+        assert [reviewer.get("/").status_code, reviewer.get("/").status_code] == [200, 429]
+        refused(reviewer.begin("approve", proposal), 429, "too_many_requests")
+        console.second.page("/")
+    reviewer.approve(proposal)
+
+
+def test_those_with_no_name_share_their_addresses_rate(console, agent, reviewer, one_left):
+    proposal, stranger = agent.propose(), client()
+    with one_left(rates.STRANGERS, "127.0.0.1/32"):
+        assert stranger.get("/log/checkpoint").is_success
+        for path in ("/log/checkpoint", "/log/entries", "/", "/sign-in", "/api/v1/changes", "/api/v1/openapi.json"):
+            assert stranger.get(path).status_code == 429, path
+        ok(stranger.get("/livez"))
+        refused(agent.http.post("/sign/begin"), 403, "authority_claim")
+        reviewer.approve(proposal)
+        assert agent.status(proposal) == "authorized"
+    assert stranger.get("/log/checkpoint").is_success
 
 
 def test_refusals_cannot_fill_the_log_or_hide_a_claim_of_authority(console, agent, nearly_spent):

@@ -1,13 +1,16 @@
 import json
 import logging
+from contextlib import contextmanager
 
 import pytest
 from django.db import IntegrityError, connection
 
 from approvals.operations import heartbeat, logs, room
+from approvals.site import doctor
 from audit import checkpoints, sql
 from tests.support.clients import SUPPLIES, ok, refused, transfer
 from tests.support.console import client, work
+from tests.support.demo import free_port
 from tests.support.target import DROP
 
 FULL = """
@@ -73,24 +76,57 @@ def test_callers_are_put_off_while_the_database_is_down(agent, reviewer, mainten
     reviewer.approve(earlier)
 
 
-def test_callers_are_put_off_while_the_databases_disk_is_full(agent, reviewer):
+def test_callers_are_put_off_while_the_databases_disk_is_full(agent, reviewer, scrape, later):
     body = transfer()
     execute(FULL)
     assert is_put_off(agent.send(body, key="again"))
     assert is_put_off(reviewer.post("/sign-in/begin"))
     execute("DROP FUNCTION full_disk CASCADE")
     ok(agent.send(body, key="again"), 201)
+    assert scrape()["database_full"] == 1
+    checkpoints.advance()
+    assert (doctor.FAULT, "database disk") in [found[:2] for found in doctor.examine()]
+    later(seconds=room.LATELY_SECONDS + 1)
+    assert scrape()["database_full"] == 0
 
 
-def test_callers_are_put_off_while_the_data_folder_is_full(console, data, monkeypatch):
+def test_callers_are_put_off_while_the_data_folder_is_full(console, data):
     (data / "checkpoint.new").symlink_to("/dev/full")
     try:
         assert is_put_off(client().get("/log/checkpoint"))
     finally:
         (data / "checkpoint.new").unlink()
     assert client().get("/log/checkpoint").is_success
-    monkeypatch.setattr(room, "LEAST_BYTES", 2**62)
-    assert is_put_off(client().get("/readyz"))
+
+
+@contextmanager
+def no_room():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(room, "LEAST_BYTES", 2**62)
+        room._in_data_folder_during.cache_clear()
+        yield
+    room._in_data_folder_during.cache_clear()
+
+
+def test_nothing_is_begun_without_room_in_the_data_folder_but_it_can_be_stopped(console, agent, reviewer):
+    wanted, unwanted = agent.propose(), agent.propose()
+    signed, before = reviewer.sign("approve", wanted), len(console.events())
+    with no_room():
+        assert all(map(is_put_off, [client().get("/readyz"), agent.send(transfer()), reviewer.finish(signed)]))
+        assert len(console.events()) == before
+        reviewer.page(wanted)
+        assert ok(agent.act(unwanted, "withdraw"))["status"] == agent.status(unwanted) != wanted["status"]
+    ok(reviewer.finish(signed))
+    assert agent.status(wanted) == "authorized"
+
+
+def test_a_broker_that_is_down_shows_to_the_operator_alone(console, configure, scrape):
+    assert scrape()["broker_up"] == 1
+    configure(BROKER_URL=f"redis://127.0.0.1:{free_port()}")
+    assert scrape()["broker_up"] == 0
+    checkpoints.advance()
+    assert (doctor.WARNING, "broker") in [found[:2] for found in doctor.examine()]
+    ok(client().get("/readyz"))
 
 
 def test_a_failure_is_logged_without_its_path_or_the_row(console, caplog):

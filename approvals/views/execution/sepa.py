@@ -9,6 +9,7 @@ from approvals.actions import sepa
 from approvals.execution.models import BankLine, BankReport, SepaFile
 from approvals.execution.sepa import files, hearing, matching
 from approvals.identity.models import TREASURER
+from approvals.operations import rates
 from approvals.policy import store
 from approvals.proposals.models import Proposal
 from approvals.views import sentences
@@ -73,6 +74,7 @@ def download(request: Request, id: str) -> HttpResponse:
 def upload(request: Request) -> HttpResponse:
     if len(chosen := request.FILES.getlist("file")) != 1:
         raise refusals.Invalid(((), "Choose one file."))
+    rates.UPLOADS.spend(request.person.id)
     stored, is_new = matching.upload(uploaded(chosen[0]), actor=request.person.id, name=chosen[0].name or "")
     return HttpResponseClientRedirect(f"/execution/sepa/reports/{stored.id}{'' if is_new else '?again=1'}")
 
