@@ -91,6 +91,7 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
 
     print(await crowd.idle(demo))
     print(await crowd.waiting(console, demo, postgres.url, options.waiting))
+    print("After that:", await crowd.idle(demo))
     for shape in large.SHAPES:
         print(await large.timings(console, shape))
 

@@ -12,10 +12,12 @@ from bench.systems import Countersign
 from tests.support.demo import Demo
 
 _MB = 2**20
+_SETTLING_SECONDS = 7
 
 
 async def idle(demo: Demo, seconds: float = 10) -> str:
     processes = [demo.child("serve"), demo.child("worker")]
+    await asyncio.sleep(_SETTLING_SECONDS)
     before = sum(sum(each.cpu_times()[:2]) for each in processes)
     await asyncio.sleep(seconds)
     used = sum(sum(each.cpu_times()[:2]) for each in processes) - before

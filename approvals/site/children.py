@@ -1,9 +1,6 @@
 """Both ends of running a command as a supervised child: it says when it is ready, and ends with its parent."""
 
-import ctypes
-import gc
 import os
-import platform
 import select
 import subprocess
 import sys
@@ -12,7 +9,6 @@ import time
 from collections.abc import Mapping, Sequence
 
 _VARIABLE = "COUNTERSIGN_SUPERVISED"
-_M_ARENA_MAX = -8
 
 
 class Child:
@@ -59,14 +55,6 @@ def end_with_parent() -> None:
 
     if is_supervised():
         threading.Thread(target=watch, daemon=True).start()
-
-
-def settle_in() -> None:
-    """What is loaded by now stays for good, and a batch makes many objects that need no collector."""
-    gc.freeze()
-    gc.set_threshold(20_000)
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)  # threads take turns anyway, and each arena keeps its peak
 
 
 def say_ready(line: str) -> None:

@@ -32,6 +32,8 @@ _WITHOUT_SETTINGS = {
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.site.settings"
+    if sys.platform == "linux":  # has granian's allocator hand memory back while the server is at rest
+        os.environ.setdefault("_RJEM_MALLOC_CONF", "background_thread:true,dirty_decay_ms:2000")
     name, *arguments = sys.argv[1:] or ["--help"]
     if name in ("--help", "-h"):
         print(_HELP)

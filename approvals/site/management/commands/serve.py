@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from approvals.proposals.change import work_arrived
-from approvals.site import children, serving, startup
+from approvals.site import memory, serving, startup
 from approvals.site.asgi import Front
 from approvals.site.celery import Waker
 
@@ -33,7 +33,7 @@ class Command(BaseCommand):
 
     async def _serve(self, host: str, port: int) -> None:
         front = Front()
-        children.settle_in()
+        memory.settle_in()
         listening = asyncio.create_task(front.listener.run())
         await serving.serve(front, host, port, on_stop=front.release_waiting)
         listening.cancel()

@@ -5,7 +5,7 @@ from django.core.management.base import BaseCommand, CommandError
 from approvals.execution.executors import config
 from approvals.operations import heartbeat
 from approvals.policy.yamlfile import Mistakes
-from approvals.site import children, startup
+from approvals.site import children, memory, startup
 from approvals.site.worker import Worker
 
 
@@ -20,5 +20,5 @@ class Command(BaseCommand):
             raise CommandError(f"{config.path()}:\n{mistakes}") from None
         startup.require_sound()
         heartbeat.touch()
-        children.settle_in()
+        memory.settle_in()
         Worker(executors).run(on_ready=lambda: children.say_ready("The worker is ready"))
