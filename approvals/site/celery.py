@@ -1,15 +1,12 @@
 """Celery carries one message, "wake up". The database row is the job, so a lost message loses nothing."""
 
 import logging
-import os
 import threading
 import time
 from typing import Any
 
 from celery import Celery
 from django.conf import settings
-from psycopg import pq
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 logger = logging.getLogger(__name__)
 
@@ -18,17 +15,14 @@ _GAP_SECONDS = 0.03  # between messages, each of which costs as much as several 
 
 
 def _postgres_as_broker() -> dict[str, Any]:
-    given = conninfo_to_dict(settings.DATABASE_URL)
-    # pgmq keeps the address and drops every other option, sslmode among them; libpq still reads the environment.
-    for option in pq.Conninfo.get_defaults():
-        if option.envvar and (name := option.keyword.decode()) in given:
-            os.environ[option.envvar.decode()] = str(given[name])
-        elif option.val and option.keyword in (b"host", b"port", b"user", b"password"):
-            given[option.keyword.decode()] = option.val.decode()
+    from pgmq.base import PGMQConfig
+
+    # pgmq would rebuild the address, unquoted, with defaults of its own and without sslmode or any other option.
+    PGMQConfig.dsn = property(lambda _: settings.DATABASE_URL)  # type: ignore[method-assign,assignment]
     return {
         "broker_url": "pgmq://conn_string",
         "broker_transport_options": {
-            "conn_string": make_conninfo("", **given),
+            "conn_string": "unused",
             "init_extension": False,
             "use_notify": True,
             "wait_time_seconds": 0,
@@ -67,7 +61,8 @@ class Waker:
         while self._wanted.wait():
             self._wanted.clear()
             try:
-                app.send_task(WAKE, ignore_result=True)
+                # Declaring the queue would LISTEN here too, and a listener that never reads fills PostgreSQL's queue.
+                app.send_task(WAKE, ignore_result=True, declare=[])
                 time.sleep(_GAP_SECONDS)
             except Exception as error:
                 logger.warning("The broker took no message, so the worker's sweep will find the work: %s", error)

@@ -11,6 +11,7 @@ from typing import Any
 from celery import signals
 from celery.exceptions import SecurityWarning
 from django import db
+from django.conf import settings
 from django.core.management import call_command
 from django.utils.module_loading import autodiscover_modules
 
@@ -24,7 +25,7 @@ from approvals.proposals import expiry
 from approvals.proposals.change import work_arrived
 from approvals.review import authorize
 from approvals.site.celery import WAKE, app
-from audit import alarms, checkpoints, log, tree
+from audit import alarms, checkpoints, log, sql, tree
 
 logger = logging.getLogger(__name__)
 
@@ -82,6 +83,8 @@ class Worker:
         signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Django's
         warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle as root; messages are JSON
         _guarded(restore.notice)
+        if not settings.BROKER_URL:  # a restore or a new role leaves no queue, and Celery would make a logged one
+            _guarded(partial(sql.rows, "SELECT pgmq.create_unlogged('countersign')"))
         for driver in self._drivers:
             driver.start()
         autodiscover_modules("chores")
