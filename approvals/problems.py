@@ -11,7 +11,6 @@ from django.http import HttpRequest, HttpResponse
 
 from approvals import refusals, text
 from approvals.operations import rates, room
-from approvals.refusals import Unavailable as Unavailable
 from audit import alarms, content, log
 from audit.proof import kinds
 
@@ -45,7 +44,7 @@ def refusal_for(request: HttpRequest, error: Exception, actor: str | None) -> re
             )
         if isinstance(error, content.Erased):
             return refusals.Gone("erased", str(error))
-        if isinstance(error, Unavailable):  # no fault of the caller's
+        if isinstance(error, refusals.Unavailable):  # no fault of the caller's
             return error
         if isinstance(error, refusals.Refusal):
             actor = actor or error.actor
@@ -74,9 +73,9 @@ def _within_rate(refusal: refusals.Refusal, actor: str | None) -> refusals.Refus
     return refusal
 
 
-def unavailable() -> Unavailable:
+def unavailable() -> refusals.Unavailable:
     detail = "The console cannot reach its database, or its disk is full. Send the same request again shortly."
-    return Unavailable("unavailable", detail)
+    return refusals.Unavailable("unavailable", detail)
 
 
 def response(refusal: refusals.Refusal) -> HttpResponse:

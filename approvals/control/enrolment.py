@@ -20,7 +20,7 @@ from audit.proof.quorum import Quorum, Requirement
 
 
 class AddPasskey(ConsoleChange, action="add_passkey"):
-    derived = ("person", "code", "invited_by", "passkey", "public_key", "device_bound")
+    derived = ("person", "code", "invited_by", "passkey", "public_key", "device_bound", "counter", "backed_up")
 
     person: str
     code: str  # shown to whoever made the passkey, for the confirmer to ask them for
@@ -28,6 +28,8 @@ class AddPasskey(ConsoleChange, action="add_passkey"):
     passkey: str
     public_key: str
     device_bound: bool
+    counter: int
+    backed_up: bool
 
     def summary(self, roster: Roster) -> str:
         return f"Confirm a new passkey for {roster.name_of(self.person)}"
@@ -60,8 +62,8 @@ class AddPasskey(ConsoleChange, action="add_passkey"):
         return Verdict([check], Requirement((Quorum(seats),), proposer_signs=not self.invited_by))
 
     def apply(self, change: Change, *, actor: str) -> None:
-        key = {"id": self.passkey, "public_key": self.public_key}
-        passkeys.add(change, self.person, actor=actor, device_bound=self.device_bound, **key)
+        new = assertions.Verified(self.passkey, self.public_key, self.counter, not self.device_bound, self.backed_up)
+        passkeys.add(change, self.person, new, actor=actor)
 
 
 class RevokePasskey(ConsoleChange, action="revoke_passkey"):
@@ -133,4 +135,6 @@ def _as_change(person: str, new: assertions.Verified, invited_by: str | None) ->
         passkey=new.credential_id,
         public_key=new.public_key,
         device_bound=not new.backup_eligible,
+        counter=new.counter,
+        backed_up=new.backed_up,
     )

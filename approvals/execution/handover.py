@@ -7,6 +7,7 @@ from django.db import transaction
 from approvals.execution import journal, outcomes
 from approvals.execution.models import Dispatch, Doubt
 from approvals.execution.recheck import Consulted, Objection, Recheck
+from approvals.operations import room
 from approvals.proposals.change import Change
 from approvals.proposals.models import GATE, Proposal
 from audit import sql
@@ -36,6 +37,8 @@ def commit(change: Change, dispatches: Collection[Dispatch]) -> None:
 
 
 def journal_on_commit(dispatches: Collection[Dispatch]) -> None:
+    if dispatches:
+        room.require()  # before the commit, or each would count as sent and never go out
     # Should this fail, the error reaches the caller, and nothing goes out.
     transaction.on_commit(lambda: journal.write(dispatches))
 

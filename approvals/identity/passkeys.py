@@ -55,12 +55,12 @@ def require_unused(id: str, public_key: str) -> None:
         raise BadSignature("passkey_in_use", "That passkey is already registered here. Create a new one.")
 
 
-def add(log: Amendment, person: str, *, actor: str, id: str, public_key: str, device_bound: bool) -> Passkey:
-    require_unused(id, public_key)
-    terms = {"public_key": public_key, "device_bound": device_bound}
-    passkey = Passkey.objects.create(id=id, person_id=person, added_at=log.now, **terms)
-    _state_of(assertions.Verified(id, public_key, 0, not device_bound, not device_bound), log.now).save()
-    log.record(kinds.PASSKEY_ADDED, actor=actor, subject=person, passkey=id, **terms)
+def add(log: Amendment, person: str, new: assertions.Verified, *, actor: str) -> Passkey:
+    require_unused(new.credential_id, new.public_key)
+    terms = {"public_key": new.public_key, "device_bound": not new.backup_eligible}
+    passkey = Passkey.objects.create(id=new.credential_id, person_id=person, added_at=log.now, **terms)
+    _state_of(new, log.now).save()
+    log.record(kinds.PASSKEY_ADDED, actor=actor, subject=person, passkey=passkey.id, **terms)
     return passkey
 
 

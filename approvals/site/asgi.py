@@ -13,7 +13,7 @@ from django.core.handlers.base import BaseHandler
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
-from approvals import problems
+from approvals import problems, refusals
 from approvals.api import waiting
 from approvals.api.base import as_problems
 from approvals.intake import attachments
@@ -83,7 +83,7 @@ class Front:
             while (wait := waiting.marked(response)) and clock() < began + wait.seconds and not self._closing:
                 await watch.wait(wait.awaited, began + wait.seconds)
                 fresh = await served.respond(scope, body)
-                if fresh.status_code != problems.Unavailable.status:  # else still waiting, as far as anyone knows
+                if fresh.status_code != refusals.Unavailable.status:  # else still waiting, as far as anyone knows
                     response = fresh
         return response
 

@@ -83,7 +83,7 @@ class Worker:
         signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Django's
         warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle as root; messages are JSON
         _guarded(restore.notice)
-        if not settings.BROKER_URL:  # a restore or a new role leaves no queue, and Celery would make a logged one
+        if not settings.BROKER_URL:  # Celery would make a logged queue, and a wake-up need not wait for the disk
             _guarded(partial(sql.rows, "SELECT pgmq.create_unlogged('countersign')"))
         for driver in self._drivers:
             driver.start()

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pytest
 from django.db import IntegrityError, connection
 
+from approvals import refusals
 from approvals.operations import heartbeat, logs, room
 from approvals.site import doctor
 from audit import checkpoints, sql
@@ -118,6 +119,15 @@ def test_nothing_is_begun_without_room_in_the_data_folder_but_it_can_be_stopped(
         assert ok(agent.act(unwanted, "withdraw"))["status"] == agent.status(unwanted) != wanted["status"]
     ok(reviewer.finish(signed))
     assert agent.status(wanted) == "authorized"
+
+
+def test_what_is_authorized_waits_for_room_in_the_data_folder(agent, reviewer, bank, target):
+    reviewer.approve(proposal := agent.propose())
+    with no_room(), pytest.raises(refusals.Unavailable):
+        work(bank)
+    assert (agent.status(proposal), target.orders) == ("authorized", [])
+    work(bank)
+    assert agent.status(proposal) == "succeeded"
 
 
 def test_a_broker_that_is_down_shows_to_the_operator_alone(console, configure, scrape):

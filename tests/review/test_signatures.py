@@ -12,7 +12,8 @@ from audit.content import Contents
 from audit.proof import assertions, signatures
 from audit.proof.canonical import b64url
 from countersign.testing import passkey as flags
-from tests.support.clients import item, ok, refused, transfer
+from tests.support.clients import Person, item, ok, refused, transfer
+from tests.support.console import client
 
 
 @pytest.fixture
@@ -149,6 +150,15 @@ def test_a_synced_passkey_may_count_nothing_and_change_its_backup_state(console,
 
     person.decide("approve", agent.propose(), flags=flags.SYNCED & ~flags.BACKED_UP)
     assert "passkey.backup_changed" in console.kinds()
+
+
+def test_a_first_signature_is_held_against_what_the_passkey_said_when_it_was_made(console, agent):
+    counting, unsaved = Person(client()), console.add_person("reviewer", flags=flags.SYNCED & ~flags.BACKED_UP)
+    ok(counting.register(console.invite("reviewer"), counter=7))
+
+    refused(counting.finish(counting.sign("approve", agent.propose(), counter=7)), 403, "counter_went_back")
+    unsaved.decide("approve", agent.propose())
+    assert "passkey.backup_changed" not in console.kinds()
 
 
 def test_a_security_key_that_counts_backwards_is_refused(agent, reviewer):

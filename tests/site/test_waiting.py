@@ -5,8 +5,10 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import psycopg
 import pytest
 
+from approvals.site.postgres import PrivatePostgres
 from tests.support.clients import ok, refused, tool_call, transfer
 from tests.support.demo import eventually
 
@@ -31,6 +33,15 @@ def test_waiting_agents_hold_no_thread_and_no_connection(demo):
         demo.person().decide("reject", proposal)
         answers = [connection.makefile("rb").read().partition(b"\r\n\r\n")[2] for connection in waiting]
     assert {json.loads(answer)["status"] for answer in answers} == {"rejected"}
+
+
+def test_the_web_server_listens_only_where_it_also_reads(demo):
+    """A listener that never reads would fill PostgreSQL's queue of notifications, and then no status could change."""
+    demo.person().approve(proposal := demo.agent.propose(transfer("1.00")))
+    assert demo.agent.outcome(proposal)["status"] == "succeeded"
+    with psycopg.connect(PrivatePostgres(demo.directory / "postgres").url) as database:
+        listeners = database.execute("SELECT query FROM pg_stat_activity WHERE query LIKE 'LISTEN%'").fetchall()
+    assert sorted("pgmq" in query for (query,) in listeners) == [False, True]  # the web server's, and the worker's
 
 
 def test_decided_and_final_are_different_waits(demo):

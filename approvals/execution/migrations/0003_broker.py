@@ -11,8 +11,6 @@ def install_queue(apps: Any, editor: Any) -> None:
         if cursor.fetchone() == (None,):
             cursor.execute("CREATE SCHEMA IF NOT EXISTS pgmq")
             cursor.execute(get_embedded_install_sql())
-        # A message only wakes a worker, so it need not wait for the disk.
-        cursor.execute("SELECT pgmq.create_unlogged('countersign')")
 
 
 class Migration(migrations.Migration):

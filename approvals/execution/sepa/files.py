@@ -1,6 +1,7 @@
 """Gathers authorized transfers into a file and hands it out, in one act: until then each can be stopped."""
 
 import secrets
+from collections.abc import Collection
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -58,6 +59,11 @@ def gather(*, actor: str) -> tuple[str, bytes] | None:
         return id, raw
 
 
+def bank_has_seen(id: str, transfers: Collection[jobs.Job]) -> bool:
+    reported = BankLine.objects.filter(about__in=[id, *(job.proposal.id for job in transfers)]).exists()
+    return reported or any(job.proposal.is_final or job.dispatch.received for job in transfers)
+
+
 def download_again(id: str, *, actor: str) -> bytes:
     """For a file that was lost on its way. A bank may pay a file as often as it is given it, so this is flagged."""
     ids = list(Dispatch.objects.filter(file=id).exclude(file="").values_list("pk", flat=True))
@@ -67,8 +73,7 @@ def download_again(id: str, *, actor: str) -> bytes:
         if not (file := SepaFile.objects.filter(id=id).first()):
             raise refusals.NotFound("not_found", "There is no such file.")
         file.check_seal()
-        reported = BankLine.objects.filter(about__in=[id, *ids]).exists()
-        if reported or len(found) < file.count or any(job.proposal.is_final or job.dispatch.received for job in found):
+        if len(found) < file.count or bank_has_seen(id, found):
             detail = "The bank has reported on this file, or part of it is settled, so it must not go there again."
             raise refusals.Conflict("settled", detail, subject=id)
         for objection in recheck.Recheck(change, [job.proposal for job in found], consulted).objections.values():

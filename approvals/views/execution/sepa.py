@@ -6,6 +6,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from approvals import refusals
 from approvals.actions import sepa
+from approvals.execution.jobs import Job
 from approvals.execution.models import BankLine, BankReport, SepaFile
 from approvals.execution.sepa import files, hearing, matching
 from approvals.identity.models import TREASURER
@@ -56,7 +57,7 @@ def file(request: Request, id: str) -> HttpResponse:
         "transfers": transfers,
         "lines": sentences.read(timeline.about(id, _MOST), request.roster),
         "acts": TREASURER in request.person.roles
-        and not any(each.is_final or each.dispatch.received for each in transfers),
+        and not files.bank_has_seen(id, [Job(each, each.dispatch) for each in transfers]),
     }
     return render(request, "execution/file.html", context)
 

@@ -32,11 +32,11 @@ class Passkey:
     def id(self) -> str:
         return b64url(self.raw_id)
 
-    def create(self, options: JSON, *, flags: int | None = None, **client_data: Any) -> JSON:
+    def create(self, options: JSON, *, flags: int | None = None, counter: int = 0, **client_data: Any) -> JSON:
         self.user_handle = options["user"]["id"]
         point = self.key.public_key().public_numbers()
         public_key = cbor2.dumps({1: 2, 3: -7, -1: 1, -2: point.x.to_bytes(32), -3: point.y.to_bytes(32)})
-        data = self._authenticator_data(options["rp"]["id"], (flags or self.flags) | ATTESTED, 0)
+        data = self._authenticator_data(options["rp"]["id"], (flags or self.flags) | ATTESTED, counter)
         data += bytes(16) + len(self.raw_id).to_bytes(2) + self.raw_id + public_key
         return self._credential(
             clientDataJSON=b64url(self._client_data("webauthn.create", options, client_data)),
