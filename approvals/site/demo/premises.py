@@ -13,7 +13,7 @@ from typing import IO
 
 import yaml
 
-from approvals.site import folder
+from approvals.site import folder, ports
 
 SANDBOX = "sandbox"
 _BANK_PORTS = range(20_000, 32_000)  # below the ports that the system hands to outgoing connections
@@ -44,11 +44,8 @@ def take_folder(directory: Path) -> IO[str]:
 
 
 def _obstacle(port: int) -> str | None:
-    """granian shares a port with any other server that allows it, so it would not notice by itself."""
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError as error:
-        return str(error.strerror).partition(" (")[0].lower()
+    if obstacle := ports.obstacle("127.0.0.1", port):
+        return obstacle
     with socket.socket(socket.AF_INET6 if socket.has_dualstack_ipv6() else socket.AF_INET) as probe:
         # Browsers try localhost over IPv6 first, and would reach whoever listens there.
         taken = probe.family == socket.AF_INET6 and probe.connect_ex(("::1", port)) == 0
@@ -67,8 +64,8 @@ def bank_port(directory: Path, other_than: int) -> int:
     """The same at every start, as an order is looked up where it was sent."""
     path = directory / "bank.port"
     if not path.exists():
-        ports = (port for port in random.sample(_BANK_PORTS, 100) if port != other_than and not _obstacle(port))
-        folder.write_private(path, f"{next(ports)}\n")
+        free = (port for port in random.sample(_BANK_PORTS, 100) if port != other_than and not _obstacle(port))
+        folder.write_private(path, f"{next(free)}\n")
     port = int(path.read_text())
     require_free(port, f"The sandbox bank needs it; to move the bank, delete {path}.")
     return port

@@ -2,6 +2,7 @@ import asyncio
 import resource
 from argparse import ArgumentParser
 from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any
 
 import uvloop
@@ -9,7 +10,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from approvals.proposals.change import work_arrived
-from approvals.site import memory, serving, startup
+from approvals.site import memory, ports, serving, startup
 from approvals.site.asgi import Front
 from approvals.site.celery import Waker
 
@@ -18,18 +19,21 @@ class Command(BaseCommand):
     help = "Runs the web server: the pages and the agents' API."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--host", type=ip_address, default="127.0.0.1", help="an IP address (%(default)s)")
         parser.add_argument("--port", type=int, default=8000)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if not settings.IS_HTTPS and options["host"] not in ("127.0.0.1", "::1", "localhost"):
+        host, port = str(options["host"]), options["port"]
+        if not settings.IS_HTTPS and not options["host"].is_loopback:
             raise CommandError("To listen beyond this machine, set COUNTERSIGN_ORIGIN to an https address.")
         startup.require_sound()
+        if obstacle := ports.obstacle(host, port):
+            raise CommandError(f"It cannot listen on port {port} of {host}: {obstacle}.")
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):  # each waiting agent is an open socket
             resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         work_arrived.connect(Waker(), weak=False)
-        uvloop.run(self._serve(options["host"], options["port"]))
+        uvloop.run(self._serve(host, port))
 
     async def _serve(self, host: str, port: int) -> None:
         front = Front()
