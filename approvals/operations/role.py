@@ -1,10 +1,12 @@
 """The database role that the console runs as. It owns no table, so it cannot switch off the log's guards."""
 
 from django.db import connection, transaction
+from psycopg.errors import InsufficientPrivilege
 from psycopg.sql import SQL, Identifier
 
 from audit import sql
 
+NOT_THE_OWNER = "Run this with the DATABASE_URL of the database's owner."
 _GRANTS = """
     GRANT CONNECT ON DATABASE {database} TO {role};
     -- A temporary table could stand in for one that a guard reads.
@@ -33,6 +35,16 @@ class Unfit(Exception):
     pass
 
 
+def explain(error: BaseException, advice: str) -> str:
+    """The error's words, with advice if a lack of rights lies behind it."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, InsufficientPrivilege):
+            return f"PostgreSQL says: {cause.diag.message_primary}. {advice}"
+        cause = cause.__context__
+    return str(error)
+
+
 def can_alter_log(role: str | None = None) -> bool:
     return bool(sql.rows(_CAN_ALTER, role)[0][0])
 
@@ -42,8 +54,10 @@ def grant(role: str) -> None:
     """Run by the database's owner."""
     if not sql.rows("SELECT FROM pg_roles WHERE rolname = %s", role):
         raise Unfit(f"PostgreSQL has no role {role}. Make it first: createuser --pwprompt {role}")
+    if sql.rows("SELECT to_regclass('audit_entry') IS NULL")[0][0]:
+        raise Unfit("The database is empty. Run `countersign init` or `countersign restore` first.")
     if not can_alter_log():
-        raise Unfit("Run this with the DATABASE_URL of the database's owner.")
+        raise Unfit(NOT_THE_OWNER)
     # Celery makes its own queue, and must own it. All that is lost is a call to wake up.
     for (table,) in sql.rows(_QUEUE_TABLES, role):
         if table.startswith("q_"):

@@ -49,7 +49,7 @@ def secret() -> timeline.Event:
     """Returns the entry that records it."""
     _require_alone("secret")
     if not role.can_alter_log():
-        raise Refused("Run this with the DATABASE_URL of the database's owner.")
+        raise Refused(role.NOT_THE_OWNER)
     new = _waiting("secret")
     if not new or not resealing.has_moved_to(new):
         _require_sound()

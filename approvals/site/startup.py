@@ -10,6 +10,7 @@ from django.db import DatabaseError, connection
 
 from approvals.identity import authority
 from approvals.identity.models import Person
+from approvals.operations import role
 from approvals.site import children, founding
 from audit import checkpoints, marks, sql, timeline
 from audit.proof import kinds
@@ -32,7 +33,8 @@ def check() -> None:
     except founding.WrongFolder as error:
         raise CommandError(str(error)) from None
     except DatabaseError as error:
-        raise CommandError(f"The database cannot be used. Check DATABASE_URL: {error}") from None
+        words = role.explain(error, "Has the database's owner run `countersign grant` for this role?")
+        raise CommandError(f"The database at DATABASE_URL cannot be used. {words}") from None
 
 
 def _check_migrations() -> None:

@@ -9,6 +9,8 @@ from typing import TextIO
 
 from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 
+AFTER_ROTATION = "If the log's key was rotated since, give the old one as --former-key."
+
 
 def add_key(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -22,7 +24,7 @@ def add_key(parser: argparse.ArgumentParser) -> None:
         "--former-key",
         type=_key,
         metavar="VERIFIER_KEY",
-        help="after a rotation: the key that signed the checkpoint you kept. It counts for nothing else",
+        help="after a rotation: the key that signed the checkpoint you kept. Evidence from before takes it as --key",
     )
 
 

@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> int:
         with options.file.open("rb") as file:
             findings = list(_verify(file, options.key, since))
     except InvalidNote as error:
-        parser.error(f"--since takes a file with a checkpoint of this log. {error}")
+        parser.error(f"--since takes a file with a checkpoint of this log. {error} {terminal.AFTER_ROTATION}")
     except OSError as error:
         parser.error(f"{error.filename} cannot be read: {error.strerror}")
     except Flaw as flaw:

@@ -1,4 +1,5 @@
 import io
+import json
 
 import psycopg
 import pytest
@@ -19,6 +20,7 @@ from approvals.proposals.models import Proposal
 from approvals.site import folder, rotation, startup
 from approvals.site.demo import seed
 from audit import bundle, checkpoints, export, keys, log, sql
+from audit.commands import verify
 from audit.models import Alarm
 from audit.proof import bundles, exports
 from audit.proof.notes import Checkpoint
@@ -89,6 +91,46 @@ def test_what_was_authorized_is_sent_once_and_keeps_its_name(agent, reviewer, ba
     work(bank)
     assert (agent.status(paid), agent.status(unpaid), len(target.orders)) == ("succeeded", "succeeded", 2)
     assert_all_is_well()
+
+
+@BOTH
+def test_a_review_that_was_under_way_goes_on(console, agent, reviewer, bank, what):
+    proposal = agent.propose(transfer("20000.00"))
+    reviewer.approve(proposal)
+    unsent = console.second.sign("approve", proposal)
+    rotate(what)
+    ok(console.second.sign_in())
+    ok(console.second.finish(unsent))
+    work(bank)
+    assert agent.status(proposal) == "succeeded"
+    assert_all_is_well()
+
+
+@BOTH
+def test_a_webhook_stays_and_its_secret_goes_with_the_consoles(agent, what):
+    address = {"url": "https://agent.example.org/changes"}
+    before = ok(agent.post("/webhooks", address), 201)
+    rotate(what)
+    after = ok(agent.post("/webhooks", address))
+    assert after["id"] == before["id"]
+    assert (after["secret"] != before["secret"]) == (what == "secret")
+
+
+def test_the_former_key_vouches_for_a_kept_checkpoint_and_nothing_else(agent, tmp_path, capsys):
+    proposal, former = agent.propose(), str(key())
+    (old := tmp_path / "old.json").write_text(json.dumps(bundle.build(proposal["id"])))
+    (kept := tmp_path / "kept").write_text(checkpoints.advance())
+    rotate("log-key")
+    (new := tmp_path / "new.jsonl").write_bytes(b"".join(export.lines()))
+    since = [str(new), f"--key={key()}", f"--since={kept}"]
+
+    with pytest.raises(SystemExit):
+        verify.main(since)
+    assert "give the old one as --former-key" in capsys.readouterr().err
+    assert verify.main([*since, f"--former-key={former}"]) == 0
+    assert "extends the earlier checkpoint" in capsys.readouterr().out
+    assert verify.main([str(old), f"--key={former}"]) == 0
+    assert verify.main([str(old), f"--key={key()}", f"--former-key={former}"]) == 1
 
 
 def test_evidence_verifies_with_the_key_of_its_time(agent, reviewer, data):

@@ -1,5 +1,6 @@
 import io
 import secrets
+import socket
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -8,6 +9,7 @@ from approvals.operations import heartbeat
 from approvals.site import apps, startup
 from audit import checkpoints, keys, sql
 from audit.models import Alarm
+from tests.conftest import POSTGRES
 from tests.operations.support import countersign
 
 
@@ -73,6 +75,31 @@ def test_a_pending_migration_stops_the_start(sound):
 def test_a_console_that_is_not_set_up_does_not_start(unfounded):
     with pytest.raises(CommandError, match="countersign init"):
         startup.check()
+
+
+@pytest.mark.parametrize(("host", "words"), [("0.0.0.0", "https address"), ("localhost", "invalid ip_address")])
+def test_without_https_it_listens_on_a_loopback_address_alone(host, words):
+    with pytest.raises(CommandError, match=words):
+        call_command("serve", f"--host={host}")
+
+
+def test_a_port_that_is_in_use_is_not_shared(sound):
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as taken:
+        done = countersign("serve", f"--port={taken.getsockname()[1]}")
+    assert "address already in use" in done.stderr
+
+
+def test_a_role_without_the_rights_is_told_whose_they_are(sound, maintenance):
+    maintenance.execute("CREATE ROLE ungranted LOGIN")
+    url = POSTGRES.url.replace("countersign@", "ungranted@")
+    assert "countersign grant" in countersign("worker", DATABASE_URL=url).stderr
+    founding = countersign("init", "--administrator=Administrator 1", DATABASE_URL=url)
+    assert founding.stderr.endswith("Run this with the DATABASE_URL of the database's owner.\n")
+
+
+def test_nothing_is_granted_on_an_empty_database(console):
+    done = countersign("grant", "countersign", DATABASE_URL=POSTGRES.url.replace("@/countersign", "@/postgres"))
+    assert "countersign init" in done.stderr
 
 
 def test_the_doctor_finds_a_dead_worker_and_an_owners_role(sound):

@@ -15,4 +15,5 @@ class Command(BaseCommand):
             self.stdout.write(f"{verdict:<8}{subject}{': ' * bool(advice)}{advice}")
             faults += verdict == doctor.FAULT
         if faults:
+            self.stdout.flush()  # or else, in a pipe, the verdict comes before the list
             raise CommandError("Mend what is marked as a fault.")

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 
-from approvals.operations import backups
+from approvals.operations import backups, role
 
 
 class Command(BaseCommand):
@@ -19,7 +19,7 @@ class Command(BaseCommand):
         try:
             backups.restore(options["file"])
         except (backups.Failed, DatabaseError, OSError) as error:
-            raise CommandError(f"The database was not restored. {error}") from None
+            raise CommandError(f"The database was not restored. {role.explain(error, role.NOT_THE_OWNER)}") from None
         self.stdout.write(
             "Restored. Start the worker: it freezes dispatch and looks up all that was open.\n"
             "Nothing is sent until two administrators lift that freeze."
