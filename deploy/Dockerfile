@@ -11,7 +11,8 @@ RUN python -m venv /opt/countersign && /opt/countersign/bin/pip install --no-cac
 FROM python:3.11-slim-trixie
 # For backup and restore. The client must be no older than the server.
 RUN apt-get update && apt-get install -y --no-install-recommends postgresql-client-17 && rm -r /var/lib/apt/lists \
-    && useradd --system --uid 900 countersign && install -d -o countersign -m 700 /var/lib/countersign
+    && useradd --system --uid 900 --home-dir /var/lib/countersign countersign \
+    && install -d -o countersign -m 700 /var/lib/countersign
 COPY --from=build /opt/countersign /opt/countersign
 ENV PATH=/opt/countersign/bin:$PATH COUNTERSIGN_DATA_DIR=/var/lib/countersign
 USER countersign

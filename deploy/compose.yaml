@@ -15,6 +15,8 @@ x-console: &console
 services:
   postgres:
     image: postgres:17
+    command: postgres -c max_locks_per_transaction=256 -c log_error_verbosity=terse
+    shm_size: 256m  # parallel queries outgrow Docker's 64 MB
     restart: unless-stopped
     environment:
       POSTGRES_DB: countersign
@@ -24,7 +26,7 @@ services:
       - database:/var/lib/postgresql/data
       - ./role.sql:/docker-entrypoint-initdb.d/role.sql:ro
     healthcheck:
-      test: ["CMD", "pg_isready", "--host=127.0.0.1"]
+      test: ["CMD", "pg_isready", "--host=127.0.0.1", "--username=postgres"]
       interval: 2s
       retries: 30
 
@@ -40,7 +42,7 @@ services:
     stop_grace_period: 60s
     deploy: { replicas: 2 }
 
-  # For init, migrate, grant and restore: docker compose run --rm owner COMMAND
+  # For init, migrate, grant, backup, restore and rotate: docker compose run --rm owner COMMAND
   owner:
     <<: *console
     profiles: [owner]
