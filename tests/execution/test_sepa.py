@@ -130,8 +130,10 @@ def test_each_transfer_is_in_one_file_and_only_with_its_authority(console, agent
     console.second.approve(lapsed)
     console.change(people.set_roles, console.second.id, [])
     with ThreadPoolExecutor(4) as pool:
-        files = [etree.XML(each.content) for each in pool.map(lambda _: gather(console), range(4)) if each.is_success]
+        responses = list(pool.map(lambda _: gather(console), range(4)))
 
+    assert {each.status_code for each in responses} <= {200, 409}
+    files = [etree.XML(each.content) for each in responses if each.is_success]
     for file in files:
         SCHEMA.assertValid(file)
     ids = [each.text for file in files for each in file.iter("{*}EndToEndId")]
