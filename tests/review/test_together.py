@@ -4,8 +4,11 @@ from functools import partial
 
 from django.db import connection
 
+from approvals.policy import budgets
 from approvals.together import take_turn
+from audit.models import Alarm
 from tests.support.clients import ok, refused, transfer
+from tests.support.console import intruder
 
 
 def in_one_turn(*jobs):
@@ -72,3 +75,24 @@ def test_no_one_gets_the_session_or_the_statement_of_another(console, agent, rev
     stolen, good = finishing((console.second, other), (reviewer, own))
     refused(stolen, 409, "unknown_challenge")
     ok(good)
+
+
+def test_they_do_not_overspend_a_budget_between_them(console, agent, reviewer):
+    console.change(budgets.set_budget, holder=console.agent_id, currency="EUR", period="day", limit=100_00)
+    people, proposals = (reviewer, console.second, reviewer), [agent.propose(transfer(n)) for n in ("60", "60", "40")]
+    answers = finishing(*((who, who.sign("approve", each)) for who, each in zip(people, proposals, strict=True)))
+
+    assert [ok(answer)["items"][0]["status"] for answer in answers] == ["authorized", "unfunded", "authorized"]
+
+
+def test_an_alarm_about_one_proposal_costs_no_veto_of_another(console, agent, reviewer):
+    altered, approved = agent.propose(), agent.propose()
+    reviewer.approve(approved)
+    approval, veto = reviewer.sign("approve", altered), console.second.sign("reject", approved)
+    with intruder() as database:
+        database.execute("UPDATE proposals_proposal SET amount = 1 WHERE id = %s", [altered["id"]])
+    stopped, vetoed = finishing((reviewer, approval), (console.second, veto))
+
+    refused(stopped, 409, "alarm")
+    assert ok(vetoed)["items"] == [{"proposal": approved["id"], "status": "rejected"}]
+    assert [alarm.subject for alarm in Alarm.objects.all()] == [altered["id"]]
