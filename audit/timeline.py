@@ -60,8 +60,9 @@ def newest(
         "id < %s": before,
         "actor = %s": actor or None,
         "subject = %s": subject or None,
-        "time >= %s": start,
-        "time < %s": end,
+        # Spelt so that the planner leaves the period to the ids, and does not count it twice or sort all of it.
+        "time - %s >= '0'": start,
+        "time - %s < '0'": end,
         "id >= %s": start and min(_ids(Entry.objects.filter(time__gte=start).order_by("time")), default=2**62),
         "id <= %s": end and max(_ids(Entry.objects.filter(time__lt=end).order_by("-time")), default=0),
     }

@@ -19,7 +19,7 @@ from bench.company import BUSY, OWNER, PAYEES, QUIET, TOOLS
 from tests.support.clients import Agent, Person, ok
 from tests.support.demo import Demo
 
-Timed = Iterator[tuple[str, float]]
+Timed = Iterator[tuple[str, float, int]]  # what was asked, milliseconds, bytes
 
 _OPEN = 2000  # proposals that wait, whatever the size of the history
 _DRAW = """
@@ -72,7 +72,7 @@ class Tour:
     def _time(self, name: str, ask: Callable[..., httpx.Response], *arguments: Any) -> Any:
         began = time.perf_counter()
         response = ask(*arguments)
-        yield name, 1000 * (time.perf_counter() - began)
+        yield name, 1000 * (time.perf_counter() - began), len(response.content)
         if response.is_error or "sign-in" in response.headers.get("Location", ""):
             raise RuntimeError(f"{name}: {response.status_code} {response.text[:500]}")
         self._asked.add(response.url.path)

@@ -24,7 +24,12 @@ _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{8,64})")
 _SHORTEST_PREFIX = 3
 _RECENT = 1000  # entries for each proposal that is wanted
 _SAMPLE = 200  # proposals
+_FEW = 0.02  # of those
+_BRIEF = 0.05  # of the whole log
 _OUT_OF_ORDER = 1000  # proposals: their places in the log follow their times only roughly
+_BY_BITMAP = (
+    "SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off; SET LOCAL max_parallel_workers_per_gather = 0"
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,8 @@ class Query:
 def find(query: Query, count: int, *, before: int | None = None) -> list[tuple[int, Proposal]]:
     """Each with its position, which is what `before` takes."""
     clauses, cases = [*_clauses(query)], Case.objects.values_list("position", flat=True)
-    first, last = 0, min(cases.order_by("position").last() or 0, 2**62 if before is None else before - 1)
+    newest = cases.order_by("position").last() or 0
+    first, last = 0, newest if before is None else min(newest, before - 1)
     if query.start:
         first = min(cases.filter(submitted_at__gte=query.start).order_by("submitted_at")[:_OUT_OF_ORDER], default=2**62)
     if query.end:
@@ -71,11 +77,11 @@ def find(query: Query, count: int, *, before: int | None = None) -> list[tuple[i
     middle = max(first, last - _RECENT * count) if clauses else first
     found = _select([*_matching(clauses, indexed=False), *others], middle, last, "position", count)
     if len(found) < count and middle > first:
-        broad = _too_broad(clauses, others, last)
+        broad = _too_broad(clauses, others, last, briefly=bool(query.start) and last - first < newest * _BRIEF)
         narrow = [clause for clause in clauses if clause not in broad]
         conditions = [*_matching(narrow, indexed=True), *_matching(broad, indexed=False), *others]
         with transaction.atomic():
-            connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off")
+            connection.cursor().execute(_BY_BITMAP)
             found += _select(conditions, first, middle - 1, "position + 0", count - len(found))
     proposals = {row.id: row for row in sql.select(Proposal, "WHERE id = ANY(%s)", [id for _, id in found])}
     intact(proposals.values())
@@ -87,21 +93,28 @@ def _matching(clauses: list[str], *, indexed: bool) -> list[Condition]:
     return [(condition, " & ".join(clauses))] if clauses else []
 
 
-def _too_broad(clauses: list[str], others: list[Condition], last: int) -> list[str]:
-    """The index reads all that a prefix matches. So a common one is better tried on what the rest has found."""
-    conditions = [*(each for clause in clauses for each in _matching([clause], indexed=False)), *others]
-    if len(conditions) < 2 or not any(_PREFIX in clause for clause in clauses):
+def _too_broad(clauses: list[str], others: list[Condition], last: int, *, briefly: bool) -> list[str]:
+    """Common clauses, to be tried on what the rest finds: the index knows no period, and reads all of a prefix."""
+    suspects = [clause for clause in clauses if briefly or _PREFIX in clause]
+    if not suspects:
         return []
-    counts = ", ".join(f"count(*) FILTER (WHERE {condition})" for condition, _ in conditions)
+    rest = [*_matching([clause for clause in clauses if clause not in suspects], indexed=False), *others]
+    groups = [rest, *(_matching([clause], indexed=False) for clause in suspects)]
+    counts = ", ".join(f"count(*) FILTER (WHERE {_where(group)})" for group in groups)
     sample = f"SELECT * FROM oversight_case WHERE position <= %s ORDER BY position DESC LIMIT {_SAMPLE}"
-    [matches] = _run(f"SELECT {counts} FROM ({sample}) newest", [*(value for _, value in conditions), last])
-    common = max(min(matches), _SAMPLE // 20)
-    return [clause for clause, count in zip(clauses, matches, strict=False) if _PREFIX in clause and count > common]
+    values = [value for group in groups for _, value in group]
+    [found] = _run(f"SELECT {counts} FROM ({sample}) newest", [*values, last])
+    common = [clause for clause, count in zip(suspects, found[1:], strict=True) if count > _SAMPLE * _FEW]
+    return common if briefly or min(found) <= _SAMPLE * _FEW else []
+
+
+def _where(conditions: list[Condition]) -> str:
+    return " AND ".join(condition for condition, _ in conditions) or "true"
 
 
 def _select(conditions: list[Condition], first: int, last: int, order: str, count: int) -> list[tuple[int, str]]:
     conditions = [*conditions, (f"{order} >= %s", first), (f"{order} <= %s", last)]
-    where = " AND ".join(condition for condition, _ in conditions)
+    where = _where(conditions)
     statement = f"SELECT position, proposal FROM oversight_case WHERE {where} ORDER BY {order} DESC LIMIT {count:d}"
     return _run(statement, [value for _, value in conditions])
 

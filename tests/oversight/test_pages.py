@@ -39,6 +39,7 @@ def test_each_filter_finds_its_proposals(console, agent, reviewer, bank, monkeyp
     if by_the_index:
         monkeypatch.setattr("approvals.oversight.search._RECENT", 0)
         monkeypatch.setattr("approvals.oversight.search._SAMPLE", 3)
+        monkeypatch.setattr("approvals.oversight.search._BRIEF", 2)
     payee = STRANGER | {"name": "Müller & Söhne"}
     paid = agent.propose(transfer("99.50", payee=payee, reference="RE-4711", profile={"model": "large-2.5"}))
     first = agent.propose(transfer("1000", currency="JPY", rationale="Quarterly hosting"))
@@ -75,6 +76,7 @@ def test_each_filter_finds_its_proposals(console, agent, reviewer, bank, monkeyp
         ({"status": "proposal", "agent": console.agent_id}, [revised]),
         ({"fingerprint": first["fingerprint"][7:20]}, [revised]),
         ({"first": today, "last": today}, [other, revised, paid]),
+        ({"first": today, "payee": "exam", "currency": "JPY"}, [revised]),
         ({"last": today - timedelta(days=1)}, []),
     ]:
         assert found(console.compliance, **filters) == [each["id"] for each in expected], filters
