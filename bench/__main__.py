@@ -26,7 +26,8 @@ _TRIAL_SECONDS = 3
 
 
 def _is_indexing(database_url: str) -> bool:
-    behind = "SELECT (SELECT max(index) FROM audit_leaf) >= (SELECT coalesce(max(size), 0) FROM oversight_progress)"
+    behind = """SELECT EXISTS (SELECT FROM audit_pending)
+        OR (SELECT max(index) FROM audit_leaf) >= (SELECT coalesce(max(size), 0) FROM oversight_progress)"""
     with psycopg.connect(database_url) as connection:
         return connection.execute(behind).fetchall() == [(True,)]
 

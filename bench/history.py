@@ -15,7 +15,7 @@ import django
 import time_machine
 from rich import progress
 
-from approvals.site import folder
+from approvals.site.demo import premises
 from approvals.site.postgres import PrivatePostgres
 
 SPAN = timedelta(days=360)
@@ -30,7 +30,10 @@ def attach(directory: Path) -> None:
 @contextmanager
 def console(directory: Path) -> Iterator[None]:
     """The same, with a private PostgreSQL and nothing else running."""
-    folder.make_secrets(directory)
+    try:
+        lock = premises.take_folder(directory)
+    except premises.CannotStart as error:
+        raise SystemExit(str(error)) from None
     postgres = PrivatePostgres(directory / "postgres", durable=False)
     os.environ.update(DATABASE_URL=postgres.url, COUNTERSIGN_ORIGIN="http://localhost:8000")
     attach(directory)
@@ -39,6 +42,7 @@ def console(directory: Path) -> Iterator[None]:
         yield
     finally:
         postgres.stop()
+        lock.close()
 
 
 def _do_chores(finished: Event) -> None:
@@ -90,9 +94,13 @@ def generate(proposals: int, most_items: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bench.history", description=__doc__)
     parser.add_argument("directory", type=Path, help="a new folder, which `countersign demo --data-dir` can open")
-    parser.add_argument("--proposals", type=int, default=100_000)
+    parser.add_argument("--proposals", type=int, default=100_000, help="in multiples of 100; by default 100,000")
     parser.add_argument("--most-items", type=int, default=50, help="a statement covers from 1 to this many proposals")
     options = parser.parse_args()
+    if options.proposals < 100 or options.proposals % 100:
+        parser.error("--proposals takes a multiple of 100")
+    if not 1 <= options.most_items <= 100:
+        parser.error("--most-items takes 1 to 100")
     with console(options.directory.absolute()):
         generate(options.proposals, options.most_items)
 

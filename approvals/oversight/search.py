@@ -19,7 +19,7 @@ from audit.seals import intact
 Condition = tuple[str, Any]  # SQL, and its one parameter
 
 _PREFIX = ":*"
-_IBAN = re.compile(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}")
+_IBAN = re.compile(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{4,30}")
 _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{8,64})")
 _SHORTEST_PREFIX = 3
 _RECENT = 1000  # entries for each proposal that is wanted
@@ -130,7 +130,7 @@ def _clauses(query: Query) -> Iterator[str]:
     if query.text:
         words, readings = _all_words(terms.WORD, query.text), []
         if _IBAN.fullmatch(iban := _compact(query.text)):
-            readings.append(_term(terms.IBAN + iban))
+            readings.append(_term(terms.IBAN + iban, prefix=True))
         if digest := _DIGEST.fullmatch(query.text.lower()):
             readings.append(_term(terms.FINGERPRINT + digest[1], prefix=True))
         yield from [f"({' | '.join([' & '.join(words), *readings])})"] if readings else words

@@ -8,7 +8,8 @@ from approvals.together import Together
 from approvals.views.base import EVERY_ROLE, Request, command
 
 _begin = Together(signing.begin)
-_finish = Together(signing.finish, slow=True)
+# A veto races the worker, so it goes first, and never waits in a transaction with approvals for a budget.
+_approve, _hold_back = Together(signing.finish, slow=True), Together(signing.finish)
 
 
 class Signed(refusals.Schema):
@@ -25,5 +26,6 @@ def begin(request: Request) -> HttpResponse:
 @command(EVERY_ROLE)
 def finish(request: Request) -> HttpResponse:
     signed = refusals.validate(Signed, problems.read_body(request))
-    decided = _finish(signing.Signed(signed.statement, signed.credential, request.person.id))
+    take = _approve if '"decision":"approve"' in signed.statement else _hold_back
+    decided = take(signing.Signed(signed.statement, signed.credential, request.person.id))
     return problems.json_response({"items": [{"proposal": each.id, "status": each.status} for each in decided]})

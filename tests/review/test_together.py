@@ -24,13 +24,13 @@ def test_they_share_one_commit(console, agent, reviewer):
     first, second, third = (agent.propose() for _ in range(3))
     answers = finishing(
         (reviewer, reviewer.sign("approve", first)),
-        (console.second, console.second.sign("reject", second)),
+        (console.second, console.second.sign("approve", second)),
         (reviewer, reviewer.sign("approve", third)),
     )
 
     assert [ok(answer)["items"] for answer in answers] == [
         [{"proposal": first["id"], "status": "authorized"}],
-        [{"proposal": second["id"], "status": "rejected"}],
+        [{"proposal": second["id"], "status": "authorized"}],
         [{"proposal": third["id"], "status": "authorized"}],
     ]
     with connection.cursor() as cursor:
@@ -58,12 +58,20 @@ def test_one_that_is_sent_twice_counts_once(agent, reviewer):
     assert agent.status(proposal) == "proposal"
 
 
-def test_two_on_one_proposal_are_taken_in_their_order(console, agent, reviewer):
+def test_two_approvals_of_one_proposal_are_taken_in_their_order(console, agent, reviewer):
+    proposal = agent.propose(transfer("20000.00"))
+    answers = finishing(*((person, person.sign("approve", proposal)) for person in (reviewer, console.second)))
+
+    assert [ok(answer)["items"][0]["status"] for answer in answers] == ["proposal", "authorized"]
+
+
+def test_a_veto_goes_before_the_approvals_of_its_turn(console, agent, reviewer):
     proposal = agent.propose()
     approval, veto = reviewer.sign("approve", proposal), console.second.sign("reject", proposal)
-    answers = finishing((reviewer, approval), (console.second, veto))
+    late, first = finishing((reviewer, approval), (console.second, veto))
 
-    assert [ok(answer)["items"][0]["status"] for answer in answers] == ["authorized", "rejected"]
+    assert ok(first)["items"][0]["status"] == "rejected"
+    refused(late, 409, "too_late")
 
 
 def test_no_one_gets_the_session_or_the_statement_of_another(console, agent, reviewer):

@@ -94,6 +94,7 @@ def test_closed_proposals_are_searched_to_the_last_page(console, agent, reviewer
         "q=example suppl": [stranger, *paid[::-1]],
         "q=€1,250.00": paid[::-1],
         "q=1250": paid[::-1],
+        "q=GB82 WEST": [stranger],
         "q=service billing": [call],
         f"q={call['id']}": [call],
         f"action=tool.call&agent={console.agent_id}": [call],
