@@ -27,10 +27,10 @@ class Side:
     def __init__(self, handler: BaseHandler, name: str, threads: int) -> None:
         handler.load_middleware()
         self._handler = handler
-        self.threads = ThreadPoolExecutor(threads, name)
+        self._threads = ThreadPoolExecutor(threads, name)
 
     async def respond(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
-        return await asyncio.get_running_loop().run_in_executor(self.threads, self._alone, scope, body)
+        return await asyncio.get_running_loop().run_in_executor(self._threads, self._alone, scope, body)
 
     def _alone(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
         sql.drop_dead_connection()
@@ -51,7 +51,10 @@ class Turns:
         self._side = side
         self._queue: deque[tuple[_Answer, Message, IO[bytes]]] = deque()
         self._serving: asyncio.Task[None] | None = None
-        self._room = asyncio.Semaphore(at_once)
+        # Threads of its own, so that turns hold up nothing else. The one used last is next, as its caches are warm.
+        self._free = asyncio.LifoQueue[ThreadPoolExecutor]()
+        for _ in range(at_once):
+            self._free.put_nowait(ThreadPoolExecutor(1, "turns"))
 
     def respond(self, scope: Message, body: IO[bytes]) -> _Answer:
         answer = asyncio.get_running_loop().create_future()
@@ -62,12 +65,15 @@ class Turns:
     async def _serve(self) -> None:
         loop = asyncio.get_running_loop()
         while self._queue:
-            await self._room.acquire()  # first, or small turns would pile up faster than a slow source answers them
+            thread = await self._free.get()  # first, or small turns would pile up behind a slow source
             turn = [self._queue.popleft() for _ in range(min(len(self._queue), _MOST_IN_A_TURN))]
-            taken = loop.run_in_executor(self._side.threads, self._take, loop, turn)
-            taken.add_done_callback(lambda _: self._room.release())
+            taken = loop.run_in_executor(thread, self._take, loop, turn)
+            taken.add_done_callback(partial(self._release, thread))
             await asyncio.wait([taken], timeout=_PATIENCE_SECONDS)
         self._serving = None
+
+    def _release(self, thread: ThreadPoolExecutor, _: object) -> None:
+        self._free.put_nowait(thread)
 
     def _take(self, loop: asyncio.AbstractEventLoop, turn: list[tuple[_Answer, Message, IO[bytes]]]) -> None:
         jobs = {answer: partial(self._attempt, scope, body) for answer, scope, body in turn}

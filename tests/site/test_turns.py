@@ -1,6 +1,5 @@
 import asyncio
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 from approvals.site import turns
@@ -8,7 +7,7 @@ from approvals.together import Together
 
 
 def served_by(handle):
-    return turns.Turns(SimpleNamespace(handle=handle, threads=ThreadPoolExecutor(8)), at_once=6)
+    return turns.Turns(SimpleNamespace(handle=handle), at_once=6)
 
 
 def test_a_request_that_breaks_its_handler_fails_no_other():
@@ -22,7 +21,7 @@ def test_a_request_that_breaks_its_handler_fails_no_other():
     assert (first, type(broken), last) == (3, ZeroDivisionError, 2)
 
 
-def test_requests_behind_stalled_turns_make_one_turn_and_leave_threads_free(monkeypatch):
+def test_requests_behind_stalled_turns_make_one_turn(monkeypatch):
     monkeypatch.setattr(turns, "_PATIENCE_SECONDS", 0)
     answered, sizes = threading.Event(), []
 
