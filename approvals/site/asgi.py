@@ -40,7 +40,7 @@ class Front:
         self.listener = Listener()
         self._agents = Side(_BareHandler(), "agents", threads=4)
         self._people = Side(BaseHandler(), "people", threads=4)
-        self._polls, signatures = Turns(self._agents, at_once=2), Turns(self._people, at_once=4)
+        self._polls, signatures = Turns(self._agents, at_once=1), Turns(self._people, at_once=4)
         self._posts = {"/api/v1/proposals": Turns(self._agents, at_once=5)}
         self._posts |= {"/sign/begin": signatures, "/sign/finish": signatures}
         self._closing = False
