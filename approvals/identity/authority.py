@@ -24,6 +24,12 @@ from audit.seals import intact
 SUBJECT = "authority"
 ROLLED_BACK = "people, keys, policy or budgets are older than the console has known them"
 
+# A process that hangs, or whose machine is cut off, would otherwise hold its locks and stop all the others.
+LONGEST_SILENCE = "30s"
+_HOLD = f"""
+    SELECT identity_hold_authority(%s), set_config('idle_in_transaction_session_timeout', %s, true), {sql.PLAN_ONCE}
+"""
+
 Version = NewType("Version", str)
 
 
@@ -42,7 +48,7 @@ def version_of_turn() -> Version:
 
 def hold(*, exclusive: bool = False) -> Version:
     """The present version. No one else can change it until this transaction ends."""
-    [(value, *_)] = sql.rows(f"SELECT identity_hold_authority(%s), {sql.PLAN_ONCE}", exclusive)
+    [(value, *_)] = sql.rows(_HOLD, exclusive, LONGEST_SILENCE)
     return Version(value)
 
 

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.db import connection
+from django.db import DatabaseError, connection
 
 from approvals.identity import authority
 from approvals.proposals.change import Change
@@ -27,3 +27,12 @@ def test_a_change_sees_the_amendment_it_waited_for_whatever_the_databases_defaul
             while not held.done() and not sql.rows(WAITING):
                 pass
         assert held.result() == authority.version()
+
+
+@pytest.mark.usefixtures("console")
+def test_a_process_that_hangs_loses_its_locks_and_its_change(monkeypatch):
+    monkeypatch.setattr(authority, "LONGEST_SILENCE", "500ms")
+    before, seen = authority.version(), []
+    with ThreadPoolExecutor(1) as other, pytest.raises(DatabaseError), authority.Amendment():
+        seen.append(other.submit(version_held).result(timeout=20))
+    assert seen == [before] == [authority.version()]
