@@ -66,13 +66,10 @@ def generate(proposals: int, most_items: int) -> None:
     from django.db import connection
 
     from approvals.proposals.models import Proposal
-    from approvals.site import founding
     from audit import tree
     from bench.company import A_ROUND, Company
 
     call_command("migrate", verbosity=0)
-    if founding.is_founded():
-        raise SystemExit("This folder holds a console already. Name a new one.")
     connection.close()
     forking = multiprocessing.get_context("fork")
     chores = forking.Process(target=_do_chores, args=(finished := forking.Event(),), daemon=True)
@@ -101,6 +98,8 @@ def main() -> None:
         parser.error("--proposals takes a multiple of 100")
     if not 1 <= options.most_items <= 100:
         parser.error("--most-items takes 1 to 100")
+    if any(options.directory.glob("*")):
+        parser.error(f"{options.directory} is not empty. Name a new folder.")
     with console(options.directory.absolute()):
         generate(options.proposals, options.most_items)
 
