@@ -42,17 +42,29 @@ def main() -> None:
     elif name in _WITHOUT_SETTINGS:
         sys.exit(import_module(_WITHOUT_SETTINGS[name]).main(arguments))
     else:
-        from django.core.exceptions import ImproperlyConfigured
-        from django.core.management import execute_from_command_line
+        _manage(name, arguments)
 
-        children.end_with_parent()
-        try:
-            if name == "init" and "--help" not in arguments:
-                folder.make_secrets(folder.default())  # before the settings read them
-            import_module(os.environ["DJANGO_SETTINGS_MODULE"])
-        except (ImproperlyConfigured, OSError) as error:
-            sys.exit(f"countersign: {error}")
+
+def _manage(name: str, arguments: list[str]) -> None:
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+    from django.db import DatabaseError
+
+    from approvals.operations import role
+
+    children.end_with_parent()
+    try:
+        if name == "init" and "--help" not in arguments:
+            folder.make_secrets(folder.default())  # before the settings read them
+        import_module(os.environ["DJANGO_SETTINGS_MODULE"])
+    except (ImproperlyConfigured, OSError) as error:
+        sys.exit(f"countersign: {error}")
+    try:
         execute_from_command_line(["countersign", name, *arguments])
+    except DatabaseError as error:
+        if "--traceback" in arguments:
+            raise
+        sys.exit(f"countersign: {role.explain(error, role.NOT_THE_OWNER)}")
 
 
 if __name__ == "__main__":

@@ -93,8 +93,15 @@ def test_a_role_without_the_rights_is_told_whose_they_are(sound, maintenance):
     maintenance.execute("CREATE ROLE ungranted LOGIN")
     url = POSTGRES.url.replace("countersign@", "ungranted@")
     assert "countersign grant" in countersign("worker", DATABASE_URL=url).stderr
-    founding = countersign("init", "--administrator=Administrator 1", DATABASE_URL=url)
-    assert founding.stderr.endswith("Run this with the DATABASE_URL of the database's owner.\n")
+    for command in (["init", "--administrator=Administrator 1"], ["migrate"]):
+        [said] = countersign(*command, DATABASE_URL=url).stderr.splitlines()
+        assert said.endswith("Run this with the DATABASE_URL of the database's owner.")
+
+
+def test_a_command_says_that_the_database_is_not_there(console):
+    done = countersign("verify_log", DATABASE_URL=POSTGRES.url.replace("@/countersign", "@/missing"))
+    assert done.returncode
+    assert done.stderr.startswith("countersign: connection failed")
 
 
 def test_nothing_is_granted_on_an_empty_database(console):

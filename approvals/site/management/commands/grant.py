@@ -2,7 +2,6 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
-from django.db import DatabaseError
 
 from approvals.operations import role
 
@@ -17,6 +16,6 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         try:
             role.grant(options["role"])
-        except (role.Unfit, DatabaseError) as error:
+        except role.Unfit as error:
             raise CommandError(str(error)) from None
         self.stdout.write(f"Put {options['role']} in the DATABASE_URL of the web server and the worker.")

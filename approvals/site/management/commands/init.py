@@ -5,11 +5,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
-from django.db import DatabaseError
 
 from approvals.identity.authority import Amendment
 from approvals.identity.models import ADMINISTRATOR, ROLES
-from approvals.operations.role import NOT_THE_OWNER, explain
 from approvals.policy import payees
 from approvals.site import founding
 from audit import keys
@@ -40,8 +38,8 @@ class Command(BaseCommand):
                     raise CommandError("This console is set up already. Its administrators can add people.")
                 founding.found(log, resources.files("approvals.policy").joinpath("default.yaml").read_text("utf-8"))
                 links = {name: founding.add_founder(log, name, roles).link for name, roles in founders.values()}
-        except (DatabaseError, founding.WrongFolder) as error:
-            raise CommandError(explain(error, NOT_THE_OWNER)) from None
+        except founding.WrongFolder as error:
+            raise CommandError(str(error)) from None
         self.stdout.write("Give each founder their own link. It works once, for seven days.\n\n")
         for name, link in links.items():
             self.stdout.write(f"  {name}: {link}")
