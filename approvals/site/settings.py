@@ -128,6 +128,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 "approvals.views.display",
+                "approvals.views.labels",
                 "approvals.views.admin.display",
                 "approvals.views.execution.panel",
                 "approvals.views.persona.panel",

@@ -15,7 +15,7 @@ from approvals.proposals import access
 from approvals.proposals.models import Proposal
 from approvals.review import signing, standing
 from approvals.review.standing import Choice, Standing
-from approvals.views import display, matter, signers
+from approvals.views import display, labels, matter, signers
 from approvals.views.base import EVERY_ROLE, Request, page
 from audit import sql
 from audit.content import Contents
@@ -54,7 +54,7 @@ def show(request: Request) -> HttpResponse:
         item = matter.of(each.proposal, contents)
         item["concerns"] = [check for check in item["assessment"]["checks"] if check["effect"]]
         item["is_odd"] = display.is_odd(item["document"]["parameters"])
-        item["warns"] = item["is_odd"] or any(display.grade(check) == "warn" for check in item["concerns"])
+        item["warns"] = item["is_odd"] or any(labels.grade(check) == "warn" for check in item["concerns"])
         item["proposer"] = request.roster.name_of(proposers[id])
         item["needed_after"] = signers.needed_after(each, request.person)
         items.append(item)

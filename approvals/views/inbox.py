@@ -18,7 +18,7 @@ from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
 from approvals.review import inbox, signing, standing
 from approvals.review.standing import Standing
-from approvals.views import batch, display, signers
+from approvals.views import batch, display, labels, signers
 from approvals.views.base import EVERY_ROLE, Request, page
 from audit.content import Contents
 from audit.proof.canonical import JSON
@@ -145,7 +145,7 @@ def _rows(request: Request, proposals: list[Proposal], now: datetime, *, mine: b
 
 
 def _reasons(each: Standing, assessment: JSON, parameters: JSON) -> list[tuple[str, str]]:
-    reasons = [(display.grade(check), display.concern(check)) for check in assessment["checks"] if check["effect"]]
+    reasons = [(labels.grade(check), labels.concern(check)) for check in assessment["checks"] if check["effect"]]
     if text.has_escapes(each.proposal.summary) or display.is_odd(parameters):
         reasons.append(("warn", _("Holds hidden or lookalike characters")))
     if not each.is_reachable:

@@ -14,7 +14,7 @@ from approvals.intake.models import Revision
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
 from approvals.review.models import Decision
-from approvals.views import display
+from approvals.views import labels
 from approvals.views.base import EVERY_ROLE, Request, page
 from audit.content import Contents
 from audit.proof.canonical import JSON
@@ -26,7 +26,7 @@ def mine(request: Request, id: str) -> HttpResponse:
     own = Decision.objects.filter(proposal=access.read(id), person=request.person.id)
     if not (decision := own.order_by("signed_at").last()):
         raise refusals.NotFound("not_found", _("You have signed nothing on this proposal."))
-    return HttpResponseRedirect(display.receipt(decision))
+    return HttpResponseRedirect(labels.receipt(decision))
 
 
 @page(EVERY_ROLE)

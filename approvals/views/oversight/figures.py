@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from approvals.actions import money
 from approvals.oversight import figures, health, indexing, tallies
 from approvals.views.base import OVERSEERS, Request, page
-from approvals.views.display import status_words
+from approvals.views.labels import status_words
 from approvals.views.oversight import charts, frame
 from audit.proof import kinds
 

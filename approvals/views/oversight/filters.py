@@ -12,7 +12,7 @@ from approvals import refusals, text
 from approvals.oversight import search, terms
 from approvals.views import sentences
 from approvals.views.base import Request
-from approvals.views.display import status_words
+from approvals.views.labels import status_words
 from audit.proof import kinds
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
