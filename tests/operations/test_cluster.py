@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
+import kombu
 import pytest
 
 from approvals.site import folder
@@ -26,14 +27,47 @@ SITE = Path(__file__).parents[2] / "deploy/nginx.conf"
 
 
 @contextmanager
-def program(name, *arguments):
+def program(name, *arguments, **environment):
     assert shutil.which(name), f"This test needs {name} on the PATH."
-    with subprocess.Popen([name, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+    environment = os.environ | {name: str(value) for name, value in environment.items()}
+    with subprocess.Popen([name, *map(str, arguments)], env=environment, stdout=subprocess.DEVNULL) as process:
         try:
             yield process
         finally:
             process.terminate()
             process.send_signal(signal.SIGCONT)
+
+
+def stop(*processes):
+    for process in processes:
+        process.terminate()
+        process.wait()
+
+
+def redis(directory, port):
+    return program("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", directory)
+
+
+@contextmanager
+def rabbitmq(directory, port):
+    settings = {
+        "HOME": directory,
+        "RUNNING_UNDER_SYSTEMD": "true",  # so that the script becomes the server, and signals reach it
+        "ERL_EPMD_PORT": free_port(),
+        "RABBITMQ_NODENAME": "countersign@localhost",
+        "RABBITMQ_NODE_IP_ADDRESS": "127.0.0.1",
+        "RABBITMQ_NODE_PORT": port,
+        "RABBITMQ_DIST_PORT": free_port(),
+        "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-kernel inet_dist_use_interface {127,0,0,1}",
+        "RABBITMQ_MNESIA_BASE": directory / "rabbitmq",
+        "RABBITMQ_LOG_BASE": directory,
+        "RABBITMQ_ENABLED_PLUGINS_FILE": directory / "plugins",
+    }
+    with program("epmd", "-address", "127.0.0.1", **settings), program("rabbitmq-server", **settings) as server:
+        yield server
+
+
+BROKERS = {"redis": (redis, "redis"), "rabbitmq": (rabbitmq, "amqp"), "postgres": (redis, None)}
 
 
 def nginx(directory, port, web_ports):
@@ -59,9 +93,10 @@ def nginx(directory, port, web_ports):
     return program("nginx", "-e", "stderr", "-c", directory / "nginx.conf")
 
 
-@pytest.mark.parametrize("broker", ["redis", "postgres"])
+@pytest.mark.parametrize("broker", BROKERS)
 def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, maintenance, target):
-    port, redis_port, *web_ports = (free_port() for _ in range(4))
+    start_broker, scheme = BROKERS[broker]
+    port, broker_port, *web_ports = (free_port() for _ in range(4))
     owner, role, data = f"owner_{broker}", f"console_{broker}", tmp_path / "data"
     for statement in (f"ROLE {owner} LOGIN", f"ROLE {role} LOGIN", f"DATABASE {broker}_cluster OWNER {owner}"):
         maintenance.execute(f"CREATE {statement}")
@@ -69,7 +104,7 @@ def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, main
     settings = {
         "COUNTERSIGN_DATA_DIR": str(data),
         "COUNTERSIGN_ORIGIN": (origin := f"https://localhost:{port}"),
-        "CELERY_BROKER_URL": f"redis://127.0.0.1:{redis_port}" if broker == "redis" else "",
+        "CELERY_BROKER_URL": f"{scheme}://127.0.0.1:{broker_port}" if scheme else "",
         "DATABASE_URL": url(role),
     }
     as_owner = settings | {"DATABASE_URL": url(owner)}
@@ -79,8 +114,7 @@ def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, main
     assert not countersign("grant", role, **as_owner).stderr
 
     with ThreadPoolExecutor() as threads, ExitStack() as stack:
-        start_redis = ("redis-server", "--bind", "127.0.0.1", "--port", redis_port, "--save", "", "--dir", tmp_path)
-        redis = stack.enter_context(program(*start_redis))
+        carrier = stack.enter_context(start_broker(tmp_path, broker_port))
         stack.enter_context(nginx(tmp_path, port, web_ports))
         commands = [*(("serve", f"--port={each}") for each in web_ports), ("worker",), ("worker",)]
         processes = [stack.enter_context(running(*command, **settings)) for command in commands]
@@ -110,8 +144,7 @@ def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, main
         paying = threads.submit(keep_paying)
         try:
             for process, command in zip(processes[:], commands, strict=True):
-                process.terminate()
-                process.wait()
+                stop(process)
                 processes.append(stack.enter_context(running(*command, **settings)))
         finally:
             enough.set()
@@ -127,15 +160,15 @@ def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, main
 
         assert broker_is_up()
         for fail in (signal.SIGSTOP, signal.SIGKILL):  # first it hangs, then it is gone
-            redis.send_signal(fail)
+            carrier.send_signal(fail)
             pay()
             ok(reviewer.get("/readyz"))
-            assert broker_is_up() == (broker != "redis")
-        assert ("warning broker" in countersign("doctor", **settings).stdout) == (broker == "redis")
-        redis.wait()
-        stack.enter_context(program(*start_redis))
+            assert broker_is_up() == (not scheme)
+        assert ("warning broker" in countersign("doctor", **settings).stdout) == bool(scheme)
+        carrier.wait()
+        stack.enter_context(start_broker(tmp_path, broker_port))
         pay()
-        assert broker_is_up()
+        eventually(broker_is_up, 60)
         assert all(process.poll() is None for process in processes[4:])
         assert len(paid) > 4
         assert len(target.orders) == len(paid) + 1
@@ -149,7 +182,13 @@ def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, main
             entrance["invitations"]["reviewer-1"].rpartition("/")[2] not in (tmp_path / "countersign.log").read_text()
         )
 
-        for process in processes[4:6]:
-            process.terminate()
-            process.wait()
+        stop(*processes[6:])
+        if scheme:  # workers look for work anyway, so all of the above would pass with a broker that carried nothing
+            with kombu.Connection(settings["CELERY_BROKER_URL"]) as connection:
+                queue = connection.SimpleQueue("countersign")
+                queue.clear()
+                reviewer.approve(agent.propose(transfer("1")))
+                assert queue.get(timeout=10).headers["task"] == "countersign.wake"
+
+        stop(*processes[4:6])
         assert agent.send(transfer()).headers["Retry-After"] == "2"
