@@ -1,5 +1,4 @@
 import argparse
-import asyncio
 import resource
 import statistics
 import tempfile
@@ -15,7 +14,6 @@ import uvloop
 
 from approvals.site.postgres import PrivatePostgres
 from bench import crowd, cycles, large, systems
-from tests.support.demo import Demo
 
 Run = Callable[[float, int], Awaitable[float]]  # seconds and proposals at once, to cycles a second
 
@@ -25,19 +23,11 @@ _AT_ONCE_SINGLY = (8, 32, 100, 200)
 _TRIAL_SECONDS = 3
 
 
-def _is_indexing(database_url: str) -> bool:
-    behind = """SELECT EXISTS (SELECT FROM audit_pending)
-        OR (SELECT max(index) FROM audit_leaf) >= (SELECT coalesce(max(size), 0) FROM oversight_progress)"""
-    with psycopg.connect(database_url) as connection:
-        return connection.execute(behind).fetchall() == [(True,)]
-
-
 async def _compare(runs: dict[str, Run], options: argparse.Namespace, database_url: str) -> None:
     """Each system runs at the concurrency that suited it in a trial. They take turns, as machines vary in speed."""
 
     async def rate(name: str, seconds: float, at_once: int) -> float:
-        while _is_indexing(database_url):  # no one pays for the round before
-            await asyncio.sleep(0.2)
+        await cycles.caught_up(database_url)
         return await runs[name](seconds, at_once)
 
     best, rates = {}, defaultdict(list)
@@ -64,9 +54,8 @@ async def measure(options: argparse.Namespace, running: ExitStack, http: aiohttp
     postgres = PrivatePostgres(folder / "postgres")
     running.callback(postgres.stop)
     postgres.start()
-    environment = {"DATABASE_URL": postgres.url}
-    demo = Demo(folder / "demo", "--empty", f"--bank={stub}/", "--bank-deduplicates", environment=environment)
-    console = systems.Countersign(http, running.enter_context(demo))
+    demo = running.enter_context(systems.demo(folder / "demo", stub, DATABASE_URL=postgres.url))
+    console = systems.Countersign(http, demo, demo.agent, demo.person())
     runs: dict[str, Run] = {
         "25 to a signature": partial(cycles.throughput, console, to_a_decision=25),
         "the same in bulk": partial(cycles.bulk_throughput, console, to_a_decision=25),
@@ -111,8 +100,7 @@ async def main() -> None:
     parser.add_argument("--waiting", type=int, default=10_000, help="agents at once, in multiples of 500")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    connector = aiohttp.TCPConnector(limit=0)
-    async with aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as http:
+    async with systems.session() as http:
         with ExitStack() as running:
             await measure(parser.parse_args(), running, http)
 

@@ -54,6 +54,11 @@ def transfer(chance: random.Random) -> dict:
     }
 
 
+def stranger(chance: random.Random) -> dict:
+    number = str(chance.randrange(10**9))
+    return {"name": f"Example Stranger {number}", "iban": str(IBAN.generate("DE", "37040044", number))}
+
+
 def tool_call(chance: random.Random, words: int = 5) -> dict:
     text = " ".join(f"w{chance.randrange(10**5):05}" for _ in range(words))
     parameters = {"tool": "write_file", "arguments": {"path": f"notes/{chance.randrange(10**9)}", "text": text}}

@@ -7,9 +7,20 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import psycopg
+
 from bench.systems import Countersign, System
 
 _PATIENCE_SECONDS = 60
+_IS_INDEXING = """SELECT EXISTS (SELECT FROM audit_pending)
+    OR (SELECT max(index) FROM audit_leaf) >= (SELECT coalesce(max(size), 0) FROM oversight_progress)"""
+
+
+async def caught_up(database_url: str) -> None:
+    """Waits for the log and the search index, so that no round pays for the one before."""
+    with psycopg.connect(database_url, autocommit=True) as connection:
+        while connection.execute(_IS_INDEXING).fetchall() == [(True,)]:
+            await asyncio.sleep(0.2)
 
 
 async def _rate(group: Callable[[], Awaitable[None]], seconds: float, at_once: int, size: int) -> float:

@@ -1,4 +1,4 @@
-"""Times every page, search and API call over HTTP, on a smaller and a larger history in turn."""
+"""Times pages, searches, API calls and whole cycles over HTTP, on a smaller and a larger history in turn."""
 
 import argparse
 import asyncio
@@ -9,15 +9,18 @@ from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
+import uvloop
 from rich import progress
 
-from bench import crowd, history
+from bench import crowd, cycles, history, systems
+from tests.support.clients import Agent, Person
 from tests.support.demo import Demo
 
 Measures = dict[str, list[float]]  # by what was asked
 
 _MOST_MS, _MOST_SLOWER = 100, 1.5
 _WARMING_ROUNDS = 2  # they load code and templates
+_CYCLE_ROUNDS = 5
 
 
 def _admit(directory: Path) -> dict[str, str]:
@@ -40,9 +43,28 @@ def _report(sizes: list[int], taken: list[Measures], lengths: list[Measures]) ->
         medians, worst = ([measure(each[name]) for each in taken] for measure in (statistics.median, _p95))
         slower = worst[1] / worst[0]
         verdict = "missed" * (max(worst) >= _MOST_MS or slower > _MOST_SLOWER)
-        if verdict and (longer := statistics.median(lengths[1][name]) / statistics.median(lengths[0][name])) > 1.2:
+        short, long = (statistics.median(each[name]) or 1 for each in lengths)
+        if verdict and (longer := long / short) > 1.2:
             verdict += f", with an answer {longer:.1f} times as long"
         print(f"| {name} | {' | '.join(f'{ms:.1f}' for ms in (*medians, *worst))} | {slower:.2f} | {verdict} |")
+
+
+async def _cycles(demos: list[Demo], casts: list[tuple[Agent, Person]], database_urls: list[str]) -> None:
+    """Last, as the proposals that it adds are all alike, and would skew the searches."""
+    async with systems.session() as http:
+        consoles = [systems.Countersign(http, demo, *cast) for demo, cast in zip(demos, casts, strict=True)]
+        rates: list[list[float]] = [[] for _ in consoles]
+        waits: list[list[float]] = [[] for _ in consoles]
+        for _ in range(_CYCLE_ROUNDS):
+            for console, url, rate, wait in zip(consoles, database_urls, rates, waits, strict=True):
+                rate.append(await cycles.throughput(console, seconds=5, at_once=400, to_a_decision=25))
+                await cycles.caught_up(url)
+                wait += await cycles.latencies(console, 20)
+    for size, rate, wait in zip(("smaller", "larger"), rates, waits, strict=True):
+        print(
+            f"At the {size} size: {statistics.median(rate):.0f} cycles a second ({min(rate):.0f} to {max(rate):.0f}), "
+            f"and {statistics.median(wait):.1f} ms from signature to result"
+        )
 
 
 def main() -> None:
@@ -52,7 +74,8 @@ def main() -> None:
     options = parser.parse_args()
     directories = [directory.absolute() for directory in options.directories]
     with ExitStack() as running:
-        demos = [running.enter_context(Demo(directory, "--empty")) for directory in directories]
+        stub = running.enter_context(systems.stub())
+        demos = [running.enter_context(systems.demo(directory, stub)) for directory in directories]
         with multiprocessing.get_context("spawn").Pool(maxtasksperchild=1) as pool:
             passes = pool.map(_admit, directories, chunksize=1)
         history.attach(directories[0])
@@ -69,6 +92,7 @@ def main() -> None:
         _report([tour.proposals for tour in tours], taken, lengths)
         print("Not timed:", ", ".join(tours[0].routes_left_out()))
         print("At the larger size:", asyncio.run(crowd.idle(demos[1])))
+        uvloop.run(_cycles(demos, [tour.cast for tour in tours], [each["database"] for each in passes]))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import aiohttp
 import orjson
 
-from tests.support.clients import SUPPLIES, item
+from tests.support.clients import SUPPLIES, Agent, Person, item
 from tests.support.demo import Demo, eventually, free_port
 
 PEERS = Path(__file__).parent / "peers"
@@ -37,6 +37,10 @@ class System(Protocol):
     async def hear(self, submitted: Any) -> None: ...
 
 
+def session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar())
+
+
 class _Client:
     def __init__(self, http: aiohttp.ClientSession, url: str) -> None:
         self._http, self._url = http, url.replace("localhost", "127.0.0.1")
@@ -54,11 +58,10 @@ class _Client:
 
 
 class Countersign(_Client):
-    def __init__(self, http: aiohttp.ClientSession, demo: Demo) -> None:
+    def __init__(self, http: aiohttp.ClientSession, demo: Demo, agent: Agent, reviewer: Person) -> None:
         super().__init__(http, demo.url)
-        reviewer = demo.person()
         cookies = reviewer.http.cookies
-        self.as_agent = {"Authorization": f"Bearer {demo.agent.token}"}
+        self.as_agent = {"Authorization": f"Bearer {agent.token}"}
         self._passkey = reviewer.passkey
         self._as_reviewer = {
             "Host": demo.url.removeprefix("http://"),
@@ -124,6 +127,10 @@ def _serving(command: list[Any], **options: Any) -> Iterator[str]:
             yield f"http://127.0.0.1:{port}"
         finally:
             process.kill()
+
+
+def demo(directory: Path, stub_url: str, **environment: str) -> Demo:
+    return Demo(directory, "--empty", f"--bank={stub_url}/", "--bank-deduplicates", environment=environment)
 
 
 def stub() -> Any:

@@ -17,6 +17,7 @@ from approvals.feed import changes
 from bench import company
 from bench.company import BUSY, OWNER, PAYEES, QUIET, TOOLS
 from tests.support.clients import Agent, Person, ok
+from tests.support.console import DEMO_POLICY
 from tests.support.demo import Demo
 
 Timed = Iterator[tuple[str, float, int]]  # what was asked, milliseconds, bytes
@@ -24,7 +25,8 @@ Timed = Iterator[tuple[str, float, int]]  # what was asked, milliseconds, bytes
 _OPEN = 2000  # proposals that wait, whatever the size of the history
 _DRAW = """
     SELECT p.*, position, c.amount AS decimal, person, signature,
-        (SELECT min(id) FROM persona_run WHERE id > 'run-' || left(p.id, 2)) AS some_run
+        coalesce((SELECT min(id) FROM persona_run WHERE id > 'run-' || left(p.id, 2)),
+            (SELECT min(id) FROM persona_run)) AS some_run
     FROM oversight_case c JOIN proposals_proposal p ON p.id = proposal JOIN review_decision d ON d.proposal_id = p.id
     WHERE position >= %s AND proposer = %s AND p.amount > 0 ORDER BY position LIMIT 1
 """
@@ -52,10 +54,15 @@ class Tour:
         for _ in range(self._known.open, _OPEN, 100):
             ok(self._agents[BUSY].post("/batches", self._batch(100)))
 
+    @property
+    def cast(self) -> tuple[Agent, Person]:
+        return self._agents[BUSY], self._people["reviewer"]
+
     def round(self) -> Timed:
         position = self._chance.randrange(int(self._known.entries * 0.95))
         [old] = self._database.execute(_DRAW, [position, self._known.agents[BUSY]]).fetchall()
         yield from self._writing()
+        yield from self._administering()
         for group, who, paths in [*self._reviewing(old), *self._overseeing(old), *self._following(old)]:
             http = (self._people.get(who) or self._agents[who]).http
             for name, path in paths.items():
@@ -76,7 +83,7 @@ class Tour:
         if response.is_error or "sign-in" in response.headers.get("Location", ""):
             raise RuntimeError(f"{name}: {response.status_code} {response.text[:500]}")
         self._asked.add(response.url.path)
-        return response.json() if response.request.method == "POST" else None
+        return response.json() if "json" in response.headers["Content-Type"] else response.text
 
     def _batch(self, count: int) -> list[dict]:
         return [company.transfer(self._chance) | {"idempotency_key": uuid.uuid4().hex} for _ in range(count)]
@@ -100,8 +107,24 @@ class Tour:
         yield from timed("API: outcome", agent.act, call, "outcome", {"status": "succeeded"})
         yield from timed("API: step", agent.post, "/steps", {"run": "tour", "progress": "Read a page"})
         yield from timed("API: dry run", agent.post, "/dry-run", company.transfer(chance))
-        yield from timed("API: attach", agent.upload, chance.randbytes(100_000), "a.bin", "application/octet-stream")
+        raw = chance.randbytes(100_000)
+        file = yield from timed("API: attach", agent.upload, raw, "a.bin", "application/octet-stream")
+        at = f"/proposals/{agent.propose(company.transfer(chance) | {'attachments': [file['id']]})['id']}"
+        yield from timed("Review: an attachment", reviewer.get, f"{at}/attachments/0?digest={file['digest']}")
         yield from timed("Signing: sign in", reviewer.sign_in)
+
+    def _administering(self) -> Timed:
+        officer, timed = self._people["officer"], self._time
+        forms = {
+            "preview a policy": partial(officer.submit, "/admin/policy/preview", source=DEMO_POLICY),
+            "propose a person": partial(officer.ask, "add_person", name=uuid.uuid4().hex, role="reviewer"),
+            "propose a token": partial(officer.submit, "/admin/tokens", agent=self._known.agents[TOOLS]),
+            "block a payee": partial(officer.ask, "set_payee", **company.stranger(self._chance), standing="blocked"),
+            "be away": partial(officer.submit, "/notifications/away", first_day="2099-01-01", last_day="2099-01-02"),
+            "be back": partial(officer.submit, "/notifications/back"),
+        }
+        for name, send in forms.items():
+            yield from timed(f"Form: {name}", send)
 
     def _reviewing(self, old: Any) -> list[tuple[str, str, dict[str, str]]]:
         at, quiet = f"/proposals/{old.id}", self._known.agents[QUIET]
@@ -167,11 +190,12 @@ class Tour:
             "a reviewer": f"/admin/people/{old.person}",
         }
         plain = ["timeline/records", "timeline/health", "execution", "execution/sepa", "notifications", "passkeys"]
-        plain += ["webhooks", "freeze", *(f"admin/{each}" for each in ("people", "agents", "payees", "budgets"))]
+        plain += [f"admin/{each}" for each in ("people", "agents", "payees", "budgets", "policy", "drills")]
+        plain += ["webhooks", "freeze", "api/v1/docs", "api/v1/openapi.json"]
         return [
             ("Timeline", "officer", {name: f"/timeline?{query}" for name, query in timeline.items()}),
             ("Search", "officer", {name: f"/timeline/search?{query}" for name, query in searches.items()}),
-            ("Page", "officer", pages | {each: f"/{each}" for each in [*plain, "admin/policy", "admin/drills"]}),
+            ("Page", "officer", pages | {each: f"/{each}" for each in plain}),
         ]
 
     def _following(self, old: Any) -> list[tuple[str, str, dict[str, str]]]:
