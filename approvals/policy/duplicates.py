@@ -8,12 +8,12 @@ from approvals.policy import verdicts
 from approvals.proposals.models import Proposal
 from audit import keys, sql
 from audit.proof.canonical import JSON
-from audit.proof.statuses import FINAL, Status
+from audit.proof.statuses import FINAL
 
 RULE = FACT = "duplicate"
 NONE, OPEN, PAID = "none", "open", "paid"
 _TITLE = "No other transfer has this account, amount, currency and reference"
-_UNRESOLVED = ", ".join(f"'{status}'" for status in sorted(set(Status) - FINAL))
+_FINAL = ", ".join(f"'{status}'" for status in sorted(FINAL))
 
 _WORDS = re.compile(r"\d+|[^\W\d_]+")
 
@@ -21,7 +21,7 @@ _WORDS = re.compile(r"\d+|[^\W\d_]+")
 _NEWEST = f"""
     SELECT key, twin.* FROM json_array_elements_text(%s) key, LATERAL (
         (SELECT id, proposer, '{OPEN}', revised_at FROM proposals_proposal
-         WHERE twin_key = key AND status IN ({_UNRESOLVED}) ORDER BY revised_at DESC LIMIT 2)
+         WHERE twin_key = key AND status NOT IN ({_FINAL}) ORDER BY revised_at DESC LIMIT 2)
         UNION ALL
         (SELECT id, proposer, '{PAID}', revised_at FROM proposals_proposal
          WHERE twin_key = key AND (status = 'succeeded' OR self_reported) ORDER BY revised_at DESC LIMIT 1)

@@ -67,7 +67,12 @@ class Proposal(Sealed):
             _index("proposal_to_fund", {Status.UNFUNDED}, "changed_at"),
             _index("proposal_to_expire", statuses.UNSENT, "expires_at", "id"),
             _index("proposal_open", set(Status) - statuses.FINAL, "changed_at", "id"),
-            _index("proposal_open_twin", set(Status) - statuses.FINAL, "twin_key", "revised_at"),
+            # Asked for as "not final", from which PostgreSQL cannot tell that it might read all of proposal_open.
+            models.Index(
+                name="proposal_open_twin",
+                fields=["twin_key", "revised_at"],
+                condition=~Q(status__in=sorted(map(str, statuses.FINAL))),
+            ),
             models.Index(
                 name="proposal_paid_twin",
                 fields=["twin_key", "revised_at"],

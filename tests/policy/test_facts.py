@@ -2,10 +2,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
 
 from approvals.intake import submit
-from approvals.policy import payees
+from approvals.policy import duplicates, payees
+from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
+from audit import sql
 from audit.content import Contents
 from tests.support.clients import STRANGER, SUPPLIES, ok, refused, tool_call, transfer
 from tests.support.console import DEMO_POLICY, work
@@ -53,6 +56,18 @@ def test_a_twin_is_denied_whatever_the_key_agent_or_spelling(console, agent):
     assert first["id"] in again["reason"]
     assert first["id"] not in others["reason"]
     assert agent.revise(first, transfer("50", reference="Invoice 2027-014"))["status"] == "proposal"
+
+
+def test_a_twin_is_never_looked_for_among_all_that_is_open(console):
+    """PostgreSQL would take any index of open proposals that was empty when it last looked."""
+
+    def plan():
+        return str(sql.rows(f"EXPLAIN {duplicates._NEWEST}", '["a key"]'))
+
+    with Change():
+        assert "proposal_open_twin" in plan()
+        connection.cursor().execute("DROP INDEX proposal_open_twin")
+        assert "proposal_open" not in plan()
 
 
 def test_of_racing_twins_one_is_admitted(console, agent):

@@ -105,15 +105,9 @@ class Migration(migrations.Migration):
                         condition=models.Q(
                             (
                                 "status__in",
-                                [
-                                    "authorized",
-                                    "changes_requested",
-                                    "executing",
-                                    "indeterminate",
-                                    "proposal",
-                                    "unfunded",
-                                ],
-                            )
+                                ["denied", "expired", "failed", "information", "rejected", "succeeded", "withdrawn"],
+                            ),
+                            _negated=True,
                         ),
                         fields=["twin_key", "revised_at"],
                         name="proposal_open_twin",

@@ -26,6 +26,11 @@ BEGIN
 END $$
 """
 
+# By default the planner looks again once a tenth of all history has changed, and until then takes a backlog for empty.
+KEEP_STATISTICS_FRESH = """
+ALTER TABLE proposals_proposal SET (autovacuum_analyze_scale_factor = 0, autovacuum_analyze_threshold = 1000)
+"""
+
 
 class Migration(migrations.Migration):
     dependencies = [("proposals", "0001_initial"), ("audit", "0002_guards")]
@@ -37,4 +42,5 @@ class Migration(migrations.Migration):
             "BEFORE INSERT OR UPDATE ON {table} FOR EACH ROW EXECUTE FUNCTION proposals_follow_status_table()",
         ),
         guards.refuse("proposals_proposal", "DELETE OR TRUNCATE"),
+        migrations.RunSQL([KEEP_STATISTICS_FRESH], migrations.RunSQL.noop),
     ]
