@@ -25,6 +25,7 @@ _SHORTEST_PREFIX = 3
 _RECENT = 1000  # entries for each proposal that is wanted
 _SAMPLE = 200  # proposals
 _FEW = 0.02  # of those
+_HITS = 3  # of those, to take a search for common
 _BRIEF = 0.05  # of the whole log
 _OUT_OF_ORDER = 1000  # proposals: their places in the log follow their times only roughly
 _BY_BITMAP = (
@@ -80,9 +81,13 @@ def find(query: Query, count: int, *, before: int | None = None) -> list[tuple[i
         broad = _too_broad(clauses, others, last, briefly=bool(query.start) and last - first < newest * _BRIEF)
         narrow = [clause for clause in clauses if clause not in broad]
         conditions = [*_matching(narrow, indexed=True), *_matching(broad, indexed=False), *others]
+        floor = _likely_floor([*_matching(clauses, indexed=False), *others], first, middle - 1)
         with transaction.atomic():
             connection.cursor().execute(_BY_BITMAP)
-            found += _select(conditions, first, middle - 1, "position + 0", count - len(found))
+            if floor < middle:
+                found += _select(conditions, floor, middle - 1, "position", count - len(found))
+            if len(found) < count:
+                found += _select(conditions, first, floor - 1, "position + 0", count - len(found))
     proposals = {row.id: row for row in sql.select(Proposal, "WHERE id = ANY(%s)", [id for _, id in found])}
     intact(proposals.values())
     return [(position, proposals[id]) for position, id in found if id in proposals]
@@ -106,6 +111,18 @@ def _too_broad(clauses: list[str], others: list[Condition], last: int, *, briefl
     [found] = _run(f"SELECT {counts} FROM ({sample}) newest", [*values, last])
     common = [clause for clause, count in zip(suspects, found[1:], strict=True) if count > _SAMPLE * _FEW]
     return common if briefly or min(found) <= _SAMPLE * _FEW else []
+
+
+def _likely_floor(conditions: list[Condition], first: int, last: int) -> int:
+    """What was common once need not be read back to its beginning. Past `last`, if a sample finds it rare."""
+    statement = f"""
+        SELECT position FROM generate_series(%s::bigint, %s, %s) place, LATERAL (
+            SELECT * FROM oversight_case WHERE position >= place ORDER BY position LIMIT 1
+        ) drawn WHERE position <= %s AND {_where(conditions)} OFFSET {_HITS - 1} LIMIT 1
+    """
+    step = (last - first) // _SAMPLE + 1
+    found = _run(statement, [last, first, -step, last, *(value for _, value in conditions)])
+    return int(found[0][0]) if found else last + 1
 
 
 def _where(conditions: list[Condition]) -> str:
