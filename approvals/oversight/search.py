@@ -76,12 +76,13 @@ def find(query: Query, count: int, *, before: int | None = None) -> list[tuple[i
     # Terms that are each common may still never meet, which PostgreSQL cannot foresee: it would read every row.
     # So it reads only the newest in order, and takes the rest from the index of terms.
     middle = max(first, last - _RECENT * count) if clauses else first
-    found = _select([*_matching(clauses, indexed=False), *others], middle, last, "position", count)
+    row_by_row = [*_matching(clauses, indexed=False), *others]
+    found = _select(row_by_row, middle, last, "position", count)
     if len(found) < count and middle > first:
         broad = _too_broad(clauses, others, last, briefly=bool(query.start) and last - first < newest * _BRIEF)
         narrow = [clause for clause in clauses if clause not in broad]
         conditions = [*_matching(narrow, indexed=True), *_matching(broad, indexed=False), *others]
-        floor = _likely_floor([*_matching(clauses, indexed=False), *others], first, middle - 1)
+        floor = _likely_floor(row_by_row, first, middle - 1)
         with transaction.atomic():
             connection.cursor().execute(_BY_BITMAP)
             if floor < middle:
