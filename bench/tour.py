@@ -83,19 +83,19 @@ class Tour:
         if response.is_error or "sign-in" in response.headers.get("Location", ""):
             raise RuntimeError(f"{name}: {response.status_code} {response.text[:500]}")
         self._asked.add(response.url.path)
-        return response.json() if "json" in response.headers["Content-Type"] else response.text
+        return response
 
     def _batch(self, count: int) -> list[dict]:
         return [company.transfer(self._chance) | {"idempotency_key": uuid.uuid4().hex} for _ in range(count)]
 
     def _writing(self) -> Timed:
         agent, reviewer, chance, timed = self._agents[BUSY], self._people["reviewer"], self._chance, self._time
-        first = yield from timed("API: submit", agent.send, company.transfer(chance))
-        first = yield from timed("API: revise", agent.act, first, "revisions", company.transfer(chance))
+        first = (yield from timed("API: submit", agent.send, company.transfer(chance))).json()
+        first = (yield from timed("API: revise", agent.act, first, "revisions", company.transfer(chance))).json()
         yield from timed("Review: an open proposal", reviewer.get, first["review_url"])
         yield from timed("API: withdraw", agent.act, first, "withdraw")
         batch = yield from timed("API: submit 25", agent.post, "/batches", self._batch(25))
-        many = [each["proposal"] for each in batch["results"]]
+        many = [each["proposal"] for each in batch.json()["results"]]
         picks = "&".join(f"pick={each['id']}.{each['assessment'][-12:]}" for each in many)
         yield from timed("Review: 25 at once", reviewer.get, f"/batch?{picks}")
         yield from timed("Signing: finish 25", reviewer.finish, reviewer.sign("reject", *many))
@@ -108,7 +108,7 @@ class Tour:
         yield from timed("API: step", agent.post, "/steps", {"run": "tour", "progress": "Read a page"})
         yield from timed("API: dry run", agent.post, "/dry-run", company.transfer(chance))
         raw = chance.randbytes(100_000)
-        file = yield from timed("API: attach", agent.upload, raw, "a.bin", "application/octet-stream")
+        file = (yield from timed("API: attach", agent.upload, raw, "a.bin", "application/octet-stream")).json()
         at = f"/proposals/{agent.propose(company.transfer(chance) | {'attachments': [file['id']]})['id']}"
         yield from timed("Review: an attachment", reviewer.get, f"{at}/attachments/0?digest={file['digest']}")
         yield from timed("Signing: sign in", reviewer.sign_in)
