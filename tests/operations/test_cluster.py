@@ -64,6 +64,8 @@ def rabbitmq(directory, port):
         "RABBITMQ_ENABLED_PLUGINS_FILE": directory / "plugins",
     }
     with program("epmd", "-address", "127.0.0.1", **settings), program("rabbitmq-server", **settings) as server:
+        with kombu.Connection(f"amqp://127.0.0.1:{port}") as connection:  # it takes seconds to start
+            connection.ensure_connection(interval_start=0.5, interval_step=0, timeout=60)
         yield server
 
 
@@ -168,7 +170,7 @@ def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, main
         carrier.wait()
         stack.enter_context(start_broker(tmp_path, broker_port))
         pay()
-        eventually(broker_is_up, 60)
+        assert broker_is_up()
         assert all(process.poll() is None for process in processes[4:])
         assert len(paid) > 4
         assert len(target.orders) == len(paid) + 1
