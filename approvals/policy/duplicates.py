@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from approvals.actions import Gist
 from approvals.policy import verdicts
-from approvals.proposals.models import Proposal
+from approvals.proposals.models import Proposal, status_in
 from audit import keys, sql
 from audit.proof.canonical import JSON
 from audit.proof.statuses import FINAL
@@ -13,7 +13,6 @@ from audit.proof.statuses import FINAL
 RULE = FACT = "duplicate"
 NONE, OPEN, PAID = "none", "open", "paid"
 _TITLE = "No other transfer has this account, amount, currency and reference"
-_FINAL = ", ".join(f"'{status}'" for status in sorted(FINAL))
 
 _WORDS = re.compile(r"\d+|[^\W\d_]+")
 
@@ -21,7 +20,7 @@ _WORDS = re.compile(r"\d+|[^\W\d_]+")
 _NEWEST = f"""
     SELECT key, twin.* FROM json_array_elements_text(%s) key, LATERAL (
         (SELECT id, proposer, '{OPEN}', revised_at FROM proposals_proposal
-         WHERE twin_key = key AND status NOT IN ({_FINAL}) ORDER BY revised_at DESC LIMIT 2)
+         WHERE twin_key = key AND NOT {status_in(FINAL)} ORDER BY revised_at DESC LIMIT 2)
         UNION ALL
         (SELECT id, proposer, '{PAID}', revised_at FROM proposals_proposal
          WHERE twin_key = key AND (status = 'succeeded' OR self_reported) ORDER BY revised_at DESC LIMIT 1)

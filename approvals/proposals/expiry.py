@@ -4,12 +4,12 @@ from datetime import datetime
 
 from approvals import refusals
 from approvals.proposals.change import Change
-from approvals.proposals.models import Proposal
+from approvals.proposals.models import Proposal, status_in
 from audit.proof import kinds
 from audit.proof.statuses import UNSENT, Status
 
 _BATCH = 500
-IS_UNSENT = "status IN ({})".format(", ".join(f"'{status}'" for status in sorted(UNSENT)))
+IS_UNSENT = status_in(UNSENT)
 
 
 def is_overdue(proposal: Proposal, now: datetime) -> bool:

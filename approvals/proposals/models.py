@@ -14,6 +14,11 @@ GATE = "gate"
 CONSOLE = "console"  # the executor of changes to the console itself
 
 
+def status_in(among: Iterable[Status]) -> str:
+    """SQL with the statuses spelt out, as a kept plan can use a queue's index only then."""
+    return "status IN ({})".format(", ".join(f"'{status}'" for status in sorted(among)))
+
+
 def _index(name: str, among: Iterable[Status], *fields: str) -> models.Index:
     """Each queue has an index of its own, which stays as small as the queue."""
     return models.Index(name=name, fields=fields, condition=Q(status__in=sorted(map(str, among))))

@@ -12,7 +12,7 @@ from typing import Any
 
 from approvals.identity.roster import Member
 from approvals.proposals import access
-from approvals.proposals.models import Proposal
+from approvals.proposals.models import Proposal, status_in
 from audit import sql
 from audit.proof import canonical, kinds
 from audit.proof.statuses import FINAL, Status
@@ -163,4 +163,4 @@ def _term(text: str) -> str:
 
 
 def _is_final(final: bool) -> str:
-    return "status IN ({})".format(", ".join(f"'{each}'" for each in sorted(FINAL if final else set(Status) - FINAL)))
+    return status_in(FINAL if final else set(Status) - FINAL)
