@@ -56,7 +56,7 @@ def refusal_for(request: HttpRequest, error: Exception, actor: str | None) -> re
                     request=f"POST {request.resolver_match and request.resolver_match.route}",
                 )
             return error
-    except (OperationalError, InterfaceError):
+    except OperationalError, InterfaceError:
         pass
     room.note_if_database_is_full(error)
     return unavailable()

@@ -128,7 +128,7 @@ def faults_of(error: pydantic.ValidationError, at: strict.Path = ()) -> list[Fau
     ]
 
 
-def validate(schema: type[Model], data: Any, at: strict.Path = ()) -> Model:
+def validate[Model: pydantic.BaseModel](schema: type[Model], data: Any, at: strict.Path = ()) -> Model:
     try:
         return schema.model_validate(data)
     except pydantic.ValidationError as error:

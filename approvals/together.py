@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from django.db import OperationalError, connection
 from greenlet import getcurrent, greenlet
@@ -16,7 +16,7 @@ class _Job(greenlet):
     key: Any
 
 
-class Together(Generic[In, Out]):
+class Together[In, Out]:
     """Calls a function of many with one argument. It must be safe to call again.
 
     Within `take_turn`, the caller pauses until the other jobs have got this far, and one call serves them all.
@@ -41,7 +41,7 @@ class Together(Generic[In, Out]):
         return [self.answers([one])[0] for one in many]  # so that what is wrong with one fails no other
 
 
-def take_turn(jobs: Mapping[Key, Callable[[], Out]]) -> Iterator[dict[Key, Out]]:
+def take_turn[Key, Out](jobs: Mapping[Key, Callable[[], Out]]) -> Iterator[dict[Key, Out]]:
     """Runs the jobs in this thread. Yields those that have ended each time before it serves the others."""
     paused: dict[Together[Any, Any], dict[_Job, Any]] = defaultdict(dict)
     ended: dict[Key, Out] = {}

@@ -15,7 +15,7 @@ from audit.proof import attestations, formats, merkle, pieces
 _AT_ONCE = 250
 
 
-def lines() -> Generator[bytes, None, None]:
+def lines() -> Generator[bytes]:
     """One snapshot of the database, so that an erasure is either wholly in it or not at all."""
     while True:
         note, checkpoint = gathering.sequenced()

@@ -19,7 +19,7 @@ class IdField(models.TextField):
         return "TEXT"  # for "text", Django doubles each index with one for LIKE, which this collation does not need
 
 
-def id_field(**options: Any) -> "models.TextField[str, str]":
+def id_field(**options: Any) -> models.TextField[str, str]:
     return cast("models.TextField[str, str]", IdField(**options))
 
 

@@ -63,6 +63,6 @@ def _sealed_fields(model: type[Sealed]) -> list[str]:
 S = TypeVar("S", bound=Sealed)
 
 
-def intact(rows: Iterable[S]) -> list[S]:
+def intact[S: Sealed](rows: Iterable[S]) -> list[S]:
     """Leaves out, with an alarm, each row that was changed outside the console."""
     return [row for row in rows if row.is_intact()]

@@ -48,12 +48,12 @@ def as_json(value: Any) -> str:
     return orjson.dumps(value, default=lambda raw: "\\x" + raw.hex()).decode()
 
 
-def select(model: type[M], tail: str, *parameters: Any) -> list[M]:
+def select[M: Model](model: type[M], tail: str, *parameters: Any) -> list[M]:
     """Instances from `SELECT … FROM the model's table AS t`, followed by `tail`."""
     return _instances(model, rows(f"SELECT {_fields(model)[1]} FROM {model._meta.db_table} t {tail}", *parameters))
 
 
-def delete(model: type[M], tail: str, *parameters: Any) -> list[M]:
+def delete[M: Model](model: type[M], tail: str, *parameters: Any) -> list[M]:
     """The instances that `DELETE FROM the model's table AS t`, followed by `tail`, took away."""
     return _instances(
         model, rows(f"DELETE FROM {model._meta.db_table} t {tail} RETURNING {_fields(model)[1]}", *parameters)
@@ -91,7 +91,7 @@ def lock(*names: str) -> None:
     )
 
 
-def _instances(model: type[M], found: list[tuple[Any, ...]]) -> list[M]:
+def _instances[M: Model](model: type[M], found: list[tuple[Any, ...]]) -> list[M]:
     """As unpickling makes them, since a model's constructor costs more than reading its row."""
     names, _ = _fields(model)
     instances = [model.__new__(model) for _ in found]

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from csp.utils import build_policy
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.utils.csp import build_policy
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from ninja import NinjaAPI
@@ -31,7 +32,8 @@ class Reference(DocsBase):
             for name, shape in sorted(described["components"]["schemas"].items())
         ]
         page = render_to_string("developers/reference.html", {"calls": calls, "shapes": shapes})
-        return HttpResponse(page, headers={"Content-Security-Policy": build_policy()})  # no middleware runs here
+        policy = build_policy(settings.SECURE_CSP)  # no middleware runs here
+        return HttpResponse(page, headers={"Content-Security-Policy": policy})
 
 
 def _call(method: str, path: str, operation: JSON) -> JSON:

@@ -12,7 +12,7 @@ from approvals.proposals.change import Change
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Quorum, Requirement
 
-ACTIONS: dict[str, type["ConsoleChange"]] = {}
+ACTIONS: dict[str, type[ConsoleChange]] = {}
 RULE = "dual-control"
 
 

@@ -42,7 +42,7 @@ def by_channel(channel: Channel, message: Message) -> None:
         raise NotSent("The service did not take it. `countersign check_notifications --send` shows why.")
 
 
-def service_of(channel: Channel) -> "Apprise":
+def service_of(channel: Channel) -> Apprise:
     import apprise  # here, as it is large and most workers never need it
 
     logging.getLogger("apprise").propagate = False  # it would log addresses, which hold tokens

@@ -52,7 +52,7 @@ def load() -> Settings:
     """Raises Mistakes. The file is read each time, so a new secret needs no restart."""
     try:
         return YamlFile(path().read_text(encoding="utf-8-sig")).validate(Settings)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise Mistakes(["The file cannot be read as UTF-8 text."]) from None
 
 

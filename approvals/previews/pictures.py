@@ -63,7 +63,7 @@ def _draw(raw: bytes) -> _Drawn:
             )
             output.seek(0)
             return _Drawn.model_validate_json(output.read())
-        except (subprocess.SubprocessError, pydantic.ValidationError):
+        except subprocess.SubprocessError, pydantic.ValidationError:
             return _Drawn()
 
 

@@ -46,7 +46,7 @@ class _Clause:
     text: str
     parameters: Sequence[Any] = ()
 
-    def __and__(self, other: "_Clause") -> "_Clause":
+    def __and__(self, other: _Clause) -> _Clause:
         return _Clause(f"{self.text} AND {other.text}", [*self.parameters, *other.parameters])
 
 

@@ -89,7 +89,7 @@ def _major_version(program: Path) -> int:
     """0 if the program does not run: some systems ship a stub, or a build whose libraries are gone."""
     try:
         answer = subprocess.run([program, "--version"], capture_output=True, check=True, timeout=60)
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return 0
     number = re.search(rb"\d+", answer.stdout)
     return int(number[0]) if number else 0

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.csp import CSP
 from psycopg import IsolationLevel, ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
@@ -35,7 +36,7 @@ def _minutes(name: str, default: int) -> int:
 def _key(name: str) -> bytes:
     try:
         return bytes.fromhex(folder.read_secret(DATA_DIR, name))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise ImproperlyConfigured(f"{DATA_DIR}/secrets/{name} cannot be read as a key in hexadecimal.") from None
 
 
@@ -96,13 +97,12 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
-    "template_partials",
 ]
 MIDDLEWARE = [
     "approvals.views.middleware.one_origin",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
@@ -134,7 +134,6 @@ TEMPLATES = [
                 "approvals.views.persona.panel",
                 "django.templatetags.i18n",
                 "django.templatetags.static",
-                "template_partials.templatetags.partials",
             ],
         },
     }
@@ -154,13 +153,11 @@ SESSION_COOKIE_AGE = 60 * _minutes("COUNTERSIGN_SESSION_MINUTES", 12 * 60)
 SESSION_IDLE_SECONDS = 60 * _minutes("COUNTERSIGN_IDLE_MINUTES", 30)
 CSRF_TRUSTED_ORIGINS = [ORIGIN]
 CSRF_FAILURE_VIEW = "approvals.views.errors.csrf_failure"
-CONTENT_SECURITY_POLICY = {
-    "DIRECTIVES": {
-        "default-src": ["'none'"],
-        **{kind: ["'self'"] for kind in ("script-src", "style-src", "img-src", "connect-src", "form-action")},
-        "base-uri": ["'none'"],
-        "frame-ancestors": ["'none'"],
-    }
+SECURE_CSP = {
+    "default-src": [CSP.NONE],
+    **{kind: [CSP.SELF] for kind in ("script-src", "style-src", "img-src", "connect-src", "form-action")},
+    "base-uri": [CSP.NONE],
+    "frame-ancestors": [CSP.NONE],
 }
 
 LANGUAGE_CODE = "en"

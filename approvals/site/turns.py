@@ -39,7 +39,7 @@ class Side:
     def handle(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
         try:
             request = ASGIRequest(scope, body)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             return problems.response(refusals.Refusal("malformed", "The Content-Type header could not be read."))
         return self._handler.get_response(request)
 

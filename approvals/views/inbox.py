@@ -170,7 +170,7 @@ def _position(given: str) -> inbox.Position | None:
     try:
         if (moment := datetime.fromisoformat(time)).tzinfo and access.is_id(id):
             return moment.astimezone(UTC), id
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     raise _no_such_page()
 

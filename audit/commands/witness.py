@@ -104,7 +104,7 @@ def main(arguments: list[str]) -> int:
     try:
         witness = Witness(options.url, options.key, state, options.former_key)
         return _watch(witness, options, state.with_name(f"{state.name}.alarm"))
-    except (InvalidNote, UnicodeDecodeError):
+    except InvalidNote, UnicodeDecodeError:
         parser.error(f"{state} does not hold a checkpoint of this log. {terminal.AFTER_ROTATION}")
     except OSError as error:
         parser.error(f"{error.filename}: {error.strerror}")

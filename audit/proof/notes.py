@@ -52,7 +52,7 @@ class VerifierKey:
             ours = [signature[4:] for signature in signatures if signature[:4] == self.id]
             for signature in ours:
                 Ed25519PublicKey.from_public_bytes(self.public_key).verify(signature, f"{text}\n".encode())
-        except (InvalidSignature, ValueError):
+        except InvalidSignature, ValueError:
             raise InvalidNote(f"The signature by {self.name} does not match the text.") from None
         if not ours:
             raise InvalidNote(f"It is not signed by the key {self.name}+{self.id.hex()}.")

@@ -45,7 +45,7 @@ class Quorum:
             find_seat(roles, set())
         return tuple(seat for number, seat in enumerate(self.seats) if number not in seated)
 
-    def implies(self, other: "Quorum") -> bool:
+    def implies(self, other: Quorum) -> bool:
         """Whoever meets this quorum also meets the other."""
         if other.ordered and not self.ordered:
             return False
@@ -61,7 +61,7 @@ class Requirement:
 
     @classmethod
     @lru_cache(maxsize=1024)
-    def strictest(cls, *requirements: "Requirement") -> Self:
+    def strictest(cls, *requirements: Requirement) -> Self:
         """Unordered quorums become one, so that a person in two groups does not stand for both."""
         quorums = [quorum for requirement in requirements for quorum in requirement.quorums]
         unordered = [quorum for quorum in quorums if not quorum.ordered]
@@ -91,6 +91,6 @@ class Requirement:
         rests = (Quorum(quorum.open_seats(signers), quorum.ordered) for quorum in self.quorums)
         return [rest for rest in rests if rest.seats]
 
-    def implies(self, other: "Requirement") -> bool:
+    def implies(self, other: Requirement) -> bool:
         flags = self.device_bound >= other.device_bound and self.proposer_signs <= other.proposer_signs
         return flags and all(any(ours.implies(theirs) for ours in self.quorums) for theirs in other.quorums)

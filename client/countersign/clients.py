@@ -51,14 +51,14 @@ class Settings:
 
 
 @cache
-def _trust() -> "ssl.SSLContext":
+def _trust() -> ssl.SSLContext:
     """Loading the certificates takes longer than a request does."""
     import httpx
 
     return httpx.create_ssl_context()
 
 
-def _as_method(method: Method) -> Method:
+def _as_method[Method: Callable[..., Any]](method: Method) -> Method:
     """Gives help() and editors the call's own signature, after `self`."""
     signature = inspect.signature(method)
     own = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
@@ -66,17 +66,17 @@ def _as_method(method: Method) -> Method:
     return method
 
 
-def _blocking(call: Callable[P, Flow[T]]) -> Callable[Concatenate["Client", P], T]:
+def _blocking[**P, T](call: Callable[P, Flow[T]]) -> Callable[Concatenate[Client, P], T]:
     @wraps(call, assigned=("__name__", "__doc__"))
-    def method(self: "Client", /, *arguments: P.args, **options: P.kwargs) -> T:
+    def method(self: Client, /, *arguments: P.args, **options: P.kwargs) -> T:
         return self.drive(call(*arguments, **options))
 
     return _as_method(method)
 
 
-def _awaitable(call: Callable[P, Flow[T]]) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+def _awaitable[**P, T](call: Callable[P, Flow[T]]) -> Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]]:
     @wraps(call, assigned=("__name__", "__doc__"))
-    async def method(self: "AsyncClient", /, *arguments: P.args, **options: P.kwargs) -> T:
+    async def method(self: AsyncClient, /, *arguments: P.args, **options: P.kwargs) -> T:
         return await self.drive(call(*arguments, **options))
 
     return _as_method(method)

@@ -24,7 +24,7 @@ def check(function: Callable[..., Any], omit: Collection[str] = ()) -> None:
         raise TypeError(f"omit is a list of the function's own parameters, unlike {omit!r}.")
 
 
-def bind(
+def bind[T](
     function: Callable[..., T], omit: Collection[str], positional: tuple[Any, ...], named: JSON
 ) -> tuple[JSON, Callable[[JSON], T]]:
     """Every argument by name, defaults included, and a way to call the function on their approved values."""
@@ -40,7 +40,7 @@ def bind(
 
 
 @overload
-def gate(function: Callable[P, T], /) -> Callable[P, T]: ...
+def gate[**P, T](function: Callable[P, T], /) -> Callable[P, T]: ...
 @overload
 def gate(
     *, name: str = "", key: Callable[..., object] | None = None, omit: Collection[str] = (), **options: Unpack[Options]

@@ -156,7 +156,7 @@ class Gate:
             logger.warning("The outcome of %s could not be reported: %s", proposal.id, failure)
 
 
-def _finished(result: T) -> T:
+def _finished[T](result: T) -> T:
     if inspect.iscoroutine(result):
         result.close()
         raise TypeError("It returned a coroutine, which would act after its outcome was reported. Gate the async def.")

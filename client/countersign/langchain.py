@@ -105,7 +105,7 @@ class Countersign(AgentMiddleware[Any, Any]):
         return request.override(tool=guarded)
 
 
-def gated(function: Callable[P, T], **options: Unpack[Options]) -> Callable[P, T]:
+def gated[**P, T](function: Callable[P, T], **options: Unpack[Options]) -> Callable[P, T]:
     """For a function that a node calls: interrupts until it is decided, and runs it once however the node replays."""
     functions.check(function)
     gate = _pausing(options)
@@ -155,7 +155,7 @@ def _pause(waiting: Iterable[Proposal]) -> None:
     interrupt({"type": _KIND, "proposals": listed})
 
 
-def _run(gate: Gate, call: Call, act: Callable[[JSON], T]) -> T:
+def _run[T](gate: Gate, call: Call, act: Callable[[JSON], T]) -> T:
     while True:
         try:
             return gate.run(call, act)
@@ -163,7 +163,7 @@ def _run(gate: Gate, call: Call, act: Callable[[JSON], T]) -> T:
             _pause([pending.proposal])
 
 
-async def _arun(gate: Gate, call: Call, act: Callable[[JSON], Awaitable[T]]) -> T:
+async def _arun[T](gate: Gate, call: Call, act: Callable[[JSON], Awaitable[T]]) -> T:
     while True:
         try:
             return await gate.arun(call, act)

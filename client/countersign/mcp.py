@@ -31,7 +31,7 @@ _READS = ToolAnnotations(read_only_hint=True)
 _REPEATABLE = ToolAnnotations(idempotent_hint=True)
 
 
-async def _explained(call: Awaitable[T]) -> T:
+async def _explained[T](call: Awaitable[T]) -> T:
     try:
         return await call
     except (CountersignError, ValueError) as error:

@@ -75,7 +75,7 @@ class Attempts:
         self._deadline = time.monotonic() + (patience if request.patience is None else request.patience)
         self._pause = 0.1
 
-    def judge(self, answer: "httpx.Response | httpx.RequestError") -> bytes | Pause:
+    def judge(self, answer: httpx.Response | httpx.RequestError) -> bytes | Pause:
         """The body, or how long to wait before the next attempt. Raises if there is to be none."""
         error: Refused | Unreachable
         asked = 0.0

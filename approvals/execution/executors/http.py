@@ -54,7 +54,7 @@ def _opening(connection: Any) -> Any:
     return Connection
 
 
-def build(settings: Settings) -> "HttpExecutor":
+def build(settings: Settings) -> HttpExecutor:
     return HttpExecutor(settings)
 
 
@@ -108,7 +108,7 @@ class HttpExecutor(base.Executor):
             return Answer(Outcome.UNKNOWN, f"The target answered with HTTP status {response.status}.")
         try:
             reply = _Reply.model_validate(json.loads(raw, object_pairs_hook=_each_key_once))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return Answer(Outcome.UNKNOWN, "The target's answer could not be read.")
         if reply.key not in (None, order.key) or (
             order.fingerprint and reply.fingerprint not in (None, order.fingerprint)

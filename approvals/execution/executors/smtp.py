@@ -35,7 +35,7 @@ class Settings(base.Settings):
         return self
 
 
-def build(settings: Settings) -> "SmtpExecutor":
+def build(settings: Settings) -> SmtpExecutor:
     return SmtpExecutor(settings)
 
 

@@ -57,7 +57,7 @@ class Bank:
             return 404, {"detail": "There is nothing at this address."}
         try:
             self._webhook.verify(body, headers, json_parse=False)
-        except (WebhookVerificationError, ValueError):
+        except WebhookVerificationError, ValueError:
             return 401, {"detail": "The request is not signed by the console."}
         return self._look_up(key) if method == "GET" else await self._take(key, orjson.loads(body))
 

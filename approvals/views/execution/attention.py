@@ -54,7 +54,7 @@ def show(request: Request) -> HttpResponse:
     return render(request, "execution/attention.html", context)
 
 
-def uploaded(file: "UploadedFile[bytes]") -> bytes:
+def uploaded(file: UploadedFile[bytes]) -> bytes:
     if (file.size or 0) > attachments.MAX_BYTES:
         raise attachments.too_large()
     raw: bytes = file.read()

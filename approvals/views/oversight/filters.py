@@ -55,7 +55,7 @@ class Filters(forms.Form):
     def clean_zone(self) -> ZoneInfo:
         try:
             return ZoneInfo(self.cleaned_data["zone"] or "UTC")
-        except (LookupError, OSError, ValueError):
+        except LookupError, OSError, ValueError:
             raise forms.ValidationError(_("Name a time zone such as Europe/Berlin.")) from None
 
     @property

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @pytest.fixture(scope="session")
-def countersign_session() -> Iterator["Console"]:
+def countersign_session() -> Iterator[Console]:
     """The console that all tests of this process share."""
     from countersign.testing.console import running
 
@@ -19,7 +19,7 @@ def countersign_session() -> Iterator["Console"]:
 
 
 @pytest.fixture
-def countersign(countersign_session: "Console", monkeypatch: pytest.MonkeyPatch) -> Iterator["Console"]:
+def countersign(countersign_session: Console, monkeypatch: pytest.MonkeyPatch) -> Iterator[Console]:
     """A real console with nothing waiting, which COUNTERSIGN_URL and COUNTERSIGN_TOKEN name."""
     monkeypatch.setenv("COUNTERSIGN_URL", countersign_session.url)
     monkeypatch.setenv("COUNTERSIGN_TOKEN", countersign_session.token)
