@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import IO
 
+from django.core.exceptions import BadRequest
 from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
 from django.http import HttpResponseBase
@@ -39,7 +40,7 @@ class Side:
     def handle(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
         try:
             request = ASGIRequest(scope, body)
-        except LookupError, ValueError:
+        except BadRequest, LookupError:
             return problems.response(refusals.Refusal("malformed", "The Content-Type header could not be read."))
         return self._handler.get_response(request)
 

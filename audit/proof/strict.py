@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from itertools import accumulate
 from typing import Any
 
 MAX_DEPTH = 64
@@ -14,6 +15,8 @@ Path = tuple[str | int, ...]
 
 _NUMBERS = (int, float)
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[][{}]')
+_NESTING = {"[": 1, "{": 1, "]": -1, "}": -1}
 _TOO_DEEP = f"JSON may be nested at most {MAX_DEPTH} levels deep."
 _HALF_A_CHARACTER = "This text holds half of a surrogate pair, which is not a character."
 
@@ -41,11 +44,19 @@ def loads(raw: bytes) -> Any:
     except UnicodeDecodeError as error:
         raise MalformedJSON(f"Byte {error.start} is not UTF-8. Send JSON as UTF-8.") from None
     except json.JSONDecodeError as error:
+        if _deepest_nesting(error.doc[: error.pos]) > MAX_DEPTH:
+            raise InvalidJSON(_TOO_DEEP) from None
         raise MalformedJSON(f"This is not valid JSON: {error}.") from None
     except RecursionError:
         raise InvalidJSON(_TOO_DEEP) from None
     _inspect(value, 1)
     return value
+
+
+def _deepest_nesting(text: str) -> int:
+    """For text that did not parse. How deep the parser itself can go depends on the size of the stack."""
+    steps = (_NESTING.get(token, 0) for token in _STRING_OR_BRACKET.findall(text))
+    return max(accumulate(steps), default=0)
 
 
 def _number(text: str) -> int | float | _Flaw:
