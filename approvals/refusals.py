@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 
@@ -10,7 +10,6 @@ from approvals import text
 from audit import log
 from audit.proof import kinds, strict
 
-Model = TypeVar("Model", bound=pydantic.BaseModel)
 Fault = tuple[strict.Path, str]
 
 MOST_FAULTS = 20

@@ -2,14 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import OperationalError, connection
 from greenlet import getcurrent, greenlet
-
-In = TypeVar("In")
-Out = TypeVar("Out")
-Key = TypeVar("Key")
 
 
 class _Job(greenlet):

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from functools import cache
 from operator import itemgetter
 from select import POLLIN, poll
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 import psycopg
 from django.db import connections
 from django.db.models import Model
 from django.db.models.base import ModelState
-
-M = TypeVar("M", bound=Model)
 
 # For the rest of a transaction. Planning a look-up by key costs as much as running it, so the plan is kept;
 # and a plan made while a table was small must not scan it once it is large.

@@ -73,15 +73,11 @@ def _settings_in(folder: Path) -> list[str]:
 def _unpack(source: Path, copy: Path) -> None:
     try:
         with tarfile.open(source, "r:") as archive:
-            # Not extractall: before Python 3.11.4, as on Debian 12, it has no filter to keep it inside the folder.
             for member in archive:
-                path = copy / member.name
-                if not path.resolve().is_relative_to(copy.resolve()) or not (member.isfile() or member.isdir()):
+                is_inside = (copy / member.name).resolve().is_relative_to(copy.resolve())
+                if not is_inside or not (member.isfile() or member.isdir()):
                     raise Failed(f"{source} is not a backup: {member.name!r} is no plain file inside it.")
-                if content := archive.extractfile(member):
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    with path.open("wb") as file:
-                        shutil.copyfileobj(content, file)
+            archive.extractall(copy, filter="data")
     except tarfile.TarError as error:
         raise Failed(f"{source} is damaged, or is not a backup: {error}") from None
     if missing := [name for name in (_DUMP, *_IDENTITY, *_ROTATED, authority.SUBJECT) if not (copy / name).is_file()]:

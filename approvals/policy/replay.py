@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 
 from approvals import refusals
 from approvals.policy import allowances, assessments, origins, wording
@@ -32,7 +32,7 @@ def treatments(draft: Policy, count: int) -> Iterator[Treatment]:
     """Of the newest proposals by agents. No source is asked: a fact that was not recorded is not evaluable."""
     submitted = Entry.objects.filter(kind=kinds.SUBMITTED.name).order_by("-id").values_list("subject", flat=True)
     ids = submitted[:count].iterator()
-    while batch := list(islice(ids, _AT_ONCE)):
+    for batch in batched(ids, _AT_ONCE, strict=False):
         proposals = Proposal.objects.filter(id__in=batch).exclude(executor=CONSOLE).order_by("-submitted_at")
         contents = Contents()
         contents.fetch(digest for proposal in proposals for digest in (proposal.fingerprint, proposal.assessment))

@@ -55,7 +55,7 @@ class YamlFile:
             raise Mistakes([f"This is not valid YAML: {error}."]) from None
         self.data = self._plain(root, ()) if root else {}
 
-    def validate(self, schema: type[refusals.Model]) -> refusals.Model:
+    def validate[Model: pydantic.BaseModel](self, schema: type[Model]) -> Model:
         try:
             return schema.model_validate(self.data)
         except pydantic.ValidationError as error:

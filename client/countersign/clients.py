@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import cache, wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, Self, cast
 
 from countersign import calls
 from countersign.errors import CountersignError
@@ -17,10 +17,6 @@ from countersign.wire import Attempts, Flow, Pause, Request
 
 if TYPE_CHECKING:
     import ssl
-
-P = ParamSpec("P")
-T = TypeVar("T")
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -113,7 +109,7 @@ class Client:
     add_webhook = _blocking(calls.add_webhook)
     remove_webhook = _blocking(calls.remove_webhook)
 
-    def drive(self, flow: Flow[T]) -> T:
+    def drive[T](self, flow: Flow[T]) -> T:
         try:
             step = next(flow)
             while True:
@@ -183,7 +179,7 @@ class AsyncClient:
     add_webhook = _awaitable(calls.add_webhook)
     remove_webhook = _awaitable(calls.remove_webhook)
 
-    async def drive(self, flow: Flow[T]) -> T:
+    async def drive[T](self, flow: Flow[T]) -> T:
         try:
             step = next(flow)
             while True:

@@ -3,14 +3,11 @@
 import inspect
 from collections.abc import Callable, Collection
 from functools import partial, wraps
-from typing import Any, ParamSpec, TypeVar, Unpack, cast, overload
+from typing import Any, Unpack, cast, overload
 
 from countersign import arguments
 from countersign.gating import Call, Gate, Options
 from countersign.results import JSON
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 def check(function: Callable[..., Any], omit: Collection[str] = ()) -> None:
@@ -42,10 +39,10 @@ def bind[T](
 @overload
 def gate[**P, T](function: Callable[P, T], /) -> Callable[P, T]: ...
 @overload
-def gate(
+def gate[**P, T](
     *, name: str = "", key: Callable[..., object] | None = None, omit: Collection[str] = (), **options: Unpack[Options]
 ) -> Callable[[Callable[P, T]], Callable[P, T]]: ...
-def gate(
+def gate[**P, T](
     function: Callable[..., Any] | None = None,
     /,
     *,

@@ -7,15 +7,13 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, Unpack
 
 from countersign import arguments, calls
 from countersign.clients import AsyncClient, Client, Settings
 from countersign.errors import CountersignError, Mismatch, Refused, not_run
 from countersign.results import JSON, Proposal, Status
 from countersign.wire import Deadline, Flow, Pause
-
-T = TypeVar("T")
 
 ACTION = "tool.call"
 logger = logging.getLogger("countersign")
@@ -112,7 +110,7 @@ class Gate:
     fails_on: tuple[type[Exception], ...] = ()
     details: calls.Details = field(default_factory=calls.Details)
 
-    def run(self, call: Call, act: Callable[[JSON], T]) -> T:
+    def run[T](self, call: Call, act: Callable[[JSON], T]) -> T:
         proposal, approved = self.drive(call.clear(self.details, self.timeout))
         try:
             result = _finished(act(approved))
@@ -122,7 +120,7 @@ class Gate:
         self.drive(self._conclude(proposal, None))
         return result
 
-    async def arun(self, call: Call, act: Callable[[JSON], Awaitable[T]]) -> T:
+    async def arun[T](self, call: Call, act: Callable[[JSON], Awaitable[T]]) -> T:
         proposal, approved = await self.adrive(call.clear(self.details, self.timeout))
         try:
             result = _finished(await act(approved))
@@ -133,12 +131,12 @@ class Gate:
         return result
 
     # A connection of its own each time, as a gate outlives threads, forks and event loops.
-    def drive(self, flow: Flow[T]) -> T:
+    def drive[T](self, flow: Flow[T]) -> T:
         settings = self.client.settings if self.client else Settings.read()
         with Client(settings.url, settings.token, patience=settings.patience) as client:
             return client.drive(flow)
 
-    async def adrive(self, flow: Flow[T]) -> T:
+    async def adrive[T](self, flow: Flow[T]) -> T:
         settings = self.client.settings if self.client else Settings.read()
         async with AsyncClient(settings.url, settings.token, patience=settings.patience) as client:
             return await client.drive(flow)

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import wraps
-from typing import Any, Literal, ParamSpec, TypeVar, Unpack, get_args, get_type_hints
+from typing import Any, Literal, Unpack, get_args, get_type_hints
 
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
 from langchain.tools import ToolRuntime
@@ -23,8 +23,6 @@ from countersign.gating import Call, Gate, Options
 from countersign.results import JSON, Proposal
 from countersign.wire import Flow
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Result = ToolMessage | Command[Any]
 
 _KIND = "countersign"

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Awaitable
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from countersign.clients import AsyncClient
 from countersign.errors import CountersignError
@@ -16,7 +16,6 @@ try:
 except ImportError as error:
     raise ImportError("countersign-mcp needs the extra: pip install 'countersign-client[mcp]'") from error
 
-T = TypeVar("T")
 
 Key = Annotated[str, Field(description="Names this request, such as invoice-2027-014. Use it again only to retry.")]
 Sources = Annotated[dict[str, str] | None, Field(description='Where each value came from: {"/payee/iban": "email:7"}')]

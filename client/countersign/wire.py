@@ -6,14 +6,13 @@ import time
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from countersign.errors import Refused, Unreachable
 
 if TYPE_CHECKING:
     import httpx
 
-T = TypeVar("T")
 
 _CONNECT_SECONDS = 5
 _ANSWER_SECONDS = 30
@@ -50,7 +49,7 @@ class Pause:
     seconds: float
 
 
-Flow = Generator[Request | Pause, Any, T]
+type Flow[T] = Generator[Request | Pause, Any, T]
 
 
 def encode(body: Any) -> bytes:
