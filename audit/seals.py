@@ -4,7 +4,7 @@ import hmac
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from django.db import models
 
@@ -12,12 +12,19 @@ from audit import alarms, keys
 
 
 class Sealed(models.Model):
+    """A seal leaves out each field that has its empty value, so a new field that starts empty breaks no stored seal.
+
+    A field has one empty value, and any other is sealed. So no change of value goes unnoticed, not even null to 0.
+    """
+
     seal = models.TextField(editable=False)
 
     class Meta:
         abstract = True
 
     unsealed: ClassVar[tuple[str, ...]] = ()  # fields that decide nothing
+    # Fields that stored seals include even at a default of False, 0 or []. A new field never belongs here.
+    sealed_at_default: ClassVar[tuple[str, ...]] = ()
 
     def save(self, **options: Any) -> None:
         self.reseal()
@@ -46,21 +53,28 @@ class Sealed(models.Model):
 
     def _expected_seal(self) -> str:
         values = self.__dict__
-        # Empty fields are left out, so that adding a field to a model breaks no stored seal.
         sealed = {
             name: value.timestamp() if isinstance(value, datetime) else value
-            for name in _sealed_fields(type(self))
-            if (value := values[name]) is not None and value != ""
+            for name, empty in _sealed_fields(type(self))
+            if (value := values[name]) != empty
         }
         return keys.mac("seal", self._meta.db_table, sealed)
 
 
 @cache
-def _sealed_fields(model: type[Sealed]) -> list[str]:
-    return [field.attname for field in model._meta.concrete_fields if field.attname not in ("seal", *model.unsealed)]
+def _sealed_fields(model: type[Sealed]) -> list[tuple[str, object]]:
+    """The name and the empty value of each."""
+    return [
+        (field.attname, _empty_value(model, field))
+        for field in model._meta.concrete_fields
+        if field.attname not in ("seal", *model.unsealed)
+    ]
 
 
-S = TypeVar("S", bound=Sealed)
+def _empty_value(model: type[Sealed], field: models.Field[Any, Any]) -> object:
+    if field.has_default() and field.attname not in model.sealed_at_default and not (default := field.get_default()):
+        return default
+    return None if field.null else ""
 
 
 def intact[S: Sealed](rows: Iterable[S]) -> list[S]:

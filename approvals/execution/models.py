@@ -8,6 +8,8 @@ from audit.seals import Sealed
 class Dispatch(Sealed):
     """The job of carrying out one proposal. There is never a second, and the first is never deleted."""
 
+    sealed_at_default = ("turn", "attempts", "received")
+
     class Step(models.TextChoices):
         CALLING = "calling"  # a worker has it; once due, that worker is presumed dead
         RETRY = "retry"  # known not to have reached the target; once due, sent again

@@ -121,6 +121,8 @@ class Token(Authoritative):
 class Freeze(Authoritative):
     """While it is not lifted, nothing of its agent's, or of anyone's, is sent or claimed."""
 
+    sealed_at_default = ("after_restore",)
+
     id = id_field(primary_key=True)
     agent = id_field(blank=True)  # empty: everything
     reason = models.TextField()

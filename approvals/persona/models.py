@@ -9,6 +9,8 @@ from audit.seals import Sealed
 class Run(Sealed):
     """Its steps are entries of the log, each of which names the one before."""
 
+    sealed_at_default = ("steps", "cost", "proposals", "profiles")
+
     id = id_field(primary_key=True)
     agent = id_field()
     name = models.TextField()

@@ -27,6 +27,8 @@ def _index(name: str, among: Iterable[Status], *fields: str) -> models.Index:
 class Proposal(Sealed):
     """Where a proposal stands. What it says is in its document, which `fingerprint` names."""
 
+    sealed_at_default = ("barred", "sampled", "self_reported")
+
     id = id_field(primary_key=True)
     proposer = id_field()
     owner = id_field()  # the person who answers for the proposer, and so cannot approve
