@@ -1,4 +1,7 @@
-"""Migration operations that make PostgreSQL itself keep a table's promises."""
+"""Migration operations that make PostgreSQL itself keep a table's promises.
+
+Released migrations call `trigger`, `refuse` and `watch_authority`, so the SQL that they return must never change.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +24,15 @@ def trigger(table: str, name: str, definition: str) -> RunSQL:
 
 def refuse(table: str, operations: str = "UPDATE OR DELETE OR TRUNCATE") -> RunSQL:
     return trigger(table, "refuse", f"BEFORE {operations} ON {{table}} EXECUTE FUNCTION audit_refuse()")
+
+
+def watch_authority(table: str) -> RunSQL:
+    """Makes every write to a table change the version of authority."""
+    return trigger(
+        table,
+        "changes_authority",
+        "BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON {table} EXECUTE FUNCTION identity_change_authority()",
+    )
 
 
 @contextmanager

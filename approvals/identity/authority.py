@@ -9,12 +9,11 @@ access alone can neither alter a row, nor delete a freeze, nor put back a key fr
 """
 
 import secrets
-from functools import lru_cache
+from collections.abc import Callable
 from typing import NewType
 
 from django.apps import apps
 from django.db import transaction
-from django.db.migrations import RunSQL
 
 from approvals.identity.models import Authoritative, AuthorityVersion
 from approvals.together import Together
@@ -50,6 +49,30 @@ def hold(*, exclusive: bool = False) -> Version:
     """The present version. No one else can change it until this transaction ends."""
     [(value, *_)] = sql.rows(_HOLD, exclusive, LONGEST_SILENCE)
     return Version(value)
+
+
+class VersionCache[T]:
+    """Decorates a function that reads authority from the database, and keeps its results for the last two versions.
+
+    A result is kept only if the database still shows that version after it was read. A transaction that has
+    written to authority sees another, so nothing that it may yet roll back is kept under the committed version.
+    """
+
+    def __init__(self, read: Callable[[Version], T]) -> None:
+        self._read = read
+        self._results: dict[Version, T] = {}
+
+    def __call__(self, wanted: Version) -> T:
+        results = self._results  # replaced and never altered, so threads need no lock
+        if wanted in results:
+            return results[wanted]
+        result = self._read(wanted)
+        if version() == wanted:
+            self._results = dict([*self._results.items()][-1:]) | {wanted: result}
+        return result
+
+    def cache_clear(self) -> None:
+        self._results = {}
 
 
 class Amendment(log.Transaction):
@@ -99,7 +122,7 @@ def patrol() -> None:
         intact(model._default_manager.iterator())
 
 
-@lru_cache(maxsize=2)
+@VersionCache
 def is_sealed(version: Version) -> bool:
     row = AuthorityVersion.objects.get()
     if row.seal != _seal(row.generation):
@@ -124,10 +147,4 @@ def _tables() -> list[type[Authoritative]]:
     return [model for model in apps.get_models() if issubclass(model, Authoritative)]
 
 
-def watch(table: str) -> RunSQL:
-    """The migration operation that makes a table part of the version."""
-    return guards.trigger(
-        table,
-        "changes_authority",
-        "BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON {table} EXECUTE FUNCTION identity_change_authority()",
-    )
+watch = guards.watch_authority  # released migrations import it by this name

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
 
 from approvals import refusals
 from approvals.identity import authority
@@ -60,7 +59,7 @@ class Roster:
         return known.name if known else id
 
 
-@lru_cache(maxsize=2)
+@authority.VersionCache
 def at(version: authority.Version) -> Roster:
     people = {person.id: Member(person.id, person.name, person.email) for person in intact(Person.objects.all())}
     for grant in intact(Grant.objects.all()):

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import lru_cache
 from typing import Any
 
 from approvals import text
@@ -42,12 +41,12 @@ def note(agent: str, claimed: Mapping[str, Any], now: datetime) -> str:
     return id
 
 
-@lru_cache(maxsize=2)
+@authority.VersionCache
 def qualified(version: authority.Version) -> dict[str, Qualification]:
     return {row.profile: row for row in intact(Qualification.objects.all())}
 
 
-@lru_cache(maxsize=2)
+@authority.VersionCache
 def register(version: authority.Version) -> dict[str, RegisterEntry]:
     return {row.agent: row for row in intact(RegisterEntry.objects.all())}
 

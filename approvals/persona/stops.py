@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from approvals.identity import authority
 from approvals.persona import costs
@@ -14,7 +14,7 @@ Measure = Stop.Measure
 _REST_SECONDS = 120  # a shorter pause before a new run is work, or a run for each step would take no time
 
 
-@lru_cache(maxsize=2)
+@authority.VersionCache
 def _all(version: authority.Version) -> list[Stop]:
     stops = list(Stop.objects.order_by("measure", "-span"))
     for stop in stops:

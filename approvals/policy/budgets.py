@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
-from functools import lru_cache
 
 from approvals.actions import money
 from approvals.identity import authority, people
@@ -47,7 +46,7 @@ def period_of(budget: Budget, now: datetime) -> totals.Since:
     return totals.Since(totals.funds_of(budget.holder), budget.currency, start)
 
 
-@lru_cache(maxsize=2)
+@authority.VersionCache
 def _all(version: authority.Version) -> list[Budget]:
     budgets = list(Budget.objects.all())
     # An altered budget may be the very one that would have said no.

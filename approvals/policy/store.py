@@ -21,7 +21,7 @@ def adopt(log: Amendment, source: str, *, actor: str) -> str:
     return digest
 
 
-@lru_cache(maxsize=2)
+@authority.VersionCache
 def in_force(version: authority.Version) -> Policy:
     adoption = Adoption.objects.order_by("number").last()
     if not adoption:
