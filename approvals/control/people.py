@@ -9,7 +9,7 @@ from approvals.actions.fields import Name
 from approvals.control.base import ConsoleChange, conflict
 from approvals.identity import invitations, passkeys, people
 from approvals.identity.models import REVIEWER, ROLES, Person
-from approvals.identity.roster import Roster
+from approvals.identity.roster import Member, Roster
 from approvals.policy import payees, schema
 from approvals.proposals.change import Change
 from audit.proof.canonical import JSON
@@ -36,11 +36,20 @@ class AddPerson(ConsoleChange, action="add_person"):
     def summary(self, roster: Roster) -> str:
         return f"Add {self.name} as {self.role}"
 
+    @staticmethod
+    def is_same(person: Person | Member, name: str, email: str) -> bool:
+        same_address = bool(email) and person.email.lower() == email.lower()
+        return same_address or payees.name_key(person.name) == payees.name_key(name)
+
+    @staticmethod
+    def already_here(name: str) -> str:
+        """Erasure finds the name in old refusals by this sentence, so it must not change."""
+        return f"{name} has that name or address. One person must not be here twice."
+
     def check(self, change: Change) -> None:
-        key = payees.name_key(self.name)
         for person in Person.objects.all():
-            if payees.name_key(person.name) == key or (self.email and person.email.lower() == self.email.lower()):
-                raise conflict(f"{person.name} has that name or address. One person must not be here twice.")
+            if self.is_same(person, self.name, self.email):
+                raise conflict(self.already_here(person.name))
 
     def apply(self, change: Change, *, actor: str) -> None:
         people.add(change, actor=actor, name=self.name, email=self.email, roles=[self.role])

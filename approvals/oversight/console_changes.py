@@ -2,13 +2,14 @@
 
 from typing import Annotated, Literal
 
+from django.template.defaultfilters import pluralize
 from pydantic import AfterValidator, Field
 
 from approvals.actions.fields import Name
 from approvals.control.base import ConsoleChange, conflict
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE
 from approvals.identity.roster import Roster
-from approvals.oversight import erasure, forgetting, holds, readers, retention, shredder
+from approvals.oversight import erasure, forgetting, holds, mentions, readers, retention, shredder
 from approvals.oversight.models import Reader
 from approvals.proposals import access
 from approvals.proposals.change import Change
@@ -16,42 +17,79 @@ from audit.proof import canonical
 from audit.proof.canonical import JSON
 
 Reason = Annotated[str, Field(min_length=1, max_length=500)]
-# People paste the address of a proposal as readily as its id.
-IdOrLink = Annotated[str, AfterValidator(lambda given: given.rpartition("/proposals/")[2].partition("/")[0])]
+
+
+def id_in(given: str) -> str:
+    """People paste the address of a proposal as readily as its id."""
+    return given.strip().rpartition("/proposals/")[2].partition("/")[0]
+
+
+IdOrLink = Annotated[str, AfterValidator(id_in)]
 
 
 class _OfRecords(ConsoleChange):
     roles = (COMPLIANCE, ADMINISTRATOR)
 
 
-class EraseProposal(_OfRecords, action="erase_proposal"):
+class _Erasure(_OfRecords):
+    reason: Reason
+    texts: list[str] = []  # the keys of the mentions that were chosen to go too
+
+    def _mentions(self, change: Change) -> list[mentions.Mention]:
+        raise NotImplementedError
+
+    def _erase(self, shred: shredder.Shredder) -> None:
+        raise NotImplementedError
+
+    def _chosen(self, change: Change) -> list[mentions.Mention]:
+        return mentions.chosen(self._mentions(change), self.texts) if self.texts else []
+
+    def _and_texts(self) -> str:
+        count = len(set(self.texts))
+        return f", and {count} chosen text{pluralize(count)}" if count else ""
+
+    def apply(self, change: Change, *, actor: str) -> None:
+        shred = shredder.Shredder(change)
+        mentions.erase(shred, self._chosen(change))
+        self._erase(shred)
+        shred.finish(actor=actor, ground=shredder.ORDER)
+
+
+class EraseProposal(_Erasure, action="erase_proposal"):
     proposal: IdOrLink
-    reason: Reason
 
     def summary(self, roster: Roster) -> str:
-        return f"Erase the content of proposal {self.proposal}"
+        return f"Erase the content of proposal {self.proposal}{self._and_texts()}"
 
     def check(self, change: Change) -> None:
-        erasure.check(change, self.proposal)
+        erasure.check(change.contents, self.proposal)
+        self._chosen(change)
 
-    def apply(self, change: Change, *, actor: str) -> None:
-        erasure.erase(change, [self.proposal], actor=actor, ground=shredder.ORDER, until=change.now)
+    def _mentions(self, change: Change) -> list[mentions.Mention]:
+        return mentions.of_proposal(change.contents, self.proposal)
+
+    def _erase(self, shred: shredder.Shredder) -> None:
+        erasure.erase(shred, [self.proposal], until=shred.change.now)
 
 
-class ErasePerson(_OfRecords, action="erase_person"):
+class ErasePerson(_Erasure, action="erase_person"):
     person: str
-    reason: Reason
 
     def summary(self, roster: Roster) -> str:
-        return f"Erase the name, address and comments of {self.person}"
+        return f"Erase the name, address and comments of {self.person}{self._and_texts()}"
 
     def check(self, change: Change) -> None:
-        if forgetting.name_pattern(change, self.person).search(self.reason):
+        person = change.roster.person(self.person)
+        if forgetting.name_pattern(person).search(self.reason):
             raise conflict("The reason stays on the record, so leave this person's name and address out of it.")
-        forgetting.check(change, self.person)
+        forgetting.check(change.contents, person)
+        self._chosen(change)
 
-    def apply(self, change: Change, *, actor: str) -> None:
-        forgetting.erase(change, self.person, actor=actor)
+    def _mentions(self, change: Change) -> list[mentions.Mention]:
+        return mentions.of_person(change.contents, change.roster.person(self.person))
+
+    def _erase(self, shred: shredder.Shredder) -> None:
+        forgetting.erase(shred, shred.change.roster.person(self.person))
 
 
 class SetRetention(_OfRecords, action="set_retention"):

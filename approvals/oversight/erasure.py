@@ -6,6 +6,7 @@ from datetime import datetime
 import orjson
 from django.db.models import Min
 
+from approvals.actions import iban
 from approvals.actions.transfer import Transfer
 from approvals.control.base import conflict
 from approvals.control.settling import Settle
@@ -14,11 +15,12 @@ from approvals.intake.models import Revision
 from approvals.oversight import enclosures, holds, shredder, terms
 from approvals.oversight.shredder import Shredder
 from approvals.persona.forgetting import orphans
+from approvals.policy import payees
 from approvals.proposals import access, totals
 from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal, Total
 from audit import content, sql
-from audit.content import ERASED
+from audit.content import ERASED, Contents
 from audit.models import Entry
 from audit.proof import formats, kinds, pieces, record
 from audit.proof.canonical import JSON
@@ -27,30 +29,29 @@ from audit.seals import intact
 # A body is kept only if it has no other keys than these, so that of a new kind of entry is erased.
 _HARMLESS = {"fingerprint", "assessment", "claims", "executor", "endpoint", "attempt", "not_after"}
 _HARMLESS |= {"hold", "file", "outcome", "decision", "by"}
-_SHORTEST_QUOTE = 6
 HELD = "A legal hold covers this. It has to be lifted first."
 
 
-def check(change: Change, id: str) -> None:
+def check(contents: Contents, id: str) -> None:
     proposal = access.read(id)
     if not proposal.is_final:
         raise conflict("This proposal has not ended. Only what has ended can be erased.")
     if content.erasures([proposal.fingerprint]):
         raise conflict("This proposal is erased already.")
-    settlements = _settlements(change, [id])
+    settlements = _settlements(contents, [id])
     if holds.held([id, *(each.id for each in settlements), *_drills([id])]):
         raise conflict(HELD)
     if not all(each.is_final for each in settlements):
         raise conflict("A proposal to settle this one is still open. Reject it first.")
 
 
-def _settlements(change: Change, ids: Collection[str]) -> list[Proposal]:
+def _settlements(contents: Contents, ids: Collection[str]) -> list[Proposal]:
     """They quote what they settle, and so go with it. Only what was sent can have been settled."""
     since = Proposal.objects.filter(id__in=ids).aggregate(first=Min("sent_at"))["first"]
     found = Proposal.objects.filter(action=Settle.action, submitted_at__gte=since) if since else Proposal.objects.none()
-    change.contents.fetch(each.fingerprint for each in found)
-    readable = [each for each in found if each.fingerprint in change.contents.found]
-    return [p for p in readable if change.contents.json(p.fingerprint, of=p.id)["parameters"]["proposal"] in ids]
+    contents.fetch(each.fingerprint for each in found)
+    readable = [each for each in found if each.fingerprint in contents.found]
+    return [p for p in readable if contents.json(p.fingerprint, of=p.id)["parameters"]["proposal"] in ids]
 
 
 def _drills(ids: Collection[str]) -> set[str]:
@@ -58,23 +59,41 @@ def _drills(ids: Collection[str]) -> set[str]:
     return {id for _, found in content.finding_drills.send(Shredder, proposals=ids) for id in found or ()}
 
 
-def erase(change: Change, ids: Collection[str], *, actor: str, ground: str, until: datetime) -> None:
-    """Refusals and exports up to `until` that quote these proposals lose their details too."""
-    shred, settlements = Shredder(change), [each.id for each in _settlements(change, ids) if each.is_final]
-    drills = _drills(ids)
-    held = holds.held([*settlements, *drills])
+def dependents(contents: Contents, ids: Collection[str]) -> set[str]:
+    """The proposals that go with these."""
+    return {each.id for each in _settlements(contents, ids) if each.is_final} | _drills(ids)
+
+
+def quotes(contents: Contents, id: str) -> set[str]:
+    """The words of a proposal that someone may have typed elsewhere."""
+    found = set()
+    for revision in Revision.objects.filter(proposal=id):
+        document = contents.json(revision.fingerprint, of=id)
+        found |= {revision.summary, *(file["name"] for file in document["attachments"])}
+        if document["action"] == Transfer.name and document["parameters"]:
+            gist = Transfer().gist(document["parameters"])
+            found |= {gist.party, gist.iban, iban.grouped(gist.iban), gist.reference}
+    return found
+
+
+def erase(shred: Shredder, ids: Collection[str], *, until: datetime) -> None:
+    """Exports up to `until` that were filtered by an account lose their filters with the last proposal to it."""
+    change, drills = shred.change, _drills(ids)
+    linked = dependents(change.contents, ids)
+    held = holds.held(linked)
     for drill in change.lock(drills - held).values():
         if not drill.is_final:
             change.move(drill, kinds.WITHDRAWN, actor=kinds.DRILL)
     change.flush()
-    quotes = shred_proposals(shred, {*ids, *settlements, *drills} - held)
-    quoting = [kinds.EXPORTED.name, *(name for name in kinds.KINDS if name.startswith("refusal."))]
-    shred.doom_mentions(shredder.mentioning({q for q in quotes if len(q) >= _SHORTEST_QUOTE}), quoting, until)
-    shred.finish(actor=actor, ground=ground)
+    accounts = shred_proposals(shred, {*ids, *linked} - held)
+    for entry, body in shredder.bodies([kinds.EXPORTED.name], until):
+        named = accounts & {"".join(value.split()).upper() for value in terms.strings(body["filters"])}
+        if any(not Proposal.objects.filter(iban=account).exists() for account in named):
+            shred.doom(entry["body"], formats.BODY, about=entry["subject"])
 
 
 def shred_proposals(shred: Shredder, ids: Collection[str]) -> set[str]:
-    """Returns what other entries may have quoted of them."""
+    """Returns the accounts of their payees."""
     shred.proposals.update(ids)
     contents = shred.change.contents
     entries = [orjson.loads(raw) for raw in Entry.objects.filter(subject__in=ids).values_list("raw", flat=True)]
@@ -99,16 +118,14 @@ def shred_proposals(shred: Shredder, ids: Collection[str]) -> set[str]:
         step = orjson.loads(raw)
         shred.doom(step["body"], formats.BODY, about=step["subject"])
 
-    quotes = set(Revision.objects.filter(proposal__in=ids).values_list("summary", flat=True))
-    ibans = set()
-    for document in (document for revisions in documents.values() for document in revisions):
-        quotes.update(file["name"] for file in document["attachments"])
-        if document["action"] == Transfer.name and document["parameters"]:
-            gist = Transfer().gist(document["parameters"])
-            quotes |= {gist.party, gist.iban, gist.reference}
-            ibans.add(gist.iban)
+    ibans = {
+        Transfer().gist(document["parameters"]).iban
+        for revisions in documents.values()
+        for document in revisions
+        if document["action"] == Transfer.name and document["parameters"]
+    }
     _copies(shred.change, ids, ibans)
-    return quotes
+    return ibans
 
 
 def _comment(shred: Shredder, statement: JSON, *, about: str) -> None:
@@ -120,13 +137,14 @@ def _comment(shred: Shredder, statement: JSON, *, about: str) -> None:
 
 
 def _copies(change: Change, ids: Collection[str], ibans: Collection[str]) -> None:
-    """The amount stays, or erasing would give a budget back."""
+    """The amount and keyed digests stay, or erasing would reset a budget, a total or the check for duplicates."""
     for proposal in change.lock(ids).values():
-        change.edit(proposal, summary=ERASED, iban="", twin_key="", cause="", reference="")
+        account = payees.erased_account(proposal.iban) if proposal.iban in ibans else proposal.iban
+        change.edit(proposal, summary=ERASED, iban=account, cause="", reference="")
     change.flush()
     change.totals.save()
     change.totals = totals.Totals()
-    Total.objects.filter(key__in=[totals.to_payee(iban) for iban in ibans], amount=0).delete()
+    Total.objects.filter(key__in=[totals.to_payee(each) for each in ibans], amount=0).delete()
     Revision.objects.filter(proposal__in=ids).update(summary=ERASED)
     BankLine.objects.filter(about__in=ids).update(detail="", why="")
     for dispatch in intact(Dispatch.objects.filter(proposal__in=ids).exclude(news="")):

@@ -103,7 +103,7 @@ def _rows(batch: list[Proposal], roster: Roster) -> list[JSON]:
                 "amount": proposal.amount and money.decimal_text(proposal.amount, proposal.currency),
                 "currency": proposal.currency or None,
                 "payee": transfer.get("payee", {}).get("name"),
-                "iban": proposal.iban or None,
+                "iban": transfer.get("payee", {}).get("iban"),
                 "reference": transfer.get("reference"),
                 "proposer": roster.name_of(proposal.proposer),
                 "model": profile.get("model") if isinstance(profile, dict) else None,

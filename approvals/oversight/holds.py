@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from django.db.models import Exists, OuterRef, Q
+
 from approvals.identity import people
 from approvals.identity.authority import Amendment
 from approvals.oversight.models import Hold
@@ -35,18 +37,16 @@ def in_force() -> list[Hold]:
 
 
 def held(subjects: Iterable[str]) -> set[str]:
-    """Those that a hold protects. One on a person or an agent reaches their proposals, and the other way round."""
+    """Those that a hold protects: the proposals that it reaches, and all who proposed, owned or signed one of them."""
     wanted, covered = set(subjects), {hold.covers for hold in in_force()}
     if EVERYTHING in covered or not covered:
         return wanted if covered else set()
-    found = wanted & covered
-    ids = wanted | covered
-    parties = [*Decision.objects.filter(proposal__in=ids).values_list("proposal", "person")]
-    for id, proposer, owner in Proposal.objects.filter(id__in=ids).values_list("id", "proposer", "owner"):
-        parties += [(id, proposer), (id, owner)]
-    for proposal, party in parties:
-        if party in covered:
-            found.add(proposal)
-        if proposal in covered:
-            found.add(party)
-    return found & wanted
+    signed = Exists(Decision.objects.filter(proposal=OuterRef("id"), person__in=covered))
+    cases = Proposal.objects.filter(Q(id__in=covered) | Q(proposer__in=covered) | Q(owner__in=covered) | signed)
+    found = (wanted & covered).union(cases.filter(id__in=wanted).values_list("id", flat=True))
+    if parties := wanted.difference(found, Proposal.objects.filter(id__in=wanted).values_list("id", flat=True)):
+        signers = Decision.objects.filter(person__in=parties, proposal__in=cases)
+        found.update(signers.values_list("person", flat=True).distinct())
+        for column in ("proposer", "owner"):
+            found.update(cases.filter(**{f"{column}__in": parties}).values_list(column, flat=True).distinct())
+    return found

@@ -54,7 +54,9 @@ def sweep() -> None:
                 if not authority.is_sound(change.version) or days() != kept_for:
                     return
                 free = ids - holds.held(ids)
-                erasure.erase(change, free, actor=kinds.WORKER, ground=shredder.RETENTION, until=cutoff)
+                shred = shredder.Shredder(change)
+                erasure.erase(shred, free, until=cutoff)
+                shred.finish(actor=kinds.WORKER, ground=shredder.RETENTION)
         last = batch[-1]
         onward = due.filter(changed_at__gte=last.changed_at).exclude(changed_at=last.changed_at, id__lte=last.id)
         batch = list(onward[:_AT_ONCE])

@@ -8,32 +8,23 @@ from itertools import islice
 
 import orjson
 
-from approvals.oversight import holds, indexing
+from approvals.oversight import indexing
 from approvals.proposals.change import Change
 from audit import content, sql
 from audit.content import Contents
 from audit.models import Entry, Erasure
-from audit.proof import canonical, formats, kinds
+from audit.proof import canonical, kinds
 from audit.proof.canonical import JSON
 
 ORDER, RETENTION = "order", "retention"  # the grounds
 
 _AT_ONCE = 1000
-# These keys of a body hold the console's own words, which quote no one.
-_STOCK = {"format", "salt", "request", "code", "what", "scope", "media_type"}
+REFUSALS = [name for name in kinds.KINDS if name.startswith("refusal.")]
 
 
 def mentioning(phrases: Collection[str]) -> re.Pattern[str]:
     """Finds any of them as whole words, whatever the case."""
     return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, phrases)) or '(?!)'})(?!\w)", re.IGNORECASE)
-
-
-def mentions(value: object, pattern: re.Pattern[str]) -> bool:
-    if isinstance(value, dict):
-        return any(mentions(member, pattern) for member in value.values())
-    if isinstance(value, list):
-        return any(mentions(member, pattern) for member in value)
-    return isinstance(value, str) and bool(pattern.search(value))
 
 
 class Shredder:
@@ -54,15 +45,6 @@ class Shredder:
     def doom(self, digest: str, format: str, *, about: str) -> None:
         self._doomed.setdefault(digest, (format, about))
 
-    def doom_mentions(self, pattern: re.Pattern[str], named: Collection[str], until: datetime) -> set[str]:
-        """The bodies of these kinds of entry that quote something. Returns their subjects."""
-        quoting = list(_quoting(pattern, named, until))
-        held = holds.held(entry["subject"] for entry in quoting)
-        for entry in quoting:
-            if entry["subject"] not in held:
-                self.doom(entry["body"], formats.BODY, about=entry["subject"])
-        return {entry["subject"] for entry in quoting} - held
-
     def finish(self, *, actor: str, ground: str) -> None:
         keys = [canonical.digest_bytes(digest) for digest in self._doomed]
         stored = sql.rows("SELECT digest FROM audit_content WHERE digest = ANY(%b)", keys)
@@ -81,12 +63,12 @@ class Shredder:
         content.erasing.send(Shredder, proposals=self.proposals, people=self.people, digests=digests)
 
 
-def _quoting(pattern: re.Pattern[str], named: Collection[str], until: datetime) -> Iterator[JSON]:
+def bodies(named: Collection[str], until: datetime) -> Iterator[tuple[JSON, JSON]]:
+    """The entries of these kinds whose bodies are not erased, each with its body."""
     raws = Entry.objects.filter(kind__in=named, time__lte=until).values_list("raw", flat=True).iterator(_AT_ONCE)
     while entries := [orjson.loads(raw) for raw in islice(raws, _AT_ONCE)]:
         contents = Contents()
         contents.fetch(entry["body"] for entry in entries)
         for entry in entries:
-            body = orjson.loads(contents.found.get(entry["body"], b"{}"))
-            if mentions([value for key, value in body.items() if key not in _STOCK], pattern):
-                yield entry
+            if entry["body"] in contents.found:
+                yield entry, orjson.loads(contents.found[entry["body"]])

@@ -37,7 +37,7 @@ def of_revision(document: JSON, claims: JSON, summary: str) -> set[str]:
     parameters, profile = document["parameters"], claims.get("profile")
     said = [claims.get(key) for key in ("text", "rationale", "run")]
     names = [file["name"] for file in document["attachments"]]
-    found = of_text(WORD, " ".join(_strings([summary, names, parameters, said])))
+    found = of_text(WORD, " ".join(strings([summary, names, parameters, said])))
     found.add(ACTION + (document["action"] or ""))
     if isinstance(profile, dict):
         found |= of_text(MODEL, profile.get("model") or "")
@@ -47,9 +47,9 @@ def of_revision(document: JSON, claims: JSON, summary: str) -> set[str]:
     return found
 
 
-def _strings(value: Any) -> Iterator[str]:
+def strings(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for member in value.values() if isinstance(value, dict) else value:
-            yield from _strings(member)
+            yield from strings(member)
     elif value is not None:
         yield str(value)

@@ -102,7 +102,10 @@ class Facts:
         """The running totals that are still to be read for a case, by the fact that they add up to."""
         keys = {}
         if case.gist.amount:
-            keys["payee.total_24h"] = [totals.to_payee(iban) for iban in self._register.accounts(case.gist.iban)]
+            accounts = self._register.accounts(case.gist.iban)
+            keys["payee.total_24h"] = [
+                totals.to_payee(each) for each in (*accounts, *map(payees.erased_account, accounts))
+            ]
             keys["agent.total_24h"] = [totals.by_agent(case.proposer)]
         for allowance in self._policy.allowances[case.action]:
             keys[allowances.USED + allowance.spec.name] = [totals.allowed_to(case.proposer, allowance.spec.name)]

@@ -7,7 +7,7 @@ from approvals.actions import Gist
 from approvals.identity.authority import Amendment
 from approvals.policy import verdicts
 from approvals.policy.models import Payee
-from audit import sql
+from audit import keys, sql
 from audit.proof import kinds
 from audit.proof.canonical import JSON
 
@@ -21,6 +21,11 @@ OTHER_NAME = "other_name"  # a registered account, under a name that is not its 
 def name_key(name: str) -> str:
     """The same for names that differ by case, accents, spacing or punctuation alone."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+
+
+def erased_account(iban: str) -> str:
+    """What an erased transfer has in place of its IBAN, so that it still counts towards its payee's total."""
+    return f"erased:{keys.name('account', iban)[:32]}"
 
 
 def register(log: Amendment, *, actor: str, name: str, iban: str, standing: str) -> None:

@@ -47,7 +47,7 @@ class Proposal(Sealed):
     summary = models.TextField()
     amount = models.BigIntegerField(null=True)
     currency = id_field(blank=True)
-    iban = id_field(blank=True)
+    iban = id_field(blank=True)  # once erased, a keyed digest of it
     twin_key = id_field(blank=True)  # the same for transfers that may be one payment
     compensates = id_field(blank=True)
     due_at = models.DateTimeField()  # it is not sent before

@@ -33,6 +33,16 @@ def tables_with(*strings):
     return holding
 
 
+def listed(console, **what):
+    """The texts that an erasure offers to choose from, each with its key."""
+    response = console.compliance.get(f"/timeline/records/{next(iter(what))}", params=what)
+    assert response.status_code == 200, words(response.text)
+    return {
+        words(text): key
+        for key, text in re.findall(r'name="texts" value="(\w+)">(.*?)<span class="quiet', response.text, re.S)
+    }
+
+
 def reader_token(console, scope, name="A reader"):
     response = console.compliance.submit("/timeline/readers", name=name, scope=scope)
     console.countersign(response)

@@ -10,7 +10,7 @@ from audit.models import Alarm
 from audit.proof import canonical, exports, kinds
 from tests.audit.evidence import agents_copy, findings, key, proven
 from tests.execution import test_sepa as sepa
-from tests.oversight.support import found, tables_with, words
+from tests.oversight.support import found, listed, tables_with, words
 from tests.support.clients import ok, refused, transfer
 from tests.support.console import intruder, proposed, work
 from tests.support.target import DROP
@@ -18,14 +18,17 @@ from tests.support.target import DROP
 PAYEE = {"name": "Zebulon Quixote", "iban": "GB82WEST12345698765432"}
 
 
-def erase(console, proposal):
-    response = console.compliance.ask("erase_proposal", proposal=proposal["review_url"], reason="Request 12")
+def erase(console, proposal, texts=()):
+    response = console.compliance.ask(
+        "erase_proposal", proposal=proposal["review_url"], reason="Request 12", texts=texts
+    )
     assert console.countersign(response).status == "succeeded"
 
 
 def erase_person(console, id):
     assert console.admin.ask("remove_person", person=id).status_code == 200
-    response = console.compliance.ask("erase_person", person=id, reason="Request 13")
+    texts = [*listed(console, person=id).values()]
+    response = console.compliance.ask("erase_person", person=id, reason="Request 13", texts=texts)
     assert console.countersign(response).status == "succeeded"
 
 
@@ -57,7 +60,7 @@ def test_a_proposal_is_erased_from_every_table_and_its_proofs_hold(console, agen
     assert {string for _, string in tables_with(*secrets)} == set(secrets)
     spent = list(Total.objects.filter(key__startswith="funds").order_by("key").values())
 
-    erase(console, proposal)
+    erase(console, proposal, texts=[*listed(console, proposal=proposal["id"]).values()])
     indexing.complete()
 
     assert tables_with(*secrets) == set()
@@ -274,4 +277,4 @@ def test_the_pages_of_an_erased_proposal_say_so_and_show_what_was_kept(console, 
 
 def test_a_person_who_was_erased_is_not_offered_for_erasure(console):
     erase_person(console, console.third.id)
-    assert "Propose erasing this person" not in console.compliance.page("/timeline/records")
+    assert "there is no one to erase" in console.compliance.page("/timeline/records")

@@ -9,6 +9,8 @@ urlpatterns = [
     path("timeline/authority", search.authority),
     path("timeline/oversight", figures.show),
     path("timeline/records", records.show),
+    path("timeline/records/proposal", records.preview_proposal_erasure),
+    path("timeline/records/person", records.preview_person_erasure),
     path("timeline/health", records.log_health),
     path("timeline/readers", records.add_reader),
     path("timeline/export/entries.<str:format>", downloads.entries),
