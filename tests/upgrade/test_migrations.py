@@ -104,7 +104,8 @@ def test_the_trigger_follows_the_status_table(unfounded):
         cursor.execute("CREATE TEMPORARY TABLE t (id text, status text, fingerprint text, assessment text)")
         cursor.executemany("INSERT INTO t VALUES (%s, %s, '', '')", [(f"{old} {new}", str(old)) for old, new in steps])
         cursor.execute(
-            "CREATE TRIGGER t BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION proposals_follow_status_table()"
+            "CREATE TRIGGER t BEFORE INSERT OR UPDATE ON t"
+            " FOR EACH ROW EXECUTE FUNCTION proposals_follow_status_table()"
         )
         first = {status for status in Status if is_allowed("INSERT INTO t (status) VALUES (%s)", status)}
         # A step from a status to itself is a revision, and so has another fingerprint.
