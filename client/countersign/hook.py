@@ -10,19 +10,26 @@ import queue
 import signal
 import sys
 import threading
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from countersign import arguments, calls
+from countersign import arguments, calls, harnesses
 from countersign.clients import Client
 from countersign.errors import Mismatch, NotRun, Pending, Refused
 from countersign.gating import ACTION, Call
 from countersign.results import JSON, Proposal, Status
 from countersign.wire import Deadline, Flow
 
-_BEFORE, _AFTER, _AFTER_ERROR = "PreToolUse", "PostToolUse", "PostToolUseFailure"
+_BLOCK = 2  # the exit status that every harness obeys, given a reason on standard error
 _SECONDS = "50"  # harnesses have waited as little as 60
-_USAGE = """Reads a PreToolUse, PostToolUse or PostToolUseFailure event from standard input. It takes no arguments.
+_USAGE = """Reads a tool event of Claude Code, Codex, Gemini CLI or Cursor from standard input. It takes no arguments.
 Set COUNTERSIGN_URL and COUNTERSIGN_TOKEN, and COUNTERSIGN_HOOK_TIMEOUT to fewer seconds than the harness waits."""
+
+
+@dataclass(frozen=True)
+class _Answer:
+    output: JSON | None = None
+    blocks_because: str = ""
 
 
 class _Exact(Call):
@@ -31,23 +38,77 @@ class _Exact(Call):
     takes_twin = False
 
 
+class _Hook:
+    """The handling of one event. It can be asked for a refusal at any moment, even before the event is read."""
+
+    def __init__(self) -> None:
+        self._harness: harnesses.Harness | None = None
+        self._has_run = False
+
+    def answer(self, seconds: float) -> _Answer:
+        deadline = Deadline(seconds - min(3, seconds / 4))  # leaves time to claim
+        try:
+            return self._handle(deadline)
+        except Pending as pending:
+            return self._block(f"{pending} Make exactly the same call again to go on waiting.")
+        except NotRun as why:
+            return self._block(str(why))
+        except BaseException as error:
+            if isinstance(error, Refused) and error.code == "stopped" and not self._has_run:
+                return self._block(f"Not run. {error}")
+            return self.give_up(str(error))
+
+    def give_up(self, cause: str) -> _Answer:
+        if self._has_run:  # a block would now only hide the tool's result from the model
+            return _Answer({"systemMessage": f"The outcome was not reported to the approval console: {cause}"})
+        return self._block(f"Not run, as approval could not be checked. {cause}")
+
+    def _block(self, reason: str) -> _Answer:
+        """An unknown harness gets no JSON: some read any object as the answer, whatever the exit status."""
+        return _Answer(self._harness.deny(reason) if self._harness else None, reason)
+
+    def _handle(self, deadline: Deadline) -> _Answer:
+        event = json.loads(sys.stdin.buffer.read())
+        if not isinstance(event, dict):
+            raise ValueError("The event is not a JSON object.")
+        name = event.setdefault("hook_event_name", harnesses.CLAUDE_CODE.before)
+        self._harness = harness = harnesses.sender_of(event)
+        self._has_run = name in harness.after
+        if not isinstance(event.get("tool_name"), str) or not isinstance(event.get("tool_input"), dict):
+            raise ValueError("The event has no tool_name and tool_input.")
+        event["session_id"] = event.get(harness.session_field) or event.get("session_id")
+        with Client(patience=min(5, deadline.left)) as client:
+            if not self._has_run:
+                return _Answer(harness.allow(f"Approved: {client.drive(_clear(event, deadline)).review_url}"))
+            client.drive(_report(event, harness.after[name](event)))
+            return _Answer({})
+
+
 def main() -> NoReturn:
-    if sys.argv[1:]:
-        print(_USAGE, file=sys.stderr)
-        sys.exit(2)  # which a harness takes as a denial
-    answers: queue.SimpleQueue[JSON] = queue.SimpleQueue()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: answers.put(_decision("deny", "The approval hook was interrupted.")))
+    status = _BLOCK
     try:
-        seconds = _seconds()
-        threading.Thread(target=lambda: answers.put(_answer(seconds)), daemon=True).start()
-        answer = answers.get(timeout=seconds)
+        answer = _Answer(blocks_because=_USAGE) if sys.argv[1:] else _answer_in_time()
+        if answer.blocks_because:
+            print(answer.blocks_because, file=sys.stderr, flush=True)
+        if answer.output is not None:
+            print(json.dumps(answer.output), flush=True)
+        status = _BLOCK if answer.blocks_because else 0
+    except BaseException as error:
+        print(f"Not run, as the approval hook failed. {error}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(status)  # the other thread may be stuck in a read
+
+
+def _answer_in_time() -> _Answer:
+    hook, seconds = _Hook(), _seconds()
+    answers: queue.SimpleQueue[_Answer] = queue.SimpleQueue()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: answers.put(hook.give_up("The approval hook was interrupted.")))
+    threading.Thread(target=lambda: answers.put(hook.answer(seconds)), daemon=True).start()
+    try:
+        return answers.get(timeout=seconds)
     except queue.Empty:
-        answer = _decision("deny", "The approval console did not answer in time. Try again later.")
-    except Exception as error:
-        answer = _decision("deny", str(error))
-    print(json.dumps(answer), flush=True)
-    os._exit(0)  # the other thread may be stuck in a read
+        return hook.give_up("The approval console did not answer in time. Try again later.")
 
 
 def _seconds() -> float:
@@ -57,29 +118,7 @@ def _seconds() -> float:
     return float(given)
 
 
-def _answer(seconds: float) -> JSON:
-    deadline = Deadline(seconds - min(3, seconds / 4))  # leaves time to claim
-    name = _BEFORE
-    try:
-        event = json.loads(sys.stdin.buffer.read())
-        name = event.get("hook_event_name", _BEFORE)
-        if not isinstance(event.get("tool_name"), str) or not isinstance(event.get("tool_input"), dict):
-            raise ValueError("The event has no tool_name and tool_input.")
-        with Client(patience=min(5, deadline.left)) as client:
-            return client.drive(_report(event) if name in (_AFTER, _AFTER_ERROR) else _clear(event, deadline))
-    except Pending as pending:
-        return _decision("deny", f"{pending} Make exactly the same call again to go on waiting.")
-    except NotRun as why:
-        return _decision("deny", str(why))
-    except BaseException as error:
-        if name in (_AFTER, _AFTER_ERROR):
-            return {"systemMessage": f"The outcome was not reported to the approval console: {error}"}
-        if isinstance(error, Refused) and error.code == "stopped":
-            return _decision("deny", f"Not run. {error}")
-        return _decision("deny", f"Not run, as approval could not be checked. {error}")
-
-
-def _clear(event: JSON, deadline: Deadline) -> Flow[JSON]:
+def _clear(event: JSON, deadline: Deadline) -> Flow[Proposal]:
     key, _ = yield from _history(event)
     details = calls.Details(rationale=event.get("cwd") and f"Working directory: {event['cwd']}")
     call = _Exact(event["tool_name"], event["tool_input"], key, run=event.get("session_id"))
@@ -87,17 +126,17 @@ def _clear(event: JSON, deadline: Deadline) -> Flow[JSON]:
     if proposal.revision > 1 or not arguments.same(arguments.shown(approved), arguments.shown(event["tool_input"])):
         yield from calls.report(proposal, "failed", detail="Not run: this is not what the harness asked for.")
         raise Mismatch(f"What was approved is a revision, {proposal.summary}, not this call.")
-    return _decision("allow", f"Approved: {proposal.review_url}")
+    return proposal
 
 
-def _report(event: JSON) -> Flow[JSON]:
+def _report(event: JSON, outcome: harnesses.Outcome) -> Flow[None]:
+    if outcome is None:  # the console marks the proposal indeterminate when no report comes
+        return
     _, earlier = yield from _history(event)
     claimed = [each for each in earlier if each.next == "report"] or (yield from _claimed_elsewhere(event))
-    if claimed and event["hook_event_name"] == _AFTER:
-        yield from calls.report(claimed[-1], "succeeded")
-    elif claimed and not event.get("is_interrupt"):
-        yield from calls.report(claimed[-1], "failed", detail="The tool ended in an error. It may have acted in part.")
-    return {}
+    if claimed:
+        detail = "The tool ended in an error. It may have acted in part." if outcome == "failed" else None
+        yield from calls.report(claimed[-1], outcome, detail=detail)
 
 
 def _claimed_elsewhere(event: JSON) -> Flow[list[Proposal]]:
@@ -123,8 +162,3 @@ def _history(event: JSON) -> Flow[tuple[str, list[Proposal]]]:
             break
         spent.append(found)
     return key, spent
-
-
-def _decision(decision: str, reason: str) -> JSON:
-    output = {"hookEventName": _BEFORE, "permissionDecision": decision, "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": output}

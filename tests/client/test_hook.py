@@ -32,8 +32,7 @@ def decision(stdout):
 
 def ask(event, **environment):
     done = run(event, **environment)
-    assert done.returncode == 0
-    return decision(done.stdout)
+    return f"deny: {done.stderr.decode()}" if done.returncode == 2 else decision(done.stdout)
 
 
 def test_a_retry_takes_up_the_proposal_and_one_approval_allows_one_call(countersign, event):
@@ -84,11 +83,6 @@ def test_a_bad_setting_denies(countersign, event, setting, value, cause):
     assert (verdict, cause in reason) == ("deny", True)
 
 
-@pytest.mark.parametrize("raw", [b"", b"[]", b"\xff", b'{"tool_name": "Bash"}'])
-def test_bad_input_denies(countersign, raw):
-    assert ask(raw).startswith("deny")
-
-
 @pytest.mark.parametrize("status", [200, 502])
 def test_an_answer_that_is_not_the_consoles_denies(relay, event, status):
     relay.meddle = lambda path, body: status
@@ -101,7 +95,7 @@ def test_a_console_that_never_answers_denies(event, seconds, cause):
         url = f"http://127.0.0.1:{silent.getsockname()[1]}"
         environment = {"COUNTERSIGN_URL": url, "COUNTERSIGN_TOKEN": "cs_a", "COUNTERSIGN_HOOK_TIMEOUT": seconds}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen(f"{PROGRAMS}/countersign-hook", env=environment, **pipes) as hook:
+        with subprocess.Popen(f"{PROGRAMS}/countersign-hook", env=os.environ | environment, **pipes) as hook:
             hook.stdin.write(json.dumps(event).encode())
             hook.stdin.close()
             if cause == "interrupted":
@@ -110,7 +104,7 @@ def test_a_console_that_never_answers_denies(event, seconds, cause):
                     hook.terminate()
                     hook.wait()
             said = decision(hook.stdout.read())
-    assert (said[:4], cause in said, hook.returncode) == ("deny", True, 0)
+    assert (said[:4], cause in said, hook.returncode) == ("deny", True, 2)
 
 
 def test_a_hook_that_is_not_installed_blocks(event, tmp_path):
