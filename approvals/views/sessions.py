@@ -1,35 +1,71 @@
-"""A session ends when it has been idle too long, and at a fixed time however busy it is."""
+"""A session ends when it has been idle too long, and at a fixed time however busy it is.
 
+The database never sees a cookie. It holds a keyed digest of it, and the session's data encrypted under a key that takes
+both the cookie and the console's secret. So a row can be neither read, nor altered, nor moved to another cookie.
+"""
+
+import base64
 import time
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.contrib.sessions.backends import db
+from django.contrib.sessions.base_session import AbstractBaseSession
 from django.http import HttpRequest
 from django.utils import timezone
 
 from approvals.operations import sso
 from approvals.together import Together
-from audit import sql
+from audit import keys, sql
 
 _NOTED_EVERY_SECONDS = 30  # so that few requests write the session
 
 
 @Together
-def _stored(keys: Sequence[str | None]) -> list[str | None]:
+def _stored(digests: Sequence[str]) -> list[str | None]:
     live = "SELECT session_key, session_data FROM django_session WHERE session_key = ANY(%s) AND expire_date > %s"
-    return [*map(dict(sql.rows(live, [*keys], timezone.now())).get, keys)]
+    return [*map(dict(sql.rows(live, [*digests], timezone.now())).get, digests)]
+
+
+def _digest(session_key: str | None) -> str:
+    return keys.mac("session key", session_key)[:40]  # the width of Django's column
 
 
 class SessionStore(db.SessionStore):
     def load(self) -> dict[str, Any]:
         """Django's own, but prepared and shared: every signature waits for it twice."""
-        if data := _stored(self.session_key):
-            return self.decode(data)
+        if (stored := _stored(_digest(self.session_key))) and (data := self.decode(stored)):
+            return data
         self._session_key = None
         return {}
+
+    def exists(self, session_key: str) -> bool:
+        return super().exists(_digest(session_key))
+
+    def delete(self, session_key: str | None = None) -> None:
+        if key := session_key or self.session_key:
+            super().delete(_digest(key))
+
+    def create_model_instance(self, data: dict[str, Any]) -> AbstractBaseSession:
+        row = super().create_model_instance(data)
+        row.session_key = _digest(row.session_key)
+        return row
+
+    def encode(self, session_dict: dict[str, Any]) -> str:
+        return self._cipher().encrypt(self.serializer().dumps(session_dict)).decode()
+
+    def decode(self, session_data: bytes | str) -> dict[str, Any]:
+        try:
+            data: dict[str, Any] = self.serializer().loads(self._cipher().decrypt(session_data))
+        except InvalidToken, ValueError:
+            return {}
+        return data
+
+    def _cipher(self) -> Fernet:
+        return Fernet(base64.urlsafe_b64encode(bytes.fromhex(keys.mac("session data", self.session_key))))
 
     def _validate_session_key(self, key: str | None) -> bool:
         """Django would pass any cookie on to PostgreSQL, which refuses some."""
