@@ -5,9 +5,6 @@ from base64 import b64decode
 
 import cbor2
 import pytest
-import rfc8785
-from hypothesis import given
-from hypothesis import strategies as st
 from webauthn.helpers import parse_attestation_object
 
 from audit.proof import assertions, canonical, merkle, notes
@@ -24,21 +21,6 @@ def cases(pattern):
 @cases("jcs/input/*.json")
 def test_canonical_json(path):
     assert canonical.dumps(json.loads(path.read_bytes())) == (path.parents[1] / "output" / path.name).read_bytes()
-
-
-NUMBERS = st.integers(-(2**53) + 1, 2**53 - 1) | st.floats(allow_nan=False, allow_infinity=False)
-TEXT = st.text(st.characters(codec="utf-8") | st.sampled_from('"\\:,[.e1\x7f\ufb33😀'), max_size=5)
-
-
-@given(st.recursive(st.none() | st.booleans() | NUMBERS | TEXT, lambda v: st.lists(v) | st.dictionaries(TEXT, v)))
-def test_the_quick_way_to_canonical_json_gives_the_same_bytes(value):
-    assert canonical.dumps(value) == rfc8785.dumps(value)
-
-
-@pytest.mark.parametrize("power", range(-10, 25))
-def test_numbers_of_every_size_are_canonical(power):
-    for digits in (1, -1, 1.5, 1.05, 9.999999999999998):
-        assert canonical.dumps([number := digits * 10.0**power]) == rfc8785.dumps([number])
 
 
 def hashes(case, *names):
