@@ -178,7 +178,9 @@ def test_a_hold_stops_an_erasure_that_is_already_signed_until_two_people_lift_it
     assert console.compliance.ask("place_hold", covers=covers, reason="Case 7").status_code == 200
     applying.apply_authorized()
     assert "legal hold" in Proposal.objects.get(id=order["id"]).cause
-    assert holds.held([console.third.id]) or covers == console.agent_id
+    parties = {proposal["id"], console.third.id, console.agent_id}
+    assert holds.held(parties) == parties
+    assert bool(holds.held([console.second.id])) == (covers == "everything")
 
     lifting = console.compliance.ask("lift_hold", hold=holds.in_force()[0].id, covers=covers)
     assert "Case 7" in console.compliance.page("/timeline/records")
