@@ -35,6 +35,8 @@ _COMPARED = re.compile(r"""(?<![\w.])([\w.]+)\s*(?:[=!]=\s*(["'][^"']*["'])|in\s
 _MONEY = r"(?<![\w.])(?:amount|(?:payee|agent)\.total_24h)\b"
 _BARE_NUMBER = re.compile(rf"{_MONEY}\s*[<>=!]=?\s*[1-9]|(?<![\w.])[1-9][\d.]*\s*[<>=!]=?\s*{_MONEY}")
 _OF_TRANSFERS = {"amount", "currency", LIMIT, "agent.total_24h", "payee.status", "payee.total_24h"}
+_OF_CONTENT = {"amount", "parameters", "payee.status", "payee.total_24h"}
+_TOOL_NAME = re.compile(r"""\bparameters\s*(?:\.\s*tool\b|\[\s*["']tool["']\s*\])""")
 PAYEE_STATUSES = ("known", "new", "blocked", "other_account", "other_name")
 
 
@@ -44,11 +46,17 @@ class Condition:
     facts: frozenset[str]  # that it reads
     reads_limit: bool
     reads_money: bool
+    reads_content: bool  # the amount, the payee, or any parameter but the name of a tool
 
     def holds(self, activation: Any) -> bool | None:
         """None where it is not evaluable. An error's value is its message."""
         value = self.program.eval(activation).value()
         return value if isinstance(value, bool) else None
+
+
+def _reads_content(source: str) -> bool:
+    code = _STRING.sub("", _TOOL_NAME.sub("", source))
+    return any({name, f"{name}.{member}"} & _OF_CONTENT for name, _, member in _NAME.findall(code))
 
 
 class Language:
@@ -82,7 +90,11 @@ class Language:
         if re.search(r"parameters\.amount\s*[<>]|[<>]=?\s*parameters\.amount\b", code) and self._has_transfers:
             raise ValueError("parameters.amount is text. Compare amount with limit.")
         return Condition(
-            program, frozenset(names.intersection(self._facts)), LIMIT in names, bool(names & _OF_TRANSFERS)
+            program,
+            facts=frozenset(names.intersection(self._facts)),
+            reads_limit=LIMIT in names,
+            reads_money=bool(names & _OF_TRANSFERS),
+            reads_content=_reads_content(source),
         )
 
     def check_value(self, name: str, value: object) -> None:

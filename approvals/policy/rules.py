@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from approvals import actions, refusals
-from approvals.actions import custom, sepa
+from approvals.actions import custom, sepa, templated
 from approvals.actions.transfer import Transfer
 from approvals.policy import allowances, conditions, drift, duplicates, origins, payees, schema, verdicts
 from approvals.policy.conditions import Condition
@@ -84,6 +84,17 @@ class Policy:
 
     def facts_by_rule(self, action: str) -> dict[str, frozenset[str]]:
         return {rule.spec.name: rule.facts for rule in self._rules.get(action, [])}
+
+    def content_checks(self, action: str) -> set[str]:
+        """The rules and allowances that judge what is proposed, directly or through a source that is told of it."""
+        informed = {
+            conditions.SOURCE + name
+            for name, source in self.sources_for(action).items()
+            if set(templated.places(source.url)) - {"tool"}
+        }
+        tests = {rule.spec.name: rule.check for rule in self._rules.get(action, [])}
+        tests |= {allowance.spec.name: allowance.when for allowance in self.allowances.get(action, [])}
+        return {name for name, test in tests.items() if test and (test.reads_content or test.facts & informed)}
 
     def origins_for(self, action: str) -> list[str]:
         """The parameters whose sources its rules ask about."""

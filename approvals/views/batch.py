@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from approvals import refusals
 from approvals.drills import disguise
+from approvals.policy import coverage
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
 from approvals.review import signing, standing
@@ -55,14 +56,16 @@ def show(request: Request) -> HttpResponse:
         item["concerns"] = [check for check in item["assessment"]["checks"] if check["effect"]]
         item["is_odd"] = display.is_odd(item["document"]["parameters"])
         item["warns"] = item["is_odd"] or any(labels.grade(check) == "warn" for check in item["concerns"])
+        item["is_checked"] = coverage.is_checked(item["assessment"], each.proposal.action)
         item["proposer"] = request.roster.name_of(proposers[id])
         item["needed_after"] = signers.needed_after(each, request.person)
         items.append(item)
         if gist := item["gist"]:
             totals[gist.currency] += gist.amount
     context: JSON = {
-        "items": sorted(items, key=lambda item: not item["warns"]),
+        "items": sorted(items, key=lambda item: (not item["warns"], item["is_checked"])),
         "warned": sum(item["warns"] for item in items),
+        "unchecked": sum(not item["is_checked"] for item in items),
         "left_out": left_out,
         "totals": sorted(totals.items()),
         "others": sum(not item["gist"] for item in items),

@@ -13,7 +13,7 @@ from approvals.actions import money
 from approvals.drills import disguise
 from approvals.identity.models import COMPLIANCE
 from approvals.oversight import indexing, search
-from approvals.policy import store, wording
+from approvals.policy import coverage, store, wording
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
 from approvals.review import inbox, signing, standing
@@ -48,8 +48,9 @@ class Row:
     pick: str = ""  # what names it in a batch, if it can be in one
 
     @property
-    def warns(self) -> bool:
-        return any(grade == "warn" for grade, _words in self.reasons)
+    def is_picked_by_hand(self) -> bool:
+        """Select all passes over it."""
+        return any(grade in ("warn", "unchecked") for grade, _words in self.reasons)
 
 
 @page(EVERY_ROLE)
@@ -146,6 +147,8 @@ def _rows(request: Request, proposals: list[Proposal], now: datetime, *, mine: b
 
 def _reasons(each: Standing, assessment: JSON, parameters: JSON) -> list[tuple[str, str]]:
     reasons = [(labels.grade(check), labels.concern(check)) for check in assessment["checks"] if check["effect"]]
+    if not coverage.is_checked(assessment, each.proposal.action):
+        reasons.append(("unchecked", _("Not checked")))
     if text.has_escapes(each.proposal.summary) or display.is_odd(parameters):
         reasons.append(("warn", _("Holds hidden or lookalike characters")))
     if not each.is_reachable:

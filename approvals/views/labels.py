@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.actions import money
-from approvals.policy import duplicates, wording
+from approvals.policy import coverage, duplicates, wording
 from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED, VIOLATED
 from approvals.review.models import Decision
 from audit.proof.canonical import JSON
@@ -15,6 +15,7 @@ from audit.proof.canonical import JSON
 register = template.Library()
 register.filter("group", wording.group_name)
 register.filter("seats", wording.seats)
+register.filter("is_checked", coverage.is_checked)
 
 _MOST_UNCLAIMED = 50
 _STATUS_WORDS = {

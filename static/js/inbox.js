@@ -6,30 +6,44 @@ const offline = document.getElementById("offline");
 const boxes = () => [...list.querySelectorAll("li:not(.gone) .pick input")];
 
 // What is selected lasts from page to page. Each pick names a proposal as it then was, so a revised one loses its tick.
-const stored = `picked ${selection?.dataset.person}`;
-const picked = new Set(JSON.parse(sessionStorage.getItem(stored)) ?? []);
+const stored = `selection ${selection?.dataset.person}`;
+const picked = new Map(JSON.parse(sessionStorage.getItem(stored))); // each pick, and its action
 
 function pick(box, on) {
-  for (const earlier of picked) if (earlier.startsWith(box.value.slice(0, 32))) picked.delete(earlier);
-  if (on && picked.size < selection.dataset.most) picked.add(box.value);
+  for (const earlier of picked.keys()) if (earlier.startsWith(box.value.slice(0, 32))) picked.delete(earlier);
+  if (on && picked.size < selection.dataset.most) picked.set(box.value, box.dataset.action);
+}
+
+// Select all keeps to one action: one that is selected already, or else that of the first row that it may tick.
+function boxesForSelectAll() {
+  const actions = new Set(picked.values());
+  const plain = boxes().filter(({ dataset }) => !("byHand" in dataset) && (!actions.size || actions.has(dataset.action)));
+  return plain.filter((box) => box.dataset.action === plain[0].dataset.action);
+}
+
+function showSelectAll(label) {
+  const plain = boxesForSelectAll();
+  label.control.checked = plain.length > 0 && plain.every((box) => box.checked);
+  label.querySelector("[data-name]").textContent = plain[0]?.dataset.action;
+  label.querySelector("[data-some]").hidden = !plain.length;
+  label.querySelector("[data-none]").hidden = plain.length > 0;
 }
 
 function showPicks() {
   if (!selection) return;
   for (const box of boxes()) pick(box, (box.checked = picked.has(box.value)));
-  const plain = boxes().filter((box) => !("warns" in box.dataset));
-  const all = list.querySelector("#all");
-  if (all) all.checked = plain.length > 0 && plain.every((box) => box.checked);
+  list.querySelectorAll("label.all").forEach(showSelectAll);
   selection.hidden = !picked.size;
   selection.querySelector("[data-count]").textContent = picked.size;
   const field = (value) => Object.assign(document.createElement("input"), { type: "hidden", name: "pick", value });
-  selection.querySelector("[data-picks]").replaceChildren(...[...picked].map(field));
+  selection.querySelector("[data-picks]").replaceChildren(...[...picked.keys()].map(field));
   sessionStorage.setItem(stored, JSON.stringify([...picked]));
 }
 
 list.addEventListener("change", ({ target }) => {
   const on = target.checked;
-  for (const box of target.id === "all" ? boxes().filter((box) => !on || !("warns" in box.dataset)) : [target]) pick(box, on);
+  if (target.id !== "all") pick(target, on);
+  else for (const box of on ? boxesForSelectAll() : boxes()) pick(box, on);
   showPicks();
 });
 selection?.addEventListener("reset", () => {

@@ -70,7 +70,7 @@ const ceremonies = {
     const { statement, options } = await post("/sign/begin", asked);
     await checkStatement(statement, options, asked, form.dataset.reviewer);
     await post("/sign/finish", { statement, credential: await assert(options) });
-    if ("batch" in form.dataset) sessionStorage.removeItem(`picked ${form.dataset.reviewer}`);
+    if ("batch" in form.dataset) sessionStorage.removeItem(`selection ${form.dataset.reviewer}`);
   },
 };
 

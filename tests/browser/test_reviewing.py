@@ -25,8 +25,9 @@ def test_a_batch_by_keyboard_alone_is_all_or_none(demo, visitor):
     page.wait_for_url(re.compile("q=together"))
 
     page.keyboard.press("*")
-    expect(page.locator("#selection")).to_contain_text("Selected: 2")
-    page.keyboard.type("jjjxb")
+    expect(page.get_by_text("Select all skips these rows")).to_be_visible()
+    expect(page.locator("#selection")).to_be_hidden()
+    page.keyboard.type("jxjxjxb")
     page.wait_for_url(re.compile("/batch"))
     expect(page.locator(".batch > li")).to_have_count(3)
     demo.agent.revise(revised, tool_call({"n": 200}, tool="together"))
@@ -41,13 +42,36 @@ def test_a_batch_by_keyboard_alone_is_all_or_none(demo, visitor):
     assert demo.agent.outcome(warned)["status"] == "succeeded"
 
 
+def test_select_all_skips_what_was_not_checked_and_keeps_to_one_action(demo, visitor):
+    paid = demo.agent.propose(transfer("3.21", expires_in=600))
+    call = demo.agent.propose(tool_call({"command": "rm -rf ~/supplies"}, tool="Bash"))
+    page = visitor("reviewer-1")
+    page.goto("/?q=supplies")
+    page.locator("#list").hover()  # so that no refresh replaces the rows
+    payment, command = (page.locator(f"#p-{each['id']} input") for each in (paid, call))
+    expect(page.locator(f"#p-{call['id']}")).to_contain_text("Not checked")
+    for _ in range(2):
+        page.get_by_label("Select all payment.transfer without warnings").check()
+        expect(payment).to_be_checked()
+        expect(command).not_to_be_checked()
+        page.keyboard.press("*")
+        command.evaluate("box => delete box.dataset.byHand")  # as if a rule had checked it
+
+    command.check()
+    page.reload()
+    page.keyboard.press("*")
+    expect(page.locator("#selection")).to_contain_text("Selected: 1 ")
+    expect(payment).not_to_be_checked()
+    press(page, "Clear")
+
+
 def test_no_more_than_100_are_selected_across_pages(demo, visitor):
     for n in range(101):
         demo.agent.propose(tool_call({"n": n}, tool="many", expires_in=80 * 86400))
     page = visitor("reviewer-2")
     page.goto("/?q=many")
     for count in (50, 100):
-        page.get_by_label("Select all").click()
+        page.locator(".pick input").evaluate_all("boxes => boxes.forEach(box => box.click())")
         expect(page.locator("#selection")).to_contain_text(f"Selected: {count}")
         with page.expect_navigation():
             page.get_by_role("link", name="Next page").click()

@@ -3,6 +3,14 @@ import re
 from tests.support.clients import STRANGER, tool_call, transfer
 from tests.views.reading import batch_of, picks, words
 
+NO_SUDO = """
+  - name: no-sudo
+    title: Nothing runs as root
+    actions: [tool.call]
+    check: '!("sudo" in parameters.arguments)'
+    otherwise: warn
+"""
+
 
 def offered(page):
     return re.findall(r'data-proposal="(\w+)"', page)
@@ -13,12 +21,13 @@ def test_the_summary_has_each_item_and_the_totals_with_warnings_first(agent, rev
     ids = [agent.propose(body)["id"] for body in bodies]
     page = reviewer.page(batch_of(picks(reviewer.page("/"))))
 
-    assert offered(page) == [ids[1], ids[3], ids[0], ids[2]]
+    assert offered(page) == [ids[1], ids[3], ids[2], ids[0]]
     for shown in ("EUR€1,260.50", "JPY¥1,000", "Not payments1", "GB82 WEST 1234 5698 7654 32", "replicas7"):
         assert shown in words(page)
 
 
-def test_only_rows_with_warnings_are_kept_from_select_all(agent, reviewer):
+def test_rows_with_warnings_are_kept_from_select_all(console, agent, reviewer):
+    console.add_rules(NO_SUDO)
     agent.propose(transfer())
     agent.propose(tool_call({"script": "plain " * 100}))
     bodies = (
@@ -30,7 +39,7 @@ def test_only_rows_with_warnings_are_kept_from_select_all(agent, reviewer):
         tool_call({"script": "x" * 30_000}),
     )
     warned = [agent.propose(body)["id"] for body in bodies]
-    assert re.findall(r'value="(\w+)\.\w+"[^>]* data-warns', reviewer.page("/")) == warned
+    assert re.findall(r'value="(\w+)\.\w+"[^>]* data-by-hand', reviewer.page("/")) == warned
 
 
 def test_what_changed_or_ended_after_it_was_picked_is_named_and_left_out(console, agent, reviewer):

@@ -1,0 +1,20 @@
+"""Whether any check judged what a proposal would do. If none did, the absence of warnings says nothing."""
+
+from approvals.policy import duplicates, payees, store
+from approvals.policy.verdicts import NOT_EVALUABLE
+from audit import alarms
+from audit.proof.canonical import JSON
+
+_BUILT_IN = {duplicates.RULE, payees.RULE}  # which are in an assessment only when they have found something
+
+
+def is_checked(assessment: JSON, action: str) -> bool:
+    """A check of the agent, its profile, its claims or a tool's name does not count, as it passes any content."""
+    evaluated = {check["rule"] for check in assessment["checks"] if check["outcome"] != NOT_EVALUABLE}
+    if not evaluated:
+        return False
+    try:
+        policy = store.by_digest(assessment["policy"])
+    except alarms.Tampered:  # one damaged policy must not take down a whole list
+        return False
+    return not evaluated.isdisjoint(_BUILT_IN | policy.content_checks(action))
