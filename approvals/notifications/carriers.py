@@ -4,7 +4,8 @@ import logging
 import smtplib
 from typing import TYPE_CHECKING
 
-from django.core import mail
+from django.core.mail import EmailMessage
+from django.core.mail.backends.smtp import EmailBackend
 
 from approvals.notifications.config import Channel, Email
 from approvals.notifications.messages import Message
@@ -20,8 +21,9 @@ class NotSent(Exception):
 
 
 def by_email(server: Email, address: str, message: Message) -> None:
-    connection = mail.get_connection(
-        "django.core.mail.backends.smtp.EmailBackend",
+    # Not in settings.MAILERS: the server is in notifications.yaml, which may change while the worker runs.
+    mailer = EmailBackend(
+        alias="notifications",
         host=server.host,
         port=server.port,
         username=server.user,
@@ -32,7 +34,7 @@ def by_email(server: Email, address: str, message: Message) -> None:
     )
     headers = {"Auto-Submitted": "auto-generated"}
     try:
-        mail.EmailMessage(*message, server.sender, [address], connection=connection, headers=headers).send()
+        mailer.send_messages([EmailMessage(*message, server.sender, [address], headers=headers)])
     except (smtplib.SMTPException, OSError, ValueError) as error:
         raise NotSent(f"The mail server did not take it: {error}") from None
 
