@@ -15,12 +15,12 @@ from audit.proof.notes import Signer
 def mac(purpose: str, *values: Any) -> str:
     """A value that takes the console's secret to compute, differs for every purpose, and changes with a rotation."""
     # With both, so that a wrong naming secret fits no seal and stops the start, before it can give a payment a new id.
-    return _derive(settings.CONSOLE_SECRET + settings.NAMING_SECRET, purpose, *values)
+    return derive(settings.CONSOLE_SECRET + settings.NAMING_SECRET, purpose, *values)
 
 
 def name(purpose: str, *values: Any) -> str:
     """A value that no outsider can guess, and that is the same for as long as the console lasts."""
-    return _derive(settings.NAMING_SECRET, purpose, *values)
+    return derive(settings.NAMING_SECRET, purpose, *values)
 
 
 @contextmanager
@@ -33,7 +33,7 @@ def sealing_with(secret: bytes) -> Iterator[None]:
         settings.CONSOLE_SECRET = before
 
 
-def _derive(secret: bytes, *values: Any) -> str:
+def derive(secret: bytes, *values: Any) -> str:
     keyed = _keyed(secret).copy()
     keyed.update(orjson.dumps(values, option=orjson.OPT_SORT_KEYS))
     return keyed.finalize().hex()

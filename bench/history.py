@@ -15,15 +15,19 @@ import django
 import time_machine
 from rich import progress
 
-from approvals.site.demo import premises
+from approvals.site.demo import ownership, premises
 from approvals.site.postgres import PrivatePostgres
 
 SPAN = timedelta(days=360)
 
 
 def attach(directory: Path) -> None:
-    """Django, on the console in this folder."""
-    os.environ.update(DJANGO_SETTINGS_MODULE="approvals.site.settings", COUNTERSIGN_DATA_DIR=str(directory))
+    """Django, on the demo in this folder, whichever console the environment names."""
+    if not ownership.is_demo_folder(directory):
+        raise SystemExit(f"{directory} is not a demo's folder.")
+    environment = premises.environment_for(directory)
+    os.environ.clear()
+    os.environ.update(environment, DJANGO_SETTINGS_MODULE="approvals.site.settings")
     django.setup()
 
 
@@ -32,10 +36,10 @@ def console(directory: Path) -> Iterator[None]:
     """The same, with a private PostgreSQL and nothing else running."""
     try:
         lock = premises.take_folder(directory)
-    except premises.CannotStart as error:
+    except ownership.CannotStart as error:
         raise SystemExit(str(error)) from None
     postgres = PrivatePostgres(directory / "postgres", durable=False)
-    os.environ.update(DATABASE_URL=postgres.url, COUNTERSIGN_ORIGIN="http://localhost:8000")
+    premises.write_settings(directory, port=8000, sandbox="", database_url=postgres.url)
     attach(directory)
     postgres.start()
     try:

@@ -24,6 +24,8 @@ POSTGRES = PrivatePostgres(DATA / "postgres", durable=False)
 folder.make_secrets(DATA)
 os.environ.update(DJANGO_SETTINGS_MODULE="approvals.site.settings", COUNTERSIGN_DATA_DIR=str(DATA))
 os.environ.update(DATABASE_URL=POSTGRES.url, COUNTERSIGN_ORIGIN="http://localhost:8000")
+for name in ("DATABASE_URL_FILE", "COUNTERSIGN_ORIGIN_FILE"):  # they would win, and may be a real console's
+    os.environ.pop(name, None)
 django.setup()
 
 

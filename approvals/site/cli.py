@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module, metadata
+from pathlib import Path
 
 from approvals.site import children, folder
 
@@ -55,7 +56,7 @@ def _manage(name: str, arguments: list[str]) -> None:
     children.end_with_parent()
     try:
         if name == "init" and "--help" not in arguments:
-            folder.make_secrets(folder.default())  # before the settings read them
+            _prepare_folder(folder.default())
         import_module(os.environ["DJANGO_SETTINGS_MODULE"])
     except (ImproperlyConfigured, OSError) as error:
         sys.exit(f"countersign: {error}")
@@ -65,6 +66,16 @@ def _manage(name: str, arguments: list[str]) -> None:
         if "--traceback" in arguments:
             raise
         sys.exit(f"countersign: {role.explain(error, role.NOT_THE_OWNER)}")
+
+
+def _prepare_folder(directory: Path) -> None:
+    """For `init`, before the settings read the secrets."""
+    if (directory / folder.DEMO_LOCK).exists():
+        sys.exit(
+            f"countersign: A demo has run in {directory}, and a real console must not share its keys. "
+            f"Nothing was changed. Set {folder.VARIABLE} to a new folder."
+        )
+    folder.make_secrets(directory)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from pathlib import Path
 
 VARIABLE = "COUNTERSIGN_DATA_DIR"
 SETTINGS_FILE = "console.env"
+DEMO_LOCK = "demo.lock"
 ROTATED = {"log-key": "log-key", "secret": "console"}  # what `countersign rotate` calls it, and its file
 
 

@@ -16,6 +16,7 @@ import kombu
 import pytest
 
 from approvals.site import folder
+from approvals.site.demo import premises
 from tests.conftest import POSTGRES
 from tests.operations.support import countersign, running
 from tests.support.clients import Agent, Person, ok, transfer
@@ -110,7 +111,8 @@ def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, main
         "DATABASE_URL": url(role),
     }
     as_owner = settings | {"DATABASE_URL": url(owner)}
-    folder.make_secrets(data)
+    premises.take_folder(data).close()
+    premises.write_settings(data, port=port, sandbox="", database_url=url(owner))
     folder.write_private(data / "executors.yaml", json.dumps({"bank": {"url": target.url, "secret": SECRET}}))
     entrance = json.loads(countersign("prepare_demo", "--empty", **as_owner).stdout)
     assert not countersign("grant", role, **as_owner).stderr

@@ -14,7 +14,8 @@ import psutil
 from tests.support.clients import Agent, Person, ok
 
 COMMAND = [sys.executable, "-m", "approvals.site.cli"]
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "CELERY_BROKER_URL")}
+_NOT_INHERITED = ("DATABASE_URL", "CELERY_BROKER_URL")
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
 
 
 def free_port():

@@ -3,6 +3,7 @@
 import base64
 import fcntl
 import json
+import os
 import random
 import secrets
 import socket
@@ -14,20 +15,30 @@ from typing import IO
 import yaml
 
 from approvals.site import folder, ports
+from approvals.site.demo import ownership
+from approvals.site.demo.ownership import CannotStart
 
 SANDBOX = "sandbox"
 _BANK_PORTS = range(20_000, 32_000)  # below the ports that the system hands to outgoing connections
 
 
-class CannotStart(Exception):
-    pass
+def given_database() -> str | None:
+    """From the environment, as the settings read it."""
+    if path := os.environ.get("DATABASE_URL_FILE"):
+        try:
+            return Path(path).read_text(encoding="utf-8").strip() or None
+        except (OSError, UnicodeError) as error:
+            raise CannotStart(f"DATABASE_URL_FILE cannot be read: {error}") from None
+    return os.environ.get("DATABASE_URL", "").strip() or None
 
 
-def take_folder(directory: Path) -> IO[str]:
-    """Returns the lock, which lasts as long as it is open."""
+def take_folder(directory: Path, database_url: str | None = None) -> IO[str]:
+    """Returns the lock, which lasts as long as it is open. Refuses another's folder or database before it writes."""
+    ownership.require_folder(directory)
+    ownership.require_database(directory, database_url)
     try:
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = (directory / "demo.lock").open("a")
+        lock = (directory / folder.DEMO_LOCK).open("a")
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise CannotStart(f"A demo is already running on {directory}. Stop it, or choose another --data-dir.") from None
@@ -86,10 +97,26 @@ def own_bank(directory: Path, chosen: str | None, *, deduplicates: bool) -> dict
     return bank
 
 
-def configure(directory: Path, settings: Mapping[str, str], bank: Mapping[str, str]) -> None:
-    """Also lets any other `countersign` command find this console by its folder alone."""
+def write_settings(directory: Path, *, port: int, sandbox: str, database_url: str) -> dict[str, str]:
+    """Lets any other `countersign` command find this console by its folder alone. Returns the environment for one."""
+    settings = {
+        "COUNTERSIGN_ORIGIN": f"http://localhost:{port}".removesuffix(":80"),
+        "COUNTERSIGN_SANDBOX_BANK": sandbox,
+        "DATABASE_URL": database_url,
+    }
     lines = "".join(f"{name}={value}\n" for name, value in settings.items())
     folder.write_private(directory / folder.SETTINGS_FILE, lines)
+    return environment_for(directory) | settings
+
+
+def environment_for(directory: Path) -> dict[str, str]:
+    """This process's environment, without what would lead a command away from the demo in this folder."""
+    in_settings_file = ("COUNTERSIGN_ORIGIN", "COUNTERSIGN_SANDBOX_BANK", "DATABASE_URL")
+    kept = {name: value for name, value in os.environ.items() if name.removesuffix("_FILE") not in in_settings_file}
+    return kept | {folder.VARIABLE: str(directory)}
+
+
+def write_executors(directory: Path, bank: Mapping[str, str]) -> None:
     path = directory / "executors.yaml"
     executors = (yaml.safe_load(path.read_text(encoding="utf-8")) if path.exists() else None) or {}
     tuned = {key: value for key, value in executors.get("bank", {}).items() if key in ("timeout", "calls_at_once")}

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import signal
 import sys
 import time
@@ -14,7 +13,7 @@ from approvals import endpoints
 from approvals.site import children, folder
 from approvals.site.children import Child
 from approvals.site.demo import premises, welcome
-from approvals.site.demo.premises import CannotStart
+from approvals.site.demo.ownership import CannotStart
 from approvals.site.postgres import PostgresError, PrivatePostgres
 
 _START_SECONDS = 120
@@ -86,26 +85,22 @@ def _interrupt(*_: Any) -> None:
 
 def _run(options: argparse.Namespace, running: ExitStack) -> None:
     directory = options.data_dir.expanduser().resolve()
-    running.enter_context(premises.take_folder(directory))
+    database_url = premises.given_database()
+    running.enter_context(premises.take_folder(directory, database_url))
     premises.require_free(options.port, "Stop what is using it, or choose another with --port.")
     own_bank = premises.own_bank(directory, options.bank, deduplicates=options.bank_deduplicates)
     bank_port = None if own_bank else premises.bank_port(directory, other_than=options.port)
     sandbox = f"http://127.0.0.1:{bank_port}" if bank_port else ""
 
     postgres = None
-    if not (database_url := os.environ.get("DATABASE_URL")):
+    if not database_url:
         postgres = PrivatePostgres(directory / "postgres")
         running.callback(postgres.stop)
         postgres.start()
         database_url = postgres.url
-    settings = {
-        "COUNTERSIGN_ORIGIN": f"http://localhost:{options.port}".removesuffix(":80"),
-        "COUNTERSIGN_SANDBOX_BANK": sandbox,
-        "DATABASE_URL": database_url,
-    }
-    premises.configure(
+    environment = premises.write_settings(directory, port=options.port, sandbox=sandbox, database_url=database_url)
+    premises.write_executors(
         directory,
-        settings,
         own_bank or premises.bank_at(f"{sandbox}/payments", deduplicates=not options.no_deduplication),
     )
 
@@ -113,7 +108,7 @@ def _run(options: argparse.Namespace, running: ExitStack) -> None:
     running.callback(children.stop, started, _STOP_SECONDS)
 
     def start(*command: str) -> Child:
-        started.append(Child(command, {**os.environ, **settings, folder.VARIABLE: str(directory)}))
+        started.append(Child(command, environment))
         return started[-1]
 
     preparing = start("prepare_demo", *["--empty"] * options.empty)

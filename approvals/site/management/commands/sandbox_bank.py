@@ -3,16 +3,15 @@ from typing import Any
 
 import uvloop
 from django.conf import settings
-from django.core.management.base import BaseCommand
 
 from approvals.site import folder, serving
 from approvals.site.demo.bank import Bank
+from approvals.site.demo.command import DemoCommand
 from approvals.site.demo.ledger import Ledger
 
 
-class Command(BaseCommand):
+class Command(DemoCommand):
     help = "Runs the demo's sandbox bank."
-    requires_system_checks = ["countersign"]
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, required=True)
