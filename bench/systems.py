@@ -140,11 +140,12 @@ def stub() -> Any:
 def peer(name: str, database_url: str, stub_url: str) -> Any:
     home = Path.home() / ".cache/countersign-bench" / name
     pins = PEERS / f"{name}.txt"
-    if not (home / "pins").exists() or (home / "pins").read_text() != pins.read_text():
+    wanted = f"{sys.version}\n{pins.read_text()}"
+    if not (home / "pins").exists() or (home / "pins").read_text() != wanted:
         print(f"Installing {name} into {home}.", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
         subprocess.run([home / "bin/pip", "install", "-qq", "--no-deps", "-r", pins], check=True)
-        (home / "pins").write_text(pins.read_text())
+        (home / "pins").write_text(wanted)
     command = [home / "bin/uvicorn", f"{name}_app:app", "--log-level=warning", "--timeout-keep-alive=120", "--port"]
     environment = os.environ | _NO_TELEMETRY | {"DATABASE_URL": database_url, "STUB_URL": stub_url}
     return _serving(command, cwd=PEERS, env=environment)

@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t countersign .
-FROM python:3.11-slim-trixie AS build
+FROM python:3.14-slim-trixie AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY approvals approvals
@@ -8,7 +8,7 @@ COPY static static
 COPY templates templates
 RUN python -m venv /opt/countersign && /opt/countersign/bin/pip install --no-cache-dir -c constraints.txt '.[redis]'
 
-FROM python:3.11-slim-trixie
+FROM python:3.14-slim-trixie
 # For backup and restore. The client must be no older than the server.
 RUN apt-get update && apt-get install -y --no-install-recommends postgresql-client-17 && rm -r /var/lib/apt/lists \
     && useradd --system --uid 900 --home-dir /var/lib/countersign countersign \
