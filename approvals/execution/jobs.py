@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from approvals.execution.models import Dispatch
+from approvals.proposals import last_moves
 from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
 from audit import sql
@@ -18,7 +19,8 @@ class Job(NamedTuple):
 
 @contextmanager
 def of(ids: Iterable[str]) -> Iterator[list[Job]]:
-    proposals = intact(sql.select(Proposal, "WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE", list(ids)))
+    locked = sql.select(Proposal, "WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE", list(ids))
+    proposals = last_moves.current(intact(locked))
     jobs = _with_dispatches(proposals)
     yield jobs
     _save(jobs)

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.actions import sepa
-from approvals.execution import handover, jobs, journal, outcomes
+from approvals.execution import handover, jobs, journal, outcomes, recount
 from approvals.execution.executors.base import Executor, Order, Outcome
 from approvals.execution.models import Dispatch, Doubt
 from approvals.identity import authority, freezes
@@ -48,6 +48,7 @@ def notice() -> None:
             forgotten.discard(id)
         for id in forgotten:
             Doubt(proposal=id, executor="", is_open=False, was_sent=True).save()
+        recount.after_restore()
         intact_before = authority.is_sealed(change.version)
         freezes.freeze(change, actor=kinds.CONSOLE, reason=REASON, after_restore=True)
         if intact_before:

@@ -4,8 +4,7 @@ from datetime import datetime
 
 from approvals import refusals
 from approvals.identity.models import Agent
-from approvals.proposals import expiry, totals
-from audit import sql
+from approvals.proposals import totals
 
 
 class Caps:
@@ -22,13 +21,15 @@ class Caps:
     def admit(self, agent: Agent, *, opens: bool) -> None:
         now = self._now
         this_minute = totals.Since(totals.requests_of(agent.id), "", totals.minute_of(now))
+        unsent = totals.Since(totals.open_of(agent.id), "", totals.ALWAYS)
+        if agent.most_a_minute and agent.most_open:
+            self._totals.fetch([this_minute, unsent])
         if agent.most_a_minute and self._totals.sum(this_minute) >= agent.most_a_minute:
             detail = f"You may submit or revise {agent.most_a_minute} times a minute. Send this again later."
             raise refusals.TooMany("too_fast", detail, retry_after=60 - now.second)
         if agent.most_open and opens:
             if agent.id not in self._open:
-                counted = f"SELECT count(*) FROM proposals_proposal WHERE proposer = %s AND {expiry.IS_UNSENT}"
-                [(self._open[agent.id],)] = sql.rows(counted, agent.id)
+                self._open[agent.id] = self._totals.sum(unsent)
             if self._open[agent.id] >= agent.most_open:
                 detail = f"You may have {agent.most_open} proposals open. Wait for a decision, or withdraw one."
                 raise refusals.TooMany("too_many_open", detail, retry_after=60)

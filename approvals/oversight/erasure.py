@@ -16,9 +16,9 @@ from approvals.oversight import enclosures, holds, shredder, terms
 from approvals.oversight.shredder import Shredder
 from approvals.persona.forgetting import orphans
 from approvals.policy import payees
-from approvals.proposals import access, totals
+from approvals.proposals import access, total_seals, totals
 from approvals.proposals.change import Change
-from approvals.proposals.models import Proposal, Total
+from approvals.proposals.models import Proposal
 from audit import content, sql
 from audit.content import ERASED, Contents
 from audit.models import Entry
@@ -143,8 +143,7 @@ def _copies(change: Change, ids: Collection[str], ibans: Collection[str]) -> Non
         change.edit(proposal, summary=ERASED, iban=account, cause="", reference="")
     change.flush()
     change.totals.save()
-    change.totals = totals.Totals()
-    Total.objects.filter(key__in=[totals.to_payee(each) for each in ibans], amount=0).delete()
+    totals.prune(total_seals.read(map(totals.to_payee, ibans)), change.now)
     Revision.objects.filter(proposal__in=ids).update(summary=ERASED)
     BankLine.objects.filter(about__in=ids).update(detail="", why="")
     for dispatch in intact(Dispatch.objects.filter(proposal__in=ids).exclude(news="")):

@@ -9,6 +9,7 @@ from approvals.actions import Gist, money
 from approvals.actions.release import Release
 from approvals.policy import schema, verdicts
 from approvals.policy.conditions import Condition
+from approvals.policy.rates import Rates
 from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED, VIOLATED, Verdict
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
@@ -28,11 +29,12 @@ _SAMPLED = "It was drawn for the share that a person still sees."
 class Allowance:
     spec: schema.Allowance
     when: Condition
+    rates: Rates
 
     def objection(self, gist: Gist, facts: JSON) -> tuple[str, str] | None:
         """The outcome and its cause, where a proposal that it is meant for falls outside it."""
         spec = self.spec
-        if not {TODAY, REVISED, SUSPENDED, DRAW, USED + spec.name} <= facts.keys():
+        if not {TODAY, REVISED, SUSPENDED, DRAW} <= facts.keys():
             return NOT_EVALUABLE, "Its facts were not recorded."
         if facts[TODAY] > spec.review_by.isoformat():
             return VIOLATED, f"It lapsed after {spec.review_by}. Its owner is {spec.owner}."
@@ -40,19 +42,18 @@ class Allowance:
             return VIOLATED, facts[SUSPENDED]
         if facts[REVISED]:
             return VIOLATED, "A revision always goes to a person."
-        used = facts[USED + spec.name]
+        if (used := facts.get(USED + spec.name)) is None:
+            return NOT_EVALUABLE, "Its use is not known, or is partly in a currency that has no exchange rate."
+        each, daily = (self.rates.limit(limits, gist.currency) for limits in (spec.up_to, spec.up_to_24h))
         if gist.amount is None:
             if used > (spec.times_24h or 0):
                 return VIOLATED, f"It is used up: {spec.times_24h} times in 24 hours."
-        elif gist.currency not in spec.up_to:
+        elif each is None or daily is None:
             return NOT_EVALUABLE, f"It states no limit in {gist.currency}."
-        elif gist.amount > spec.up_to[gist.currency]:
-            return VIOLATED, f"The amount is over {money.display(spec.up_to[gist.currency], gist.currency)}."
-        elif used > spec.up_to_24h[gist.currency]:
-            return (
-                VIOLATED,
-                f"It is used up: {money.display(spec.up_to_24h[gist.currency], gist.currency)} in 24 hours.",
-            )
+        elif gist.amount > each:
+            return VIOLATED, f"The amount is over {money.display(each, gist.currency)}."
+        elif used > daily:
+            return VIOLATED, f"It is used up: {money.display(daily, gist.currency)} in 24 hours."
         return (VIOLATED, _SAMPLED) if facts[DRAW] < spec.sample else None
 
 

@@ -79,7 +79,11 @@ class Funds:
             self._sums.fetch(periods)
 
     def left(self, budget: Budget) -> int | None:
-        return None if budget.limit is None else budget.limit - self._sums.sum(period_of(budget, self.now))
+        """Nothing is left of a budget whose total is under an alarm. What it would have covered waits."""
+        if budget.limit is None:
+            return None
+        period = period_of(budget, self.now)
+        return budget.limit - self._sums.sum(period) if self._sums.is_sound(period) else 0
 
     def cover(self, proposal: Proposal) -> bool:
         """Money needs a budget in its currency, and room in every budget that applies."""

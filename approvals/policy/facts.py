@@ -1,6 +1,7 @@
 """Gathers the facts that policy reads, each with its source and time."""
 
 import secrets
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -8,7 +9,7 @@ from datetime import timedelta
 from approvals.actions import Gist
 from approvals.persona import profiles
 from approvals.persona.runs import Persona
-from approvals.policy import allowances, conditions, drift, duplicates, origins, payees, schema
+from approvals.policy import allowances, conditions, drift, duplicates, origins, payees, rates, schema
 from approvals.policy.rules import Policy
 from approvals.proposals import totals
 from approvals.proposals.change import Change
@@ -74,14 +75,14 @@ class Facts:
             used = case.earlier_facts.get(allowances.PROFILES, {}).get("value", case.persona.used)
             suspension = profiles.suspension(self._change.version, case.proposer, used, self._now.date())
             facts[allowances.SUSPENDED] = self._fact("agent register", suspension)
-        return {**self._taken_once(case), **case.earlier_facts, **facts}
+        return self._policy.convert({**self._taken_once(case), **case.earlier_facts, **facts}, case.gist.currency)
 
     def _taken_once(self, case: Case) -> dict[str, JSON]:
-        sums = {name: sum(map(self._change.totals.sum, parts)) for name, parts in self._totals(case).items()}
-        unseen = sums.pop(_UNSEEN, None)
-        own = case.gist.amount or 1
-        facts = {name: self._fact("running totals", min(total + own, MAX_NUMBER)) for name, total in sums.items()}
-        if unseen is not None:
+        wanted = self._totals(case)
+        samples = wanted.pop(_UNSEEN, None)
+        facts = {name: self._total(sums, case.gist) for name, sums in wanted.items()}
+        if samples:
+            unseen = sum(map(self._change.totals.sum, samples))
             # An agent that kept a sample from being seen has all that it proposes drawn, for a day.
             facts[allowances.DRAW] = self._fact("chance", -1 if unseen else secrets.randbelow(schema.DRAWS))
             facts[allowances.REVISED] = self._fact("proposals", case.is_revision)
@@ -97,6 +98,13 @@ class Facts:
             twin = self.twins.fact(case.gist, id=case.id, proposer=case.proposer)
             facts[duplicates.FACT] = self._fact("proposals", twin["value"]) | twin
         return facts
+
+    def _total(self, sums: list[totals.Since], gist: Gist) -> JSON:
+        """With this case in it. Parts in several currencies are left for the policy's rates to add up."""
+        found = sum(map(self._change.totals.by_currency, sums), Counter({gist.currency: gist.amount or 1}))
+        parts = {code: min(amount, MAX_NUMBER) for code, amount in found.items() if bool(code) == bool(gist.currency)}
+        fact = self._fact("running totals", parts[gist.currency])
+        return fact | {rates.PARTS: parts} if len(parts) > 1 else fact
 
     def _totals(self, case: Case) -> dict[str, list[totals.Since]]:
         """The running totals that are still to be read for a case, by the fact that they add up to."""

@@ -7,7 +7,7 @@ from typing import Any
 from approvals import actions, refusals
 from approvals.actions import custom, sepa, templated
 from approvals.actions.transfer import Transfer
-from approvals.policy import allowances, conditions, drift, duplicates, origins, payees, schema, verdicts
+from approvals.policy import allowances, conditions, drift, duplicates, origins, payees, rates, schema, verdicts
 from approvals.policy.conditions import Condition
 from approvals.policy.verdicts import NOT_EVALUABLE, ONE_REVIEWER, SATISFIED, VIOLATED, Verdict
 from approvals.policy.yamlfile import YamlFile
@@ -56,6 +56,7 @@ class Policy:
         file = YamlFile(source)
         spec = file.validate(schema.PolicyFile)
         self.settings, self.sources = spec.actions, spec.sources
+        self.rates = rates.Rates(spec.exchange_rates)
         self.language = conditions.Language({name: source.type for name, source in spec.sources.items()}, spec.actions)
         self.actions: dict[str, actions.Action] = {}
         self.allowances: dict[str, list[allowances.Allowance]] = {name: [] for name in spec.actions}
@@ -104,12 +105,19 @@ class Policy:
         settings = self.settings[action]
         return {"mode": settings.mode, "executor": settings.executor, "account": settings.account}
 
+    def convert(self, facts: Mapping[str, JSON], currency: str) -> dict[str, JSON]:
+        """The facts, with each total that spans currencies added up at this policy's rates."""
+        return {name: self.rates.total(fact, currency) for name, fact in facts.items()}
+
     def evaluate(
         self, action: str, parameters: JSON, facts: Mapping[str, JSON], gist: actions.Gist | None = None
     ) -> Verdict:
         gist = gist or self.actions[action].gist(parameters)
+        facts = self.convert(facts, gist.currency)
         values = {name: fact["value"] for name, fact in facts.items() if "value" in fact}
-        verdict, activation = self._apply(self._rules[action], action, parameters, gist, values)
+        partial = {name: fact for name, fact in facts.items() if rates.PARTS in fact and name not in values}
+        at_least = {name: self.rates.at_least(fact, gist.currency) for name, fact in partial.items()}
+        verdict, activation = self._apply(self._rules[action], action, parameters, gist, values, at_least)
         if gist.amount is not None:
             verdict.checks.extend(filter(None, (payees.judge(facts), duplicates.judge(parameters, facts))))
         return drift.apply(allowances.apply(self.allowances[action], verdict, activation, gist, values), values)
@@ -117,24 +125,28 @@ class Policy:
     def foresee(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:
         """The verdict of the rules that read no facts, and the titles of those that do."""
         plain = [rule for rule in self._rules[action] if not rule.facts]
-        verdict, _ = self._apply(plain, action, parameters, self.actions[action].gist(parameters), {})
+        verdict, _ = self._apply(plain, action, parameters, self.actions[action].gist(parameters), {}, {})
         return verdict, [rule.spec.title for rule in self._rules[action] if rule.facts]
 
     def _apply(
-        self, rules: Sequence[_Rule], action: str, parameters: JSON, gist: actions.Gist, facts: JSON
+        self, rules: Sequence[_Rule], action: str, parameters: JSON, gist: actions.Gist, facts: JSON, at_least: JSON
     ) -> tuple[Verdict, Any]:
         values = {**facts, "action": action, "parameters": parameters}
         if gist.amount is not None:
             values |= {"amount": gist.amount, "currency": gist.currency}
 
-        limits = {None, *(rule.spec.limit.get(gist.currency) for rule in rules)}
+        limits = [self.rates.limit(rule.spec.limit, gist.currency) for rule in rules]
         activations = {
             limit: self.language.activate(values if limit is None else {**values, conditions.LIMIT: limit})
-            for limit in limits
+            for limit in {None, *limits}
         }
         checks, escalated = [], []
-        for rule in rules:
-            if check := rule.judge(activations[rule.spec.limit.get(gist.currency)], facts):
+        for rule, limit in zip(rules, limits, strict=True):
+            if check := rule.judge(activations[limit], facts):
+                if check["outcome"] == NOT_EVALUABLE and at_least.keys() & rule.facts:
+                    # A small part in another currency must not soften what the rest of a total already calls for.
+                    known = values | at_least | ({} if limit is None else {conditions.LIMIT: limit})
+                    check = verdicts.stricter(check, rule.judge(self.language.activate(known), facts))
                 checks.append(check)
                 if check["effect"] == "escalate":
                     escalated.append(rule)
@@ -189,7 +201,7 @@ class Policy:
         if when and when.reads_limit:
             self._faults.append(((*at, "when"), "An allowance has no limit to read. Its limits are its own keys."))
         if self._is_listed((*at, "action"), spec.action) and when:
-            self.allowances[spec.action].append(allowances.Allowance(spec, when))
+            self.allowances[spec.action].append(allowances.Allowance(spec, when, self.rates))
 
     def _claim_name(self, at: strict.Path, name: str) -> None:
         if name in self._names:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, timedelta
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -33,6 +34,19 @@ def _amounts(given: object) -> dict[str, int]:
         raise ValueError("Give an amount for each currency, such as {EUR: 10000}")
     codes = {money.currency_code(code): str(amount) for code, amount in given.items()}
     return {code: money.minor_units(amount, code) for code, amount in codes.items()}
+
+
+def _rates(given: object) -> dict[str, Decimal]:
+    if not isinstance(given, dict) or len(given) < 2:
+        raise ValueError("Give the worth of two or more currencies in one unit, such as {EUR: 1, USD: 0.92}")
+    rates = {}
+    for name, rate in given.items():
+        if (code := money.currency_code(name)) in rates:
+            raise ValueError(f"{code} has two rates")
+        if not re.fullmatch(r"[0-9]{1,12}(\.[0-9]{1,12})?", str(rate)) or not Decimal(str(rate)):
+            raise ValueError(f"Write the rate of {code} as a number above zero, such as 0.92")
+        rates[code] = Decimal(str(rate))
+    return rates
 
 
 def _share(given: object) -> int:
@@ -180,5 +194,6 @@ class Source(Section):
 class PolicyFile(Section):
     actions: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)+$")], ActionSettings]
     sources: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Source] = {}
+    exchange_rates: Annotated[dict[str, Decimal], BeforeValidator(_rates)] = {}
     rules: list[Rule] = []
     allow: list[Allowance] = []

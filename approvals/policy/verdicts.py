@@ -18,6 +18,11 @@ def check(rule: str, title: str, outcome: str, effect: str | None = None, detail
     return {"rule": rule, "title": title, "outcome": outcome, "effect": effect, "detail": detail}
 
 
+def stricter(one: JSON, other: JSON | None) -> JSON:
+    effects = [None, "warn", "escalate", "deny"]
+    return other if other and effects.index(other["effect"]) > effects.index(one["effect"]) else one
+
+
 @dataclass(frozen=True)
 class Verdict:
     checks: list[JSON]

@@ -1,6 +1,7 @@
 """Every change to a proposal happens inside a Change: lock, check again, move, log, commit."""
 
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
@@ -8,9 +9,10 @@ from django.db.models import Model
 from django.dispatch import Signal
 
 from approvals.identity import authority, roster
+from approvals.proposals import last_moves
 from approvals.proposals.models import Proposal
 from approvals.proposals.totals import Totals
-from audit import sql
+from audit import alarms, sql
 from audit.proof import statuses
 from audit.proof.kinds import Kind
 from audit.proof.statuses import Status
@@ -19,6 +21,7 @@ from audit.seals import Sealed, intact
 work_arrived = Signal()  # sent after a commit that left something for an executor to do
 
 NO_ALARM = "NOT EXISTS (SELECT FROM audit_alarm WHERE subject = t.id)"
+_STOPPING = statuses.ENDINGS | {Status.CHANGES_REQUESTED, Status.PROPOSAL}
 
 
 class Change(authority.Amendment):
@@ -30,6 +33,8 @@ class Change(authority.Amendment):
         self._new: dict[type[Model], list[Model]] = {}
         self._unsaved: dict[str, Proposal] = {}
         self._moved: set[str] = set()
+        self._move_times: dict[str, datetime] = {}
+        self._stops = False  # whether it ends or voids something that might have been sent
         self._wakes = False
 
     @property
@@ -40,12 +45,14 @@ class Change(authority.Amendment):
         found = sql.select(Proposal, "WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE", list(ids))
         for proposal in found:
             proposal.check_seal()
+        for id in last_moves.outdated(found):
+            raise alarms.Tampered(id, last_moves.PUT_BACK)
         return {proposal.id: proposal for proposal in found}
 
     def take(self, condition: str, *parameters: Any, order: str, limit: int) -> list[Proposal]:
         """Locks proposals from a queue, passing over those that someone else has, or that raised an alarm."""
         tail = f"WHERE {condition} AND {NO_ALARM} ORDER BY {order} LIMIT {limit:d} FOR NO KEY UPDATE SKIP LOCKED"
-        return intact(sql.select(Proposal, tail, *parameters))
+        return last_moves.current(intact(sql.select(Proposal, tail, *parameters)))
 
     def add(self, row: Model) -> None:
         self._new.setdefault(type(row), []).append(row)
@@ -79,7 +86,7 @@ class Change(authority.Amendment):
         self._moved.add(proposal.id)
         fresh: dict[str, Any] = {
             "status": status.value,
-            "changed_at": self.now,
+            "changed_at": max(self.now, proposal.changed_at + timedelta(microseconds=1)),  # whatever the clock does
             "wanted": [],
             "cause": details.get("cause", ""),
         }
@@ -88,6 +95,8 @@ class Change(authority.Amendment):
         elif status == Status.EXECUTING:
             fresh["sent_at"] = fresh["changed_at"]
         self.edit(proposal, **fresh | (fields or {}))
+        self._move_times[proposal.id] = proposal.changed_at
+        self._stops |= status in _STOPPING
         self.record(kind, actor=actor, subject=proposal.id, **details)
         self._wakes |= status == Status.AUTHORIZED and bool(proposal.executor)
 
@@ -106,5 +115,7 @@ class Change(authority.Amendment):
         self.flush()
         super()._finish()
         self.totals.save()  # last, as these are the rows that transactions queue for
+        if self._move_times:
+            transaction.on_commit(lambda: last_moves.note(self._move_times, sync=self._stops), robust=True)
         if self._wakes:
             transaction.on_commit(lambda: work_arrived.send(Change), robust=True)

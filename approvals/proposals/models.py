@@ -125,3 +125,13 @@ class Total(models.Model):
     currency = id_field()
     bucket = models.DateTimeField()
     amount = models.DecimalField(max_digits=30, decimal_places=0)
+
+
+class TotalSeal(models.Model):
+    """Vouches for all the rows of `Total` that have one key. See `total_seals`."""
+
+    name = models.TextField(primary_key=True, db_collation="C")
+    key = models.TextField(db_collation="C")  # empty once it has no rows
+    version = models.BigIntegerField()
+    nonce = models.TextField()
+    tag = models.TextField()

@@ -2,21 +2,39 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from approvals.proposals import total_seals
 from approvals.proposals.models import Proposal
-from audit import sql
+from approvals.proposals.total_seals import Part, Stored
+from audit import alarms, sql
 from audit.proof.statuses import ENDINGS, Status
 
 ALWAYS = datetime(9999, 1, 1, tzinfo=UTC)  # a bucket that lies inside every window
 _TELLING = {Status.REJECTED, Status.DENIED, Status.SUCCEEDED, Status.FAILED}
+
+OF_PROPOSALS = ("payee", "agent", "allowed", "funds", "open")  # the kinds of key that follow from proposals alone
+# The kinds of key that are sealed, and how long their rows are kept. A profile's counts decide nothing, and stay.
+KEPT = dict.fromkeys([*OF_PROPOSALS, "unseen", "work"], timedelta(hours=25)) | {
+    "funds": timedelta(days=400),
+    "requests": timedelta(minutes=10),
+}
+_DROP_EMPTY = """
+    WITH dropped AS (DELETE FROM proposals_total WHERE key = ANY(%s) AND amount = 0)
+    UPDATE proposals_totalseal s SET key = '' WHERE name = ANY(%s)
+    AND NOT EXISTS (SELECT FROM proposals_total WHERE key = s.key AND amount <> 0)
+"""
 
 
 class Since(NamedTuple):
     key: str
     currency: str
     start: datetime
+
+
+def kind_of(key: str) -> str:
+    return key.partition(" ")[0]
 
 
 def to_payee(iban: str) -> str:
@@ -37,6 +55,10 @@ def unseen_samples_of(agent: str) -> str:
 
 def requests_of(agent: str) -> str:
     return f"requests {agent}"
+
+
+def open_of(agent: str) -> str:
+    return f"open {agent}"
 
 
 def work_of(agent: str, measure: str) -> str:
@@ -79,6 +101,8 @@ def _shares(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int]]:
     """What a proposal adds to the totals as it now stands: key, currency, bucket, amount."""
     if proposal.is_drill:
         return
+    if proposal.is_unsent:
+        yield open_of(proposal.proposer), "", ALWAYS, 1
     if proposal.profile:
         outcomes = [
             "proposed",
@@ -106,43 +130,70 @@ class Totals:
     """The totals as one transaction sees them: what is stored, and its own changes."""
 
     def __init__(self) -> None:
-        self._stored: dict[Since, int] = {}
-        self._changes: defaultdict[tuple[str, str], Counter[datetime]] = defaultdict(Counter)
+        self._stored: dict[str, Stored] = {}
+        self._sums: dict[tuple[str, datetime], Counter[str]] = {}
+        self._changes: defaultdict[str, Counter[tuple[str, int]]] = defaultdict(Counter)
 
     def count(self, proposal: Proposal, sign: int) -> None:
         for key, currency, bucket, amount in _shares(proposal):
             self.add(key, currency, bucket, sign * amount)
 
     def add(self, key: str, currency: str, bucket: datetime, amount: int) -> None:
-        self._changes[key, currency][bucket] += amount
+        self._changes[key][currency, int(bucket.timestamp())] += amount
 
     def fetch(self, sums: Iterable[Since]) -> None:
         """Reads many sums with one query. Whoever decides on a sum locks its key beforehand."""
-        if wanted := list(set(sums) - self._stored.keys()):
-            found = sql.rows(
-                "SELECT (SELECT coalesce(sum(amount), 0) FROM proposals_total t"
-                " WHERE t.key = s.key AND t.currency = s.currency AND t.bucket >= s.start)"
-                ' FROM json_to_recordset(%s) AS s(key text COLLATE "C", currency text COLLATE "C", start timestamptz)',
-                sql.as_json([since._asdict() for since in wanted]),
-            )
-            self._stored.update((since, int(amount)) for since, (amount,) in zip(wanted, found, strict=True))
+        if wanted := {since.key for since in sums} - self._stored.keys():
+            self._stored.update((stored.key, stored) for stored in total_seals.read(wanted))
+
+    def is_sound(self, since: Since) -> bool:
+        self.fetch([since])
+        return self._stored[since.key].verify()
 
     def sum(self, since: Since) -> int:
-        self.fetch([since])
-        changes = self._changes.get((since.key, since.currency), Counter())
-        return self._stored[since] + sum(amount for bucket, amount in changes.items() if bucket >= since.start)
+        return self.by_currency(since)[since.currency]
+
+    def by_currency(self, since: Since) -> Counter[str]:
+        """The sum in its own currency, and in every other. Raises Tampered if SQL has changed any of them."""
+        if not self.is_sound(since):
+            raise alarms.Tampered(total_seals.SUBJECT + self._stored[since.key].name, total_seals.CHANGED)
+        start = since.start.timestamp()
+        if (since.key, since.start) not in self._sums:
+            self._sums[since.key, since.start] = _sum_from(start, self._stored[since.key].parts)
+        sums = _sum_from(start, self._changes_to(since.key))
+        sums.update(self._sums[since.key, since.start])
+        return sums
+
+    def changes(self) -> dict[str, list[Part]]:
+        return {key: parts for key in self._changes if (parts := self._changes_to(key))}
 
     def save(self) -> None:
-        # Sorted, so that two transactions never lock the same rows in opposite orders.
-        changes = [
-            {"key": key, "currency": currency, "bucket": bucket, "amount": str(amount)}
-            for (key, currency), buckets in sorted(self._changes.items())
-            for bucket, amount in sorted(buckets.items())
-            if amount
-        ]
-        if changes:
-            sql.rows(
-                "INSERT INTO proposals_total AS t SELECT * FROM json_populate_recordset(NULL::proposals_total, %s)"
-                " ON CONFLICT (key, currency, bucket) DO UPDATE SET amount = t.amount + excluded.amount",
-                sql.as_json(changes),
-            )
+        if changes := self.changes():
+            unsealed = {key: changes.pop(key) for key in [*changes] if kind_of(key) not in KEPT}
+            total_seals.add(changes, unsealed=unsealed)
+        self._stored, self._sums = {}, {}
+        self._changes.clear()
+
+    def _changes_to(self, key: str) -> list[Part]:
+        return [Part(*place, amount) for place, amount in self._changes.get(key, Counter()).items() if amount]
+
+
+def _sum_from(start: float, parts: Iterable[Part]) -> Counter[str]:
+    sums: Counter[str] = Counter()
+    for currency, bucket, amount in parts:
+        if bucket >= start:
+            sums[currency] += amount
+    return sums
+
+
+def prune(stored: Iterable[Stored], now: datetime) -> None:
+    """Drops the rows of these totals that are empty, or that no window reaches any more."""
+    dropped: dict[str, list[Part]] = {}
+    for each in stored:
+        if kept := KEPT.get(kind_of(each.key)):
+            oldest = (now - kept).timestamp()
+            if parts := [p._replace(amount=-p.amount) for p in each.parts if p.bucket < oldest or not p.amount]:
+                dropped[each.key] = parts
+    if dropped:
+        total_seals.add(dropped, unsealed={})
+        sql.rows(_DROP_EMPTY, [*dropped], [*map(total_seals.name_of, dropped)])

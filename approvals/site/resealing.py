@@ -10,6 +10,7 @@ from django.db import transaction
 
 from approvals.identity import authority
 from approvals.previews import pictures
+from approvals.proposals import total_seals
 from audit import guards, keys, log, sql, timeline
 from audit.proof import kinds
 from audit.seals import Sealed
@@ -33,6 +34,7 @@ def move_to(secret: bytes) -> None:
     for model in models:
         with guards.lifted(model._meta.db_table):
             whole.update(_reseal(model, secret))
+    total_seals.move_to(secret)
     Session.objects.all().delete()
     with keys.sealing_with(secret), log.Transaction() as entries:
         authority.reseal()

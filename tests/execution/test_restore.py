@@ -158,7 +158,7 @@ def test_the_log_goes_on_from_its_last_checkpoint(console, agent, bank, backup):
     key = keys.log_signer().verifier_key
     old = Checkpoint.open(checkpoints.advance(), key)
     restore()
-    agent.propose()
+    agent.propose(tool_call())  # a transfer would find its totals behind, until the worker has rebuilt them
     recover(console, bank)
 
     new = Checkpoint.open(checkpoints.advance(), key)

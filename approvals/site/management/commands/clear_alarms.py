@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from approvals.execution import recount
 from approvals.identity import authority, freezes
 from audit.models import Alarm
 from audit.proof import kinds
@@ -10,8 +11,9 @@ from audit.proof import kinds
 
 class Command(BaseCommand):
     help = (
-        "After an alarm was looked into: accepts the people, keys, policy and budgets that are stored now, and "
-        "freezes dispatch until two administrators have checked them. A row whose seal is broken stays void."
+        "After an alarm was looked into: accepts the people, keys, policy and budgets that are stored now, "
+        "rebuilds the running totals, and freezes dispatch until two administrators have checked them. "
+        "A row whose seal is broken stays void."
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -24,4 +26,7 @@ class Command(BaseCommand):
             freezes.freeze(amendment, actor=kinds.CONSOLE, reason=reason)
             authority.reseal()
             cleared, _ = Alarm.objects.all().delete()
+            altered = recount.rebuild()
+        for id in altered:
+            self.stderr.write(f"Proposal {id} was changed outside the console, so its part of the totals may be wrong.")
         self.stdout.write(f"Cleared {cleared} alarms. Dispatch is frozen until administrators lift the freeze.")

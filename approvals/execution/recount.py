@@ -1,0 +1,126 @@
+"""Works out again, from proposals and the log, the running totals and when each proposal last moved."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import batched
+
+import orjson
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from approvals.identity import authority
+from approvals.identity.models import Agent
+from approvals.persona import costs
+from approvals.persona.models import Run, Stop
+from approvals.proposals import last_moves, total_seals, totals
+from approvals.proposals.models import Proposal, Total
+from approvals.proposals.total_seals import Part
+from audit.content import Contents
+from audit.models import Alarm, Entry
+from audit.proof import kinds
+from audit.proof.statuses import UNSENT
+
+_AT_ONCE = 2000
+_DAY = timedelta(hours=24)
+_FILED = (kinds.SUBMITTED.name, kinds.REVISED.name)
+
+
+@transaction.atomic
+def after_upgrade() -> None:
+    """Seals the totals of a database that had no seals for them."""
+    if not Proposal.objects.exists() and not Total.objects.exists():
+        return
+    authority.hold(exclusive=True)
+    if total_seals.VERSIONS.exists():  # this folder has known seals, so their absence vouches for nothing
+        rebuild()
+        return
+    now = timezone.now()
+    for kind in totals.KEPT:
+        Total.objects.filter(key__startswith=f"{kind} ", bucket__lt=now - totals.KEPT[kind]).delete()
+    _seal_and_note()
+
+
+def after_restore() -> None:
+    """Takes the proposals as the backup has them. Hold authority exclusively."""
+    last_moves.forget()
+    Alarm.objects.filter(cause=last_moves.PUT_BACK).delete()
+    rebuild()
+
+
+def rebuild() -> list[str]:
+    """Hold authority exclusively. Returns the proposals that were changed or put back, which count as they stand."""
+    now = timezone.now()
+    _rebuild_counts(now)
+    Total.objects.filter(key__regex=f"^({'|'.join(totals.OF_PROPOSALS)}) ").delete()
+    recent = (
+        Q(status__in=UNSENT) | Q(sent_at__gte=now - totals.KEPT["agent"]) | Q(funded_at__gte=now - totals.KEPT["funds"])
+    )
+    altered = []
+    for proposals in batched(Proposal.objects.filter(recent).iterator(_AT_ONCE), _AT_ONCE, strict=False):
+        altered += last_moves.outdated(proposals)
+        sums = totals.Totals()
+        for proposal in proposals:
+            sums.count(proposal, +1)
+            seal = proposal.seal
+            proposal.reseal()
+            if proposal.seal != seal:
+                altered.append(proposal.id)
+        total_seals.add_without_sealing(
+            {
+                key: [part for part in parts if part.bucket >= (now - totals.KEPT[kind]).timestamp()]
+                for key, parts in sums.changes().items()
+                if (kind := totals.kind_of(key)) in totals.OF_PROPOSALS
+            }
+        )
+    _seal_and_note()
+    Alarm.objects.filter(cause=total_seals.CHANGED).delete()
+    return altered
+
+
+def _seal_and_note() -> None:
+    sealed = Total.objects.filter(key__regex=f"^({'|'.join(totals.KEPT)}) ")
+    total_seals.reseal(sealed.values_list("key", flat=True).distinct().iterator(_AT_ONCE))
+    last_moves.note_all()
+
+
+def _rebuild_counts(now: datetime) -> None:
+    """Proposals do not tell these, so they are kept if they are intact. The log gives the others, erring upwards."""
+    for agent in Agent.objects.values_list("id", flat=True):
+        counts = {
+            totals.requests_of(agent): _entries(agent, _FILED, now),
+            totals.work_of(agent, Stop.Measure.PROPOSALS): _entries(agent, _FILED, now),
+            totals.work_of(agent, Stop.Measure.STEPS): _entries(agent, (kinds.STEPPED.name,), now),
+            totals.work_of(agent, Stop.Measure.COST): _costs(agent, now),
+            totals.work_of(agent, Stop.Measure.SECONDS): _seconds(agent, now),
+            totals.unseen_samples_of(agent): iter([(now, 1)]),  # so a person sees all that it proposes, for a day
+        }
+        for stored in total_seals.read(counts):
+            if not stored.is_intact:
+                by_minute: Counter[int] = Counter()
+                for moment, units in counts[stored.key]:
+                    by_minute[int(totals.minute_of(moment).timestamp())] += units
+                Total.objects.filter(key=stored.key).delete()
+                total_seals.add_without_sealing({stored.key: [Part("", *each) for each in by_minute.items()]})
+
+
+def _entries(agent: str, named: tuple[str, ...], now: datetime) -> Iterator[tuple[datetime, int]]:
+    found = Entry.objects.filter(actor=agent, kind__in=named, time__gte=now - _DAY)
+    for time in found.values_list("time", flat=True).iterator(_AT_ONCE):
+        yield time, 1
+
+
+def _costs(agent: str, now: datetime) -> Iterator[tuple[datetime, int]]:
+    steps = Entry.objects.filter(actor=agent, kind=kinds.STEPPED.name, time__gte=now - _DAY)
+    for some in batched(steps.values_list("time", "raw").iterator(100), 100, strict=False):
+        times = {orjson.loads(raw)["body"]: time for time, raw in some}
+        contents = Contents()
+        contents.fetch(times)
+        for digest in contents.found:
+            yield times[digest], costs.millionths(contents.json(digest, of=agent)["cost"] or 0)
+
+
+def _seconds(agent: str, now: datetime) -> Iterator[tuple[datetime, int]]:
+    for run in Run.objects.filter(agent=agent, active_at__gte=now - _DAY).iterator():
+        yield run.active_at, int((run.active_at - run.began_at).total_seconds())
