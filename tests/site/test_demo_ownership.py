@@ -132,6 +132,14 @@ def test_tables_are_refused_unless_the_demo_began_them(tmp_path, empty_database)
     premises.take_folder(tmp_path, empty_database).close()
 
 
+def test_the_demos_processes_inherit_no_other_consoles_settings(tmp_path, monkeypatch):
+    for name in ("CELERY_BROKER_URL", "CELERY_BROKER_URL_FILE", "COUNTERSIGN_ORIGIN_FILE", "DATABASE_URL_FILE"):
+        monkeypatch.setenv(name, "a real console's")
+    environment = premises.write_settings(tmp_path, port=8000, sandbox="", database_url="postgresql:///demo")
+    assert "a real console's" not in environment.values()
+    assert environment["DATABASE_URL"] == "postgresql:///demo"
+
+
 @pytest.mark.parametrize("command", [["prepare_demo"], ["sandbox_bank", "--port=0"]])
 def test_the_demos_parts_refuse_a_real_consoles_folder(command):
     with pytest.raises(CommandError, match="a part of `countersign demo`"):

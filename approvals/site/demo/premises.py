@@ -19,6 +19,7 @@ from approvals.site.demo import ownership
 from approvals.site.demo.ownership import CannotStart
 
 SANDBOX = "sandbox"
+_NOT_INHERITED = ("CELERY_BROKER_URL", "COUNTERSIGN_ORIGIN", "COUNTERSIGN_SANDBOX_BANK", "DATABASE_URL")
 _BANK_PORTS = range(20_000, 32_000)  # below the ports that the system hands to outgoing connections
 
 
@@ -111,8 +112,7 @@ def write_settings(directory: Path, *, port: int, sandbox: str, database_url: st
 
 def environment_for(directory: Path) -> dict[str, str]:
     """This process's environment, without what would lead a command away from the demo in this folder."""
-    in_settings_file = ("COUNTERSIGN_ORIGIN", "COUNTERSIGN_SANDBOX_BANK", "DATABASE_URL")
-    kept = {name: value for name, value in os.environ.items() if name.removesuffix("_FILE") not in in_settings_file}
+    kept = {name: value for name, value in os.environ.items() if name.removesuffix("_FILE") not in _NOT_INHERITED}
     return kept | {folder.VARIABLE: str(directory)}
 
 
