@@ -98,7 +98,7 @@ def is_sound(version: Version) -> bool:
         alarms.notice(SUBJECT, ROLLED_BACK)
         return False
     if sealed := is_sealed(version):
-        transaction.on_commit(lambda: marks.raise_to(SUBJECT, _generation(version)))
+        _mark_on_commit(_generation(version))
     return sealed
 
 
@@ -110,7 +110,12 @@ def reseal() -> None:
     """Declares the authority that is stored now to be the console's own."""
     generation = max(_generation(hold(exclusive=True)), marks.read(SUBJECT)) + 1
     AuthorityVersion.objects.update(value=secrets.token_hex(16), generation=generation, seal=_seal(generation))
-    transaction.on_commit(lambda: marks.raise_to(SUBJECT, generation))
+    _mark_on_commit(generation)
+
+
+def _mark_on_commit(generation: int) -> None:
+    """The change has happened even if the data folder is full. The next `is_sound` catches up, before any dispatch."""
+    transaction.on_commit(lambda: marks.raise_to(SUBJECT, generation), robust=True)
 
 
 def patrol() -> None:
