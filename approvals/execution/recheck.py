@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals import refusals
 from approvals.execution import journal
 from approvals.identity import authority, roster
-from approvals.policy import assessments, sources, store
+from approvals.policy import assessments, sources, store, verdicts
 from approvals.policy.facts import Case, Facts
 from approvals.proposals import expiry
 from approvals.proposals.change import NO_ALARM, Change
@@ -25,6 +25,14 @@ from audit.proof import assertions, kinds, signatures
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
 from audit.proof.statuses import UNSENT
+
+REVOKED_TOKEN = verdicts.check(
+    "revoked-token",
+    "No token of this agent has been revoked since it proposed this",
+    verdicts.VIOLATED,
+    "warn",
+    "A token of this agent was revoked after an allowance covered this. Whoever had the token may have proposed it.",
+)
 
 
 @dataclass(frozen=True)
@@ -197,7 +205,11 @@ class Recheck:
         verdict = self._policy.evaluate(case.action, case.parameters, facts, case.gist)
         if verdict.expires_in and proposal.revised_at + verdict.expires_in <= now:
             return Objection("It expired.", kinds.EXPIRED)
-        if not assessments.is_stricter(verdict, facts, than=contents.json(proposal.assessment, of=proposal.id)):
+        signed = contents.json(proposal.assessment, of=proposal.id)
+        by_policy_alone = not self._standings[proposal.id].requirement.quorums
+        if by_policy_alone and self._change.roster.has_revoked_token(proposal.proposer, proposal.revised_at):
+            verdict = verdict.with_warning(REVOKED_TOKEN)
+        if not assessments.is_stricter(verdict, facts, than=signed):
             return None
         stricter = assessments.build(proposal.fingerprint, self._policy.digest, facts, verdict, now)
         if verdict.denial:

@@ -51,6 +51,11 @@ class Roster:
         }
         return shown | {self.agents[agent].owner_id} if agent in self.agents else shown
 
+    def has_revoked_token(self, agent: str, live_at: datetime) -> bool:
+        """Whether a token that the agent could use at that time has been revoked since."""
+        tokens = (token for token in self.tokens.values() if token.agent_id == agent and token.revoked_at)
+        return any(token.added_at <= live_at <= (token.revoked_at or live_at) for token in tokens)
+
     def freeze_on(self, agent: str) -> Freeze | None:
         return next((freeze for freeze in self.freezes if freeze.agent in ("", agent)), None)
 

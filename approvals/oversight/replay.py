@@ -16,7 +16,7 @@ from audit.proof.canonical import JSON
 MOST = 50  # of a proposal's assessments, the newest
 
 _ASSESSING = [kinds.SUBMITTED.name, kinds.REVISED.name, kinds.REASSESSED.name]
-_RESTORE = "restore"
+_ADDED_BY_THE_CONSOLE = {"restore", "revoked-token"}
 _OUTCOMES = {verdicts.SATISFIED: "Met", verdicts.VIOLATED: "Not met", verdicts.NOT_EVALUABLE: "Not evaluable"}
 _EFFECTS = {"deny": "so it is denied", "warn": "so reviewers are warned", "escalate": "so people must sign"}
 
@@ -83,11 +83,10 @@ def _replay(document: JSON, assessment: JSON) -> Replay:
         steps.append(_step(duplicates.RULE, "It is not a duplicate (built in)", passed | checks, {}, twin))
     for spec in (allowance.spec for allowance in policy.allowances[action]):
         steps.append(_step(spec.name, spec.title, checks, {"allow when": spec.when}, read(spec.when)))
-    if recorded.checks and (added := recorded.checks[-1])["rule"] == _RESTORE and added not in verdict.checks:
-        # After a restore the console asks for a person again, whatever the policy says.
-        steps.append(_step(_RESTORE, f"{added['title']} (built in)", {_RESTORE: added}, {}, []))
-        needed = verdict.requirement if verdict.requirement.quorums else verdicts.ONE_REVIEWER
-        verdict = verdicts.Verdict([*verdict.checks, added], needed)
+    for added in recorded.checks:
+        if (rule := added["rule"]) in _ADDED_BY_THE_CONSOLE and added not in verdict.checks:
+            steps.append(_step(rule, f"{added['title']} (built in)", {rule: added}, {}, []))
+            verdict = verdict.with_warning(added)
     is_same = (verdict.checks, verdict.requirement) == (recorded.checks, recorded.requirement)
     return Replay(document["revision"], assessment, is_same, wording.needs(verdict), steps)
 

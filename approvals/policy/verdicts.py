@@ -1,6 +1,6 @@
 """What policy makes of a proposal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from approvals.identity.models import REVIEWER
@@ -30,6 +30,11 @@ class Verdict:
     expires_in: timedelta | None = None
     allowance: str = ""  # under which it needs no person
     sampled: bool = False
+
+    def with_warning(self, warning: JSON) -> Verdict:
+        """For when the console itself asks for a person, whatever the policy says."""
+        requirement = self.requirement if self.requirement.quorums else ONE_REVIEWER
+        return replace(self, checks=[*self.checks, warning], requirement=requirement)
 
     @property
     def denial(self) -> str:

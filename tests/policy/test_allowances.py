@@ -1,9 +1,12 @@
+import re
 from datetime import timedelta
 from functools import partial
 
 import pytest
+from django.core.management import call_command
 from django.utils import timezone
 
+from approvals.identity.models import Token
 from tests.support import clients
 from tests.support.clients import STRANGER, ok
 from tests.support.console import DEMO_POLICY, work
@@ -84,3 +87,24 @@ def test_a_sample_goes_to_a_person_and_cannot_be_drawn_again(agent, draw, dodge)
 
 def test_a_revision_of_what_policy_authorized_goes_to_a_person(agent):
     assert agent.revise(agent.propose(transfer("1")), transfer("2"))["status"] == "proposal"
+
+
+def test_after_a_token_is_revoked_what_no_person_signed_goes_to_a_person(console, agent, reviewer, bank, target):
+    allowed, claimable = agent.propose(transfer("200")), agent.propose(tool_call(tool="ls"))
+    reviewer.approve(signed := agent.propose(transfer("300")))
+    [leaked] = Token.objects.filter(agent=console.agent_id)
+    issuing = console.admin.submit("/admin/tokens", agent=console.agent_id)
+    console.countersign(issuing)
+    agent = clients.Agent(agent.http, re.search(r"cs_[\w-]{40,}", issuing.text)[0])
+    assert console.admin.ask("end_token", token=leaked.id).status_code == 200
+    afterwards = agent.propose(transfer("100"))
+    work(bank)
+
+    assert agent.act(claimable, "claim").status_code == 409
+    statuses = [agent.status(each) for each in (allowed, claimable, signed, afterwards)]
+    assert statuses == ["proposal", "proposal", "succeeded", "succeeded"]
+    assert "Whoever had the token may have proposed it" in reviewer.page(allowed)
+    call_command("replay", allowed["id"])
+    reviewer.approve(agent.read(allowed))
+    work(bank)
+    assert (agent.status(allowed), len(target.orders)) == ("succeeded", 3)
