@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from django.db import transaction
 
-from approvals.execution import journal, outcomes
+from approvals.execution import journal, lost_payments, outcomes
 from approvals.execution.models import Dispatch, Doubt
 from approvals.execution.recheck import Consulted, Objection, Recheck
 from approvals.operations import room
@@ -56,5 +56,6 @@ def adopt(change: Change, proposal: Proposal, endpoint: str) -> None:
         not_after=now + outcomes.ORDER_LIFETIME,
     )
     change.add(dispatch)
+    lost_payments.hand_over(change, proposal)
     change.move(proposal, kinds.ADOPTED, actor=kinds.WORKER, fingerprint=proposal.fingerprint)
     outcomes.lose_track(change, proposal, dispatch, SENT_BEFORE)

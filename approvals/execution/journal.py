@@ -4,22 +4,25 @@ import os
 import re
 from collections.abc import Collection, Iterator
 
+from approvals.execution import lost_payments
 from approvals.execution.models import Dispatch
 from audit import alarms, marks, sql
 
 AHEAD = "the database has forgotten something that was let out"
 _FILE = "sent"
-_LINE = re.compile(rb"([0-9a-f]{32}) ([0-9]{1,9})")
-_TAIL = 600  # bytes; more than one line, as two workers may write in another order than they committed
+_LINE = re.compile(rb"^([0-9a-f]{32}) ([0-9]{1,9})(?: (\{.*\}))?", re.MULTILINE)  # proposal, attempt, payment
+_TAIL = 6000  # bytes; more than one line, as two workers may write in another order than they committed
 
 
 def write(dispatches: Collection[Dispatch]) -> None:
     """After the commit that lets them out, and before anything is done on the strength of it."""
     if dispatches:
+        payments = lost_payments.describe([each.proposal_id for each in dispatches])
+        lines = (f"{each.proposal_id} {each.attempts} {payments.get(each.proposal_id, '')}" for each in dispatches)
         descriptor = os.open(marks.path(_FILE), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         with os.fdopen(descriptor, "wb") as file:
             # The newline comes first, so that a line that a crash cut short spoils no other.
-            file.write("".join(f"\n{each.proposal_id} {each.attempts}" for each in dispatches).encode())
+            file.write("".join(f"\n{line.rstrip()}" for line in lines).encode())
             file.flush()
             os.fsync(descriptor)
 
@@ -31,15 +34,18 @@ def is_ahead() -> bool:
     return ahead
 
 
-def forgotten(last_bytes: int | None = None) -> Iterator[str]:
+def forgotten(last_bytes: int | None = None) -> Iterator[tuple[str, str]]:
+    """The id of each, and its payment as `lost_payments` described it, if it did."""
     if not marks.path(_FILE).exists():
         return
     with marks.path(_FILE).open("rb") as file:
         if last_bytes:
             file.seek(max(file.seek(0, os.SEEK_END) - last_bytes, 0))
         while lines := file.readlines(2**18):
-            attempts = [{"id": id.decode(), "number": int(number)} for id, number in _LINE.findall(b"".join(lines))]
-            yield from (id for (id,) in sql.rows(_UNKNOWN, sql.as_json(attempts)))
+            found = _LINE.findall(b"".join(lines))
+            attempts = [{"id": id.decode(), "number": int(number)} for id, number, _ in found]
+            payments = {id.decode(): payment.decode() for id, _, payment in found if payment}
+            yield from ((id, payments.get(id, "")) for (id,) in sql.rows(_UNKNOWN, sql.as_json(attempts)))
 
 
 _UNKNOWN = """

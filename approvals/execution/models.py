@@ -46,6 +46,9 @@ class Doubt(Sealed):
     executor = id_field(blank=True)
     is_open = models.BooleanField(db_index=True)  # it has yet to be looked up
     was_sent = models.BooleanField()
+    # What was sent, until a proposal counts for it. See `lost_payments`.
+    payment = models.TextField(blank=True, default="")
+    twin_key = id_field(blank=True, default="", db_index=True)
 
 
 class SepaFile(Sealed):

@@ -16,7 +16,7 @@ _TITLE = "No other transfer has this account, amount, currency and reference"
 
 _WORDS = re.compile(r"\d+|[^\W\d_]+")
 
-# Two of each, as a revision has to pass over itself.
+# Two of each, as a revision has to pass over itself. The last are those that a restore made the database forget.
 _NEWEST = f"""
     SELECT key, twin.* FROM json_array_elements_text(%s) key, LATERAL (
         (SELECT id, proposer, '{OPEN}', revised_at FROM proposals_proposal
@@ -24,6 +24,8 @@ _NEWEST = f"""
         UNION ALL
         (SELECT id, proposer, '{PAID}', revised_at FROM proposals_proposal
          WHERE twin_key = key AND (status = 'succeeded' OR self_reported) ORDER BY revised_at DESC LIMIT 1)
+        UNION ALL
+        (SELECT proposal, '', '{PAID}', NULL FROM execution_doubt WHERE twin_key = key LIMIT 2)
     ) twin ORDER BY 4, 5 DESC
 """
 

@@ -1,0 +1,59 @@
+"""What was sent after the backup that the database was restored from. It counts, though no row says that it was sent."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+import orjson
+
+from approvals.execution.models import Doubt
+from approvals.policy import payees
+from approvals.proposals.change import Change
+from approvals.proposals.models import Proposal
+from audit.proof.statuses import Status
+from audit.seals import intact
+
+_FIELDS = ("proposer", "account", "amount", "currency", "iban", "twin_key", "allowance", "funded_at", "sent_at")
+
+
+def describe(ids: list[str]) -> dict[str, str]:
+    """What each of these adds to budgets and totals, as a line of JSON. The payee is a keyed digest."""
+    counting = Proposal.objects.filter(id__in=ids).exclude(amount=None, allowance="")
+    described = {}
+    for row in counting.values("id", *_FIELDS):
+        fields = {name: row[name] for name in _FIELDS} | {"iban": row["iban"] and payees.erased_account(row["iban"])}
+        described[row["id"]] = orjson.dumps(fields).decode()
+    return described
+
+
+def remember(described: Mapping[str, str]) -> None:
+    """Notes them on their doubts, unless the database counts them as sent already."""
+    counted = set(Proposal.objects.filter(id__in=described, sent_at__isnull=False).values_list("id", flat=True))
+    for doubt in intact(Doubt.objects.filter(proposal__in=described.keys() - counted)):
+        if payment := described[doubt.proposal]:
+            doubt.payment, doubt.twin_key = payment, orjson.loads(payment)["twin_key"]
+            doubt.save()
+
+
+def as_proposal(doubt: Doubt) -> Proposal:
+    """For counting. It is never saved."""
+    fields = orjson.loads(doubt.payment)
+    times = {name: datetime.fromisoformat(fields[name]) for name in ("funded_at", "sent_at") if fields[name]}
+    return Proposal(id=doubt.proposal, status=Status.INDETERMINATE, **fields | times)
+
+
+def as_proposals() -> Iterator[Proposal]:
+    return map(as_proposal, intact(Doubt.objects.exclude(payment="")))
+
+
+def hand_over(change: Change, proposal: Proposal) -> None:
+    """The proposal now counts as sent by itself. If it is for other money than went out, both go on counting."""
+    for doubt in intact(Doubt.objects.filter(proposal=proposal.id).exclude(payment="")):
+        if is_same(doubt, proposal):
+            change.totals.count(as_proposal(doubt), -1)
+            doubt.payment = doubt.twin_key = ""
+            doubt.save()
+
+
+def is_same(doubt: Doubt, proposal: Proposal) -> bool:
+    lost = as_proposal(doubt)
+    return (lost.twin_key, lost.account) == (proposal.twin_key, proposal.account)
