@@ -1,4 +1,4 @@
-"""What was sent after the backup that the database was restored from. It counts, though no row says that it was sent."""
+"""What was sent after the backup that the database was restored from. It still counts towards budgets and totals."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime

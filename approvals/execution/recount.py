@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from approvals.execution import lost_payments
 from approvals.identity import authority
 from approvals.identity.models import Agent
 from approvals.persona import costs
@@ -67,16 +68,24 @@ def rebuild() -> list[str]:
             proposal.reseal()
             if proposal.seal != seal:
                 altered.append(proposal.id)
-        total_seals.add_without_sealing(
-            {
-                key: [part for part in parts if part.bucket >= (now - totals.KEPT[kind]).timestamp()]
-                for key, parts in sums.changes().items()
-                if (kind := totals.kind_of(key)) in totals.OF_PROPOSALS
-            }
-        )
+        _store(sums, now)
+    sums = totals.Totals()
+    for lost in lost_payments.as_proposals():
+        sums.count(lost, +1)
+    _store(sums, now)
     _seal_and_note()
     Alarm.objects.filter(cause=total_seals.CHANGED).delete()
     return altered
+
+
+def _store(sums: totals.Totals, now: datetime) -> None:
+    total_seals.add_without_sealing(
+        {
+            key: [part for part in parts if part.bucket >= (now - totals.KEPT[kind]).timestamp()]
+            for key, parts in sums.changes().items()
+            if (kind := totals.kind_of(key)) in totals.OF_PROPOSALS
+        }
+    )
 
 
 def _seal_and_note() -> None:

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.actions import sepa
-from approvals.execution import handover, jobs, journal, outcomes, recount
+from approvals.execution import handover, jobs, journal, lost_payments, outcomes, recount
 from approvals.execution.executors.base import Executor, Order, Outcome
 from approvals.execution.models import Dispatch, Doubt
 from approvals.identity import authority, freezes
@@ -41,13 +41,17 @@ def notice() -> None:
         change.record(
             kinds.RESTORED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, lost_from=lost.start, lost_to=lost.stop
         )
-        forgotten = set(journal.forgotten())
+        payments = dict(journal.forgotten())
+        forgotten = set(payments)
         for id, executor in Proposal.objects.filter(status__in=_OPEN).values_list("id", "executor").iterator():
+            doubt = next(iter(intact(Doubt.objects.filter(proposal=id))), Doubt(proposal=id))
             known = Doubt.objects.filter(proposal=id, was_sent=True).exists()
-            Doubt(proposal=id, executor=executor, is_open=True, was_sent=known or id in forgotten).save()
+            doubt.executor, doubt.is_open, doubt.was_sent = executor, True, known or id in forgotten
+            doubt.save()
             forgotten.discard(id)
         for id in forgotten:
             Doubt(proposal=id, executor="", is_open=False, was_sent=True).save()
+        lost_payments.remember(payments)
         recount.after_restore()
         intact_before = authority.is_sealed(change.version)
         freezes.freeze(change, actor=kinds.CONSOLE, reason=REASON, after_restore=True)
@@ -75,8 +79,9 @@ def clear_its_alarms() -> None:
 
 def look_up(executors: Mapping[str, Executor]) -> None:
     """Asks each target about all that was open, as another machine may have sent it. Then it can be decided anew."""
-    if not sql.rows("SELECT FROM execution_doubt WHERE is_open LIMIT 1"):
+    if not sql.rows("SELECT FROM execution_doubt WHERE is_open OR twin_key <> '' LIMIT 1"):
         return
+    _adopt_unfunded(executors)
     silent = set()
     for doubt in intact(Doubt.objects.filter(is_open=True)):
         executor = executors.get(doubt.executor)
@@ -90,6 +95,23 @@ def look_up(executors: Mapping[str, Executor]) -> None:
                 continue
             doubt.was_sent |= outcome != Outcome.NOT_RECEIVED
         _resolve(doubt, executor.endpoint if executor else "")
+
+
+def _adopt_unfunded(executors: Mapping[str, Executor]) -> None:
+    """A lost payment that is approved again must not wait for the money that it holds itself."""
+    unfunded = Proposal.objects.filter(status=Status.UNFUNDED).values("id")
+    for doubt in intact(Doubt.objects.filter(is_open=False, proposal__in=unfunded).exclude(payment="")):
+        with Change() as change:
+            proposal, lost = change.lock([doubt.proposal])[doubt.proposal], lost_payments.as_proposal(doubt)
+            executor = executors.get(proposal.executor)
+            can_adopt = executor or proposal.executor in _NOT_CALLED
+            if not can_adopt or proposal.status != Status.UNFUNDED or not lost_payments.is_same(doubt, proposal):
+                continue
+            change.totals.count(lost, -1)
+            authorize.advance(change, standing.load([proposal], change.roster, change.contents).values())
+            change.totals.count(lost, +1)
+            if proposal.status == Status.AUTHORIZED:
+                handover.adopt(change, proposal, executor.endpoint if executor else "")
 
 
 def _resolve(doubt: Doubt, endpoint: str) -> None:
@@ -132,8 +154,7 @@ def _review_again(change: Change, proposal: Proposal, was_sent: bool) -> None:
     before = change.contents.json(proposal.assessment, of=proposal.id)
     verdict = assessments.verdict_of(before)
     checks = [check for check in verdict.checks if check["rule"] != warning["rule"]]
-    requirement = verdict.requirement if verdict.requirement.quorums else verdicts.ONE_REVIEWER
-    verdict = replace(verdict, checks=[*checks, warning], requirement=requirement)
+    verdict = replace(verdict, checks=checks).with_warning(warning)
     fresh = assessments.build(proposal.fingerprint, before["policy"], before["facts"], verdict, change.now)
     assessments.replace(change, proposal, fresh, cause="The database was restored from a backup.")
-    authorize.advance(change, [standing.Standing(proposal, requirement, [], change.roster)])
+    authorize.advance(change, [standing.Standing(proposal, verdict.requirement, [], change.roster)])

@@ -55,6 +55,10 @@ def test_it_counts_for_its_payee_and_is_a_duplicate_under_another_key(console, a
     test_restore.recover(console, bank)
 
     again = agent.propose(body)
-    assert [fact(again, name) for name in ("duplicate", "payee.total_24h", "agent.total_24h")] == ["paid", 120000, 120000]
+    assert [fact(again, name) for name in ("duplicate", "payee.total_24h", "agent.total_24h")] == [
+        "paid",
+        120000,
+        120000,
+    ]
     assert "already paid" in reviewer.page(again)
     assert SUPPLIES["iban"].replace(" ", "") not in marks.load("sent")
