@@ -1,24 +1,17 @@
 """The program that opens an agent's file: bytes on standard input, pictures as JSON on standard output.
 
-It runs by itself, with no environment, and imports nothing of the console's. Any failure means "no preview".
+It runs confined, and imports nothing of the console's. Any failure means "no preview".
 """
 
 import base64
 import io
 import json
-import resource
 import sys
 from typing import Any
 
 MOST_PAGES = 10
 MOST_PIXELS = 50_000_000
 BOX = (1400, 2000)
-LIMITS = {
-    resource.RLIMIT_CPU: 10,
-    resource.RLIMIT_AS: 768 * 2**20,
-    resource.RLIMIT_FSIZE: 32 * 2**20,
-    resource.RLIMIT_CORE: 0,
-}
 
 
 def _pdf(raw: bytes) -> tuple[int, list[Any]]:
@@ -49,8 +42,6 @@ def _picture(raw: bytes) -> tuple[int, list[Any]]:
 
 
 def main() -> None:
-    for limit, most in LIMITS.items():
-        resource.setrlimit(limit, (most, most))
     raw = sys.stdin.buffer.read()
     length, pages = _pdf(raw) if b"%PDF-" in raw[:1024] else _picture(raw)
     drawn = []

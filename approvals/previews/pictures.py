@@ -1,9 +1,7 @@
-"""Has attachments drawn, each by a process of its own, and keeps the pictures."""
+"""Has attachments drawn, each by a confined process of its own, and keeps the pictures."""
 
 import hmac
-import subprocess
-import sys
-import tempfile
+import logging
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
@@ -11,14 +9,19 @@ import pydantic
 from django.db import transaction
 from django.utils import timezone
 
+from approvals import confinement
 from approvals.previews import draw
 from approvals.previews.models import Page, Preview
 from audit import alarms, keys, sql
 from audit.content import Contents
 from audit.proof import canonical
 
+logger = logging.getLogger(__name__)
+
 MEDIA_TYPE = "image/webp"
 SECONDS = 20
+MEMORY = 768 * 2**20
+_FONTS = ("/usr/share/fonts", "/usr/local/share/fonts")  # for a PDF that does not embed its own
 _MOST_ATTEMPTS = 3  # that were cut short by the worker's own end
 
 _TAKE = """
@@ -55,16 +58,14 @@ def draw_due() -> None:
 
 
 def _draw(raw: bytes) -> _Drawn:
-    with tempfile.TemporaryFile() as output:  # a file, so that the limit on a file's size holds for it
-        try:
-            command = [sys.executable, "-P", draw.__file__]
-            subprocess.run(
-                command, input=raw, stdout=output, stderr=subprocess.DEVNULL, env={}, timeout=SECONDS, check=True
-            )
-            output.seek(0)
-            return _Drawn.model_validate_json(output.read())
-        except subprocess.SubprocessError, pydantic.ValidationError:
-            return _Drawn()
+    try:
+        output = confinement.run(draw.__file__, raw, seconds=SECONDS, memory=MEMORY, readable=_FONTS)
+        return _Drawn.model_validate_json(output)
+    except confinement.Unavailable as error:
+        logger.warning("An attachment gets no preview. %s", error)
+        return _Drawn()
+    except confinement.Failed, pydantic.ValidationError:
+        return _Drawn()
 
 
 def of(digests: Iterable[str]) -> dict[str, Preview]:

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.core import checks
 from django.core.management.base import CommandError
 
+from approvals import confinement
 from approvals.execution.executors import config
 from approvals.identity import roster
 from approvals.identity.models import ADMINISTRATOR
@@ -56,6 +57,14 @@ def _executors() -> str:
         config.load()
     except Mistakes as mistakes:
         return f"{config.path()}:\n{mistakes}"
+    return ""
+
+
+def _previews() -> str:
+    try:
+        confinement.check()
+    except (confinement.Unavailable, confinement.Failed) as error:
+        return f"Attachments get no preview. {error}"
     return ""
 
 
@@ -112,6 +121,7 @@ _EXAMINATIONS: list[tuple[str, str, Callable[[], str]]] = [
     ("secrets", FAULT, _secrets),
     ("data folder", FAULT, _room),
     ("executors", FAULT, _executors),
+    ("previews", WARNING, _previews),
     ("sign-in", FAULT, _single_sign_on),
     ("database", FAULT, _database),
     ("database disk", FAULT, _database_room),

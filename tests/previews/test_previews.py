@@ -2,7 +2,6 @@ import html
 import io
 import re
 import zlib
-from pathlib import Path
 
 import pypdfium2
 import pytest
@@ -72,13 +71,11 @@ def test_broken_and_oversized_files_give_no_preview_and_hold_up_no_other(agent, 
 
 
 @pytest.mark.parametrize("limit", ["time", "memory"])
-def test_past_a_limit_there_is_no_preview(agent, reviewer, monkeypatch, tmp_path, limit):
+def test_past_a_limit_there_is_no_preview(agent, reviewer, monkeypatch, limit):
     if limit == "time":
         monkeypatch.setattr(pictures, "SECONDS", 0.001)
     else:
-        source = Path(pictures.draw.__file__).read_text()
-        (tmp_path / "draw.py").write_text(source.replace("768 * 2**20", "2**20"))
-        monkeypatch.setattr(pictures.draw, "__file__", str(tmp_path / "draw.py"))
+        monkeypatch.setattr(pictures, "MEMORY", 2**20)
     proposal = attach(agent, INVOICE)
     pictures.draw_due()
     assert "No preview" in reviewer.page(proposal)
