@@ -25,7 +25,7 @@ class AdoptPolicy(ConsoleChange, action="adopt_policy"):
     @classmethod
     def _loads(cls, source: str) -> str:
         source = source.replace("\r\n", "\n")  # as browsers send it
-        Policy(source)
+        Policy.draft(source)
         return source
 
     def summary(self, roster: Roster) -> str:

@@ -5,7 +5,7 @@ import socket
 from contextlib import suppress
 
 from pydantic import IPvAnyNetwork
-from urllib3.util import Url, parse_url
+from urllib3.util import Url
 
 from approvals import endpoints
 from approvals.policy.schema import Section
@@ -28,7 +28,7 @@ def check(url: str) -> None:
     """Raises ValueError. Asks no name server, as a name is judged anew at each delivery."""
     if len(url) > MAX_URL_LENGTH or not url.isascii() or not url.isprintable():
         raise ValueError(f"Give a URL of at most {MAX_URL_LENGTH} ASCII characters")
-    parts = parse_url(endpoints.check(url))
+    parts = endpoints.parse(url)
     if _host(parts) == "localhost":
         _judge("127.0.0.1", parts)
     with suppress(socket.gaierror):

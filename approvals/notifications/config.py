@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 from django.conf import settings
 from pydantic import Field, field_validator, model_validator
 
+from approvals import endpoints
 from approvals.identity.models import ADMINISTRATOR
 from approvals.notifications.models import Reason
 from approvals.policy.schema import Duration, Name, Section
@@ -34,9 +35,11 @@ class Email(Section):
         return sender
 
     @model_validator(mode="after")
-    def _keeps_password_secret(self) -> Self:
+    def _is_private(self) -> Self:
         if self.password and self.security == "none":
             raise ValueError("A password is sent only with the security starttls or tls")
+        if self.security == "none" and not endpoints.is_loopback(self.host):
+            raise ValueError("Mail goes unencrypted to this machine alone. Use starttls or tls")
         return self
 
 
@@ -45,6 +48,25 @@ class Channel(Section):
     roles: list[Role] = []  # none: whomever a proposal needs
     tell: list[Reason] = list(Reason)
     details: bool = False
+
+    @field_validator("url")
+    @classmethod
+    def _is_private(cls, url: str) -> str:
+        """apprise names a service's plain and encrypted forms apart, as in ntfy:// and ntfys://."""
+        from apprise.plugins import N_MGR  # here, as it is large and most consoles never need it
+
+        scheme = url.partition(":")[0]
+        if scheme in N_MGR:
+            service = N_MGR[scheme]
+            plain, secure = (
+                [names] if isinstance(names, str) else list(names or ())
+                for names in (service.protocol, service.secure_protocol)
+            )
+            if secure and scheme in plain and scheme not in secure:
+                host = (service.parse_url(url) or {}).get("host") or ""
+                if not endpoints.is_loopback(host):
+                    raise ValueError(f"Use {secure[0]}://. Unencrypted messages go to this machine alone")
+        return url
 
 
 class Settings(Section):

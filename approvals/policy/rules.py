@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from approvals import actions, refusals
+from approvals import actions, endpoints, refusals
 from approvals.actions import custom, sepa, templated
 from approvals.actions.transfer import Transfer
 from approvals.policy import allowances, conditions, drift, duplicates, origins, payees, rates, schema, verdicts
@@ -50,6 +50,19 @@ class _Rule:
 
 
 class Policy:
+    @classmethod
+    def draft(cls, source: str) -> Policy:
+        """Loads one that is yet to be put in force. It is held to more than a stored one, which must always load."""
+        policy = cls(source)
+        faults: list[refusals.Fault] = [
+            (("sources", name, "url"), f"{endpoints.USE_HTTPS}.")
+            for name, each in policy.sources.items()
+            if each.is_cleartext
+        ]
+        if faults:
+            raise YamlFile(source).mistakes(faults)
+        return policy
+
     def __init__(self, source: str, digest: str = "") -> None:
         """Raises Mistakes, each with its place."""
         self.source, self.digest = source, digest

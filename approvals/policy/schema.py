@@ -184,11 +184,19 @@ class Source(Section):
     @field_validator("url")
     @classmethod
     def _host_is_fixed(cls, url: str) -> str:
-        origin = re.match(r"[^/]*/?/?[^/?#]*", url)
-        if not origin or templated.places(origin[0]):
+        if templated.places(origin := _origin_of(url)):
             raise ValueError("A parameter may fill in the path or the query, and never the host")
-        endpoints.check(origin[0])
+        endpoints.parse(origin)
         return url
+
+    @property
+    def is_cleartext(self) -> bool:
+        return endpoints.is_cleartext(_origin_of(self.url))
+
+
+def _origin_of(url: str) -> str:
+    origin = re.match(r"[^/]*/?/?[^/?#]*", url)
+    return origin[0] if origin else ""
 
 
 class PolicyFile(Section):

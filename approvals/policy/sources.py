@@ -67,6 +67,8 @@ def _fact(name: str, source: Source, parameters: JSON) -> JSON:
 
 
 def _ask(name: str, source: Source, parameters: JSON) -> _Reading:
+    if source.is_cleartext:
+        raise _Missing("The source was not asked, as its address is not https.")
     url = templated.fill(source.url, parameters, _in_url)
     token = (marks.load(f"secrets/source-{name}") or "").strip()
     deadline = time.monotonic() + SECONDS

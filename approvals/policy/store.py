@@ -14,7 +14,7 @@ SUBJECT = "policy"
 
 
 def adopt(log: Amendment, source: str, *, actor: str) -> str:
-    Policy(source)
+    Policy.draft(source)
     digest = log.keep({"format": formats.POLICY, "source": source, "salt": canonical.salt()})
     Adoption.objects.create(number=Adoption.objects.count() + 1, policy=digest, adopted_at=log.now)
     log.record(kinds.POLICY_ADOPTED, actor=actor, subject=SUBJECT, policy=digest)

@@ -6,14 +6,16 @@ from django.conf import settings
 from django.core import checks
 from django.core.management.base import CommandError
 
-from approvals import confinement
+from approvals import confinement, endpoints
 from approvals.execution.executors import config
-from approvals.identity import roster
+from approvals.identity import authority, roster
 from approvals.identity.models import ADMINISTRATOR
+from approvals.notifications import config as notifications
 from approvals.operations import broker, heartbeat, metrics, role, room, sso
+from approvals.policy import store
 from approvals.policy.yamlfile import Mistakes
 from approvals.site import folder, startup
-from audit import sql
+from audit import alarms, sql
 from audit.models import Alarm
 
 OK, WARNING, FAULT = "ok", "warning", "fault"
@@ -58,6 +60,23 @@ def _executors() -> str:
     except Mistakes as mistakes:
         return f"{config.path()}:\n{mistakes}"
     return ""
+
+
+def _notifications() -> str:
+    try:
+        notifications.load()
+    except Mistakes as mistakes:
+        return f"{notifications.path()}:\n{mistakes}"
+    return ""
+
+
+def _fact_sources() -> str:
+    try:
+        sources = store.in_force(authority.version()).sources
+    except alarms.Tampered:
+        return "The policy in force cannot be read."
+    names = [name for name, source in sources.items() if source.is_cleartext]
+    return f"These are never asked: {', '.join(names)}. {endpoints.USE_HTTPS}." if names else ""
 
 
 def _previews() -> str:
@@ -121,12 +140,14 @@ _EXAMINATIONS: list[tuple[str, str, Callable[[], str]]] = [
     ("secrets", FAULT, _secrets),
     ("data folder", FAULT, _room),
     ("executors", FAULT, _executors),
+    ("notifications", FAULT, _notifications),
     ("previews", WARNING, _previews),
     ("sign-in", FAULT, _single_sign_on),
     ("database", FAULT, _database),
     ("database disk", FAULT, _database_room),
     ("durability", WARNING, _durability),
     ("database role", WARNING, _role),
+    ("fact sources", FAULT, _fact_sources),
     ("broker", WARNING, _broker),
     ("worker", FAULT, _worker),
     ("alarms", FAULT, _alarms),

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import sys
 import time
 from base64 import b64decode
@@ -18,6 +19,7 @@ from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 TOKEN_VARIABLE = "COUNTERSIGN_WITNESS_TOKEN"
 ALARM, UNREACHABLE = 1, 3
 _MOST_BYTES = 2**16
+_PRIVATE_URL = re.compile(r"https://|http://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$)")
 
 
 class Alarm(Exception):
@@ -96,8 +98,10 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--patience", type=_seconds, default=3600, metavar="SECONDS", help="with silence (3600)")
     parser.add_argument("--once", action="store_true", help="look once, as from cron")
     options = parser.parse_args(arguments)
-    if not options.url.startswith(("http://", "https://")):
-        parser.error("give the console's whole address, such as https://countersign.example.org")
+    if not _PRIVATE_URL.match(options.url):
+        parser.error(
+            "give the console's whole address, such as https://countersign.example.org (http is for localhost)"
+        )
     if options.former_key and not (options.state and options.state.exists()):
         parser.error("with --former-key, give --state the file that holds the checkpoint from before")
     state = options.state or Path(f"witness-{options.key.id.hex()}.txt")

@@ -4,12 +4,14 @@ httpx and asyncio are imported on first use: they take most of the time that imp
 """
 
 import inspect
+import ipaddress
 import os
 import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, Self, cast
+from urllib.parse import urlsplit
 
 from countersign import calls
 from countersign.errors import CountersignError
@@ -31,6 +33,8 @@ class Settings:
         token = (token or os.environ.get("COUNTERSIGN_TOKEN", "")).strip()
         if not url.startswith(("http://", "https://")):
             raise CountersignError("Set COUNTERSIGN_URL to the console's address, such as http://localhost:8000.")
+        if url.startswith("http://") and not _is_loopback(url):
+            raise CountersignError("Use https in COUNTERSIGN_URL. Over http, the token is sent to this machine alone.")
         if not token or not token.isascii() or not token.isprintable():
             raise CountersignError("Set COUNTERSIGN_TOKEN to this agent's token.")
         return cls(url.rstrip("/"), token, patience)
@@ -44,6 +48,14 @@ class Settings:
             "limits": httpx.Limits(max_connections=None),  # or waiting calls would hold up all others
             "verify": _trust(),
         }
+
+
+def _is_loopback(url: str) -> bool:
+    try:
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 @cache

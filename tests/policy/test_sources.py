@@ -6,6 +6,10 @@ import pytest
 from django.conf import settings
 from django.utils import timezone
 
+from approvals import endpoints
+from approvals.identity import authority
+from approvals.policy import store
+from approvals.site import doctor
 from tests.policy.test_facts import assessment
 from tests.policy.test_file import MEDICATION
 from tests.support.clients import refused
@@ -106,3 +110,12 @@ def test_a_parameter_stays_inside_its_place_in_the_url(console, ward, lab):
 @pytest.mark.parametrize("changes", [{"dose_mg": 101}, {"dose_mg": "12"}, {"drug": "other"}, {"route": "oral"}])
 def test_the_schema_names_the_field(ward, changes):
     assert refused(ward.send(order(**changes)), 422, "invalid")["field"] == f"parameters.{next(iter(changes))}"
+
+
+def test_a_stored_policy_with_a_cleartext_source_loads_but_the_source_is_not_asked(console, ward, lab, monkeypatch):
+    monkeypatch.setattr(endpoints, "is_loopback", lambda host: False)  # as if the laboratory were on another machine
+    assert potassium(ward.propose(order()))[0] == "not_evaluable"
+    assert not lab.look_ups
+    assert "potassium" in next(advice for _, subject, advice in doctor.examine() if subject == "fact sources")
+    draft = store.in_force(authority.version()).source + "# more"
+    assert "Use https" in console.admin.ask("adopt_policy", source=draft).text

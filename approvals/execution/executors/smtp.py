@@ -10,12 +10,11 @@ from typing import Literal, Self
 import orjson
 import pydantic
 
+from approvals import endpoints
 from approvals.actions.release import Address, Release
 from approvals.execution.executors import base
 from approvals.execution.executors.base import Answer, Order, Outcome
 from audit.proof.canonical import JSON
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Settings(base.Settings):
@@ -30,7 +29,7 @@ class Settings(base.Settings):
 
     @pydantic.model_validator(mode="after")
     def _is_private(self) -> Self:
-        if self.security == "none" and self.host not in _LOOPBACK:
+        if self.security == "none" and not endpoints.is_loopback(self.host):
             raise ValueError("Documents go unencrypted to this machine alone. Use starttls or tls")
         return self
 

@@ -27,7 +27,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         path = options["policy"]
         try:
-            policy = Policy(path.read_text(encoding="utf-8-sig"))
+            policy = Policy.draft(path.read_text(encoding="utf-8-sig"))
             if options["verb"] == "test":
                 path = options["cases"]
                 self._report(cases.run(policy, path.read_text(encoding="utf-8-sig")))
