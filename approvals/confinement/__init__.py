@@ -50,7 +50,7 @@ def run(
         resource.RLIMIT_CORE: 0,
     }
     rules = json.dumps({"readable": _readable(readable), "limits": list(limits.items())})
-    command = [sys.executable, "-P", "-B", child.__file__, rules, os.path.abspath(script)]
+    command = [sys.executable, "-P", "-B", child.__file__, rules, str(Path(script).resolve())]
     # Files, so that the limit on a file's size holds for both.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         try:
@@ -75,7 +75,7 @@ def check() -> None:
 def _readable(extra: Iterable[str | Path]) -> list[str]:
     """Not `sys.path`, which may hold a checkout with a data folder in it."""
     python = [sysconfig.get_path("stdlib"), Path(sys.base_prefix, "lib"), *site.getsitepackages()]
-    paths = {Path(path).resolve() for path in (*python, *_SHARED_LIBRARIES, *extra) if os.path.exists(path)}
+    paths = {Path(path).resolve() for path in (*python, *_SHARED_LIBRARIES, *extra) if Path(path).exists()}
     data_folder = Path(settings.DATA_DIR).resolve()
     for path in paths:
         if data_folder.is_relative_to(path) or path.is_relative_to(data_folder):

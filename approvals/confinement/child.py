@@ -29,7 +29,7 @@ def _restrict_files(readable: list[str]) -> None:
 
     rules = Ruleset()
     for path in readable:
-        rules.allow(path, rules=FSAccess.READ_FILE | FSAccess.READ_DIR if os.path.isdir(path) else FSAccess.READ_FILE)
+        rules.allow(path, rules=FSAccess.READ_FILE | FSAccess.READ_DIR if Path(path).is_dir() else FSAccess.READ_FILE)
     rules.apply()
 
 

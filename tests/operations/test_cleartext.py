@@ -1,7 +1,6 @@
 """Nothing crosses a network unencrypted. Only settings are read here: no remote address is contacted."""
 
 import pytest
-from countersign import Client, CountersignError
 
 from approvals import endpoints
 from approvals.execution.executors import config as executors
@@ -9,6 +8,7 @@ from approvals.notifications import config as notifications
 from approvals.policy.rules import Policy
 from approvals.policy.yamlfile import Mistakes
 from audit.commands import witness
+from countersign import Client, CountersignError
 from tests.policy.test_file import MEDICATION
 
 PRIVATE = ["https://example.org", "http://localhost:8000", "http://127.0.0.2", "http://[::1]:8000"]

@@ -1,4 +1,4 @@
-"""Each attempt is made twice on this test's own files, listeners and process: it works unconfined, and fails confined."""
+"""Each attempt is on this test's own files, listeners and process. It works unconfined, and fails confined."""
 
 import socket
 import subprocess
