@@ -1,9 +1,9 @@
 """Changes to agents and their tokens."""
 
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from approvals.control.base import ConsoleChange, conflict
 from approvals.identity import agents
@@ -25,6 +25,12 @@ class SetAgent(ConsoleChange, action="set_agent"):
     actions: list[str] = []
     most_a_minute: Cap | None = None
     most_open: Cap | None = None
+    upload_mb_a_day: Cap | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _caps_a_new_agent(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return given if given.get("agent") else agents.DEFAULT_CAPS | given
 
     @field_validator("actions")
     @classmethod
@@ -50,12 +56,14 @@ class SetAgent(ConsoleChange, action="set_agent"):
             return None
         agent = change.roster.agent(self.agent)
         caps = {"most_a_minute": agent.most_a_minute, "most_open": agent.most_open}
+        if agent.upload_mb_a_day:  # left out otherwise, as in changes that were proposed before there were quotas
+            caps["upload_mb_a_day"] = agent.upload_mb_a_day
         return {"name": agent.name, "owner": agent.owner_id, "actions": agent.actions, **caps}
 
     def narrows(self, change: Change) -> bool:
         if not (before := self.replaces(change)):
             return False
-        caps = [(before["most_a_minute"], self.most_a_minute), (before["most_open"], self.most_open)]
+        caps = [(before.get(cap), getattr(self, cap)) for cap in agents.DEFAULT_CAPS]
         return (
             (self.name, self.owner) == (before["name"], before["owner"])
             and set(self.actions) <= set(before["actions"])
@@ -71,7 +79,7 @@ class IssueToken(ConsoleChange, action="issue_token"):
 
     agent: str
     digest: str = Field(pattern=canonical.DIGEST_PATTERN)
-    lasts_days: Annotated[int, Field(ge=1, le=3650)] | None = None
+    lasts_days: Annotated[int, Field(ge=1, le=3650)] | None = agents.DEFAULT_TOKEN_DAYS
     others_end_in_hours: Hours | None = None  # which makes it a rotation
 
     def summary(self, roster: Roster) -> str:

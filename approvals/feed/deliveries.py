@@ -49,6 +49,7 @@ class Courier:
     def turn(self) -> None:
         for id in [id for id, round in self.rounds.items() if round.attempts.done()]:
             _record(self.rounds.pop(id))
+        webhooks.remove_lapsed()
         for (id,) in sql.rows(f"SELECT id FROM feed_webhook t {_WITH_WORK}", timezone.now()):
             if id not in self.rounds and (round := _begin(id)):
                 self.rounds[id] = round

@@ -9,7 +9,7 @@ from django.utils import timezone
 from approvals import refusals
 from approvals.feed import addresses, changes
 from approvals.feed.models import Delivery, Item, Webhook
-from approvals.identity import people
+from approvals.identity import agents, people, roster
 from audit import keys, sql
 from audit.log import Transaction
 from audit.proof import kinds
@@ -68,6 +68,15 @@ def remove(webhook: Webhook, *, actor: str) -> Webhook:
             webhook.delivery_set.filter(due_at__isnull=False).update(state=Delivery.State.FAILED, due_at=None)
             log.record(kinds.WEBHOOK_REMOVED, actor=actor, subject=webhook.agent, webhook=webhook.id, url=webhook.url)
     return webhook
+
+
+def remove_lapsed() -> None:
+    """Ends each webhook whose agent has been without a live token since it was added, however briefly."""
+    if present := list(live()):
+        now, known = timezone.now(), roster.current()  # read last, so that it holds the tokens that added them
+        lapsed = [each for each in present if not agents.had_token_throughout(known, each.agent, each.added_at, now)]
+        for webhook in intact(lapsed):
+            remove(webhook, actor=kinds.WORKER)
 
 
 def log_of(webhook: Webhook, *, before: int | None = None, state: str | None = None) -> list[tuple[Delivery, Item]]:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
@@ -13,6 +13,9 @@ from approvals.identity.models import Agent, Token
 from audit.proof import canonical, kinds
 
 TOKEN_PREFIX = "cs_"
+DEFAULT_CAPS = {"most_a_minute": 1000, "most_open": 5000, "upload_mb_a_day": 2000}
+DEFAULT_TOKEN_DAYS = 90
+REMIND_BEFORE = timedelta(days=14)
 
 
 def set_up(
@@ -25,11 +28,15 @@ def set_up(
     actions: Iterable[str],
     most_a_minute: int | None = None,
     most_open: int | None = None,
+    upload_mb_a_day: int | None = None,
 ) -> Agent:
     terms = {"name": name, "actions": sorted(actions), "most_a_minute": most_a_minute, "most_open": most_open}
-    agent = Agent(id=id or people.new_id("agent"), owner_id=owner, **terms)
+    former_quota = Agent.objects.filter(id=id).values_list("upload_mb_a_day", flat=True).first()
+    agent = Agent(id=id or people.new_id("agent"), owner_id=owner, upload_mb_a_day=upload_mb_a_day, **terms)
     agent.save()
     log.record(kinds.AGENT_SET, actor=actor, subject=agent.id, owner=owner, **terms)
+    if upload_mb_a_day != former_quota:
+        log.record(kinds.UPLOAD_QUOTA_SET, actor=actor, subject=agent.id, mb_a_day=upload_mb_a_day)
     return agent
 
 
@@ -72,6 +79,32 @@ def revoke_token(log: Amendment, id: str, *, actor: str) -> None:
     token.revoked_at = log.now
     token.save()
     log.record(kinds.TOKEN_REVOKED, actor=actor, subject=token.agent_id, token=token.id)
+
+
+def expiring_tokens(known: roster.Roster, now: datetime) -> list[Token]:
+    """Those that expire soon, and that no newer token outlasts. None is listed in the first half of its life."""
+    live = [token for token in known.tokens.values() if token.is_live(now)]
+    return [
+        token
+        for token in live
+        if token.expires_at
+        and token.expires_at - now <= min(REMIND_BEFORE, (token.expires_at - token.added_at) / 2)
+        and not any(_succeeds(other, token) for other in live)
+    ]
+
+
+def _succeeds(new: Token, old: Token) -> bool:
+    return new.agent_id == old.agent_id and new.added_at >= old.added_at and new.ends_at > old.ends_at
+
+
+def had_token_throughout(known: roster.Roster, agent: str, start: datetime, end: datetime) -> bool:
+    """Whether the agent had a live token at every moment in between."""
+    covered_until = start
+    tokens = [token for token in known.tokens.values() if token.agent_id == agent]
+    for token in sorted(tokens, key=lambda token: token.added_at):
+        if token.added_at <= covered_until:
+            covered_until = max(covered_until, token.ends_at)
+    return covered_until > end
 
 
 def authenticate(authorization: str, known: roster.Roster) -> Agent:

@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, datetime
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -99,6 +99,7 @@ class Agent(Authoritative):
     actions = ArrayField(models.TextField())
     most_a_minute = models.IntegerField(null=True)
     most_open = models.IntegerField(null=True)
+    upload_mb_a_day = models.IntegerField(null=True)
 
 
 class Token(Authoritative):
@@ -113,6 +114,10 @@ class Token(Authoritative):
     @property
     def subject(self) -> str:
         return self.agent_id
+
+    @property
+    def ends_at(self) -> datetime:
+        return min(filter(None, (self.expires_at, self.revoked_at)), default=datetime.max.replace(tzinfo=UTC))
 
     def is_live(self, now: datetime) -> bool:
         return not self.revoked_at and (not self.expires_at or now < self.expires_at)

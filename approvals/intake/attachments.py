@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Min, Sum
+from django.utils import timezone
 
 from approvals import refusals, text
-from approvals.identity import people
+from approvals.identity import people, roster
 from approvals.intake.models import Attachment
 from approvals.operations import rates
+from audit import sql
 from audit.log import Transaction
 from audit.proof import kinds
 from audit.proof.canonical import JSON
@@ -14,7 +19,10 @@ from audit.seals import intact
 
 MAX_BYTES = 25 * 2**20
 MAX_REQUEST_BYTES = MAX_BYTES + 2**16  # with its multipart wrapping
+UNATTACHED_KEPT_FOR = timedelta(days=7)
 ID_PATTERN = r"^attachment-[0-9a-f]{16}$"
+_QUOTA_PERIOD = timedelta(days=1)
+_TIME_TO_SUBMIT = timedelta(hours=1)
 _MEDIA_TYPE = re.compile(r"[a-z0-9.+-]{1,60}/[a-z0-9.+-]{1,100}")
 
 
@@ -30,25 +38,54 @@ def upload(raw: bytes, *, actor: str, name: str, media_type: str) -> Attachment:
     if not _MEDIA_TYPE.fullmatch(media_type := media_type.lower()):
         media_type = "application/octet-stream"
     rates.UPLOADS.spend(actor)
+    agent = roster.current().agents.get(actor)
     with Transaction() as log:
+        digest = log.keep(raw)
+        sql.lock(f"uploads {actor}", lock_name(digest))
+        if agent and agent.upload_mb_a_day:
+            _check_quota(actor, agent.upload_mb_a_day, len(raw), log.now)
         attachment = Attachment.objects.create(
             id=people.new_id("attachment"),
             uploader=actor,
             name=text.visible(name),
             media_type=media_type,
             size=len(raw),
-            digest=log.keep(raw),
+            digest=digest,
+            uploaded_at=log.now,
+            remove_at=log.now + UNATTACHED_KEPT_FOR,
         )
         log.record(kinds.UPLOADED, actor=actor, subject=attachment.id, **_described(attachment))
     return attachment
 
 
+def lock_name(digest: str) -> str:
+    """Held while a file's bytes are stored or removed, as several uploads may share them."""
+    return f"upload {digest}"
+
+
+def _check_quota(agent: str, megabytes: int, size: int, now: datetime) -> None:
+    recent = Attachment.objects.filter(uploader=agent, uploaded_at__gt=now - _QUOTA_PERIOD)
+    used = recent.aggregate(size=Sum("size", default=0), since=Min("uploaded_at"))
+    detail = f"You may upload {megabytes:,} MB in 24 hours. An administrator can raise that."
+    if size > megabytes * 2**20:
+        raise refusals.TooLarge("too_large", detail)
+    if used["size"] + size > megabytes * 2**20:
+        wait = used["since"] + _QUOTA_PERIOD - now
+        raise refusals.TooMany("upload_quota", detail, retry_after=int(wait.total_seconds()) + 1)
+
+
 def describe(ids: Sequence[str], *, actor: str) -> list[JSON]:
-    """What a document says of these attachments."""
-    own = {file.id: file for file in intact(Attachment.objects.filter(id__in=ids, uploader=actor))} if ids else {}
+    """What a document says of these attachments. None is removed while that document is being submitted."""
+    if not ids:
+        return []
+    named, soon = Attachment.objects.filter(id__in=ids, uploader=actor), timezone.now() + _TIME_TO_SUBMIT
+    named.filter(remove_at__lt=soon).update(remove_at=soon)
+    own = {file.id: file for file in intact(named)}
     for number, id in enumerate(ids):
         if id not in own:
-            raise refusals.Invalid((("attachments", number), "You have uploaded no attachment with this id."))
+            days = UNATTACHED_KEPT_FOR.days
+            message = f"You have no attachment with this id. One that no proposal names is removed after {days} days."
+            raise refusals.Invalid((("attachments", number), message))
     return [_described(own[id]) for id in ids]
 
 

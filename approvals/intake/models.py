@@ -20,9 +20,22 @@ class Revision(models.Model):
 
 
 class Attachment(Sealed):
+    unsealed = ("remove_at",)
+
     id = id_field(primary_key=True)
     uploader = id_field()
     name = models.TextField()
     media_type = models.TextField()
     size = models.IntegerField()
     digest = id_field()
+    uploaded_at = models.DateTimeField(null=True)  # null if it is older than upload quotas
+    remove_at = models.DateTimeField(null=True)  # unless a proposal has it by then; null once that is known
+
+    class Meta:
+        indexes = [
+            models.Index(name="attachment_by_uploader", fields=["uploader", "uploaded_at"]),
+            models.Index(name="attachment_by_digest", fields=["digest"]),
+            models.Index(
+                name="attachment_to_remove", fields=["remove_at"], condition=models.Q(remove_at__isnull=False)
+            ),
+        ]

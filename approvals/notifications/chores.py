@@ -2,7 +2,7 @@ import logging
 from functools import lru_cache
 
 from approvals import chores
-from approvals.notifications import config, noting, sending
+from approvals.notifications import config, noting, sending, tokens
 from approvals.policy.yamlfile import Mistakes
 
 logger = logging.getLogger(__name__)
@@ -17,6 +17,7 @@ def notify() -> None:
     if settings:
         noting.read_log(settings)
         noting.read_clock(settings)
+        tokens.note_expiring(settings)
         sending.start_due(settings)
 
 

@@ -1,13 +1,14 @@
 """Words one message from many notices. It holds links, and says what was proposed only where that is asked for."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from approvals.identity.models import Agent, Token
 from approvals.notifications.models import Reason
 from approvals.proposals.models import Proposal
 from audit.proof.statuses import Status
@@ -22,7 +23,7 @@ class Message(NamedTuple):
     body: str
 
 
-def compose(news: Iterable[tuple[str, Proposal]], *, details: bool) -> Message:
+def compose(news: Iterable[tuple[str, Proposal]], expiring: Sequence[tuple[Agent, Token]], *, details: bool) -> Message:
     groups: dict[tuple[str, str], dict[str, Proposal]] = defaultdict(dict)
     for reason, proposal in sorted(news, key=lambda each: Reason.values.index(each[0])):
         groups[reason, proposal.status if reason == Reason.OUTCOME else ""][proposal.id] = proposal
@@ -35,6 +36,14 @@ def compose(news: Iterable[tuple[str, Proposal]], *, details: bool) -> Message:
         if (more := len(proposals) - _MOST_LINKS) > 0:
             link = settings.ORIGIN + ("/?show=closed" if status else "/")
             lines.append(_("and %(more)d more: %(link)s") % {"more": more, "link": link})
+        lines.append("")
+    if expiring:
+        headings.append(_heading(Reason.TOKEN, len(expiring)) % {"count": len(expiring)})
+        lines.append(f"{headings[-1]}:")
+        for agent, token in expiring:
+            words = _("%(agent)s, on %(time)s UTC. An administrator can issue a new one:")
+            lines.append(words % {"agent": _harmless(agent.name), "time": f"{token.ends_at:%Y-%m-%d %H:%M}"})
+            lines.append(f"{settings.ORIGIN}/admin/agents/{agent.id}")
         lines.append("")
     lines.append(_("No link decides anything. A decision takes your passkey, in the console."))
     return Message(f"Countersign: {headings[0]}", "\n".join(lines))
@@ -59,6 +68,7 @@ def _heading(what: str, n: int) -> str:
         Reason.ABSTENTION: ngettext(
             "A reviewer abstained on %(count)d proposal", "Reviewers abstained on %(count)d proposals", n
         ),
+        Reason.TOKEN: ngettext("%(count)d agent token expires soon", "%(count)d agent tokens expire soon", n),
         Status.SUCCEEDED: ngettext("%(count)d proposal was carried out", "%(count)d proposals were carried out", n),
         Status.FAILED: ngettext("%(count)d proposal failed", "%(count)d proposals failed", n),
         Status.INDETERMINATE: ngettext("%(count)d outcome is unknown", "%(count)d outcomes are unknown", n),

@@ -15,6 +15,7 @@ class Reason(models.TextChoices):
     ABSTENTION = "abstention"
     REMINDER = "reminder"
     OUTCOME = "outcome"
+    TOKEN = "token"
 
 
 class Cursor(models.Model):
@@ -29,7 +30,7 @@ class Notice(models.Model):
 
     pk = models.CompositePrimaryKey("recipient", "proposal", "reason", "about")
     recipient = id_field()  # a person's id, or a channel's name
-    proposal = id_field()
+    proposal = id_field()  # or the id of a token that expires
     reason = id_field(choices=Reason)
     about = id_field()  # tells one such notice from the next: an assessment, a status, a time
     noted_at = models.DateTimeField()

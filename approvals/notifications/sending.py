@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from approvals import text
 from approvals.identity import roster
-from approvals.notifications import absences, carriers, messages, noting
+from approvals.notifications import absences, carriers, messages, noting, tokens
 from approvals.notifications.audience import CHANNEL
 from approvals.notifications.config import Settings
 from approvals.notifications.models import Notice, Outlet
@@ -72,15 +72,18 @@ def _send(settings: Settings, recipient: str, failures: int, now: datetime) -> N
         for notice in notices
         if noting.still_holds(notice, standings.get(notice.proposal), settings, now)
     ]
+    expiring = tokens.still_expiring(notices, now)
+    has_news = bool(news or expiring)
     channel = settings.channels.get(recipient.removeprefix(CHANNEL)) if recipient.startswith(CHANNEL) else None
     person = roster.current().people.get(recipient)
     try:
-        if news and channel:
-            carriers.by_channel(channel, messages.compose(news, details=channel.details))
-        elif news and settings.email and person and person.roles and person.email:
-            carriers.by_email(settings.email, person.email, messages.compose(news, details=settings.email.details))
+        if has_news and channel:
+            carriers.by_channel(channel, messages.compose(news, expiring, details=channel.details))
+        elif has_news and settings.email and person and person.roles and person.email:
+            message = messages.compose(news, expiring, details=settings.email.details)
+            carriers.by_email(settings.email, person.email, message)
         else:
-            news = []
+            has_news = False
     except carriers.NotSent as error:
         trouble = text.line(str(error), 300)
         logger.warning("A notification for %s was not sent. %s", recipient, trouble)
@@ -88,7 +91,7 @@ def _send(settings: Settings, recipient: str, failures: int, now: datetime) -> N
         outlet.update(free_at=timezone.now() + pause, failures=failures + 1, trouble=trouble)
         return
     sql.rows(_DONE, recipient, *([getattr(each, key) for each in notices] for key in ("proposal", "reason", "about")))
-    if news:
+    if has_news:
         outlet.update(free_at=now + settings.at_most_every, sent_at=now, failures=0, trouble="")
     else:
         outlet.update(free_at=now)

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 from approvals import chores
-from approvals.oversight import health, indexing, retention
+from approvals.oversight import enclosures, health, indexing, retention
 
 
 def _verify_daily() -> None:
@@ -15,3 +15,4 @@ def _verify_daily() -> None:
 chores.every(2, indexing.catch_up)
 chores.every(600, _verify_daily)
 chores.every(3600, retention.sweep)
+chores.every(600, enclosures.remove_unattached)

@@ -16,7 +16,7 @@ from audit.models import Entry, Erasure
 from audit.proof import canonical, kinds
 from audit.proof.canonical import JSON
 
-ORDER, RETENTION = "order", "retention"  # the grounds
+ORDER, RETENTION, UNATTACHED = "order", "retention", "unattached"  # the grounds
 
 _AT_ONCE = 1000
 REFUSALS = [name for name in kinds.KINDS if name.startswith("refusal.")]

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.middleware.csrf import rotate_token
 from django.shortcuts import render
+from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
@@ -140,7 +141,9 @@ def frame(request: Request) -> dict[str, Any]:
     """The context of the frame around every page."""
     if not (person := getattr(request, "person", None)):
         return {}
+    expiring = agents.expiring_tokens(request.roster, timezone.now()) if ADMINISTRATOR in person.roles else []
     return {
+        "expiring_tokens": [(token, request.roster.name_of(token.agent_id)) for token in expiring],
         "me": person,
         "oversees": not person.roles.keys().isdisjoint(OVERSEERS),
         "freezes": request.roster.freezes,

@@ -62,6 +62,7 @@ PASSKEY_BACKUP_CHANGED = define(
     "passkey.backup_changed", "A passkey of {subject} changed its backup state", "passkey eligible backed_up"
 )
 AGENT_SET = define("agent.set", "{actor} set up the agent {subject}", "name owner actions most_a_minute most_open")
+UPLOAD_QUOTA_SET = define("agent.upload_quota_set", "{actor} changed the upload quota of {subject}", "mb_a_day")
 TOKEN_ISSUED = define("token.issued", "{actor} issued a token for {subject}", "token expires_at")
 TOKEN_LIMITED = define("token.limited", "{actor} made a token of {subject} expire at {expires_at}", "token expires_at")
 TOKEN_REVOKED = define("token.revoked", "{actor} revoked a token of {subject}", "token")

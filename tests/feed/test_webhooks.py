@@ -11,6 +11,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 from approvals.feed import addresses, changes, deliveries
 from approvals.feed.deliveries import RETRY_SECONDS, Courier
+from approvals.identity import agents
+from approvals.identity.models import Token
 from audit import marks
 from tests.client.support import examples
 from tests.support.clients import ok, refused
@@ -182,3 +184,29 @@ def test_a_certificate_is_checked_against_the_name(agent, target, tmp_path, monk
     agent.propose()
     deliver()
     assert log(agent, webhook)[0]["attempts"][0]["status"] == status
+
+
+@pytest.mark.parametrize(("gap", "posts"), [(True, 0), (False, 1)])
+def test_it_ends_with_the_last_token_and_survives_a_rotation(console, agent, target, webhook, later, gap, posts):
+    agent.propose()
+    steps = [
+        (agents.issue_token, console.agent_id, agents.digest_of(agents.new_token())),
+        (agents.revoke_token, Token.objects.get().id),
+    ]
+    for step in reversed(steps) if gap else steps:
+        later(seconds=1)
+        console.change(*step)
+    deliver()
+    assert (len(target.orders), "webhook.removed" in console.kinds()) == (posts, gap)
+
+
+def test_it_ends_when_the_last_token_expires(console, target, later):
+    allow(examples("webhooks.md", "yaml")[0])
+    agent = console.add_agent(expires_at=datetime.now(UTC) + timedelta(hours=1))
+    add(agent, target.url)
+    agent.propose()
+    deliver()
+    agent.propose()
+    later(hours=1)
+    deliver()
+    assert (len(target.orders), console.kinds().count("webhook.removed")) == (1, 1)

@@ -11,7 +11,7 @@ from aiosmtpd.controller import Controller
 
 from approvals.identity.authority import Amendment
 from approvals.identity.models import Person
-from approvals.notifications import config, noting, sending
+from approvals.notifications import config, noting, sending, tokens
 from audit import checkpoints, tree
 from tests.support.demo import free_port
 
@@ -84,6 +84,7 @@ def notify(later):
         settings = config.load()
         noting.read_log(settings)
         noting.read_clock(settings)
+        tokens.note_expiring(settings)
         later(seconds=21)
         lanes = sending.start_due(settings)
         for lane in lanes * wait:

@@ -6,6 +6,7 @@ from django import template
 
 from approvals.actions import iban
 from approvals.control.requests import REPLACES
+from approvals.identity import agents
 from approvals.identity.roster import Roster
 from audit.proof.canonical import JSON
 
@@ -16,6 +17,8 @@ _LABELS = {
     "iban": "IBAN",
     "most_a_minute": "Requests a minute",
     "most_open": "Open proposals",
+    "upload_mb_a_day": "Uploads a day (MB)",
+    "lasts_days": "Expires after (days)",
     "policy": "Replaces the policy",
     "digest": "Digest of the token",
 }
@@ -27,7 +30,7 @@ def change_fields(parameters: JSON, roster: Roster) -> list[JSON]:
 
     def words(key: str, value: Any) -> str:
         if value is None or value in ("", []):
-            return "No limit" if key in ("limit", "most_a_minute", "most_open") else "None"
+            return "No limit" if key in ("limit", *agents.DEFAULT_CAPS) else "None"
         if isinstance(value, bool):
             return "Yes" if value else "No"
         if key in _NAMING_SOMEONE:

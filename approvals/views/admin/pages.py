@@ -4,6 +4,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from approvals.control import money
+from approvals.identity.agents import DEFAULT_CAPS, DEFAULT_TOKEN_DAYS
 from approvals.identity.models import ADMINISTRATOR, REVIEWER, ROLES, Invitation, PasskeyState
 from approvals.identity.roster import Member
 from approvals.policy import budgets, payees, store
@@ -66,7 +67,7 @@ def agents(request: Request) -> HttpResponse:
         {"agent": agent, "owner": roster.name_of(agent.owner_id), "frozen": roster.freeze_on(agent.id)}
         for agent in sorted(roster.agents.values(), key=lambda agent: agent.name)
     ]
-    return _render(request, "agents", "agents", {"rows": rows} | _agent_form(request))
+    return _render(request, "agents", "agents", {"rows": rows, "default_caps": DEFAULT_CAPS} | _agent_form(request))
 
 
 @page(OVERSEERS)
@@ -74,7 +75,7 @@ def agent(request: Request, id: str) -> HttpResponse:
     now, agent = timezone.now(), request.roster.agent(id)
     tokens = [token for token in request.roster.tokens.values() if token.agent_id == id and token.is_live(now)]
     context = {"agent": agent, "owner": request.roster.name_of(agent.owner_id)}
-    context |= {"tokens": sorted(tokens, key=lambda token: token.added_at)}
+    context |= {"tokens": sorted(tokens, key=lambda token: token.added_at), "token_days": DEFAULT_TOKEN_DAYS}
     return _render(request, "agent", "agents", context | _agent_form(request))
 
 
