@@ -74,7 +74,7 @@ def check() -> None:
 
 def _readable(extra: Iterable[str | Path]) -> list[str]:
     """Not `sys.path`, which may hold a checkout with a data folder in it."""
-    python = [sysconfig.get_path("stdlib"), Path(sys.base_prefix, "lib"), *site.getsitepackages()]
+    python = [sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", *site.getsitepackages()]
     paths = {Path(path).resolve() for path in (*python, *_SHARED_LIBRARIES, *extra) if Path(path).exists()}
     data_folder = Path(settings.DATA_DIR).resolve()
     for path in paths:
