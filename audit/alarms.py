@@ -11,7 +11,7 @@ class Tampered(Exception):
 
     def __init__(self, subject: str, cause: str) -> None:
         super().__init__(cause)
-        notice(subject, cause)
+        raise_alarm(subject, cause)
 
 
 class _Noticed(threading.local):
@@ -22,11 +22,11 @@ class _Noticed(threading.local):
 _noticed = _Noticed()
 
 
-def notice(subject: str, cause: str) -> None:
+def raise_alarm(subject: str, cause: str) -> None:
     logger.error("Alarm about %s: %s", subject, cause)
     _noticed.alarms.add((subject, cause))
 
 
-def take_noticed() -> set[tuple[str, str]]:
+def take_pending() -> set[tuple[str, str]]:
     alarms, _noticed.alarms = _noticed.alarms, set()
     return alarms

@@ -6,17 +6,17 @@ from collections.abc import Collection, Iterator
 import orjson
 from django.conf import settings
 
-from audit import gathering, keys, sql, tree
-from audit.gathering import Gathered, Named
+from audit import evidence, keys, sql, tree
+from audit.evidence import ContentCollector, ContentRef
 from audit.models import Entry
-from audit.proof import attestations, bundles, formats, kinds, merkle, pieces, record, signers
+from audit.proof import attestations, bundles, content_reader, formats, kinds, log_verifier, merkle, signers
 from audit.proof.canonical import JSON
 
-MOST_REFUSALS = 100  # an agent can earn any number, and no proof rests on them
+MAX_REFUSALS = 100  # an agent can earn any number, and no proof rests on them
 
 _OF_ACTORS = [*signers.KINDS, kinds.PERSON_ADDED.name, kinds.AGENT_SET.name]
 # What an agent's copy shows is listed, so that a new kind of entry or content is withheld until someone decides.
-_AGENTS_BODIES = record.ESSENTIAL | {
+_AGENTS_BODIES = log_verifier.ESSENTIAL | {
     kind.name for kind in (kinds.EXPLAINED, kinds.DENIED, kinds.CLAIMED, kinds.SUCCEEDED, kinds.FAILED)
 }
 _AGENTS_FORMATS = {formats.DOCUMENT, formats.CLAIMS, formats.SIGNATURE}
@@ -31,18 +31,18 @@ def build(proposal: str, *, for_agent: bool = False, since: int | None = None) -
 
 def _attempt(proposal: str, for_agent: bool, since: int | None) -> JSON | None:
     """None if something was erased after the checkpoint was taken, which the bundle could then not account for."""
-    note, checkpoint = gathering.sequenced()
+    note, checkpoint = evidence.current_checkpoint()
     size = checkpoint.size
     raws = _of_proposal(proposal, size)
     own = [orjson.loads(raw) for raw in raws.values()]
-    actors = {entry["actor"] for entry in own if entry["kind"] in record.ESSENTIAL - {kinds.ERASED.name}}
+    actors = {entry["actor"] for entry in own if entry["kind"] in log_verifier.ESSENTIAL - {kinds.ERASED.name}}
     raws |= _entries(actors, _OF_ACTORS, size)
     raws |= _entries([kinds.CONSOLE], [kinds.FOUNDED.name, kinds.KEY_ROTATED.name, kinds.RESTORED.name], size)
 
     gathered, withheld = _contents(proposal, [orjson.loads(raw) for raw in raws.values()], for_agent)
     erasures = _entries({erasure.about for erasure in gathered.erased.values()}, [kinds.ERASED.name], size)
     gathered.gather(orjson.loads(raw)["body"] for raw in erasures.values())
-    if gathered.erased and gathering.erased_since(size):
+    if gathered.erased and evidence.erased_since(size):
         return None
     raws |= erasures
 
@@ -59,7 +59,7 @@ def _attempt(proposal: str, for_agent: bool, since: int | None) -> JSON | None:
         "consistency": consistency,
         "entries": [
             {"index": index, "entry": raws[index].decode(), "proof": proof}
-            for index, proof in zip(indexes, gathering.inclusion_proofs(indexes, size), strict=True)
+            for index, proof in zip(indexes, evidence.inclusion_proofs(indexes, size), strict=True)
         ],
         "contents": {digest: raw.decode() for digest, raw in sorted(gathered.found.items())},
         "withheld": sorted(withheld),
@@ -75,7 +75,7 @@ def _of_proposal(proposal: str, size: int) -> dict[int, bytes]:
         ") e JOIN audit_leaf ON entry_id = e.id WHERE index < %s AND (age <= %s OR NOT starts_with(kind, 'refusal.'))",
         proposal,
         size,
-        MOST_REFUSALS,
+        MAX_REFUSALS,
     )
     return dict(found)
 
@@ -85,14 +85,18 @@ def _entries(subjects: Collection[str], named: Collection[str], size: int) -> di
     return {index: bytes(raw) for index, raw in found.values_list("leaf__index", "raw")}
 
 
-def _contents(proposal: str, entries: list[JSON], for_agent: bool) -> tuple[Gathered, set[str]]:
-    gathered = Gathered(proposal)
+def _contents(proposal: str, entries: list[JSON], for_agent: bool) -> tuple[ContentCollector, set[str]]:
+    gathered = ContentCollector(proposal)
     kind_of = {entry["body"]: entry["kind"] for entry in entries}
     withheld = {body for body, kind in kind_of.items() if for_agent and kind not in _AGENTS_BODIES}
 
-    def within(digest: str) -> Iterator[Named]:
+    def within(digest: str) -> Iterator[ContentRef]:
         piece = gathered.json(digest, of=proposal)
-        yield from pieces.named_by(kind_of[digest], piece) if digest in kind_of else pieces.named_within(piece)
+        yield from (
+            content_reader.referenced_by_entry(kind_of[digest], piece)
+            if digest in kind_of
+            else content_reader.referenced_by_content(piece)
+        )
         if piece["format"] == formats.ASSESSMENT:
             yield piece["policy"], formats.POLICY
 

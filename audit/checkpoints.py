@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 
 from django.conf import settings
 
-from audit import alarms, keys, log, marks, sql, tree
+from audit import alarms, keys, log, sql, state, tree
 from audit.proof import merkle
 from audit.proof.merkle import HASH_SIZE
 from audit.proof.notes import Checkpoint, Signer
@@ -16,22 +16,22 @@ _FILE = "checkpoint"
 _LEAVES = "leaves"  # the hash of every signed leaf, so that the tree outlives a restore
 
 
-class Behind(alarms.Tampered):
+class LogBehindCheckpoint(alarms.Tampered):
     def __init__(self) -> None:
         super().__init__(tree.SUBJECT, BEHIND)
 
 
 def newest() -> str | None:
-    return marks.load(_FILE)
+    return state.load(_FILE)
 
 
-def held_still() -> AbstractContextManager[None]:
-    return marks.locked(_FILE)
+def locked() -> AbstractContextManager[None]:
+    return state.locked(_FILE)
 
 
 def advance() -> str:
     """Brings what has been committed under a checkpoint, and returns that checkpoint."""
-    with held_still():
+    with locked():
         note = newest()
         signer = keys.log_signer()
         signed = Checkpoint.open(note, signer.verifier_key) if note else None
@@ -39,31 +39,31 @@ def advance() -> str:
             sql.lock("sequencer")
             edge = tree.frontier(tree.size())
             if edge.size < _kept():
-                raise Behind
+                raise LogBehindCheckpoint
             if signed:
                 _check_extends(edge, signed)
-            tree.grow(edge)
+            tree.append_pending(edge)
         # Signed after the commit: a checkpoint must never cover leaves that a crash could take back.
         if not note or not signed or edge.size > signed.size:
             note = signer.sign(str(Checkpoint(settings.LOG_ORIGIN, edge.size, edge.root())))
             _keep_leaves(edge.size)
-            marks.store(_FILE, note)
+            state.store(_FILE, note)
         return note
 
 
 def hand_over(successor: Signer) -> None:
     """Has both keys sign the newest checkpoint, so that either can go on from it, and keeps a copy for good."""
-    with held_still():
+    with locked():
         signer = keys.log_signer()
         text = signer.verifier_key.open(newest() or "")
         note = signer.sign(text) + successor.sign(text).removeprefix(f"{text}\n")
-        marks.store(f"{HAND_OVER}{signer.verifier_key.id.hex()}", note)
-        marks.store(_FILE, note)
+        state.store(f"{HAND_OVER}{signer.verifier_key.id.hex()}", note)
+        state.store(_FILE, note)
 
 
 def _check_extends(edge: merkle.Frontier, signed: Checkpoint) -> None:
     if signed.size > edge.size:
-        raise Behind
+        raise LogBehindCheckpoint
     proof = tree.hashes_of(merkle.consistency_spans(signed.size, edge.size))
     if signed.size and not merkle.extends(edge.root(), edge.size, signed.root, signed.size, proof):
         raise alarms.Tampered(tree.SUBJECT, f"the log differs from its checkpoint at {signed.size} entries")
@@ -74,27 +74,27 @@ def is_behind() -> bool:
     return _kept() > tree.size()
 
 
-def mend() -> range:
+def restore_leaves() -> range:
     """Puts back the leaves that a restore took away, and returns their places. Their entries stay lost."""
     sql.lock("sequencer")
     edge = tree.frontier(tree.size())
     lost = range(edge.size, max(edge.size, _kept()))
     if lost:
-        with marks.path(_LEAVES).open("rb") as file:
+        with state.path(_LEAVES).open("rb") as file:
             file.seek(lost.start * HASH_SIZE)
-            tree.regrow(edge, (file.read(HASH_SIZE) for _ in lost))
+            tree.restore_leaves(edge, (file.read(HASH_SIZE) for _ in lost))
     if note := newest():
         _check_extends(edge, Checkpoint.open(note, keys.log_signer().verifier_key))
     return lost
 
 
 def _kept() -> int:
-    path = marks.path(_LEAVES)
+    path = state.path(_LEAVES)
     return path.stat().st_size // HASH_SIZE if path.exists() else 0
 
 
 def _keep_leaves(size: int) -> None:
-    with marks.path(_LEAVES).open("ab") as file:
+    with state.path(_LEAVES).open("ab") as file:
         file.truncate((start := _kept()) * HASH_SIZE)  # a crash may have left part of one
         for hashes in tree.leaf_hashes(start, size):
             file.write(hashes)

@@ -49,7 +49,7 @@ class Contents:
             if canonical.digest(raw) == digest:
                 self.found[digest] = raw
             else:
-                alarms.notice(digest, "stored content no longer matches its digest")
+                alarms.raise_alarm(digest, "stored content no longer matches its digest")
 
     def raw(self, digest: str, *, of: str) -> bytes:
         if digest not in self.found:

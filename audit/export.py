@@ -8,20 +8,20 @@ import orjson
 from django.conf import settings
 from django.db import connection, transaction
 
-from audit import alarms, gathering, keys, sql, tree
-from audit.gathering import Gathered, Named
-from audit.proof import attestations, formats, merkle, pieces
+from audit import alarms, evidence, keys, sql, tree
+from audit.evidence import ContentCollector, ContentRef
+from audit.proof import attestations, content_reader, formats, merkle
 
-_AT_ONCE = 250
+_BATCH_SIZE = 250
 
 
 def lines() -> Generator[bytes]:
     """One snapshot of the database, so that an erasure is either wholly in it or not at all."""
     while True:
-        note, checkpoint = gathering.sequenced()
+        note, checkpoint = evidence.current_checkpoint()
         with transaction.atomic():
             connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            if gathering.erased_since(checkpoint.size):
+            if evidence.erased_since(checkpoint.size):
                 continue
             head = _line({"format": formats.EXPORT, "console": settings.LOG_ORIGIN, "checkpoint": note})
             whole = hashlib.sha256(head)
@@ -36,8 +36,8 @@ def lines() -> Generator[bytes]:
 
 def _entries(size: int) -> Iterator[bytes]:
     last_signature = ""
-    for start in range(0, size, _AT_ONCE):
-        rows = _rows(start, min(start + _AT_ONCE, size))
+    for start in range(0, size, _BATCH_SIZE):
+        rows = _rows(start, min(start + _BATCH_SIZE, size))
         gathered, names = _gather({body: kind for _, _, body, kind in rows if body})
         for index, raw, body, _ in rows:
             if not body:
@@ -76,14 +76,18 @@ def _rows(start: int, end: int) -> list[tuple[int, bytes, str, str]]:
     return rows
 
 
-def _gather(kind_of: dict[str, str]) -> tuple[Gathered, dict[str, list[Named]]]:
+def _gather(kind_of: dict[str, str]) -> tuple[ContentCollector, dict[str, list[ContentRef]]]:
     """All that these bodies name, and what names what."""
-    gathered = Gathered(tree.SUBJECT)
-    names: dict[str, list[Named]] = {}
+    gathered = ContentCollector(tree.SUBJECT)
+    names: dict[str, list[ContentRef]] = {}
 
-    def within(digest: str) -> list[Named]:
+    def within(digest: str) -> list[ContentRef]:
         piece = orjson.loads(gathered.found[digest])
-        named = pieces.named_by(kind_of[digest], piece) if digest in kind_of else pieces.named_within(piece)
+        named = (
+            content_reader.referenced_by_entry(kind_of[digest], piece)
+            if digest in kind_of
+            else content_reader.referenced_by_content(piece)
+        )
         names[digest] = list(named)
         return names[digest]
 

@@ -18,7 +18,7 @@ def mac(purpose: str, *values: Any) -> str:
     return derive(settings.CONSOLE_SECRET + settings.NAMING_SECRET, purpose, *values)
 
 
-def name(purpose: str, *values: Any) -> str:
+def stable_id(purpose: str, *values: Any) -> str:
     """A value that no outsider can guess, and that is the same for as long as the console lasts."""
     return derive(settings.NAMING_SECRET, purpose, *values)
 

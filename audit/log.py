@@ -60,7 +60,7 @@ class Transaction:
         """Read afresh each time, as waiting for a lock may have taken long."""
         return timezone.now()
 
-    def keep(self, value: JSON | bytes) -> str:
+    def store(self, value: JSON | bytes) -> str:
         """Stores bytes, or JSON as its canonical bytes, and returns the digest."""
         raw = value if isinstance(value, bytes) else canonical.dumps(value)
         digest = canonical.digest(raw)
@@ -77,7 +77,7 @@ class Transaction:
             "actor": actor,
             "subject": subject,
         }
-        body = self.keep({"format": formats.BODY, "salt": canonical.salt(), **details})
+        body = self.store({"format": formats.BODY, "salt": canonical.salt(), **details})
         raw = canonical.dumps({"format": formats.ENTRY, "layer": kind.layer, "body": body, **entry})
         self._entries.append({"raw": raw, **entry})
         return body
@@ -109,8 +109,8 @@ def record_alarms() -> None:
     """Records what this thread has noticed, once it is outside any transaction."""
     if connection.in_atomic_block:
         return
-    for subject, cause in alarms.take_noticed():
-        with Transaction() as log:
-            _, new = Alarm.objects.get_or_create(subject=subject, cause=cause, defaults={"raised_at": log.now})
+    for subject, cause in alarms.take_pending():
+        with Transaction() as tx:
+            _, new = Alarm.objects.get_or_create(subject=subject, cause=cause, defaults={"raised_at": tx.now})
             if new:
-                log.record(kinds.ALARM, actor=kinds.CONSOLE, subject=subject, cause=cause)
+                tx.record(kinds.ALARM, actor=kinds.CONSOLE, subject=subject, cause=cause)

@@ -41,7 +41,7 @@ class Sealed(models.Model):
     def is_intact(self) -> bool:
         intact = hmac.compare_digest(self.seal.encode(), self._expected_seal().encode())
         if not intact:
-            alarms.notice(self.subject, self._alarm())
+            alarms.raise_alarm(self.subject, self._alarm())
         return intact
 
     def check_seal(self) -> None:

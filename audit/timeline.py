@@ -82,17 +82,17 @@ def newest(
         return events_of(Entry.objects.filter(id__in=[id for (id,) in cursor.fetchall()]).order_by("-id"))
 
 
-def about(subject: str, count: int, *, named: Iterable[str] = kinds.KINDS) -> list[Event]:
+def for_subject(subject: str, count: int, *, named: Iterable[str] = kinds.KINDS) -> list[Event]:
     """The last events of one subject, oldest first."""
     return events_of(Entry.objects.filter(subject=subject, kind__in=list(named)).order_by("-id")[:count])[::-1]
 
 
-def stretch(start: int, count: int) -> list[Event]:
+def by_index(start: int, count: int) -> list[Event]:
     """By their places in the tree, which have no gaps and never change."""
     return events_of(Entry.objects.filter(leaf__index__range=(start, start + count - 1)).order_by("leaf__index"))
 
 
-def one(id: int) -> Event | None:
+def get(id: int) -> Event | None:
     return next(iter(events_of(Entry.objects.filter(id=id))), None)
 
 
@@ -106,7 +106,7 @@ def events_of(entries: QuerySet[Entry]) -> list[Event]:
     contents.fetch(bodies)
     gone = bodies - contents.found.keys()
     if damaged := gone - content.erasures(gone).keys():
-        alarms.notice(tree.SUBJECT, "part of the record is missing or was altered")
+        alarms.raise_alarm(tree.SUBJECT, "part of the record is missing or was altered")
     return [
         Event(
             id,

@@ -46,12 +46,12 @@ def leaf_hashes(start: int, end: int) -> Iterator[bytes]:
         yield hashes
 
 
-def grow(edge: merkle.Frontier) -> None:
+def append_pending(edge: merkle.Frontier) -> None:
     """Appends waiting entries at `edge`. The caller holds the sequencer's lock."""
     _append(edge, _take_waiting(_TRANSACTIONS_AT_ONCE))
 
 
-def regrow(edge: merkle.Frontier, leaves: Iterable[bytes]) -> None:
+def restore_leaves(edge: merkle.Frontier, leaves: Iterable[bytes]) -> None:
     """Appends leaves that were signed before a restore. A leaf whose entry is lost gets a negative entry id."""
     waiting = {leaf: entry for entry, leaf in _take_waiting(None)}
     found = ((waiting.pop(leaf, -index), leaf) for index, leaf in enumerate(leaves, edge.size + 1))
@@ -71,7 +71,7 @@ def _take_waiting(most: int | None) -> list[tuple[int, bytes]]:
         if hmac.compare_digest(seal.encode(), log.seal_of(hashes).encode()):
             found += [(int(id), hashes[n * HASH_SIZE : (n + 1) * HASH_SIZE]) for n, id in enumerate(entries.split())]
         else:
-            alarms.notice(SUBJECT, f"entries {entries[:100]} were not written by the console")
+            alarms.raise_alarm(SUBJECT, f"entries {entries[:100]} were not written by the console")
     return found
 
 

@@ -12,7 +12,7 @@ import aiohttp
 import psycopg
 import uvloop
 
-from approvals.site.postgres import PrivatePostgres
+from approvals.demo.postgres import PrivatePostgres
 from bench import crowd, cycles, large, systems
 
 Run = Callable[[float, int], Awaitable[float]]  # seconds and proposals at once, to cycles a second

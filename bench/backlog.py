@@ -27,8 +27,8 @@ def fill(count, owner):
     from tests.support.clients import transfer
 
     if not Agent.objects.filter(name="bulk-agent").exists():
-        with authority.Amendment() as log:
-            agents.set_up(log, actor=CONSOLE, name="bulk-agent", owner=owner, actions=["payment.transfer"])
+        with authority.AuthorityTransaction() as tx:
+            agents.save_agent(tx, actor=CONSOLE, name="bulk-agent", owner=owner, actions=["payment.transfer"])
     bulk, other = (Agent.objects.get(name=name).id for name in ("bulk-agent", "payables-agent"))
     ibans = [str(IBAN.generate("DE", "37040044", str(n + 1))) for n in range(1000)]
     version = authority.version()
@@ -38,8 +38,8 @@ def fill(count, owner):
             payee = {"name": f"Example {'Late' if n >= count / 2 else 'Early'} v{n % 1000}", "iban": ibans[n % 1000]}
             body = transfer(f"{1 + n % 97}.00", payee=payee, reference=f"Invoice {n}")
             actor = other if n % RARE == RARE - 1 else bulk
-            requests.append(submit.Request(body, actor=actor, idempotency_key=str(n), version=version))
-        assert all(isinstance(result, submit.Receipt) for result in submit.submit_all(requests))
+            requests.append(submit.SubmitRequest(body, actor=actor, idempotency_key=str(n), version=version))
+        assert all(isinstance(result, submit.SubmitResult) for result in submit.submit_all(requests))
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")  # as autovacuum would have, had they arrived over days
     return Proposal.objects.order_by("expires_at").last().get_absolute_url(), other

@@ -8,20 +8,20 @@ import time_machine
 from django.conf import settings
 from schwifty import IBAN
 
+from approvals.demo import seed
 from approvals.execution import dispatch, gate
 from approvals.execution.executors.base import Answer, Outcome
-from approvals.identity import agents, authority, roster
-from approvals.identity.authority import Amendment
+from approvals.identity import agents, authority, directory
+from approvals.identity.authority import AuthorityTransaction
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, REVIEWER, TREASURER
 from approvals.intake import submit
 from approvals.oversight import readers
 from approvals.persona import runs
 from approvals.policy import budgets
-from approvals.proposals.change import Change
 from approvals.proposals.models import GATE, Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import signing
-from approvals.site import founding
-from approvals.site.demo import seed
+from approvals.site import bootstrap
 from audit.proof.kinds import CONSOLE
 from tests.support.clients import Person, ok
 from tests.support.console import ACCOUNT, client, executor
@@ -70,14 +70,14 @@ class Company:
         self.chance, self.clock, self.most_items = chance, clock, most_items
         self.seconds_an_item = min(20, a_round.total_seconds() / A_ROUND / 4)
         seed.prepare(examples=False)
-        named = {person.name: person.id for person in roster.current().people.values()}
-        with Amendment() as log:
-            owner = founding.add_founder(log, OWNER, [REVIEWER]).id
-            agents.set_up(log, actor=CONSOLE, name=BUSY, owner=owner, actions=["payment.transfer", "tool.call"])
-            agents.set_up(log, actor=CONSOLE, name=TOOLS, owner=owner, actions=["tool.call"])
-            budgets.set_budget(log, actor=CONSOLE, holder=ACCOUNT, currency="EUR", period="month", limit=10**12)
-            links = [founding.add_founder(log, "", [REVIEWER], id=named[f"Reviewer {n}"]).link for n in (1, 2, 3)]
-        self.agents = {agent.name: agent.id for agent in roster.current().agents.values()}
+        named = {person.name: person.id for person in directory.current().people.values()}
+        with AuthorityTransaction() as tx:
+            owner = bootstrap.add_founder(tx, OWNER, [REVIEWER]).id
+            agents.save_agent(tx, actor=CONSOLE, name=BUSY, owner=owner, actions=["payment.transfer", "tool.call"])
+            agents.save_agent(tx, actor=CONSOLE, name=TOOLS, owner=owner, actions=["tool.call"])
+            budgets.set_budget(tx, actor=CONSOLE, holder=ACCOUNT, currency="EUR", period="month", limit=10**12)
+            links = [bootstrap.add_founder(tx, "", [REVIEWER], id=named[f"Reviewer {n}"]).link for n in (1, 2, 3)]
+        self.agents = {agent.name: agent.id for agent in directory.current().agents.values()}
         self.reviewers = [Person(client()) for _ in links]
         for person, link in zip(self.reviewers, links, strict=True):
             ok(person.register(link))
@@ -93,7 +93,7 @@ class Company:
         work += [(BUSY, transfer(chance)) for _ in range(A_ROUND - len(work))]
         version = authority.version()
         requests = [
-            submit.Request(body, actor=self.agents[agent], idempotency_key=os.urandom(8).hex(), version=version)
+            submit.SubmitRequest(body, actor=self.agents[agent], idempotency_key=os.urandom(8).hex(), version=version)
             for agent, body in work
         ]
         proposals = [receipt.proposal for receipt in submit.submit_all(requests)]
@@ -101,17 +101,19 @@ class Company:
             waiting = [each for each in proposals if each.wanted]
             proposals = [each for each in proposals if not each.wanted] + self._decide(person, waiting)
         calls, _ = dispatch.begin("bank", executor("http://localhost/never-called"), A_ROUND)
-        dispatch.record([(call, Answer(Outcome.SUCCEEDED, "", f"B{chance.randrange(10**9)}")) for call in calls])
+        dispatch.record_responses(
+            [(call, Answer(Outcome.SUCCEEDED, "", f"B{chance.randrange(10**9)}")) for call in calls]
+        )
         for each in proposals:
             if each.mode == GATE and not each.is_final:
                 gate.claim(each.id, actor=each.proposer, idempotency_key=each.id)
                 gate.report(each.id, gate.Report(status="succeeded"), actor=each.proposer)
 
     def _run(self, name: str) -> str:
-        with Change() as change:
-            run = runs.opened(change, name, self.agents[BUSY])
+        with ProposalTransaction() as tx:
+            run = runs.get_or_start(tx, name, self.agents[BUSY])
             for number in range(_STEPS):
-                runs.take(change, run, runs.Step(run=name, progress=f"Read page {number}", cost="0.01"))
+                runs.record_step(tx, run, runs.Step(run=name, progress=f"Read page {number}", cost="0.01"))
             run.save()
         return name
 
@@ -121,23 +123,25 @@ class Company:
             size = self.chance.randint(1, self.most_items)
             self.clock.shift(self.chance.expovariate(1 / (self.seconds_an_item * size)))
             items = [{"proposal": p.id, "fingerprint": p.fingerprint, "assessment": p.assessment} for p in todo[:size]]
-            intent = signing.Intent(decision="reject" if self.chance.random() < 0.03 else "approve", items=items)
-            [(statement, options)] = signing.begin([signing.Asked(intent, person.id)])
-            decided += signing.finish([signing.Signed(statement, person.passkey.get(options), person.id)])[0]
+            intent = signing.DecisionInput(decision="reject" if self.chance.random() < 0.03 else "approve", items=items)
+            [(statement, options)] = signing.begin([signing.BeginRequest(intent, person.id)])
+            decided += signing.finish([signing.SignedStatement(statement, person.passkey.get(options), person.id)])[0]
             todo = todo[size:]
         return decided
 
 
 def admit_visitors() -> dict[str, str]:
     """Invitations and tokens for a tour of a history, by whose they are."""
-    known, passes = roster.current(), {"database": settings.DATABASE_URL, "reader": readers.new_token()}
+    known, passes = directory.current(), {"database": settings.DATABASE_URL, "reader": readers.new_token()}
     owner = next(person.id for person in known.people.values() if person.name == OWNER)
-    with Amendment() as log:
-        passes["reviewer"] = founding.add_founder(log, "Visiting reviewer", [REVIEWER]).link
-        passes["officer"] = founding.add_founder(log, "Visiting officer", [COMPLIANCE, ADMINISTRATOR, TREASURER]).link
-        passes[OWNER] = founding.add_founder(log, "", [REVIEWER], id=owner).link
-        readers.add(log, actor=CONSOLE, name="Visiting reader", scope="feed", digest=agents.digest_of(passes["reader"]))
+    with AuthorityTransaction() as tx:
+        passes["reviewer"] = bootstrap.add_founder(tx, "Visiting reviewer", [REVIEWER]).link
+        passes["officer"] = bootstrap.add_founder(tx, "Visiting officer", [COMPLIANCE, ADMINISTRATOR, TREASURER]).link
+        passes[OWNER] = bootstrap.add_founder(tx, "", [REVIEWER], id=owner).link
+        readers.add(
+            tx, actor=CONSOLE, name="Visiting reader", scope="feed", digest=agents.token_digest(passes["reader"])
+        )
         for agent in known.agents.values():
             passes[agent.name] = agents.new_token()
-            agents.issue_token(log, agent.id, agents.digest_of(passes[agent.name]), actor=CONSOLE)
+            agents.issue_token(tx, agent.id, agents.token_digest(passes[agent.name]), actor=CONSOLE)
     return passes

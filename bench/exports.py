@@ -13,13 +13,13 @@ from bench import history
 
 
 def officer():
-    from approvals.identity.authority import Amendment
-    from approvals.site import founding
+    from approvals.identity.authority import AuthorityTransaction
+    from approvals.site import bootstrap
     from tests.support.clients import Person, ok
     from tests.support.console import client
 
-    with Amendment() as log:
-        link = founding.add_founder(log, "Benchmark", ["compliance"]).link
+    with AuthorityTransaction() as tx:
+        link = bootstrap.add_founder(tx, "Benchmark", ["compliance"]).link
     ok((person := Person(client())).register(link))
     return person
 

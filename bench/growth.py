@@ -18,7 +18,7 @@ from tests.support.demo import Demo
 
 Measures = dict[str, list[float]]  # by what was asked
 
-_MOST_MS, _MOST_SLOWER = 100, 1.5
+_MAX_MS, _MAX_SLOWER = 100, 1.5
 _WARMING_ROUNDS = 2  # they load code and templates
 _CYCLE_ROUNDS = 5
 
@@ -42,7 +42,7 @@ def _report(sizes: list[int], taken: list[Measures], lengths: list[Measures]) ->
     for name in taken[0]:
         medians, worst = ([measure(each[name]) for each in taken] for measure in (statistics.median, _p95))
         slower = worst[1] / worst[0]
-        verdict = "missed" * (max(worst) >= _MOST_MS or slower > _MOST_SLOWER)
+        verdict = "missed" * (max(worst) >= _MAX_MS or slower > _MAX_SLOWER)
         short, long = (statistics.median(each[name]) or 1 for each in lengths)
         if verdict and (longer := long / short) > 1.2:
             verdict += f", with an answer {longer:.1f} times as long"

@@ -15,8 +15,8 @@ import django
 import time_machine
 from rich import progress
 
-from approvals.site.demo import ownership, premises
-from approvals.site.postgres import PrivatePostgres
+from approvals.demo import config, ownership
+from approvals.demo.postgres import PrivatePostgres
 
 SPAN = timedelta(days=360)
 
@@ -25,7 +25,7 @@ def attach(directory: Path) -> None:
     """Django, on the demo in this folder, whichever console the environment names."""
     if not ownership.is_demo_folder(directory):
         raise SystemExit(f"{directory} is not a demo's folder.")
-    environment = premises.environment_for(directory)
+    environment = config.environment_for(directory)
     os.environ.clear()
     os.environ.update(environment, DJANGO_SETTINGS_MODULE="approvals.site.settings")
     django.setup()
@@ -35,11 +35,11 @@ def attach(directory: Path) -> None:
 def console(directory: Path) -> Iterator[None]:
     """The same, with a private PostgreSQL and nothing else running."""
     try:
-        lock = premises.take_folder(directory)
+        lock = config.take_folder(directory)
     except ownership.CannotStart as error:
         raise SystemExit(str(error)) from None
     postgres = PrivatePostgres(directory / "postgres", durable=False)
-    premises.write_settings(directory, port=8000, sandbox="", database_url=postgres.url)
+    config.write_settings(directory, port=8000, sandbox="", database_url=postgres.url)
     attach(directory)
     postgres.start()
     try:
@@ -53,12 +53,12 @@ def _do_chores(finished: Event) -> None:
     """What the worker does behind the cycle, on another core."""
     from approvals.feed import changes
     from approvals.oversight import indexing
-    from audit import gathering
+    from audit import evidence
 
     while True:
         is_last = finished.is_set()
-        gathering.sequenced()
-        changes.place_all()
+        evidence.current_checkpoint()
+        changes.assign_all_positions()
         indexing.catch_up()
         if is_last:
             return

@@ -12,8 +12,8 @@ import pytest
 import time_machine
 from hypothesis import settings as hypothesis_settings
 
-from approvals.site import folder
-from approvals.site.postgres import PrivatePostgres
+from approvals.demo.postgres import PrivatePostgres
+from approvals.site import data_folder
 
 pytest.register_assert_rewrite("tests.support")
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -21,7 +21,7 @@ hypothesis_settings.load_profile("seeded")
 
 DATA = Path(tempfile.mkdtemp(prefix="countersign-tests-"))
 POSTGRES = PrivatePostgres(DATA / "postgres", durable=False)
-folder.make_secrets(DATA)
+data_folder.make_secrets(DATA)
 os.environ.update(DJANGO_SETTINGS_MODULE="approvals.site.settings", COUNTERSIGN_DATA_DIR=str(DATA))
 os.environ.update(DATABASE_URL=POSTGRES.url, COUNTERSIGN_ORIGIN="http://localhost:8000")
 for name in ("DATABASE_URL_FILE", "COUNTERSIGN_ORIGIN_FILE"):  # they would win, and may be a real console's
@@ -46,7 +46,7 @@ def start_afresh(maintenance):
     from django.core.management import call_command
     from django.db import connection
 
-    from approvals import refusals
+    from approvals.core import exceptions
 
     call_command("migrate", verbosity=0)
     connection.close()
@@ -59,7 +59,7 @@ def start_afresh(maintenance):
         for path in [*DATA.iterdir(), *DATA.glob("secrets/source-*")]:
             if path.is_file():
                 path.unlink()
-        refusals._last_logged.clear()
+        exceptions._last_logged.clear()
 
     return start
 
@@ -68,7 +68,7 @@ def start_afresh(maintenance):
 def new_console(maintenance, start_afresh):
     from django.db import connection
 
-    from approvals.site.demo import seed
+    from approvals.demo import seed
     from tests.support.clients import Person, ok
     from tests.support.console import Console, client
 

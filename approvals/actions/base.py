@@ -9,7 +9,7 @@ PARAMETERS = ("parameters",)
 
 
 @dataclass(frozen=True)
-class Gist:
+class ActionSummary:
     """What lists, totals and budgets need to know of a proposal."""
 
     summary: str
@@ -31,5 +31,5 @@ class Action(Protocol):
     def normalise(self, parameters: JSON) -> JSON:
         """The one spelling that is shown, signed and executed. Raises Invalid rather than guess."""
 
-    def gist(self, parameters: JSON) -> Gist:
+    def gist(self, parameters: JSON) -> ActionSummary:
         """Takes normalised parameters."""

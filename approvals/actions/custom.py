@@ -10,9 +10,9 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from approvals import refusals, text
-from approvals.actions import templated
-from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Gist
+from approvals.actions import placeholders
+from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, ActionSummary
+from approvals.core import exceptions, text, validation
 from audit.proof.canonical import JSON
 
 _KEYWORDS = {
@@ -22,20 +22,20 @@ _KEYWORDS = {
 }
 
 
-class Custom:
+class CustomAction:
     def __init__(self, name: str, schema: JSON, summary: str) -> None:
         self.name, self._schema, self._summary = name, schema, summary
         # With an empty registry, no $ref is ever fetched.
         self._validator = Validator(schema, registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
 
-    def mistakes(self) -> Iterator[refusals.Fault]:
+    def errors(self) -> Iterator[exceptions.FieldError]:
         if errors := list(
             Validator(Validator.META_SCHEMA, format_checker=Validator.FORMAT_CHECKER).iter_errors(self._schema)
         ):
             yield from ((("schema", *error.absolute_path), f"{error.message}.") for error in errors)
             return
         yield from ((("schema",), message) for message in self._unknowns(self._schema))
-        for place in templated.places(self._summary):
+        for place in placeholders.names_in(self._summary):
             if place.partition(".")[0] not in self._schema.get("properties", {}):
                 yield ("summary",), f"The schema has no property {place}."
 
@@ -57,22 +57,22 @@ class Custom:
         return self._schema
 
     def normalise(self, parameters: JSON) -> JSON:
-        errors = islice(self._validator.iter_errors(parameters), refusals.MOST_FAULTS)
+        errors = islice(self._validator.iter_errors(parameters), exceptions.MAX_FIELD_ERRORS)
         if faults := [fault for error in errors for fault in _faults(error)]:
-            raise refusals.Invalid(*dict.fromkeys(faults))
+            raise exceptions.InvalidInput(*dict.fromkeys(faults))
         return parameters
 
-    def gist(self, parameters: JSON) -> Gist:
-        summary = templated.fill(self._summary, parameters, lambda words: "?" if words is None else words)
-        return Gist(text.line(summary, SUMMARY_LENGTH))
+    def gist(self, parameters: JSON) -> ActionSummary:
+        summary = placeholders.fill(self._summary, parameters, lambda words: "?" if words is None else words)
+        return ActionSummary(text.one_line(summary, SUMMARY_LENGTH))
 
 
-def _faults(error: ValidationError) -> list[refusals.Fault]:
+def _faults(error: ValidationError) -> list[exceptions.FieldError]:
     path = (*PARAMETERS, *error.absolute_path)
     given: Any = error.instance
     schema: Any = error.schema
     if error.validator == "required":
         return [((*path, key), "This is required.") for key in schema["required"] if key not in given]
     if error.validator == "additionalProperties" and "patternProperties" not in schema:
-        return [((*path, key), refusals.UNKNOWN_KEY) for key in given if key not in schema.get("properties", {})]
-    return [(path, f"{text.line(error.message, 200)}.")]
+        return [((*path, key), validation.UNKNOWN_KEY) for key in given if key not in schema.get("properties", {})]
+    return [(path, f"{text.one_line(error.message, 200)}.")]

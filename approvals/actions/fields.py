@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from approvals import text
 from approvals.actions import iban, money
+from approvals.core import text
 
 _BREAK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _NO_BREAK_SPACE = re.compile("[\u00a0\u202f]")
@@ -16,7 +16,7 @@ _NO_BREAK_SPACE = re.compile("[\u00a0\u202f]")
 def _one_line(value: str) -> str:
     value = _NO_BREAK_SPACE.sub(" ", value).strip()
     if found := _BREAK.search(value):
-        raise ValueError(f"This must be one line of text, without {text.visible(found[0])}")
+        raise ValueError(f"This must be one line of text, without {text.escape_hidden(found[0])}")
     return value
 
 

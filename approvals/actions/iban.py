@@ -4,7 +4,7 @@ from functools import lru_cache
 import schwifty
 from schwifty import exceptions
 
-from approvals import text
+from approvals.core import text
 
 # What surrounds the characters of an IBAN that was typed, or copied out of a PDF.
 _SPACING = re.compile(r"[\s\-\u00ad\u200b\u2060\ufeff]+")
@@ -14,7 +14,7 @@ def normalise(given: str) -> str:
     compact = _SPACING.sub("", given)
     # Checked before upper-casing, which turns some other letters into ASCII ones.
     if not (compact.isascii() and compact.isalnum()) or len(compact) > 34:
-        raise ValueError(f'"{text.line(given, 50)}" is not an IBAN, which is up to 34 letters and digits')
+        raise ValueError(f'"{text.one_line(given, 50)}" is not an IBAN, which is up to 34 letters and digits')
     try:
         return _checked(compact)
     except exceptions.InvalidChecksumDigits:

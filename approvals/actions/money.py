@@ -7,7 +7,7 @@ from functools import cache
 import iso4217
 from babel import numbers
 
-from approvals import text
+from approvals.core import text
 
 MAX_MINOR_UNITS = 10**15 - 1
 
@@ -25,7 +25,7 @@ _ONE_GROUP = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 def currency_code(given: str) -> str:
     code = given.strip().upper()
     if not given.isascii() or code not in _DECIMALS:
-        raise ValueError(f'"{text.line(given, 20)}" is not an ISO 4217 currency code, such as "EUR"')
+        raise ValueError(f'"{text.one_line(given, 20)}" is not an ISO 4217 currency code, such as "EUR"')
     return code
 
 
@@ -60,7 +60,9 @@ def _digits(given: str, decimals: int) -> tuple[str, str]:
     else:
         cause = "is not an amount"
     example = f"{1250:.{decimals}f}"
-    raise ValueError(f'"{text.line(given, 40)}" {cause}. Write digits, with a point before any decimals: "{example}"')
+    raise ValueError(
+        f'"{text.one_line(given, 40)}" {cause}. Write digits, with a point before any decimals: "{example}"'
+    )
 
 
 def decimal_text(units: int, currency: str) -> str:

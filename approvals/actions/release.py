@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from approvals import refusals, text
-from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Gist
+from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, ActionSummary
 from approvals.actions.fields import Name
+from approvals.core import exceptions, text, validation
 from audit.proof.canonical import JSON
 
 MAX_BYTES = 25 * 2**20  # of all attachments together
@@ -35,29 +35,35 @@ def _not_encoded(subject: str) -> str:
 Address = Annotated[str, AfterValidator(address)]
 
 
-class Parameters(refusals.Schema):
+class Parameters(validation.StrictModel):
     to: Annotated[list[Address], BeforeValidator(_as_list), Field(min_length=1, max_length=50)]
     subject: Annotated[Name, AfterValidator(_not_encoded)]
     body: str = Field("", max_length=100_000, pattern=r"^[^\x00]*$")
 
 
-class Release:
+class DocumentRelease:
     name = "document.release"
 
     def schema(self) -> JSON:
         return Parameters.model_json_schema()
 
     def normalise(self, parameters: JSON) -> JSON:
-        given = refusals.validate(Parameters, parameters, PARAMETERS)
+        given = validation.validate(Parameters, parameters, PARAMETERS)
         return given.model_dump() | {"to": list(dict.fromkeys(given.to))}
 
-    def gist(self, parameters: JSON) -> Gist:
-        return Gist(text.line(f"Send “{parameters['subject']}” to {', '.join(parameters['to'])}", SUMMARY_LENGTH))
+    def gist(self, parameters: JSON) -> ActionSummary:
+        return ActionSummary(
+            text.one_line(f"Send “{parameters['subject']}” to {', '.join(parameters['to'])}", SUMMARY_LENGTH)
+        )
 
 
 def check_attachments(attachments: list[JSON]) -> None:
     if not attachments or sum(file["size"] for file in attachments) > MAX_BYTES:
-        raise refusals.Invalid((("attachments",), "A release needs one attachment or more, of 25 MB at most in all."))
+        raise exceptions.InvalidInput(
+            (("attachments",), "A release needs one attachment or more, of 25 MB at most in all.")
+        )
     for number, file in enumerate(attachments):
         if "=?" in file["name"]:
-            raise refusals.Invalid((("attachments", number), 'A mail program would show a name with "=?" as another.'))
+            raise exceptions.InvalidInput(
+                (("attachments", number), 'A mail program would show a name with "=?" as another.')
+            )

@@ -2,9 +2,9 @@
 
 import re
 
-from approvals import refusals, text
 from approvals.actions.base import PARAMETERS
 from approvals.actions.transfer import Transfer
+from approvals.core import exceptions, text
 from audit.proof.canonical import JSON
 
 EXECUTOR = "sepa"
@@ -18,10 +18,10 @@ _EEA = set("AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IS IT LI LT LU LV MT NL
 _SEPA = _EEA | {"AD", "AL", "CH", "GB", "GI", "MC", "MD", "ME", "MK", "RS", "SM", "VA"}
 
 
-def flaw_in(words: str, length: int) -> str:
+def text_error(words: str, length: int) -> str:
     if found := _NOT_CARRIED.search(words):
         return (
-            f'SEPA cannot carry "{text.visible(found[0])}". '
+            f'SEPA cannot carry "{text.escape_hidden(found[0])}". '
             "Spell it with a to z, digits, spaces and / - ? : ( ) . , ' + alone."
         )
     return f"SEPA carries at most {length} characters here." if len(words) > length else ""
@@ -37,12 +37,12 @@ class SepaTransfer(Transfer):
         flaws = {
             ("currency",): "SEPA carries EUR alone." * (gist.currency != "EUR"),
             ("amount",): "SEPA carries at most 999999999.99." * ((gist.amount or 0) > _MAX_CENTS),
-            ("payee", "name"): flaw_in(gist.party, MAX_NAME),
+            ("payee", "name"): text_error(gist.party, MAX_NAME),
             ("payee", "iban"): self._flaw_in_account(gist.iban),
-            ("reference",): flaw_in(gist.reference, _MAX_REFERENCE),
+            ("reference",): text_error(gist.reference, _MAX_REFERENCE),
         }
         if faults := [((*PARAMETERS, *path), flaw) for path, flaw in flaws.items() if flaw]:
-            raise refusals.Invalid(*faults)
+            raise exceptions.InvalidInput(*faults)
         return parameters
 
     def _flaw_in_account(self, iban: str) -> str:

@@ -2,16 +2,16 @@ import json
 from itertools import islice
 from typing import Any
 
-from approvals import refusals, text
-from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Gist
+from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, ActionSummary
 from approvals.actions.fields import ExactName
+from approvals.core import text, validation
 from audit.proof.canonical import JSON
 
 _ARGUMENTS_IN_SUMMARY = 8
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
-class Parameters(refusals.Schema):
+class Parameters(validation.StrictModel):
     tool: ExactName
     arguments: dict[str, Any]
 
@@ -23,15 +23,15 @@ class ToolCall:
         return Parameters.model_json_schema()
 
     def normalise(self, parameters: JSON) -> JSON:
-        refusals.validate(Parameters, parameters, PARAMETERS)
+        validation.validate(Parameters, parameters, PARAMETERS)
         return parameters
 
-    def gist(self, parameters: JSON) -> Gist:
+    def gist(self, parameters: JSON) -> ActionSummary:
         arguments = sorted(parameters["arguments"].items())
         shown = [f"{name}={_beginning(value)}" for name, value in arguments[:_ARGUMENTS_IN_SUMMARY]]
         if len(arguments) > len(shown):
             shown.append("…")
-        return Gist(text.line(f"{parameters['tool']}({', '.join(shown)})", SUMMARY_LENGTH))
+        return ActionSummary(text.one_line(f"{parameters['tool']}({', '.join(shown)})", SUMMARY_LENGTH))
 
 
 def _beginning(value: Any) -> str:

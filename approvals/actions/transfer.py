@@ -3,19 +3,19 @@ from typing import Any
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from approvals import refusals, text
 from approvals.actions import money
-from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Gist
+from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, ActionSummary
 from approvals.actions.fields import Currency, Day, Iban, Line, Name, ProposalId
+from approvals.core import text, validation
 from audit.proof.canonical import JSON
 
 
-class Payee(refusals.Schema):
+class Payee(validation.StrictModel):
     name: Name
     iban: Iban
 
 
-class Parameters(refusals.Schema):
+class Parameters(validation.StrictModel):
     currency: Currency
     amount: str = Field(description='Such as "1250.00". An exact JSON number will do.')
     payee: Payee
@@ -39,11 +39,13 @@ class Transfer:
         return Parameters.model_json_schema()
 
     def normalise(self, parameters: JSON) -> JSON:
-        return refusals.validate(Parameters, parameters, PARAMETERS).model_dump(exclude_none=True)
+        return validation.validate(Parameters, parameters, PARAMETERS).model_dump(exclude_none=True)
 
-    def gist(self, parameters: JSON) -> Gist:
+    def gist(self, parameters: JSON) -> ActionSummary:
         currency, payee = parameters["currency"], parameters["payee"]
         amount = int(parameters["amount"].replace(".", ""))
-        summary = text.line(f"{money.display(amount, currency)} to {payee['name']}", SUMMARY_LENGTH)
+        summary = text.one_line(f"{money.display(amount, currency)} to {payee['name']}", SUMMARY_LENGTH)
         day = date.fromisoformat(parameters["execute_on"]) if "execute_on" in parameters else None
-        return Gist(summary, amount, currency, payee["name"], payee["iban"], parameters.get("reference", ""), day)
+        return ActionSummary(
+            summary, amount, currency, payee["name"], payee["iban"], parameters.get("reference", ""), day
+        )

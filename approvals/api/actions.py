@@ -3,9 +3,9 @@ from typing import Any, Literal
 from django.http import HttpResponse
 from ninja import Field, Router, Schema
 
-from approvals import problems
 from approvals.api.base import AgentRequest
 from approvals.api.replies import Problem
+from approvals.core import problems
 from approvals.policy import store
 
 router = Router()

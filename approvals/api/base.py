@@ -8,10 +8,9 @@ from ninja import NinjaAPI, errors
 from ninja.security.base import AuthBase
 from pydantic import BaseModel
 
-from approvals import problems, refusals
-from approvals.identity import agents, authority, roster
+from approvals.core import disk_space, exceptions, problems, rate_limits
+from approvals.identity import agents, authority, directory
 from approvals.identity.models import Agent
-from approvals.operations import rates, room
 from audit.proof.canonical import JSON
 
 MAX_KEY_LENGTH = 255
@@ -30,23 +29,23 @@ class Bearer(AuthBase):
     openapi_scheme = "bearer"
 
     def __call__(self, request: HttpRequest) -> Agent:
-        version = request.__dict__["version"] = authority.version_of_turn()
+        version = request.__dict__["version"] = authority.batched_version()
         try:
-            agent = agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""), roster.at(version))
-        except refusals.Unauthenticated:
-            rates.STRANGERS.spend(rates.address_of(request))
+            agent = agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""), directory.at(version))
+        except exceptions.Unauthenticated:
+            rate_limits.ANONYMOUS.spend(rate_limits.client_address(request))
             raise
-        rates.AGENTS.spend(agent.id)
+        rate_limits.AGENTS.spend(agent.id)
         if request.method == "POST" and not request.path.endswith(_ENDINGS):
-            room.require()
+            disk_space.require_space()
         return agent
 
 
 def open_to_anyone(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     def counted(request: HttpRequest, **arguments: Any) -> HttpResponse:
         try:
-            rates.STRANGERS.spend(rates.address_of(request))
-        except refusals.TooMany as too_many:
+            rate_limits.ANONYMOUS.spend(rate_limits.client_address(request))
+        except exceptions.TooManyRequests as too_many:
             return problems.response(too_many)
         return view(request, **arguments)
 
@@ -60,19 +59,19 @@ def idempotency_key(request: HttpRequest) -> str:
             f"Send an Idempotency-Key header of 1 to {MAX_KEY_LENGTH} characters: "
             "a new one for each new request, and the same one when you repeat a request."
         )
-        raise refusals.Refusal("no_idempotency_key", detail)
+        raise exceptions.RequestError("no_idempotency_key", detail)
     return key
 
 
-def written_key(key: object, field: str) -> str:
+def normalise_key(key: object, field: str) -> str:
     """A key from a body or a query, spelt as it would have arrived in the header."""
     spelt = key.encode().decode("latin-1").strip() if isinstance(key, str) else ""
     if not 0 < len(spelt) <= MAX_KEY_LENGTH:
-        raise refusals.Invalid(((field,), f"Give a key of 1 to {MAX_KEY_LENGTH} characters."))
+        raise exceptions.InvalidInput(((field,), f"Give a key of 1 to {MAX_KEY_LENGTH} characters."))
     return spelt
 
 
-def takes(body: type[BaseModel] | None = None, *, key: bool = False) -> JSON:
+def openapi_body(body: type[BaseModel] | None = None, *, key: bool = False) -> JSON:
     """Describes, for OpenAPI, what a view reads by itself so that nothing is lost in parsing."""
     described: JSON = {}
     if body:
@@ -99,9 +98,9 @@ def as_problems(get_response: Handler) -> Handler:
 
     def respond(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
-        if response.status_code == refusals.WrongMethod.status:
+        if response.status_code == exceptions.MethodNotAllowed.status:
             allowed = response["Allow"]
-            response = problems.response(refusals.WrongMethod("wrong_method", f"This address takes {allowed}."))
+            response = problems.response(exceptions.MethodNotAllowed("wrong_method", f"This address takes {allowed}."))
             response["Allow"] = allowed
         return response
 
@@ -111,11 +110,11 @@ def as_problems(get_response: Handler) -> Handler:
 class AgentAPI(NinjaAPI):
     def on_exception(self, request: HttpRequest, exc: Exception) -> HttpResponse:  # type: ignore[override]
         if isinstance(exc, errors.ValidationError):
-            exc = refusals.Invalid(*((tuple(fault["loc"][1:]), f"{fault['msg']}.") for fault in exc.errors))
-        if not isinstance(exc, problems.EXPECTED):
+            exc = exceptions.InvalidInput(*((tuple(fault["loc"][1:]), f"{fault['msg']}.") for fault in exc.errors))
+        if not isinstance(exc, problems.EXPECTED_ERRORS):
             raise exc
         agent = getattr(request, "auth", None)
-        return problems.response(problems.refusal_for(request, exc, agent and agent.id))
+        return problems.response(problems.to_request_error(request, exc, agent and agent.id))
 
     def get_openapi_schema(self, **options: Any) -> Any:
         schema = super().get_openapi_schema(**options)

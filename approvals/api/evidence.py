@@ -3,9 +3,9 @@ from typing import Annotated
 from django.http import HttpResponse
 from ninja import Query, Router
 
-from approvals import problems
 from approvals.api.base import AgentRequest
 from approvals.api.replies import Problem
+from approvals.core import problems
 from approvals.proposals import access
 from audit import bundle
 

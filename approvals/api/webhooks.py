@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 from django.http import HttpResponse
 from ninja import Field, Path, Query, Router, Schema
 
-from approvals import problems, refusals
-from approvals.api.base import AgentRequest, takes
-from approvals.api.following import Change
+from approvals.api.base import AgentRequest, openapi_body
+from approvals.api.changes import Change
 from approvals.api.replies import Problem
-from approvals.feed import changes, models, posting, webhooks
+from approvals.core import problems, validation
+from approvals.feed import changes, models, transport, webhooks
 from audit.proof import canonical
 from audit.proof.canonical import JSON
 from audit.seals import intact
@@ -18,7 +18,7 @@ router = Router()
 State = Literal["pending", "delivered", "failed"]
 
 
-class Subscription(refusals.Schema):
+class Subscription(validation.StrictModel):
     url: str
 
 
@@ -56,11 +56,11 @@ class Deliveries(Schema):
 
 
 @router.post(
-    "/webhooks", response={201: AddedWebhook, 200: AddedWebhook, 400: Problem}, openapi_extra=takes(Subscription)
+    "/webhooks", response={201: AddedWebhook, 200: AddedWebhook, 400: Problem}, openapi_extra=openapi_body(Subscription)
 )
 def add_webhook(request: AgentRequest) -> HttpResponse:
     """Posts your changes from now on to this address. The same address again gives 200 and the same webhook."""
-    url = refusals.validate(Subscription, problems.read_body(request)).url
+    url = validation.validate(Subscription, problems.read_body(request)).url
     webhook, is_new = webhooks.add(url, actor=request.auth.id)
     return problems.json_response(_webhook(webhook) | {"secret": webhooks.secret_of(webhook)}, 201 if is_new else 200)
 
@@ -87,7 +87,7 @@ def list_deliveries(
 ) -> HttpResponse:
     """The delivery log, newest first, 100 at a time."""
     webhook = webhooks.read(id, agent=request.auth.id)
-    found = webhooks.log_of(webhook, before=before, state=state)
+    found = webhooks.deliveries_of(webhook, before=before, state=state)
     return problems.json_response({"deliveries": [_delivery(webhook, *each) for each in found]})
 
 
@@ -105,7 +105,7 @@ def _webhook(webhook: models.Webhook) -> JSON:
 def _delivery(webhook: models.Webhook, delivery: models.Delivery, item: models.Item) -> JSON:
     return {
         "number": delivery.place,
-        "message": posting.message_id(webhook, item),
+        "message": transport.message_id(webhook, item),
         "change": changes.described(item),
         "state": delivery.state,
         "attempts": delivery.attempts,

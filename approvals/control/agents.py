@@ -7,10 +7,10 @@ from pydantic import Field, field_validator, model_validator
 
 from approvals.control.base import ConsoleChange, conflict
 from approvals.identity import agents
+from approvals.identity.directory import Directory
 from approvals.identity.models import Token
-from approvals.identity.roster import Roster
 from approvals.policy import store
-from approvals.proposals.change import Change
+from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import canonical
 from audit.proof.canonical import JSON
 
@@ -37,31 +37,31 @@ class SetAgent(ConsoleChange, action="set_agent"):
     def _in_order(cls, actions: list[str]) -> list[str]:
         return sorted(set(actions))
 
-    def summary(self, roster: Roster) -> str:
+    def summary(self, directory: Directory) -> str:
         return f"{'Change' if self.agent else 'Add'} the agent {self.name}"
 
-    def check(self, change: Change) -> None:
-        held = (self.replaces(change) or {}).get("actions", ())
-        for action in set(self.actions).difference(store.in_force(change.version).actions, held):
+    def check(self, tx: ProposalTransaction) -> None:
+        held = (self.replaces(tx) or {}).get("actions", ())
+        for action in set(self.actions).difference(store.in_force(tx.version).actions, held):
             raise conflict(f"The policy has no action {action}.")
-        if not change.roster.person(self.owner).roles and not self.narrows(change):
+        if not tx.directory.person(self.owner).roles and not self.narrows(tx):
             raise conflict("The owner must be someone who has a role here.")
         if any(
-            each.name.lower() == self.name.lower() and each.id != self.agent for each in change.roster.agents.values()
+            each.name.lower() == self.name.lower() and each.id != self.agent for each in tx.directory.agents.values()
         ):
             raise conflict("Another agent has that name.")
 
-    def replaces(self, change: Change) -> JSON | None:
+    def replaces(self, tx: ProposalTransaction) -> JSON | None:
         if not self.agent:
             return None
-        agent = change.roster.agent(self.agent)
+        agent = tx.directory.agent(self.agent)
         caps = {"most_a_minute": agent.most_a_minute, "most_open": agent.most_open}
         if agent.upload_mb_a_day:  # left out otherwise, as in changes that were proposed before there were quotas
             caps["upload_mb_a_day"] = agent.upload_mb_a_day
         return {"name": agent.name, "owner": agent.owner_id, "actions": agent.actions, **caps}
 
-    def narrows(self, change: Change) -> bool:
-        if not (before := self.replaces(change)):
+    def narrows(self, tx: ProposalTransaction) -> bool:
+        if not (before := self.replaces(tx)):
             return False
         caps = [(before.get(cap), getattr(self, cap)) for cap in agents.DEFAULT_CAPS]
         return (
@@ -70,8 +70,8 @@ class SetAgent(ConsoleChange, action="set_agent"):
             and all(old is None or (new is not None and new <= old) for old, new in caps)
         )
 
-    def apply(self, change: Change, *, actor: str) -> None:
-        agents.set_up(change, actor=actor, id=self.agent or "", **self.model_dump(exclude={"agent"}))
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
+        agents.save_agent(tx, actor=actor, id=self.agent or "", **self.model_dump(exclude={"agent"}))
 
 
 class IssueToken(ConsoleChange, action="issue_token"):
@@ -82,39 +82,38 @@ class IssueToken(ConsoleChange, action="issue_token"):
     lasts_days: Annotated[int, Field(ge=1, le=3650)] | None = agents.DEFAULT_TOKEN_DAYS
     others_end_in_hours: Hours | None = None  # which makes it a rotation
 
-    def summary(self, roster: Roster) -> str:
-        return (
-            f"{'Rotate the token of' if self.others_end_in_hours else 'Issue a token for'} {roster.name_of(self.agent)}"
-        )
+    def summary(self, directory: Directory) -> str:
+        verb = "Rotate the token of" if self.others_end_in_hours else "Issue a token for"
+        return f"{verb} {directory.name_of(self.agent)}"
 
-    def check(self, change: Change) -> None:
-        change.roster.agent(self.agent)
+    def check(self, tx: ProposalTransaction) -> None:
+        tx.directory.agent(self.agent)
         if Token.objects.filter(digest=self.digest).exists():
             raise conflict("That token was issued before.")
 
-    def apply(self, change: Change, *, actor: str) -> None:
-        now = change.now
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
+        now = tx.now
         if self.others_end_in_hours:
-            for token in change.roster.tokens.values():
+            for token in tx.directory.tokens.values():
                 if token.agent_id == self.agent and token.is_live(now):
-                    agents.limit_token(change, token.id, now + timedelta(hours=self.others_end_in_hours), actor=actor)
+                    agents.shorten_token(tx, token.id, now + timedelta(hours=self.others_end_in_hours), actor=actor)
         expires_at = now + timedelta(days=self.lasts_days) if self.lasts_days else None
-        agents.issue_token(change, self.agent, self.digest, actor=actor, expires_at=expires_at)
+        agents.issue_token(tx, self.agent, self.digest, actor=actor, expires_at=expires_at)
 
 
 class EndToken(ConsoleChange, action="end_token"):
     token: str
     in_hours: Hours | None = None  # or else now
 
-    def check(self, change: Change) -> None:
-        if not any(token.id == self.token and token.is_live(change.now) for token in change.roster.tokens.values()):
+    def check(self, tx: ProposalTransaction) -> None:
+        if not any(token.id == self.token and token.is_live(tx.now) for token in tx.directory.tokens.values()):
             raise conflict("That token has ended already.")
 
-    def narrows(self, change: Change) -> bool:
+    def narrows(self, tx: ProposalTransaction) -> bool:
         return True
 
-    def apply(self, change: Change, *, actor: str) -> None:
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         if self.in_hours:
-            agents.limit_token(change, self.token, change.now + timedelta(hours=self.in_hours), actor=actor)
+            agents.shorten_token(tx, self.token, tx.now + timedelta(hours=self.in_hours), actor=actor)
         else:
-            agents.revoke_token(change, self.token, actor=actor)
+            agents.revoke_token(tx, self.token, actor=actor)

@@ -3,12 +3,12 @@ from typing import Any, ClassVar
 
 import pydantic
 
-from approvals import refusals
+from approvals.core import exceptions
+from approvals.identity.directory import Directory, Member
 from approvals.identity.models import ADMINISTRATOR, Grant, Invitation, Passkey
-from approvals.identity.roster import Member, Roster
 from approvals.policy import verdicts
 from approvals.policy.verdicts import Verdict
-from approvals.proposals.change import Change
+from approvals.proposals.transaction import ProposalTransaction
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Quorum, Requirement
 
@@ -34,31 +34,31 @@ class ConsoleChange(pydantic.BaseModel):
             cls.action = f"console.{action}"
             ACTIONS[cls.action] = cls
 
-    def summary(self, roster: Roster) -> str:
+    def summary(self, directory: Directory) -> str:
         raise NotImplementedError
 
-    def apply(self, change: Change, *, actor: str) -> None:
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         raise NotImplementedError
 
     def may_ask(self, person: Member) -> bool:
         return not person.roles.keys().isdisjoint(self.roles)
 
-    def check(self, change: Change) -> None:
+    def check(self, tx: ProposalTransaction) -> None:
         """Raises a Refusal if it cannot be made as things stand. Asked when it is proposed, and when it is applied."""
 
-    def replaces(self, change: Change) -> JSON | None:
+    def replaces(self, tx: ProposalTransaction) -> JSON | None:
         """What it would overwrite. That is signed too, so an approval cannot undo what was done in between."""
         return None
 
-    def narrows(self, change: Change) -> bool:
+    def narrows(self, tx: ProposalTransaction) -> bool:
         return False
 
-    def verdict(self, roster: Roster, proposer: str) -> Verdict:
+    def verdict(self, directory: Directory, proposer: str) -> Verdict:
         """Who must sign. No policy file has a say in this."""
         title = "A second administrator signs this change"
         if is_sole_administrator(proposer):
-            return working_alone(title)
-        return Verdict([verdicts.check(RULE, title, verdicts.SATISFIED, "escalate")], one_of(ADMINISTRATOR))
+            return sole_administrator_verdict(title)
+        return Verdict([verdicts.check_result(RULE, title, verdicts.SATISFIED, "escalate")], one_of(ADMINISTRATOR))
 
     def answerable(self, proposer: str) -> str:
         """Who, beside the proposer, cannot be the one to approve it."""
@@ -69,9 +69,9 @@ def one_of(seat: str, *, proposer_signs: bool = False) -> Requirement:
     return Requirement((Quorum((seat,)),), proposer_signs=proposer_signs)
 
 
-def working_alone(title: str) -> Verdict:
+def sole_administrator_verdict(title: str) -> Verdict:
     detail = "This console has never had a second administrator, so its sole administrator works alone."
-    check = verdicts.check(RULE, title, verdicts.VIOLATED, "warn", detail)
+    check = verdicts.check_result(RULE, title, verdicts.VIOLATED, "warn", detail)
     return Verdict([check], one_of(ADMINISTRATOR, proposer_signs=True))
 
 
@@ -86,5 +86,5 @@ def is_sole_administrator(person: str) -> bool:
     )
 
 
-def conflict(detail: str) -> refusals.Conflict:
-    return refusals.Conflict("not_possible", detail)
+def conflict(detail: str) -> exceptions.Conflict:
+    return exceptions.Conflict("not_possible", detail)

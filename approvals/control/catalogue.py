@@ -2,23 +2,31 @@
 
 from django.utils.module_loading import autodiscover_modules
 
-from approvals import refusals
-from approvals.control import agents, enrolment, money, people, persona, rules, settling  # noqa: F401
+from approvals.control import (
+    agents,  # noqa: F401
+    enrolment,  # noqa: F401
+    money,  # noqa: F401
+    people,  # noqa: F401
+    persona,  # noqa: F401
+    policy,  # noqa: F401
+    settlement,  # noqa: F401
+)
 from approvals.control.base import ACTIONS, ConsoleChange
-from approvals.control.requests import REPLACES
+from approvals.control.change_requests import REPLACES
+from approvals.core import exceptions, validation
 from audit.proof.canonical import JSON
 
 autodiscover_modules("console_changes")
 
 
-def named(action: str) -> type[ConsoleChange]:
+def change_class(action: str) -> type[ConsoleChange]:
     if action not in ACTIONS:
-        raise refusals.NotFound("not_found", "There is no such change.")
+        raise exceptions.NotFound("not_found", "There is no such change.")
     return ACTIONS[action]
 
 
-def read(document: JSON) -> tuple[ConsoleChange, JSON | None]:
+def parse_document(document: JSON) -> tuple[ConsoleChange, JSON | None]:
     """The change that a document proposes, and what it is to replace."""
     parameters = dict(document["parameters"])
     replaces = parameters.pop(REPLACES)
-    return refusals.validate(named(document["action"]), parameters), replaces
+    return validation.validate(change_class(document["action"]), parameters), replaces

@@ -4,16 +4,16 @@ import hashlib
 import secrets
 from typing import NamedTuple
 
-from approvals import refusals
-from approvals.control import base, requests
+from approvals.control import base, change_requests
 from approvals.control.base import ConsoleChange, conflict
+from approvals.core import exceptions
 from approvals.identity import invitations, passkeys
+from approvals.identity.directory import Directory, Member
 from approvals.identity.models import ADMINISTRATOR, REVIEWER
-from approvals.identity.roster import Member, Roster
 from approvals.policy import verdicts
 from approvals.policy.verdicts import Verdict
-from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import assertions, kinds
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Quorum, Requirement
@@ -31,19 +31,19 @@ class AddPasskey(ConsoleChange, action="add_passkey"):
     counter: int
     backed_up: bool
 
-    def summary(self, roster: Roster) -> str:
-        return f"Confirm a new passkey for {roster.name_of(self.person)}"
+    def summary(self, directory: Directory) -> str:
+        return f"Confirm a new passkey for {directory.name_of(self.person)}"
 
     def may_ask(self, person: Member) -> bool:
         return person.id == self.person and bool(person.roles)
 
-    def check(self, change: Change) -> None:
+    def check(self, tx: ProposalTransaction) -> None:
         passkeys.require_unused(self.passkey, self.public_key)
 
     def answerable(self, proposer: str) -> str:
         return self.invited_by or proposer
 
-    def verdict(self, roster: Roster, proposer: str) -> Verdict:
+    def verdict(self, directory: Directory, proposer: str) -> Verdict:
         seats: tuple[str, ...]
         if not self.invited_by:
             title, seats = "A passkey that this person already has signs for the new one", (self.person,)
@@ -51,19 +51,21 @@ class AddPasskey(ConsoleChange, action="add_passkey"):
         else:
             title = "Someone other than the holder of the invitation link confirms the passkey"
             detail = "Reach this person by a way that you trust, and approve only if they read you the code."
-            others = [p for p in roster.people.values() if p.passkeys and p.id not in (self.person, self.invited_by)]
+            others = [p for p in directory.people.values() if p.passkeys and p.id not in (self.person, self.invited_by)]
             seats = (ADMINISTRATOR,)
             if not any(ADMINISTRATOR in other.roles for other in others):
                 if base.is_sole_administrator(self.invited_by):
-                    return base.working_alone(title)
+                    return base.sole_administrator_verdict(title)
                 # An administrator's key is half of every change, so one reviewer's word is not enough for it.
-                seats = (REVIEWER,) * (2 if ADMINISTRATOR in roster.person(self.person).roles else 1)
-        check = verdicts.check(base.RULE, title, verdicts.SATISFIED, "warn", detail)
+                seats = (REVIEWER,) * (2 if ADMINISTRATOR in directory.person(self.person).roles else 1)
+        check = verdicts.check_result(base.RULE, title, verdicts.SATISFIED, "warn", detail)
         return Verdict([check], Requirement((Quorum(seats),), proposer_signs=not self.invited_by))
 
-    def apply(self, change: Change, *, actor: str) -> None:
-        new = assertions.Verified(self.passkey, self.public_key, self.counter, not self.device_bound, self.backed_up)
-        passkeys.add(change, self.person, new, actor=actor)
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
+        new = assertions.VerifiedCredential(
+            self.passkey, self.public_key, self.counter, not self.device_bound, self.backed_up
+        )
+        passkeys.add(tx, self.person, new, actor=actor)
 
 
 class RevokePasskey(ConsoleChange, action="revoke_passkey"):
@@ -73,18 +75,18 @@ class RevokePasskey(ConsoleChange, action="revoke_passkey"):
     def may_ask(self, person: Member) -> bool:
         return person.id == self.person or super().may_ask(person)
 
-    def check(self, change: Change) -> None:
-        if self.passkey not in change.roster.person(self.person).passkeys:
+    def check(self, tx: ProposalTransaction) -> None:
+        if self.passkey not in tx.directory.person(self.person).passkeys:
             raise conflict("That passkey is already revoked.")
 
-    def narrows(self, change: Change) -> bool:
+    def narrows(self, tx: ProposalTransaction) -> bool:
         return True
 
-    def apply(self, change: Change, *, actor: str) -> None:
-        passkeys.revoke(change, self.passkey, actor=actor)
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
+        passkeys.revoke(tx, self.passkey, actor=actor)
 
 
-class Enrolled(NamedTuple):
+class Enrolment(NamedTuple):
     person: str
     passkey: str
     code: str
@@ -94,39 +96,43 @@ class Enrolled(NamedTuple):
 def invite(person: str, *, actor: str) -> str:
     """A link. It widens nothing, as the passkey that comes of it has to be confirmed."""
     secret = secrets.token_urlsafe(32)
-    with Change(amends=True) as change:
-        if ADMINISTRATOR not in change.roster.person(actor).roles:
-            raise refusals.Forbidden("wrong_role", "Inviting takes an administrator.")
-        if not change.roster.person(person).roles:
+    with ProposalTransaction(amends=True) as tx:
+        if ADMINISTRATOR not in tx.directory.person(actor).roles:
+            raise exceptions.Forbidden("wrong_role", "Inviting takes an administrator.")
+        if not tx.directory.person(person).roles:
             raise conflict("Give this person a role first.")
-        invitations.invite(change, person, secret, actor=actor)
+        invitations.invite(tx, person, secret, actor=actor)
     return invitations.link(secret)
 
 
-def accept_invitation(secret: str, challenge: bytes, credential: JSON) -> Enrolled:
+def accept_invitation(secret: str, challenge: bytes, credential: JSON) -> Enrolment:
     invitations.find(secret)  # before the lock, which a stranger should not be able to take
-    with Change(amends=True) as change:
-        invitation = invitations.spend(change, secret)
+    with ProposalTransaction(amends=True) as tx:
+        invitation = invitations.consume(tx, secret)
         person = invitation.person_id
         try:
-            wanted = _as_change(person, passkeys.verify_new(person, challenge, credential), invitation.invited_by)
+            wanted = _as_change(
+                person, passkeys.verify_registration(person, challenge, credential), invitation.invited_by
+            )
             if not invitation.founding:
-                return Enrolled(person, wanted.passkey, wanted.code, requests.within(change, wanted, actor=person))
-            wanted.apply(change, actor=person)
-        except refusals.Refusal as refusal:
+                return Enrolment(
+                    person, wanted.passkey, wanted.code, change_requests.request_change_in(tx, wanted, actor=person)
+                )
+            wanted.apply(tx, actor=person)
+        except exceptions.RequestError as refusal:
             refusal.subject = person
             raise
-        change.record(kinds.SIGNED_IN, actor=person, subject=person, passkey=wanted.passkey)
-        return Enrolled(person, wanted.passkey, wanted.code, None)
+        tx.record(kinds.SIGNED_IN, actor=person, subject=person, passkey=wanted.passkey)
+        return Enrolment(person, wanted.passkey, wanted.code, None)
 
 
 def add_own(challenge: bytes, credential: JSON, *, actor: str) -> Proposal | None:
-    with Change(amends=True) as change:
-        wanted = _as_change(actor, passkeys.verify_new(actor, challenge, credential), invited_by=None)
-        return requests.within(change, wanted, actor=actor)
+    with ProposalTransaction(amends=True) as tx:
+        wanted = _as_change(actor, passkeys.verify_registration(actor, challenge, credential), invited_by=None)
+        return change_requests.request_change_in(tx, wanted, actor=actor)
 
 
-def _as_change(person: str, new: assertions.Verified, invited_by: str | None) -> AddPasskey:
+def _as_change(person: str, new: assertions.VerifiedCredential, invited_by: str | None) -> AddPasskey:
     digits = hashlib.sha256(new.public_key.encode()).hexdigest().upper()
     return AddPasskey(
         person=person,

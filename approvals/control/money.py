@@ -7,11 +7,11 @@ from pydantic import model_validator
 from approvals.actions import money
 from approvals.actions.fields import Currency, Iban, Name
 from approvals.control.base import ConsoleChange, conflict
-from approvals.identity.roster import Roster
+from approvals.identity.directory import Directory
 from approvals.policy import budgets, payees, store
 from approvals.policy.models import Budget, Payee
 from approvals.policy.rules import Policy
-from approvals.proposals.change import Change
+from approvals.proposals.transaction import ProposalTransaction
 from audit.proof.canonical import JSON
 
 
@@ -20,20 +20,20 @@ class SetPayee(ConsoleChange, action="set_payee"):
     iban: Iban
     standing: Literal["known", "blocked"]
 
-    def summary(self, roster: Roster) -> str:
+    def summary(self, directory: Directory) -> str:
         return f"Register the payee {self.name} as {self.standing}"
 
-    def replaces(self, change: Change) -> JSON | None:
+    def replaces(self, tx: ProposalTransaction) -> JSON | None:
         return Payee.objects.filter(iban=self.iban).values("name", "standing").first()  # type: ignore[return-value]
 
-    def narrows(self, change: Change) -> bool:
+    def narrows(self, tx: ProposalTransaction) -> bool:
         return self.standing == "blocked"
 
-    def apply(self, change: Change, *, actor: str) -> None:
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         # A block keeps the registered name: one person must not be able to take a name out of the register.
-        kept = self.replaces(change) if self.narrows(change) else None
+        kept = self.replaces(tx) if self.narrows(tx) else None
         payees.register(
-            change, actor=actor, iban=self.iban, standing=self.standing, name=(kept or {}).get("name", self.name)
+            tx, actor=actor, iban=self.iban, standing=self.standing, name=(kept or {}).get("name", self.name)
         )
 
 
@@ -45,7 +45,7 @@ class _OfBudget(ConsoleChange):
     def _stored(self) -> Budget | None:
         return Budget.objects.filter(holder=self.holder, currency=self.currency or "", period=self.period).first()
 
-    def replaces(self, change: Change) -> JSON | None:
+    def replaces(self, tx: ProposalTransaction) -> JSON | None:
         if not (budget := self._stored()):
             return None
         return {"limit": None if budget.limit is None else money.decimal_text(budget.limit, budget.currency)}
@@ -66,40 +66,40 @@ class SetBudget(_OfBudget, action="set_budget"):
     def _units(self) -> int | None:
         return money.minor_units(self.limit, self.currency, least=0) if self.limit and self.currency else None
 
-    def summary(self, roster: Roster) -> str:
+    def summary(self, directory: Directory) -> str:
         terms = budgets.describe(self.currency or "", self.period, self._units)
-        return f"Set a budget for {roster.name_of(self.holder)}: {terms}"
+        return f"Set a budget for {directory.name_of(self.holder)}: {terms}"
 
-    def check(self, change: Change) -> None:
-        if self.holder not in holders(change.roster, store.in_force(change.version)) and not self._stored():
+    def check(self, tx: ProposalTransaction) -> None:
+        if self.holder not in holders(tx.directory, store.in_force(tx.version)) and not self._stored():
             raise conflict("A budget belongs to an agent, or to an account that the policy debits.")
 
-    def narrows(self, change: Change) -> bool:
+    def narrows(self, tx: ProposalTransaction) -> bool:
         before, units = self._stored(), self._units
         if not before or not before.is_intact() or units is None:
             return False
         return before.limit is None or units <= before.limit
 
-    def apply(self, change: Change, *, actor: str) -> None:
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         currency = self.currency or ""
         budgets.set_budget(
-            change, actor=actor, holder=self.holder, currency=currency, period=self.period, limit=self._units
+            tx, actor=actor, holder=self.holder, currency=currency, period=self.period, limit=self._units
         )
 
 
 class RemoveBudget(_OfBudget, action="remove_budget"):
-    def summary(self, roster: Roster) -> str:
+    def summary(self, directory: Directory) -> str:
         terms = f"{self.currency or 'other currencies'} by the {self.period}"
-        return f"Remove a budget of {roster.name_of(self.holder)}: {terms}"
+        return f"Remove a budget of {directory.name_of(self.holder)}: {terms}"
 
-    def check(self, change: Change) -> None:
+    def check(self, tx: ProposalTransaction) -> None:
         if not self._stored():
             raise conflict("There is no such budget.")
 
-    def apply(self, change: Change, *, actor: str) -> None:
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         if budget := self._stored():
-            budgets.remove(change, budget, actor=actor)
+            budgets.remove(tx, budget, actor=actor)
 
 
-def holders(roster: Roster, policy: Policy) -> list[str]:
-    return [*sorted({each.account for each in policy.settings.values() if each.account}), *roster.agents]
+def holders(directory: Directory, policy: Policy) -> list[str]:
+    return [*sorted({each.account for each in policy.settings.values() if each.account}), *directory.agents]

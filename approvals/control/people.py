@@ -8,10 +8,10 @@ from pydantic import AfterValidator, Field
 from approvals.actions.fields import Name
 from approvals.control.base import ConsoleChange, conflict
 from approvals.identity import invitations, passkeys, people
+from approvals.identity.directory import Directory, Member
 from approvals.identity.models import REVIEWER, ROLES, Person
-from approvals.identity.roster import Member, Roster
 from approvals.policy import payees, schema
-from approvals.proposals.change import Change
+from approvals.proposals.transaction import ProposalTransaction
 from audit.proof.canonical import JSON
 
 
@@ -33,7 +33,7 @@ class AddPerson(ConsoleChange, action="add_person"):
     email: str = Field("", max_length=254, pattern=r"^([^@\s\x00-\x1f]+@[^@\s\x00-\x1f]+)?$")
     role: Role
 
-    def summary(self, roster: Roster) -> str:
+    def summary(self, directory: Directory) -> str:
         return f"Add {self.name} as {self.role}"
 
     @staticmethod
@@ -46,56 +46,56 @@ class AddPerson(ConsoleChange, action="add_person"):
         """Erasure finds the name in old refusals by this sentence, so it must not change."""
         return f"{name} has that name or address. One person must not be here twice."
 
-    def check(self, change: Change) -> None:
+    def check(self, tx: ProposalTransaction) -> None:
         for person in Person.objects.all():
             if self.is_same(person, self.name, self.email):
                 raise conflict(self.already_here(person.name))
 
-    def apply(self, change: Change, *, actor: str) -> None:
-        people.add(change, actor=actor, name=self.name, email=self.email, roles=[self.role])
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
+        people.add(tx, actor=actor, name=self.name, email=self.email, roles=[self.role])
 
 
 class GrantRole(ConsoleChange, action="grant_role"):
     person: str
     role: Role
 
-    def summary(self, roster: Roster) -> str:
-        return f"Give {roster.name_of(self.person)} the role {self.role}"
+    def summary(self, directory: Directory) -> str:
+        return f"Give {directory.name_of(self.person)} the role {self.role}"
 
-    def check(self, change: Change) -> None:
-        if self.role in change.roster.person(self.person).roles:
+    def check(self, tx: ProposalTransaction) -> None:
+        if self.role in tx.directory.person(self.person).roles:
             raise conflict("They have that role already.")
 
-    def replaces(self, change: Change) -> JSON:
+    def replaces(self, tx: ProposalTransaction) -> JSON:
         # Being removed in between must count, and so this is not only about the one role.
-        return {"has_a_role": bool(change.roster.person(self.person).roles)}
+        return {"has_a_role": bool(tx.directory.person(self.person).roles)}
 
-    def apply(self, change: Change, *, actor: str) -> None:
-        people.set_roles(change, self.person, [*change.roster.person(self.person).roles, self.role], actor=actor)
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
+        people.set_roles(tx, self.person, [*tx.directory.person(self.person).roles, self.role], actor=actor)
 
 
 class _Narrowing(ConsoleChange):
     person: str
 
-    def check(self, change: Change) -> None:
-        change.roster.person(self.person)
+    def check(self, tx: ProposalTransaction) -> None:
+        tx.directory.person(self.person)
 
-    def narrows(self, change: Change) -> bool:
+    def narrows(self, tx: ProposalTransaction) -> bool:
         return True
 
 
 class RevokeRole(_Narrowing, action="revoke_role"):
     role: Role
 
-    def apply(self, change: Change, *, actor: str) -> None:
-        held = change.roster.person(self.person).roles
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
+        held = tx.directory.person(self.person).roles
         kept = [role for role in held if self.role not in (role, role.partition(":")[0])]
-        people.set_roles(change, self.person, kept, actor=actor)
+        people.set_roles(tx, self.person, kept, actor=actor)
 
 
 class RemovePerson(_Narrowing, action="remove_person"):
-    def apply(self, change: Change, *, actor: str) -> None:
-        people.set_roles(change, self.person, [], actor=actor)
-        invitations.cancel(change, self.person, actor=actor)
-        for passkey in change.roster.person(self.person).passkeys:
-            passkeys.revoke(change, passkey, actor=actor)
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
+        people.set_roles(tx, self.person, [], actor=actor)
+        invitations.cancel(tx, self.person, actor=actor)
+        for passkey in tx.directory.person(self.person).passkeys:
+            passkeys.revoke(tx, passkey, actor=actor)

@@ -1,4 +1,4 @@
-from approvals import chores
-from approvals.drills import setting
+from approvals.core import chores
+from approvals.drills import scheduling
 
-chores.every(30, setting.file_due, setting.close_answered)
+chores.every(30, scheduling.create_due, scheduling.close_answered)

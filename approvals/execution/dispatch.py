@@ -7,14 +7,14 @@ from typing import Any
 
 from django.utils import timezone
 
-from approvals.execution import handover, jobs, outcomes
+from approvals.execution import authorization, jobs, outcomes
 from approvals.execution.executors.base import Answer, Executor, Order, Outcome
 from approvals.execution.jobs import Job
 from approvals.execution.models import Dispatch
 from approvals.execution.outcomes import ORDER_LIFETIME
-from approvals.execution.recheck import Consulted, Recheck, consult, queue_of
-from approvals.proposals.change import Change
+from approvals.execution.recheck import FetchedFacts, Recheck, fetch_facts, queue_of
 from approvals.proposals.models import Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from audit.alarms import Tampered
 from audit.proof import canonical, kinds
 from audit.proof.statuses import Status
@@ -41,50 +41,50 @@ class Call:
 def begin(name: str, executor: Executor, limit: int) -> tuple[list[Call], bool]:
     """First attempts at authorized proposals, and whether more may be waiting."""
     queue = queue_of(name)
-    consulted = consult(*queue, limit=limit)
-    with Change() as change:
-        if not (proposals := change.take(*queue, order="due_at", limit=limit)):
+    consulted = fetch_facts(*queue, limit=limit)
+    with ProposalTransaction() as tx:
+        if not (proposals := tx.take(*queue, order="due_at", limit=limit)):
             return [], False
-        objections = handover.clear(change, proposals, consulted, endpoint=executor.endpoint)
+        objections = authorization.authorize_dispatch(tx, proposals, consulted, endpoint=executor.endpoint)
         calls, begun = [], []
         for proposal in proposals:
-            if proposal.id not in objections and _has_attachments(change, executor, proposal):
-                job = Dispatch(proposal_id=proposal.id, executor=name, endpoint=executor.endpoint, began_at=change.now)
+            if proposal.id not in objections and _has_attachments(tx, executor, proposal):
+                job = Dispatch(proposal_id=proposal.id, executor=name, endpoint=executor.endpoint, began_at=tx.now)
                 if executor.deduplicates_for:
                     job.recognised_until = job.began_at + executor.deduplicates_for
-                calls.append(_attempt(change, executor, proposal, job))
+                calls.append(_attempt(tx, executor, proposal, job))
                 begun.append(job)
-        handover.commit(change, begun)
+        authorization.add_dispatches(tx, begun)
         return calls, len(proposals) == limit and any(each.status != Status.AUTHORIZED for each in proposals)
 
 
-def _attachments(change: Change, executor: Executor, proposal: Proposal) -> dict[str, bytes]:
-    attached = change.contents.json(proposal.fingerprint, of=proposal.id)["attachments"] * executor.takes_attachments
-    return {file["digest"]: change.contents.raw(file["digest"], of=proposal.id) for file in attached}
+def _attachments(tx: ProposalTransaction, executor: Executor, proposal: Proposal) -> dict[str, bytes]:
+    attached = tx.contents.json(proposal.fingerprint, of=proposal.id)["attachments"] * executor.takes_attachments
+    return {file["digest"]: tx.contents.raw(file["digest"], of=proposal.id) for file in attached}
 
 
-def _has_attachments(change: Change, executor: Executor, proposal: Proposal) -> bool:
+def _has_attachments(tx: ProposalTransaction, executor: Executor, proposal: Proposal) -> bool:
     try:
-        _attachments(change, executor, proposal)
+        _attachments(tx, executor, proposal)
     except Tampered:
         return False
     return True
 
 
-def resume(name: str, executor: Executor, limit: int) -> list[Call]:
+def begin_due(name: str, executor: Executor, limit: int) -> list[Call]:
     """Calls for the jobs that are due: retries, look-ups, and whatever a dead worker left."""
     to_retry = (
         "id IN (SELECT proposal_id FROM execution_dispatch WHERE executor = %s AND due_at <= %s AND step = 'retry')"
     )
-    consulted = consult(to_retry, name, timezone.now(), limit=limit)
-    with Change() as change, jobs.due(change, name, limit) as due:
-        calls = _send_again(change, executor, [job for job in due if job.dispatch.step == Step.RETRY], consulted)
+    consulted = fetch_facts(to_retry, name, timezone.now(), limit=limit)
+    with ProposalTransaction() as tx, jobs.lock_due(tx, name, limit) as due:
+        calls = _send_again(tx, executor, [job for job in due if job.dispatch.step == Step.RETRY], consulted)
         for proposal, dispatch in due:
-            if dispatch.due_at is None or dispatch.due_at > change.now:
+            if dispatch.due_at is None or dispatch.due_at > tx.now:
                 continue
             if dispatch.step == Step.CALLING:
-                outcomes.lose_track(change, proposal, dispatch, "The worker stopped during the call.")
-            _lease(dispatch, Step.ASK, change.now + executor.lease)
+                outcomes.mark_indeterminate(tx, proposal, dispatch, "The worker stopped during the call.")
+            _lease(dispatch, Step.ASK, tx.now + executor.lease)
             if not executor.can_look_up:
                 dispatch.due_at = None  # for people to settle
             elif dispatch.endpoint == executor.endpoint:
@@ -97,31 +97,33 @@ def resume(name: str, executor: Executor, limit: int) -> list[Call]:
                 )
             else:
                 news = "The executor now has another endpoint, which cannot know of this order."
-                outcomes.lose_track(change, proposal, dispatch, news)
+                outcomes.mark_indeterminate(tx, proposal, dispatch, news)
         return calls
 
 
-def _send_again(change: Change, executor: Executor, due: Collection[Job], consulted: Consulted) -> list[Call]:
+def _send_again(
+    tx: ProposalTransaction, executor: Executor, due: Collection[Job], consulted: FetchedFacts
+) -> list[Call]:
     if not due:
         return []
-    objections = Recheck(change, [job.proposal for job in due], consulted).objections
+    objections = Recheck(tx, [job.proposal for job in due], consulted).objections
     calls = []
     for proposal, dispatch in due:
-        now, objection = change.now, objections.get(proposal.id)
+        now, objection = tx.now, objections.get(proposal.id)
         if proposal.status == Status.INDETERMINATE:
             # An earlier attempt may yet arrive, so this one has to be a repeat that the target will recognise.
             if not objection and _is_recognised(executor, dispatch, now):
-                calls.append(_attempt(change, executor, proposal, dispatch))
+                calls.append(_attempt(tx, executor, proposal, dispatch))
             else:
                 dispatch.step = Step.ASK
-        elif (objection and not objection.kind) or not _has_attachments(change, executor, proposal):
+        elif (objection and not objection.kind) or not _has_attachments(tx, executor, proposal):
             _lease(dispatch, Step.RETRY, now + executor.lease)
         elif cause := objection.cause if objection else _why_give_up(executor, dispatch, now):
             answer = Answer(Outcome.FAILED, f"Nothing was sent. {dispatch.news} {cause}")
-            outcomes.settle(change, proposal, dispatch, answer, actor=kinds.WORKER)
+            outcomes.settle(tx, proposal, dispatch, answer, actor=kinds.WORKER)
         else:
-            calls.append(_attempt(change, executor, proposal, dispatch))
-    handover.journal_on_commit([job.dispatch for job in due if job.dispatch.step == Step.CALLING])
+            calls.append(_attempt(tx, executor, proposal, dispatch))
+    authorization.journal_on_commit([job.dispatch for job in due if job.dispatch.step == Step.CALLING])
     return calls
 
 
@@ -138,8 +140,8 @@ def _is_recognised(executor: Executor, dispatch: Dispatch, now: datetime) -> boo
     return now + ORDER_LIFETIME <= min(dispatch.recognised_until, dispatch.began_at + executor.deduplicates_for)
 
 
-def _attempt(change: Change, executor: Executor, proposal: Proposal, dispatch: Dispatch) -> Call:
-    now = change.now
+def _attempt(tx: ProposalTransaction, executor: Executor, proposal: Proposal, dispatch: Dispatch) -> Call:
+    now = tx.now
     _lease(dispatch, Step.CALLING, now + executor.lease)
     dispatch.attempts += 1
     dispatch.not_after = min(now + ORDER_LIFETIME, proposal.expires_at or now)
@@ -151,13 +153,11 @@ def _attempt(change: Change, executor: Executor, proposal: Proposal, dispatch: D
         "not_after": canonical.timestamp(dispatch.not_after),
     }
     if proposal.status == Status.AUTHORIZED:
-        change.move(proposal, kinds.SENT, actor=kinds.WORKER, **details)
+        tx.move(proposal, kinds.SENT, actor=kinds.WORKER, **details)
     else:
-        change.record(kinds.SENT_AGAIN, actor=kinds.WORKER, subject=proposal.id, **details)
-    document = change.contents.raw(proposal.fingerprint, of=proposal.id)
-    order = Order(
-        proposal.id, proposal.fingerprint, dispatch.not_after, document, _attachments(change, executor, proposal)
-    )
+        tx.record(kinds.SENT_AGAIN, actor=kinds.WORKER, subject=proposal.id, **details)
+    document = tx.contents.raw(proposal.fingerprint, of=proposal.id)
+    order = Order(proposal.id, proposal.fingerprint, dispatch.not_after, document, _attachments(tx, executor, proposal))
     return Call(order, dispatch.turn, True)
 
 
@@ -166,9 +166,9 @@ def _lease(dispatch: Dispatch, step: str, until: datetime) -> None:
     dispatch.turn += 1
 
 
-def record(answered: Collection[tuple[Call, Answer]]) -> None:
-    with Change() as change, jobs.of({call.order.key for call, _ in answered}) as locked:
+def record_responses(answered: Collection[tuple[Call, Answer]]) -> None:
+    with ProposalTransaction() as tx, jobs.lock({call.order.key for call, _ in answered}) as locked:
         by_key = {job.proposal.id: job for job in locked}
         for call, answer in answered:
             if job := by_key.get(call.order.key):
-                outcomes.hear(change, *job, answer, sent=call.sends, late=call.turn != job.dispatch.turn)
+                outcomes.record_response(tx, *job, answer, sent=call.sends, late=call.turn != job.dispatch.turn)

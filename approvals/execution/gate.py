@@ -5,15 +5,15 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from approvals import refusals
-from approvals.execution import handover, jobs, outcomes
+from approvals.core import exceptions, validation
+from approvals.execution import authorization, jobs, outcomes
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.models import Dispatch
-from approvals.execution.recheck import consult
+from approvals.execution.recheck import fetch_facts
 from approvals.policy import store
 from approvals.proposals import access
-from approvals.proposals.change import Change
 from approvals.proposals.models import GATE, Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from audit import keys
 from audit.proof import canonical, kinds
 from audit.proof.canonical import JSON
@@ -28,70 +28,70 @@ class Claim(NamedTuple):
     report_by: datetime
 
 
-class Report(refusals.Schema):
+class Report(validation.StrictModel):
     status: Literal["succeeded", "failed"]
-    reference: str | None = Field(None, max_length=outcomes.MAX_WORDS)
-    detail: str | None = Field(None, max_length=outcomes.MAX_WORDS)
+    reference: str | None = Field(None, max_length=outcomes.MAX_DETAIL_LENGTH)
+    detail: str | None = Field(None, max_length=outcomes.MAX_DETAIL_LENGTH)
 
 
 def claim(id: str, *, actor: str, idempotency_key: str) -> Claim:
-    key = keys.name("claim", actor, idempotency_key)
+    key = keys.stable_id("claim", actor, idempotency_key)
     access.read_own(id, actor=actor)
-    consulted = consult("id = %s AND status = 'authorized'", id, limit=1)
-    with Change() as change:
-        proposal = _lock(change, id, actor)
-        document = change.contents.json(proposal.fingerprint, of=id)
+    consulted = fetch_facts("id = %s AND status = 'authorized'", id, limit=1)
+    with ProposalTransaction() as tx:
+        proposal = _lock(tx, id, actor)
+        document = tx.contents.json(proposal.fingerprint, of=id)
         if earlier := Dispatch.objects.filter(pk=id).first():
             earlier.check_seal()
             if earlier.claim_key != key:
-                raise refusals.Conflict("already_claimed", "This was already claimed. Do not act on it.", subject=id)
-            handover.journal_on_commit([earlier])  # in case it was the journal that failed the first time
+                raise exceptions.Conflict("already_claimed", "This was already claimed. Do not act on it.", subject=id)
+            authorization.journal_on_commit([earlier])  # in case it was the journal that failed the first time
             return Claim(proposal, document, earlier.not_after)
         if proposal.status != Status.AUTHORIZED:
             detail = f"This proposal's status is {proposal.status}, not authorized. Do not act on it."
-            raise refusals.Conflict("not_authorized", detail, subject=id)
+            raise exceptions.Conflict("not_authorized", detail, subject=id)
 
-        if not (objection := handover.clear(change, [proposal], consulted).get(id)):
-            now = change.now
-            by = now + store.in_force(change.version).settings[proposal.action].report_within
+        if not (objection := authorization.authorize_dispatch(tx, [proposal], consulted).get(id)):
+            now = tx.now
+            by = now + store.in_force(tx.version).settings[proposal.action].report_within
             step = Dispatch.Step.REPORT
             job = Dispatch(proposal_id=id, claim_key=key, step=step, began_at=now, not_after=by, due_at=by)
-            handover.commit(change, [job])
+            authorization.add_dispatches(tx, [job])
             not_after = canonical.timestamp(by)
-            change.move(proposal, kinds.CLAIMED, actor=actor, fingerprint=proposal.fingerprint, not_after=not_after)
+            tx.move(proposal, kinds.CLAIMED, actor=actor, fingerprint=proposal.fingerprint, not_after=not_after)
             return Claim(proposal, document, by)
     # Outside the transaction, so that what the objection changed is kept.
-    raise refusals.Conflict(
+    raise exceptions.Conflict(
         "not_authorized" if objection.kind else "on_hold", f"{objection.cause} Do not act on it.", subject=id
     )
 
 
 def report(id: str, report: Report, *, actor: str) -> Proposal:
-    with Change() as change:
-        _lock(change, id, actor)
-        with jobs.of([id]) as found:
+    with ProposalTransaction() as tx:
+        _lock(tx, id, actor)
+        with jobs.lock([id]) as found:
             if not found:
-                raise refusals.Conflict("not_claimed", "Claim this proposal before you act or report.", subject=id)
+                raise exceptions.Conflict("not_claimed", "Claim this proposal before you act or report.", subject=id)
             [(proposal, dispatch)] = found
             if not proposal.is_final:
                 answer = Answer(Outcome(report.status), report.detail or "", report.reference or "")
-                outcomes.settle(change, proposal, dispatch, answer, actor=actor)
+                outcomes.settle(tx, proposal, dispatch, answer, actor=actor)
             elif proposal.status != report.status:
                 detail = f"This proposal is already settled as {proposal.status}."
-                raise refusals.Conflict("already_settled", detail, subject=id)
+                raise exceptions.Conflict("already_settled", detail, subject=id)
             return proposal
 
 
-def notice_silence() -> None:
-    with Change() as change, jobs.due(change, _NO_EXECUTOR, 500) as due:
+def mark_unreported() -> None:
+    with ProposalTransaction() as tx, jobs.lock_due(tx, _NO_EXECUTOR, 500) as due:
         for proposal, dispatch in due:
-            outcomes.lose_track(change, proposal, dispatch, "The agent claimed it and has reported no outcome.")
+            outcomes.mark_indeterminate(tx, proposal, dispatch, "The agent claimed it and has reported no outcome.")
             dispatch.due_at = None
 
 
-def _lock(change: Change, id: str, actor: str) -> Proposal:
-    proposal = access.lock_own(change, id, actor=actor)
+def _lock(tx: ProposalTransaction, id: str, actor: str) -> Proposal:
+    proposal = access.lock_own(tx, id, actor=actor)
     if proposal.mode != GATE:
         detail = "This is not a gate-mode proposal: acting on it is not the agent's part."
-        raise refusals.Conflict("not_gate_mode", detail, subject=id)
+        raise exceptions.Conflict("not_gate_mode", detail, subject=id)
     return proposal

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from approvals.execution.models import Dispatch
 from approvals.proposals import last_moves
-from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
 from audit.seals import intact
 
@@ -18,7 +18,7 @@ class Job(NamedTuple):
 
 
 @contextmanager
-def of(ids: Iterable[str]) -> Iterator[list[Job]]:
+def lock(ids: Iterable[str]) -> Iterator[list[Job]]:
     locked = sql.select(Proposal, "WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE", list(ids))
     proposals = last_moves.current(intact(locked))
     jobs = _with_dispatches(proposals)
@@ -27,9 +27,9 @@ def of(ids: Iterable[str]) -> Iterator[list[Job]]:
 
 
 @contextmanager
-def due(change: Change, executor: str, limit: int) -> Iterator[list[Job]]:
-    now = change.now
-    proposals = change.take(
+def lock_due(tx: ProposalTransaction, executor: str, limit: int) -> Iterator[list[Job]]:
+    now = tx.now
+    proposals = tx.take(
         "id = ANY(ARRAY(SELECT proposal_id FROM execution_dispatch WHERE executor = %s AND due_at <= %s"
         " AND NOT EXISTS (SELECT FROM audit_alarm WHERE subject = proposal_id) ORDER BY due_at LIMIT %s))",
         executor,

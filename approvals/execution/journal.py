@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from approvals.execution import lost_payments
 from approvals.execution.models import Dispatch
-from audit import alarms, marks, sql
+from audit import alarms, sql, state
 
 AHEAD = "the database has forgotten something that was let out"
 _FILE = "sent"
@@ -19,7 +19,7 @@ def write(dispatches: Collection[Dispatch]) -> None:
     if dispatches:
         payments = lost_payments.describe([each.proposal_id for each in dispatches])
         lines = (f"{each.proposal_id} {each.attempts} {payments.get(each.proposal_id, '')}" for each in dispatches)
-        descriptor = os.open(marks.path(_FILE), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        descriptor = os.open(state.path(_FILE), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         with os.fdopen(descriptor, "wb") as file:
             # The newline comes first, so that a line that a crash cut short spoils no other.
             file.write("".join(f"\n{line.rstrip()}" for line in lines).encode())
@@ -29,16 +29,16 @@ def write(dispatches: Collection[Dispatch]) -> None:
 
 def is_ahead() -> bool:
     """Whether the database has forgotten something that was let out."""
-    if ahead := any(forgotten(_TAIL)):
-        alarms.notice(_FILE, AHEAD)
+    if ahead := any(missing_from_database(_TAIL)):
+        alarms.raise_alarm(_FILE, AHEAD)
     return ahead
 
 
-def forgotten(last_bytes: int | None = None) -> Iterator[tuple[str, str]]:
+def missing_from_database(last_bytes: int | None = None) -> Iterator[tuple[str, str]]:
     """The id of each, and its payment as `lost_payments` described it, if it did."""
-    if not marks.path(_FILE).exists():
+    if not state.path(_FILE).exists():
         return
-    with marks.path(_FILE).open("rb") as file:
+    with state.path(_FILE).open("rb") as file:
         if last_bytes:
             file.seek(max(file.seek(0, os.SEEK_END) - last_bytes, 0))
         while lines := file.readlines(2**18):

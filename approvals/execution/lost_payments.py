@@ -7,8 +7,8 @@ import orjson
 
 from approvals.execution.models import Doubt
 from approvals.policy import payees
-from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from audit.proof.statuses import Status
 from audit.seals import intact
 
@@ -45,11 +45,11 @@ def as_proposals() -> Iterator[Proposal]:
     return map(as_proposal, intact(Doubt.objects.exclude(payment="")))
 
 
-def hand_over(change: Change, proposal: Proposal) -> None:
+def hand_over(tx: ProposalTransaction, proposal: Proposal) -> None:
     """The proposal now counts as sent by itself. If it is for other money than went out, both go on counting."""
     for doubt in intact(Doubt.objects.filter(proposal=proposal.id).exclude(payment="")):
         if is_same(doubt, proposal):
-            change.totals.count(as_proposal(doubt), -1)
+            tx.totals.count(as_proposal(doubt), -1)
             doubt.payment = doubt.twin_key = ""
             doubt.save()
 

@@ -8,16 +8,16 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from approvals import refusals
+from approvals.core import exceptions
 from approvals.execution import journal
-from approvals.identity import authority, roster
-from approvals.policy import assessments, sources, store, verdicts
-from approvals.policy.facts import Case, Facts
+from approvals.identity import authority, directory
+from approvals.policy import assessments, fact_sources, store, verdicts
+from approvals.policy.facts import FactLoader, PolicyInput
 from approvals.proposals import expiry
-from approvals.proposals.change import NO_ALARM, Change
 from approvals.proposals.models import Proposal
-from approvals.review import authorize, standing
-from approvals.review.standing import Choice, Standing
+from approvals.proposals.transaction import NO_ALARM, ProposalTransaction
+from approvals.review import approval_state, authorize
+from approvals.review.approval_state import ApprovalState, Choice
 from audit import checkpoints, sql
 from audit.alarms import Tampered
 from audit.content import Contents
@@ -26,7 +26,7 @@ from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
 from audit.proof.statuses import UNSENT
 
-REVOKED_TOKEN = verdicts.check(
+REVOKED_TOKEN = verdicts.check_result(
     "revoked-token",
     "No token of this agent has been revoked since it proposed this",
     verdicts.VIOLATED,
@@ -36,23 +36,23 @@ REVOKED_TOKEN = verdicts.check(
 
 
 @dataclass(frozen=True)
-class Objection:
+class RecheckFailure:
     cause: str
     kind: kinds.Kind | None  # what becomes of an unsent proposal; None: nothing, for now
     assessment: JSON | None = None  # a stricter one, to replace the one that was signed
 
 
-Consulted = Mapping[tuple[str, str], sources.Readings]  # by policy and fingerprint
+FetchedFacts = Mapping[tuple[str, str], fact_sources.Readings]  # by policy and fingerprint
 
 
 def queue_of(executor: str) -> tuple[Any, ...]:
     """The condition, with its parameters, for what an executor may be given now."""
-    frozen = [freeze.agent for freeze in roster.current().freezes]
+    frozen = [freeze.agent for freeze in directory.current().freezes]
     condition = "status = 'authorized' AND executor = %s AND due_at <= %s AND proposer <> ALL(%s) AND NOT %s"
     return condition, executor, timezone.now(), frozen, "" in frozen
 
 
-def consult(condition: str, *parameters: Any, limit: int) -> Consulted:
+def fetch_facts(condition: str, *parameters: Any, limit: int) -> FetchedFacts:
     """Asks the policy's sources afresh about the proposals that a Recheck is about to get. Call it under no lock."""
     policy = store.in_force(authority.version())
     if not policy.sources:
@@ -62,7 +62,7 @@ def consult(condition: str, *parameters: Any, limit: int) -> Consulted:
     contents = Contents()
     contents.fetch(fingerprints)
     documents = {digest: contents.json(digest, of=digest) for digest in contents.found}
-    readings = sources.consult(policy, [(each["action"], each["parameters"]) for each in documents.values()])
+    readings = fact_sources.fetch(policy, [(each["action"], each["parameters"]) for each in documents.values()])
     return {(policy.digest, digest): each for digest, each in zip(documents, readings, strict=True)}
 
 
@@ -78,28 +78,28 @@ def _ended(proposals: Collection[Proposal]) -> set[str]:
 
 
 class Recheck:
-    def __init__(self, change: Change, proposals: Collection[Proposal], consulted: Consulted) -> None:
-        self._change, self._consulted = change, consulted
-        self._is_sound = authority.is_sound(change.version) and not checkpoints.is_behind() and not journal.is_ahead()
+    def __init__(self, tx: ProposalTransaction, proposals: Collection[Proposal], consulted: FetchedFacts) -> None:
+        self._change, self._consulted = tx, consulted
+        self._is_sound = authority.is_intact(tx.version) and not checkpoints.is_behind() and not journal.is_ahead()
         self._ended = _ended(proposals)
-        self._policy = store.in_force(change.version)
+        self._policy = store.in_force(tx.version)
         self._statements: dict[str, JSON] = {}
-        self._cases: dict[str, Case] = {}
-        self.objections: dict[str, Objection] = {}
+        self._cases: dict[str, PolicyInput] = {}
+        self.objections: dict[str, RecheckFailure] = {}
 
-        change.contents.fetch(digest for p in proposals for digest in (p.fingerprint, p.assessment))
+        tx.contents.fetch(digest for p in proposals for digest in (p.fingerprint, p.assessment))
         readable = [proposal for proposal in proposals if self._read(proposal)]
-        self._standings = standing.load(readable, change.roster, change.contents)
-        change.contents.fetch(d.signature for each in self._standings.values() for d in each.decisions)
-        self._facts = Facts(change, self._policy, self._cases.values())
+        self._standings = approval_state.load(readable, tx.directory, tx.contents)
+        tx.contents.fetch(d.signature for each in self._standings.values() for d in each.decisions)
+        self._facts = FactLoader(tx, self._policy, self._cases.values())
         for proposal in readable:
             try:
                 if objection := self._object_to(self._standings[proposal.id]):
                     self.objections[proposal.id] = objection
             except Tampered as alarm:
-                self.objections[proposal.id] = Objection(f"An alarm was raised: {alarm}.", None)
+                self.objections[proposal.id] = RecheckFailure(f"An alarm was raised: {alarm}.", None)
 
-    def uphold(self) -> None:
+    def apply_failures(self) -> None:
         """Sends each unsent proposal that was objected to where its objection says."""
         change = self._change
         reopened = []
@@ -128,13 +128,13 @@ class Recheck:
             if named != (settings.LOG_ORIGIN, proposal.id, proposal.fingerprint):
                 raise Tampered(proposal.id, "the document or assessment belongs to another proposal")
         except Tampered as alarm:
-            self.objections[proposal.id] = Objection(f"An alarm was raised: {alarm}.", None)
+            self.objections[proposal.id] = RecheckFailure(f"An alarm was raised: {alarm}.", None)
             return False
         if action := self._policy.actions.get(document["action"]):
             parameters = document["parameters"]
             gist = action.gist(parameters)
             readings = self._consulted.get((self._policy.digest, proposal.fingerprint), {})
-            self._cases[proposal.id] = Case(
+            self._cases[proposal.id] = PolicyInput(
                 proposal.id,
                 proposal.proposer,
                 action.name,
@@ -146,20 +146,20 @@ class Recheck:
             )
         return True
 
-    def _object_to(self, each: Standing) -> Objection | None:
+    def _object_to(self, each: ApprovalState) -> RecheckFailure | None:
         proposal, now = each.proposal, self._change.now
         if expiry.is_overdue(proposal, now):
-            return Objection("It expired.", kinds.EXPIRED)
+            return RecheckFailure("It expired.", kinds.EXPIRED)
         if not self._is_sound:
-            return Objection("The database is not as the console left it, so nothing is carried out.", None)
+            return RecheckFailure("The database is not as the console left it, so nothing is carried out.", None)
         if proposal.id in self._ended:
             raise Tampered(proposal.id, "a proposal that had been revised, sent or ended was about to be carried out")
         self._verify_signatures(each)
         if not proposal.changes_console and (objection := self._ask_policy(proposal, now)):
             return objection
-        return Objection(authorize.SIGNATURE_LAPSED, kinds.REOPENED) if each.missing else None
+        return RecheckFailure(authorize.SIGNATURE_LAPSED, kinds.REOPENED) if each.missing else None
 
-    def _verify_signatures(self, each: Standing) -> None:
+    def _verify_signatures(self, each: ApprovalState) -> None:
         proposal = each.proposal
         if any(decision.choice == Choice.REJECT for decision in each.decisions):
             raise Tampered(proposal.id, "a rejected proposal was about to be carried out")
@@ -171,7 +171,7 @@ class Recheck:
         for approval in each.approvals:
             if approval.signature not in self._statements:
                 signature = self._change.contents.json(approval.signature, of=proposal.id)
-                key = each.roster.people[approval.person].passkeys[approval.passkey].public_key
+                key = each.directory.people[approval.person].passkeys[approval.passkey].public_key
                 try:
                     statement = signatures.verify(signature, person=approval.person, public_key=key)
                 except assertions.InvalidCredential:
@@ -181,37 +181,39 @@ class Recheck:
             if statement["decision"] != Choice.APPROVE or item not in statement["items"]:
                 raise Tampered(proposal.id, "a stored signature is not an approval of this proposal")
 
-    def _ask_policy(self, proposal: Proposal, now: datetime) -> Objection | None:
+    def _ask_policy(self, proposal: Proposal, now: datetime) -> RecheckFailure | None:
         contents, case = self._change.contents, self._cases.get(proposal.id)
-        agent = self._change.roster.agents.get(proposal.proposer)
+        agent = self._change.directory.agents.get(proposal.proposer)
         if not case or not agent or case.action not in agent.actions:
-            return Objection(f"The action {proposal.action} is no longer granted to this agent.", kinds.DENIED)
+            return RecheckFailure(f"The action {proposal.action} is no longer granted to this agent.", kinds.DENIED)
         if self._policy.target_of(case.action) != contents.json(proposal.fingerprint, of=proposal.id)["target"]:
             cause = "This action now has another executor or account than the one that was signed. Propose it again."
-            return Objection(cause, kinds.DENIED)
+            return RecheckFailure(cause, kinds.DENIED)
 
-        if self._change.roster.freeze_on(proposal.proposer):
-            return Objection("Dispatch is frozen. Try again when people have lifted the freeze.", None)
+        if self._change.directory.freeze_on(proposal.proposer):
+            return RecheckFailure("Dispatch is frozen. Try again when people have lifted the freeze.", None)
         if now < proposal.due_at:
-            return Objection(f"Its execution date is {proposal.due_at.date()}. Try again then.", None)
+            return RecheckFailure(f"Its execution date is {proposal.due_at.date()}. Try again then.", None)
         if self._policy.sources_for(case.action) and not case.readings:
-            return Objection("Its facts have yet to be fetched. Try again.", None)
+            return RecheckFailure("Its facts have yet to be fetched. Try again.", None)
         try:
             self._policy.actions[case.action].normalise(case.parameters)
-        except refusals.Invalid as refusal:
-            return Objection(f"The action's schema no longer allows it. {refusal.detail}", kinds.DENIED)
+        except exceptions.InvalidInput as refusal:
+            return RecheckFailure(f"The action's schema no longer allows it. {refusal.detail}", kinds.DENIED)
 
         facts = self._facts.of(case)
         verdict = self._policy.evaluate(case.action, case.parameters, facts, case.gist)
         if verdict.expires_in and proposal.revised_at + verdict.expires_in <= now:
-            return Objection("It expired.", kinds.EXPIRED)
+            return RecheckFailure("It expired.", kinds.EXPIRED)
         signed = contents.json(proposal.assessment, of=proposal.id)
         by_policy_alone = not self._standings[proposal.id].requirement.quorums
-        if by_policy_alone and self._change.roster.has_revoked_token(proposal.proposer, proposal.revised_at):
+        if by_policy_alone and self._change.directory.has_revoked_token(proposal.proposer, proposal.revised_at):
             verdict = verdict.with_warning(REVOKED_TOKEN)
         if not assessments.is_stricter(verdict, facts, than=signed):
             return None
         stricter = assessments.build(proposal.fingerprint, self._policy.digest, facts, verdict, now)
         if verdict.denial:
-            return Objection(verdict.denial, kinds.DENIED, stricter)
-        return Objection("The policy or the facts became stricter after it was signed.", kinds.REASSESSED, stricter)
+            return RecheckFailure(verdict.denial, kinds.DENIED, stricter)
+        return RecheckFailure(
+            "The policy or the facts became stricter after it was signed.", kinds.REASSESSED, stricter
+        )

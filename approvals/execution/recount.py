@@ -23,7 +23,7 @@ from audit.models import Alarm, Entry
 from audit.proof import kinds
 from audit.proof.statuses import UNSENT
 
-_AT_ONCE = 2000
+_BATCH_SIZE = 2000
 _DAY = timedelta(hours=24)
 _FILED = (kinds.SUBMITTED.name, kinds.REVISED.name)
 
@@ -33,7 +33,7 @@ def after_upgrade() -> None:
     """Seals the totals of a database that had no seals for them."""
     if not Proposal.objects.exists() and not Total.objects.exists():
         return
-    authority.hold(exclusive=True)
+    authority.lock(exclusive=True)
     if total_seals.VERSIONS.exists():  # this folder has known seals, so their absence vouches for nothing
         rebuild()
         return
@@ -59,7 +59,7 @@ def rebuild() -> list[str]:
         Q(status__in=UNSENT) | Q(sent_at__gte=now - totals.KEPT["agent"]) | Q(funded_at__gte=now - totals.KEPT["funds"])
     )
     altered = []
-    for proposals in batched(Proposal.objects.filter(recent).iterator(_AT_ONCE), _AT_ONCE, strict=False):
+    for proposals in batched(Proposal.objects.filter(recent).iterator(_BATCH_SIZE), _BATCH_SIZE, strict=False):
         altered += last_moves.outdated(proposals)
         sums = totals.Totals()
         for proposal in proposals:
@@ -90,7 +90,7 @@ def _store(sums: totals.Totals, now: datetime) -> None:
 
 def _seal_and_note() -> None:
     sealed = Total.objects.filter(key__regex=f"^({'|'.join(totals.KEPT)}) ")
-    total_seals.reseal(sealed.values_list("key", flat=True).distinct().iterator(_AT_ONCE))
+    total_seals.reseal(sealed.values_list("key", flat=True).distinct().iterator(_BATCH_SIZE))
     last_moves.note_all()
 
 
@@ -98,12 +98,12 @@ def _rebuild_counts(now: datetime) -> None:
     """Proposals do not tell these, so they are kept if they are intact. The log gives the others, erring upwards."""
     for agent in Agent.objects.values_list("id", flat=True):
         counts = {
-            totals.requests_of(agent): _entries(agent, _FILED, now),
-            totals.work_of(agent, Stop.Measure.PROPOSALS): _entries(agent, _FILED, now),
-            totals.work_of(agent, Stop.Measure.STEPS): _entries(agent, (kinds.STEPPED.name,), now),
-            totals.work_of(agent, Stop.Measure.COST): _costs(agent, now),
-            totals.work_of(agent, Stop.Measure.SECONDS): _seconds(agent, now),
-            totals.unseen_samples_of(agent): iter([(now, 1)]),  # so a person sees all that it proposes, for a day
+            totals.requests_key(agent): _entries(agent, _FILED, now),
+            totals.work_key(agent, Stop.Measure.PROPOSALS): _entries(agent, _FILED, now),
+            totals.work_key(agent, Stop.Measure.STEPS): _entries(agent, (kinds.STEP_TAKEN.name,), now),
+            totals.work_key(agent, Stop.Measure.COST): _costs(agent, now),
+            totals.work_key(agent, Stop.Measure.SECONDS): _seconds(agent, now),
+            totals.unseen_samples_key(agent): iter([(now, 1)]),  # so a person sees all that it proposes, for a day
         }
         for stored in total_seals.read(counts):
             if not stored.is_intact:
@@ -116,18 +116,18 @@ def _rebuild_counts(now: datetime) -> None:
 
 def _entries(agent: str, named: tuple[str, ...], now: datetime) -> Iterator[tuple[datetime, int]]:
     found = Entry.objects.filter(actor=agent, kind__in=named, time__gte=now - _DAY)
-    for time in found.values_list("time", flat=True).iterator(_AT_ONCE):
+    for time in found.values_list("time", flat=True).iterator(_BATCH_SIZE):
         yield time, 1
 
 
 def _costs(agent: str, now: datetime) -> Iterator[tuple[datetime, int]]:
-    steps = Entry.objects.filter(actor=agent, kind=kinds.STEPPED.name, time__gte=now - _DAY)
+    steps = Entry.objects.filter(actor=agent, kind=kinds.STEP_TAKEN.name, time__gte=now - _DAY)
     for some in batched(steps.values_list("time", "raw").iterator(100), 100, strict=False):
         times = {orjson.loads(raw)["body"]: time for time, raw in some}
         contents = Contents()
         contents.fetch(times)
         for digest in contents.found:
-            yield times[digest], costs.millionths(contents.json(digest, of=agent)["cost"] or 0)
+            yield times[digest], costs.to_millionths(contents.json(digest, of=agent)["cost"] or 0)
 
 
 def _seconds(agent: str, now: datetime) -> Iterator[tuple[datetime, int]]:

@@ -7,14 +7,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.actions import sepa
-from approvals.execution import handover, jobs, journal, lost_payments, outcomes, recount
+from approvals.execution import authorization, jobs, journal, lost_payments, outcomes, recount
 from approvals.execution.executors.base import Executor, Order, Outcome
 from approvals.execution.models import Dispatch, Doubt
 from approvals.identity import authority, freezes
 from approvals.policy import assessments, verdicts
-from approvals.proposals.change import Change
 from approvals.proposals.models import CONSOLE, Proposal
-from approvals.review import authorize, standing
+from approvals.proposals.transaction import ProposalTransaction
+from approvals.review import approval_state, authorize
 from audit import checkpoints, sql
 from audit.models import Alarm
 from audit.proof import kinds
@@ -29,19 +29,17 @@ _OPEN = sorted(set(Status) - FINAL)
 _NOT_CALLED = ("", CONSOLE, sepa.EXECUTOR)  # for these, the journal is all that there is to ask
 
 
-def notice() -> None:
+def freeze_if_restored() -> None:
     """Compares the database with what is kept outside it and, if it is behind, freezes dispatch."""
-    with authority.Amendment(amends=False) as look:
+    with authority.AuthorityTransaction(amends=False) as look:
         if not _is_behind(look.version):
             return
-    with checkpoints.held_still(), Change(amends=True) as change:
-        if not _is_behind(change.version):
+    with checkpoints.locked(), ProposalTransaction(amends=True) as tx:
+        if not _is_behind(tx.version):
             return
-        lost = checkpoints.mend()
-        change.record(
-            kinds.RESTORED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, lost_from=lost.start, lost_to=lost.stop
-        )
-        payments = dict(journal.forgotten())
+        lost = checkpoints.restore_leaves()
+        tx.record(kinds.RESTORED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, lost_from=lost.start, lost_to=lost.stop)
+        payments = dict(journal.missing_from_database())
         forgotten = set(payments)
         for id, executor in Proposal.objects.filter(status__in=_OPEN).values_list("id", "executor").iterator():
             doubt = next(iter(intact(Doubt.objects.filter(proposal=id))), Doubt(proposal=id))
@@ -53,8 +51,8 @@ def notice() -> None:
             Doubt(proposal=id, executor="", is_open=False, was_sent=True).save()
         lost_payments.remember(payments)
         recount.after_restore()
-        intact_before = authority.is_sealed(change.version)
-        freezes.freeze(change, actor=kinds.CONSOLE, reason=REASON, after_restore=True)
+        intact_before = authority.is_sealed(tx.version)
+        freezes.freeze(tx, actor=kinds.CONSOLE, reason=REASON, after_restore=True)
         if intact_before:
             authority.reseal()
 
@@ -67,17 +65,17 @@ def _is_behind(version: authority.Version) -> bool:
     )
 
 
-def open_doubts() -> QuerySet[Doubt]:
+def pending_checks() -> QuerySet[Doubt]:
     still_open = Proposal.objects.filter(status__in=_OPEN).values("id")
     return Doubt.objects.filter(is_open=True, proposal__in=still_open)
 
 
-def clear_its_alarms() -> None:
+def clear_restore_alarms() -> None:
     """Those that the restore itself raised. If there is more to them, they are raised again."""
     Alarm.objects.filter(cause__in=(checkpoints.BEHIND, journal.AHEAD, authority.ROLLED_BACK)).delete()
 
 
-def look_up(executors: Mapping[str, Executor]) -> None:
+def look_up_open_proposals(executors: Mapping[str, Executor]) -> None:
     """Asks each target about all that was open, as another machine may have sent it. Then it can be decided anew."""
     if not sql.rows("SELECT FROM execution_doubt WHERE is_open OR twin_key <> '' LIMIT 1"):
         return
@@ -101,60 +99,60 @@ def _adopt_unfunded(executors: Mapping[str, Executor]) -> None:
     """A lost payment that is approved again must not wait for the money that it holds itself."""
     unfunded = Proposal.objects.filter(status=Status.UNFUNDED).values("id")
     for doubt in intact(Doubt.objects.filter(is_open=False, proposal__in=unfunded).exclude(payment="")):
-        with Change() as change:
-            proposal, lost = change.lock([doubt.proposal])[doubt.proposal], lost_payments.as_proposal(doubt)
+        with ProposalTransaction() as tx:
+            proposal, lost = tx.lock([doubt.proposal])[doubt.proposal], lost_payments.as_proposal(doubt)
             executor = executors.get(proposal.executor)
             can_adopt = executor or proposal.executor in _NOT_CALLED
             if not can_adopt or proposal.status != Status.UNFUNDED or not lost_payments.is_same(doubt, proposal):
                 continue
-            change.totals.count(lost, -1)
-            authorize.advance(change, standing.load([proposal], change.roster, change.contents).values())
-            change.totals.count(lost, +1)
+            tx.totals.count(lost, -1)
+            authorize.advance(tx, approval_state.load([proposal], tx.directory, tx.contents).values())
+            tx.totals.count(lost, +1)
             if proposal.status == Status.AUTHORIZED:
-                handover.adopt(change, proposal, executor.endpoint if executor else "")
+                authorization.mark_sent_before_restore(tx, proposal, executor.endpoint if executor else "")
 
 
 def _resolve(doubt: Doubt, endpoint: str) -> None:
-    with Change() as change:
-        proposal = change.lock([doubt.proposal])[doubt.proposal]
+    with ProposalTransaction() as tx:
+        proposal = tx.lock([doubt.proposal])[doubt.proposal]
         if not Doubt.objects.get(proposal=doubt.proposal).is_open:
             return
         doubt.is_open = False
         doubt.save()
         if proposal.status == Status.AUTHORIZED and doubt.was_sent:
-            handover.adopt(change, proposal, endpoint)
+            authorization.mark_sent_before_restore(tx, proposal, endpoint)
         elif proposal.is_unsent and proposal.status != Status.CHANGES_REQUESTED:
-            _review_again(change, proposal, doubt.was_sent)
+            _review_again(tx, proposal, doubt.was_sent)
         elif not proposal.is_final and not proposal.is_unsent:
-            with jobs.of([proposal.id]) as found:
+            with jobs.lock([proposal.id]) as found:
                 for job in found:
-                    _never_again(change, *job)
+                    _never_again(tx, *job)
 
 
-def _never_again(change: Change, proposal: Proposal, dispatch: Dispatch) -> None:
+def _never_again(tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch) -> None:
     """Since the backup it may have been sent once more, or stopped, or settled. So it is only ever asked about."""
     dispatch.recognised_until = None
     if dispatch.step in (Dispatch.Step.CALLING, Dispatch.Step.RETRY):
-        outcomes.lose_track(change, proposal, dispatch, "The database was restored while it was being sent.")
-        dispatch.step, dispatch.due_at = Dispatch.Step.ASK, change.now
+        outcomes.mark_indeterminate(tx, proposal, dispatch, "The database was restored while it was being sent.")
+        dispatch.step, dispatch.due_at = Dispatch.Step.ASK, tx.now
         dispatch.turn += 1
     elif dispatch.file:
         dispatch.received = True  # the bank's word on it may be among what was lost
-        outcomes.note(change, proposal, dispatch, "The database was restored. Upload the bank's reports again.")
+        outcomes.record_progress(tx, proposal, dispatch, "The database was restored. Upload the bank's reports again.")
 
 
-def _review_again(change: Change, proposal: Proposal, was_sent: bool) -> None:
+def _review_again(tx: ProposalTransaction, proposal: Proposal, was_sent: bool) -> None:
     """It may have been rejected, withdrawn or revised since the backup, so no approval from before counts."""
     detail = "It may have been rejected, withdrawn or revised since. Find out before you approve it."
     if was_sent:
         detail = "It was let out since. Approving it sends nothing, and lets the console find out how it went."
-    warning = verdicts.check(
+    warning = verdicts.check_result(
         "restore", "The database has not been restored from a backup", verdicts.VIOLATED, "warn", detail
     )
-    before = change.contents.json(proposal.assessment, of=proposal.id)
+    before = tx.contents.json(proposal.assessment, of=proposal.id)
     verdict = assessments.verdict_of(before)
     checks = [check for check in verdict.checks if check["rule"] != warning["rule"]]
     verdict = replace(verdict, checks=checks).with_warning(warning)
-    fresh = assessments.build(proposal.fingerprint, before["policy"], before["facts"], verdict, change.now)
-    assessments.replace(change, proposal, fresh, cause="The database was restored from a backup.")
-    authorize.advance(change, [standing.Standing(proposal, verdict.requirement, [], change.roster)])
+    fresh = assessments.build(proposal.fingerprint, before["policy"], before["facts"], verdict, tx.now)
+    assessments.replace(tx, proposal, fresh, cause="The database was restored from a backup.")
+    authorize.advance(tx, [approval_state.ApprovalState(proposal, verdict.requirement, [], tx.directory)])

@@ -7,16 +7,16 @@ from contextlib import suppress
 from pydantic import IPvAnyNetwork
 from urllib3.util import Url
 
-from approvals import endpoints
+from approvals.core import endpoints
 from approvals.policy.schema import Section
-from approvals.policy.yamlfile import Mistakes, YamlFile
-from audit import marks
+from approvals.policy.yaml_file import ConfigError, YamlFile
+from audit import state
 
 FILE = "webhooks.yaml"
 MAX_URL_LENGTH = 2000
 
 
-class Barred(ValueError):
+class AddressNotAllowed(ValueError):
     pass
 
 
@@ -41,7 +41,7 @@ def resolve(parts: Url) -> list[str]:
     for address in _addresses(parts):
         try:
             allowed.append(_judge(address, parts))
-        except Barred as error:
+        except AddressNotAllowed as error:
             barred = error
     if barred and not allowed:
         raise barred
@@ -65,14 +65,14 @@ def _judge(address: str, parts: Url) -> str:
     try:
         ip_filter.get_ip_address(address, 0, allow_loopback=False)
     except ip_filter.InvalidIPAddress:
-        raise Barred(f"This address is private. An operator can allow it in {FILE}") from None
+        raise AddressNotAllowed(f"This address is private. An operator can allow it in {FILE}") from None
     if parts.scheme != "https":
-        raise Barred("A public address needs https")
+        raise AddressNotAllowed("A public address needs https")
     return address
 
 
 def _opened() -> list[IPvAnyNetwork]:
     try:
-        return YamlFile(marks.load(FILE) or "").validate(_Settings).allow_private
-    except Mistakes as mistakes:
-        raise Barred(f"The operator's {FILE} has a mistake: {mistakes.messages[0].rstrip('.')}") from None
+        return YamlFile(state.load(FILE) or "").validate(_Settings).allow_private
+    except ConfigError as mistakes:
+        raise AddressNotAllowed(f"The operator's {FILE} has a mistake: {mistakes.messages[0].rstrip('.')}") from None

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from approvals import refusals
+from approvals.core import exceptions
 from approvals.feed.models import Item
 from approvals.proposals.models import Proposal
 from audit import keys, sql
@@ -30,7 +30,7 @@ _PLACE = f"""
 """
 
 
-def place(proposer: str) -> bool:
+def assign_positions(proposer: str) -> bool:
     """Numbers changes that have arrived, and says whether more may be waiting."""
     if not sql.rows("SELECT 1 FROM feed_arrival WHERE proposer = %s ORDER BY id LIMIT 1", proposer):
         return False
@@ -40,19 +40,19 @@ def place(proposer: str) -> bool:
     return bool(count == _ARRIVALS_AT_ONCE)
 
 
-def place_all() -> None:
+def assign_all_positions() -> None:
     """Keeps the backlog short for agents that never read their feed."""
     for (proposer,) in sql.rows("SELECT DISTINCT proposer FROM feed_arrival"):
-        while place(proposer):
+        while assign_positions(proposer):
             pass
 
 
 def cursor_of(item: Item) -> str:
     """Names the change as well as its place, which a restored database may give to another."""
-    return f"{item.place}-{keys.name('feed', item.proposer, item.proposal, item.status, item.at.timestamp())[:12]}"
+    return f"{item.place}-{keys.stable_id('feed', item.proposer, item.proposal, item.status, item.at.timestamp())[:12]}"
 
 
-def place_of(cursor: str) -> int:
+def position_of(cursor: str) -> int:
     return int(cursor.partition("-")[0])
 
 
@@ -62,15 +62,15 @@ def described(item: Item) -> JSON:
 
 
 def newest(proposer: str) -> str:
-    while place(proposer):
+    while assign_positions(proposer):
         pass
     last = sql.select(Item, "WHERE proposer = %s ORDER BY place DESC LIMIT 1", proposer)
     return cursor_of(last[0]) if last else START
 
 
 def after(cursor: str, limit: int, *, proposer: str) -> list[Item]:
-    place(proposer)
-    first = place_of(cursor)
+    assign_positions(proposer)
+    first = position_of(cursor)
     items = sql.select(
         Item, "WHERE proposer = %s AND place BETWEEN %s AND %s ORDER BY place", proposer, first, first + limit
     )
@@ -78,7 +78,7 @@ def after(cursor: str, limit: int, *, proposer: str) -> list[Item]:
         return items
     if not items or cursor_of(items[0]) != cursor:
         detail = "This cursor is not in your feed; the database may have been restored. Read again without it."
-        raise refusals.Conflict("unknown_cursor", detail)
+        raise exceptions.Conflict("unknown_cursor", detail)
     return items[1:]
 
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.feed import posting, webhooks
+from approvals.feed import transport, webhooks
 from approvals.feed.models import Delivery, Item, Webhook
 from audit import sql
 from audit.proof import kinds
 
 RETRY_SECONDS = (5, 60, 300, 1800, 2 * 3600, 5 * 3600, 10 * 3600, 24 * 3600)
 KEPT_FOR = timedelta(days=30)
-_LEASE = timedelta(seconds=posting.ROUND_SECONDS + 6 * posting.ANSWER_SECONDS)
+_LEASE = timedelta(seconds=transport.ROUND_SECONDS + 6 * transport.ANSWER_SECONDS)
 _IN_A_ROUND = 200
 _ATTEMPTS_KEPT = 20
 
@@ -39,7 +39,7 @@ class _Round(NamedTuple):
     webhook: Webhook
     leased: list[int]
     until: datetime
-    attempts: Future[list[posting.Attempt]]
+    attempts: Future[list[transport.Attempt]]
 
 
 class Courier:
@@ -75,7 +75,7 @@ def _begin(id: str) -> _Round | None:
 
 def _post(round: _Round, items: list[Item]) -> None:
     try:
-        round.attempts.set_result(posting.post_all(round.webhook, items))
+        round.attempts.set_result(transport.post_all(round.webhook, items))
     except Exception as error:
         round.attempts.set_exception(error)
 
@@ -92,11 +92,11 @@ def _record(round: _Round) -> None:
             if delivery.due_at == round.until:  # or else it was queued again, or removed, meanwhile
                 _schedule(delivery, attempt, now)
         sql.update(rows)
-    if any(attempt.status == posting.GONE for attempt in attempts):
+    if any(attempt.status == transport.GONE for attempt in attempts):
         webhooks.remove(round.webhook, actor=kinds.WORKER)
 
 
-def _schedule(delivery: Delivery, attempt: posting.Attempt | None, now: datetime) -> None:
+def _schedule(delivery: Delivery, attempt: transport.Attempt | None, now: datetime) -> None:
     if not attempt:
         delivery.due_at = delivery.queued_at
     elif attempt.delivered:
@@ -108,5 +108,5 @@ def _schedule(delivery: Delivery, attempt: posting.Attempt | None, now: datetime
         delivery.state, delivery.due_at = Delivery.State.FAILED, None
 
 
-def forget_old() -> None:
+def delete_old() -> None:
     Delivery.objects.filter(queued_at__lt=timezone.now() - KEPT_FOR).delete()

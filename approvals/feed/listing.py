@@ -31,5 +31,5 @@ def page(statuses: Collection[str], before: str | None, limit: int, *, actor: st
 
 def by_key(idempotency_key: str, *, actor: str) -> Proposal | None:
     """The proposal that was submitted or revised under this key."""
-    found = sql.select(Revision, "WHERE key = %s", submit.key_of(idempotency_key, actor=actor))
+    found = sql.select(Revision, "WHERE key = %s", submit.revision_key(idempotency_key, actor=actor))
     return access.read_own(found[0].proposal_id, actor=actor) if found else None

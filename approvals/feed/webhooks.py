@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals import refusals
+from approvals.core import exceptions
 from approvals.feed import addresses, changes
 from approvals.feed.models import Delivery, Item, Webhook
-from approvals.identity import agents, people, roster
+from approvals.identity import agents, directory, people
 from audit import keys, sql
 from audit.log import Transaction
 from audit.proof import kinds
 from audit.seals import intact
 
-MOST_FOR_AN_AGENT = 5
+MAX_FOR_AN_AGENT = 5
 PAGE = 100
 
 
@@ -33,19 +33,19 @@ def add(url: str, *, actor: str) -> tuple[Webhook, bool]:
     try:
         addresses.check(url)
     except ValueError as error:
-        raise refusals.Invalid((("url",), f"{error}.")) from None
-    place = changes.place_of(changes.newest(actor))
-    with Transaction() as log:
+        raise exceptions.InvalidInput((("url",), f"{error}.")) from None
+    place = changes.position_of(changes.newest(actor))
+    with Transaction() as tx:
         sql.lock(f"webhooks {actor}")
         present = {webhook.url: webhook for webhook in intact(live().filter(agent=actor))}
         if url in present:
             return present[url], False
-        if len(present) >= MOST_FOR_AN_AGENT:
-            raise refusals.Conflict("too_many_webhooks", f"You may have {MOST_FOR_AN_AGENT} webhooks. Remove one.")
+        if len(present) >= MAX_FOR_AN_AGENT:
+            raise exceptions.Conflict("too_many_webhooks", f"You may have {MAX_FOR_AN_AGENT} webhooks. Remove one.")
         webhook = Webhook.objects.create(
-            id=people.new_id("webhook"), agent=actor, url=url, added_at=log.now, place=place
+            id=people.new_id("webhook"), agent=actor, url=url, added_at=tx.now, place=place
         )
-        log.record(kinds.WEBHOOK_ADDED, actor=actor, subject=actor, webhook=webhook.id, url=url)
+        tx.record(kinds.WEBHOOK_ADDED, actor=actor, subject=actor, webhook=webhook.id, url=url)
     return webhook, True
 
 
@@ -53,33 +53,35 @@ def read(id: str, *, agent: str | None = None) -> Webhook:
     """For an agent, another's is missing."""
     webhook = Webhook.objects.filter(id=id).first() if id.isascii() and id.isprintable() else None
     if not webhook or agent not in (None, webhook.agent):
-        raise refusals.NotFound("not_found", "There is no such webhook.")
+        raise exceptions.NotFound("not_found", "There is no such webhook.")
     webhook.check_seal()
     return webhook
 
 
 def remove(webhook: Webhook, *, actor: str) -> Webhook:
-    with Transaction() as log:
+    with Transaction() as tx:
         webhook = Webhook.objects.select_for_update().get(id=webhook.id)
         webhook.check_seal()
         if not webhook.removed_at:
-            webhook.removed_at = log.now
+            webhook.removed_at = tx.now
             webhook.save()
             webhook.delivery_set.filter(due_at__isnull=False).update(state=Delivery.State.FAILED, due_at=None)
-            log.record(kinds.WEBHOOK_REMOVED, actor=actor, subject=webhook.agent, webhook=webhook.id, url=webhook.url)
+            tx.record(kinds.WEBHOOK_REMOVED, actor=actor, subject=webhook.agent, webhook=webhook.id, url=webhook.url)
     return webhook
 
 
 def remove_lapsed() -> None:
     """Ends each webhook whose agent has been without a live token since it was added, however briefly."""
     if present := list(live()):
-        now, known = timezone.now(), roster.current()  # read last, so that it holds the tokens that added them
+        now, known = timezone.now(), directory.current()  # read last, so that it holds the tokens that added them
         lapsed = [each for each in present if not agents.had_token_throughout(known, each.agent, each.added_at, now)]
         for webhook in intact(lapsed):
             remove(webhook, actor=kinds.WORKER)
 
 
-def log_of(webhook: Webhook, *, before: int | None = None, state: str | None = None) -> list[tuple[Delivery, Item]]:
+def deliveries_of(
+    webhook: Webhook, *, before: int | None = None, state: str | None = None
+) -> list[tuple[Delivery, Item]]:
     """A page of deliveries, newest first."""
     found = webhook.delivery_set.order_by("-place")
     found = found.filter(place__lt=before) if before else found
@@ -95,8 +97,8 @@ def with_changes(webhook: Webhook, deliveries: Sequence[Delivery]) -> list[tuple
 def redeliver(webhook: Webhook, number: int) -> tuple[Delivery, Item]:
     """Sends it again now, under the same webhook-id, with a full set of retries."""
     if webhook.removed_at:
-        raise refusals.Conflict("removed", "This webhook was removed.")
+        raise exceptions.Conflict("removed", "This webhook was removed.")
     named, now = webhook.delivery_set.filter(place=number), timezone.now()
     if not named.update(state=Delivery.State.PENDING, failures=0, queued_at=now, due_at=now):
-        raise refusals.NotFound("not_found", "There is no such delivery.")
+        raise exceptions.NotFound("not_found", "There is no such delivery.")
     return with_changes(webhook, list(named))[0]

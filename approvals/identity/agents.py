@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from approvals import refusals
-from approvals.identity import people, roster
-from approvals.identity.authority import Amendment
+from approvals.core import exceptions
+from approvals.identity import directory, people
+from approvals.identity.authority import AuthorityTransaction
 from approvals.identity.models import Agent, Token
 from audit.proof import canonical, kinds
 
@@ -18,8 +18,8 @@ DEFAULT_TOKEN_DAYS = 90
 REMIND_BEFORE = timedelta(days=14)
 
 
-def set_up(
-    log: Amendment,
+def save_agent(
+    tx: AuthorityTransaction,
     *,
     actor: str,
     id: str = "",
@@ -34,9 +34,9 @@ def set_up(
     former_quota = Agent.objects.filter(id=id).values_list("upload_mb_a_day", flat=True).first()
     agent = Agent(id=id or people.new_id("agent"), owner_id=owner, upload_mb_a_day=upload_mb_a_day, **terms)
     agent.save()
-    log.record(kinds.AGENT_SET, actor=actor, subject=agent.id, owner=owner, **terms)
+    tx.record(kinds.AGENT_SET, actor=actor, subject=agent.id, owner=owner, **terms)
     if upload_mb_a_day != former_quota:
-        log.record(kinds.UPLOAD_QUOTA_SET, actor=actor, subject=agent.id, mb_a_day=upload_mb_a_day)
+        tx.record(kinds.UPLOAD_QUOTA_SET, actor=actor, subject=agent.id, mb_a_day=upload_mb_a_day)
     return agent
 
 
@@ -44,26 +44,28 @@ def new_token() -> str:
     return TOKEN_PREFIX + secrets.token_urlsafe(32)
 
 
-def digest_of(token: str) -> str:
+def token_digest(token: str) -> str:
     """A token is 256 random bits, so a fast hash is as good as a slow one."""
     return canonical.digest(token.encode())
 
 
-def issue_token(log: Amendment, agent: str, digest: str, *, actor: str, expires_at: datetime | None = None) -> Token:
+def issue_token(
+    tx: AuthorityTransaction, agent: str, digest: str, *, actor: str, expires_at: datetime | None = None
+) -> Token:
     token = Token.objects.create(
         id=people.new_id("token"),
         agent_id=agent,
         digest=digest,
         issued_by=actor,
-        added_at=log.now,
+        added_at=tx.now,
         expires_at=expires_at,
     )
     expiry = expires_at and canonical.timestamp(expires_at)
-    log.record(kinds.TOKEN_ISSUED, actor=actor, subject=agent, token=token.id, expires_at=expiry)
+    tx.record(kinds.TOKEN_ISSUED, actor=actor, subject=agent, token=token.id, expires_at=expiry)
     return token
 
 
-def limit_token(log: Amendment, id: str, expires_at: datetime, *, actor: str) -> None:
+def shorten_token(tx: AuthorityTransaction, id: str, expires_at: datetime, *, actor: str) -> None:
     """Brings its expiry forward, and never back."""
     token = Token.objects.get(id=id)
     token.check_seal()
@@ -71,17 +73,17 @@ def limit_token(log: Amendment, id: str, expires_at: datetime, *, actor: str) ->
         token.expires_at = expires_at
         token.save()
         expiry = canonical.timestamp(expires_at)
-        log.record(kinds.TOKEN_LIMITED, actor=actor, subject=token.agent_id, token=token.id, expires_at=expiry)
+        tx.record(kinds.TOKEN_LIMITED, actor=actor, subject=token.agent_id, token=token.id, expires_at=expiry)
 
 
-def revoke_token(log: Amendment, id: str, *, actor: str) -> None:
+def revoke_token(tx: AuthorityTransaction, id: str, *, actor: str) -> None:
     token = Token.objects.get(id=id)
-    token.revoked_at = log.now
+    token.revoked_at = tx.now
     token.save()
-    log.record(kinds.TOKEN_REVOKED, actor=actor, subject=token.agent_id, token=token.id)
+    tx.record(kinds.TOKEN_REVOKED, actor=actor, subject=token.agent_id, token=token.id)
 
 
-def expiring_tokens(known: roster.Roster, now: datetime) -> list[Token]:
+def expiring_tokens(known: directory.Directory, now: datetime) -> list[Token]:
     """Those that expire soon, and that no newer token outlasts. None is listed in the first half of its life."""
     live = [token for token in known.tokens.values() if token.is_live(now)]
     return [
@@ -97,7 +99,7 @@ def _succeeds(new: Token, old: Token) -> bool:
     return new.agent_id == old.agent_id and new.added_at >= old.added_at and new.ends_at > old.ends_at
 
 
-def had_token_throughout(known: roster.Roster, agent: str, start: datetime, end: datetime) -> bool:
+def had_token_throughout(known: directory.Directory, agent: str, start: datetime, end: datetime) -> bool:
     """Whether the agent had a live token at every moment in between."""
     covered_until = start
     tokens = [token for token in known.tokens.values() if token.agent_id == agent]
@@ -107,16 +109,16 @@ def had_token_throughout(known: roster.Roster, agent: str, start: datetime, end:
     return covered_until > end
 
 
-def authenticate(authorization: str, known: roster.Roster) -> Agent:
+def authenticate(authorization: str, known: directory.Directory) -> Agent:
     """The agent that an Authorization header belongs to."""
     scheme, _, secret = authorization.strip().partition(" ")
     if scheme.lower() != "bearer":
-        raise refusals.Unauthenticated("no_token", "Send the header Authorization: Bearer <token>.")
-    token = known.tokens.get(digest_of(secret.strip()))
+        raise exceptions.Unauthenticated("no_token", "Send the header Authorization: Bearer <token>.")
+    token = known.tokens.get(token_digest(secret.strip()))
     if not token:
-        raise refusals.Unauthenticated("unknown_token", "This console did not issue that token.")
+        raise exceptions.Unauthenticated("unknown_token", "This console did not issue that token.")
     if not token.is_live(timezone.now()):
-        raise refusals.Unauthenticated(
+        raise exceptions.Unauthenticated(
             "ended_token", "That token has expired or was revoked. Ask for a new one.", subject=token.agent_id
         )
     return known.agents[token.agent_id]

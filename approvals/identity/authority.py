@@ -15,16 +15,16 @@ from typing import NewType
 from django.apps import apps
 from django.db import transaction
 
+from approvals.core.batching import BatchLoader
 from approvals.identity.models import Authoritative, AuthorityVersion
-from approvals.together import Together
-from audit import alarms, guards, keys, log, marks, sql
+from audit import alarms, guards, keys, log, sql, state
 from audit.seals import intact
 
 SUBJECT = "authority"
 ROLLED_BACK = "people, keys, policy or budgets are older than the console has known them"
 
 # A process that hangs, or whose machine is cut off, would otherwise hold its locks and stop all the others.
-LONGEST_SILENCE = "30s"
+IDLE_TRANSACTION_TIMEOUT = "30s"
 _HOLD = f"""
     SELECT identity_hold_authority(%s), set_config('idle_in_transaction_session_timeout', %s, true), {sql.PLAN_ONCE}
 """
@@ -37,17 +37,17 @@ def version() -> Version:
     return Version(value)
 
 
-_versions: Together[None, Version] = Together(lambda many: [version()] * len(many))
+_versions: BatchLoader[None, Version] = BatchLoader(lambda many: [version()] * len(many))
 
 
-def version_of_turn() -> Version:
+def batched_version() -> Version:
     """The same, read once for all the requests that are served together."""
     return _versions(None)
 
 
-def hold(*, exclusive: bool = False) -> Version:
+def lock(*, exclusive: bool = False) -> Version:
     """The present version. No one else can change it until this transaction ends."""
-    [(value, *_)] = sql.rows(_HOLD, exclusive, LONGEST_SILENCE)
+    [(value, *_)] = sql.rows(_HOLD, exclusive, IDLE_TRANSACTION_TIMEOUT)
     return Version(value)
 
 
@@ -75,7 +75,7 @@ class VersionCache[T]:
         self._results = {}
 
 
-class Amendment(log.Transaction):
+class AuthorityTransaction(log.Transaction):
     """A transaction that changes authority. It seals the whole again, unless the whole was not sound before."""
 
     def __init__(self, *, amends: bool = True) -> None:
@@ -83,8 +83,8 @@ class Amendment(log.Transaction):
         self.amends = amends
 
     def _begin(self) -> None:
-        self.version = hold(exclusive=self.amends)
-        self._reseals = self.amends and is_sound(self.version)
+        self.version = lock(exclusive=self.amends)
+        self._reseals = self.amends and is_intact(self.version)
 
     def _finish(self) -> None:
         super()._finish()
@@ -92,10 +92,10 @@ class Amendment(log.Transaction):
             reseal()
 
 
-def is_sound(version: Version) -> bool:
+def is_intact(version: Version) -> bool:
     """Whether no row was added, taken away or put back behind the console's back. Hold the version to ask."""
     if is_rolled_back(version):
-        alarms.notice(SUBJECT, ROLLED_BACK)
+        alarms.raise_alarm(SUBJECT, ROLLED_BACK)
         return False
     if sealed := is_sealed(version):
         _mark_on_commit(_generation(version))
@@ -103,26 +103,26 @@ def is_sound(version: Version) -> bool:
 
 
 def is_rolled_back(version: Version) -> bool:
-    return _generation(version) < marks.read(SUBJECT)
+    return _generation(version) < state.read_counter(SUBJECT)
 
 
 def reseal() -> None:
     """Declares the authority that is stored now to be the console's own."""
-    generation = max(_generation(hold(exclusive=True)), marks.read(SUBJECT)) + 1
+    generation = max(_generation(lock(exclusive=True)), state.read_counter(SUBJECT)) + 1
     AuthorityVersion.objects.update(value=secrets.token_hex(16), generation=generation, seal=_seal(generation))
     _mark_on_commit(generation)
 
 
 def _mark_on_commit(generation: int) -> None:
     """The change has happened even if the data folder is full. The next `is_sound` catches up, before any dispatch."""
-    transaction.on_commit(lambda: marks.raise_to(SUBJECT, generation), robust=True)
+    transaction.on_commit(lambda: state.raise_counter(SUBJECT, generation), robust=True)
 
 
-def patrol() -> None:
+def verify_seals() -> None:
     """Looks for changes that were made with the triggers switched off, and so changed no version."""
     with log.Transaction():
         is_sealed.cache_clear()
-        is_sound(hold())
+        is_intact(lock())
     for model in _tables():
         intact(model._default_manager.iterator())
 
@@ -131,7 +131,7 @@ def patrol() -> None:
 def is_sealed(version: Version) -> bool:
     row = AuthorityVersion.objects.get()
     if row.seal != _seal(row.generation):
-        alarms.notice(SUBJECT, "people, keys, policy or budgets were added or removed outside the console")
+        alarms.raise_alarm(SUBJECT, "people, keys, policy or budgets were added or removed outside the console")
         return False
     return True
 

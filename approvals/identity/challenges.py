@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from approvals import refusals
+from approvals.core import exceptions
 from approvals.identity.models import Challenge
 from audit import sql
 
@@ -21,7 +21,7 @@ def issue(*challenges: Challenge) -> None:
     sql.insert(challenges)
 
 
-def spend(*held: tuple[bytes, str]) -> list[Challenge]:
+def consume(*held: tuple[bytes, str]) -> list[Challenge]:
     """Uses up challenges, each given with its holder, if the surrounding transaction commits."""
     taken = sql.delete(Challenge, "WHERE id = ANY(%s)", [value.hex() for value, _ in held])
     found = {(challenge.id, challenge.holder): challenge for challenge in taken}
@@ -30,12 +30,14 @@ def spend(*held: tuple[bytes, str]) -> list[Challenge]:
 
 def _checked(challenge: Challenge | None) -> Challenge:
     if not challenge:
-        raise refusals.Conflict("unknown_challenge", "This request to sign was already used, or never made. Try again.")
+        raise exceptions.Conflict(
+            "unknown_challenge", "This request to sign was already used, or never made. Try again."
+        )
     challenge.check_seal()
     if timezone.now() >= challenge.issued_at + LIFETIME:
-        raise refusals.Conflict("expired_challenge", "More than five minutes have passed. Try again.")
+        raise exceptions.Conflict("expired_challenge", "More than five minutes have passed. Try again.")
     return challenge
 
 
-def forget_old() -> None:
+def delete_expired() -> None:
     Challenge.objects.filter(issued_at__lt=timezone.now() - 2 * LIFETIME).delete()

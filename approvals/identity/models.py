@@ -26,7 +26,7 @@ class Person(Authoritative):
     email = models.TextField(blank=True)
 
 
-class Held(Authoritative):
+class Revocable(Authoritative):
     """Something that a person holds until it is revoked. The row stays, as history."""
 
     person = models.ForeignKey(Person, models.PROTECT)
@@ -41,7 +41,7 @@ class Held(Authoritative):
         return self.person_id
 
 
-class Grant(Held):
+class Grant(Revocable):
     id = id_field(primary_key=True)
     role = models.TextField()
 
@@ -54,7 +54,7 @@ class Grant(Held):
         ]
 
 
-class Passkey(Held):
+class Passkey(Revocable):
     id = id_field(primary_key=True)  # the credential id, in base64url
     public_key = models.TextField()  # COSE, in base64url
     device_bound = models.BooleanField()

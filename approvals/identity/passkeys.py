@@ -8,22 +8,22 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from approvals import refusals
+from approvals.core import exceptions
 from approvals.identity import challenges
-from approvals.identity.authority import Amendment
+from approvals.identity.authority import AuthorityTransaction
+from approvals.identity.directory import Member
 from approvals.identity.models import Challenge, Passkey, PasskeyState
-from approvals.identity.roster import Member
 from audit import sql
 from audit.log import Transaction
 from audit.proof import assertions, kinds
 from audit.proof.canonical import JSON
 
 
-class BadSignature(refusals.Forbidden):
+class BadSignature(exceptions.Forbidden):
     kind = kinds.REFUSED_SIGNATURE
 
 
-class Use(NamedTuple):
+class Assertion(NamedTuple):
     person: Member
     challenge: Challenge
     credential: JSON
@@ -33,7 +33,7 @@ def relying_party() -> assertions.RelyingParty:
     return assertions.RelyingParty(settings.RP_ID, settings.ORIGIN)
 
 
-def ask_for_new(person: str, name: str) -> tuple[bytes, JSON]:
+def begin_registration(person: str, name: str) -> tuple[bytes, JSON]:
     """A challenge, and the options that ask the browser to create a passkey for it."""
     challenge = secrets.token_bytes(32)
     challenges.issue(challenges.new(challenge, holder=person, now=timezone.now()))
@@ -41,8 +41,8 @@ def ask_for_new(person: str, name: str) -> tuple[bytes, JSON]:
     return challenge, assertions.creation_options(relying_party(), challenge, person, name, held)
 
 
-def verify_new(person: str, challenge: bytes, credential: JSON) -> assertions.Verified:
-    challenges.spend((challenge, person))
+def verify_registration(person: str, challenge: bytes, credential: JSON) -> assertions.VerifiedCredential:
+    challenges.consume((challenge, person))
     try:
         return assertions.verify_registration(relying_party(), challenge, credential)
     except assertions.InvalidCredential as error:
@@ -55,28 +55,28 @@ def require_unused(id: str, public_key: str) -> None:
         raise BadSignature("passkey_in_use", "That passkey is already registered here. Create a new one.")
 
 
-def add(log: Amendment, person: str, new: assertions.Verified, *, actor: str) -> Passkey:
+def add(tx: AuthorityTransaction, person: str, new: assertions.VerifiedCredential, *, actor: str) -> Passkey:
     require_unused(new.credential_id, new.public_key)
     terms = {"public_key": new.public_key, "device_bound": not new.backup_eligible}
-    passkey = Passkey.objects.create(id=new.credential_id, person_id=person, added_at=log.now, **terms)
-    _state_of(new, log.now).save()
-    log.record(kinds.PASSKEY_ADDED, actor=actor, subject=person, passkey=passkey.id, **terms)
+    passkey = Passkey.objects.create(id=new.credential_id, person_id=person, added_at=tx.now, **terms)
+    _state_of(new, tx.now).save()
+    tx.record(kinds.PASSKEY_ADDED, actor=actor, subject=person, passkey=passkey.id, **terms)
     return passkey
 
 
-def use(log: Transaction, *uses: Use) -> list[assertions.Verified]:
+def verify_assertions(tx: Transaction, *uses: Assertion) -> list[assertions.VerifiedCredential]:
     """Checks that each person signed their challenge, with a passkey that is theirs and not revoked."""
     all_verified = [_verify(*each) for each in uses]
     ids = [verified.credential_id for verified in all_verified]
     locked = sql.select(PasskeyState, "WHERE passkey_id = ANY(%s) ORDER BY passkey_id FOR UPDATE", ids)
     states = {state.passkey_id: state for state in locked}
     for each, verified in zip(uses, all_verified, strict=True):
-        states[verified.credential_id] = _follow(log, states[verified.credential_id], each, verified)
+        states[verified.credential_id] = _updated_state(tx, states[verified.credential_id], each, verified)
     sql.update([*states.values()])
     return all_verified
 
 
-def _verify(person: Member, challenge: Challenge, credential: JSON) -> assertions.Verified:
+def _verify(person: Member, challenge: Challenge, credential: JSON) -> assertions.VerifiedCredential:
     passkey = person.passkeys.get(str(credential.get("id")))
     if not passkey:
         raise BadSignature("not_your_passkey", "That passkey is not one of yours, or it was revoked.")
@@ -92,7 +92,9 @@ def _verify(person: Member, challenge: Challenge, credential: JSON) -> assertion
     return verified
 
 
-def _follow(log: Transaction, before: PasskeyState, used: Use, verified: assertions.Verified) -> PasskeyState:
+def _updated_state(
+    tx: Transaction, before: PasskeyState, used: Assertion, verified: assertions.VerifiedCredential
+) -> PasskeyState:
     # Synced passkeys do not count, and signatures begun side by side may arrive in any order.
     counts = before.counter > 0 and not verified.backup_eligible and before.used_at <= used.challenge.issued_at
     if counts and verified.counter <= before.counter:
@@ -101,7 +103,7 @@ def _follow(log: Transaction, before: PasskeyState, used: Use, verified: asserti
             "This passkey's counter went backwards, so it may have been copied. Tell an administrator.",
         )
     if (before.backup_eligible, before.backed_up) != (verified.backup_eligible, verified.backed_up):
-        log.record(
+        tx.record(
             kinds.PASSKEY_BACKUP_CHANGED,
             actor=used.person.id,
             subject=used.person.id,
@@ -109,19 +111,19 @@ def _follow(log: Transaction, before: PasskeyState, used: Use, verified: asserti
             eligible=verified.backup_eligible,
             backed_up=verified.backed_up,
         )
-    after = _state_of(verified, log.now)
+    after = _state_of(verified, tx.now)
     after.counter = max(before.counter, after.counter)
     return after
 
 
-def revoke(log: Amendment, id: str, *, actor: str) -> None:
+def revoke(tx: AuthorityTransaction, id: str, *, actor: str) -> None:
     passkey = Passkey.objects.get(id=id)
-    passkey.revoked_at = log.now
+    passkey.revoked_at = tx.now
     passkey.save()
-    log.record(kinds.PASSKEY_REVOKED, actor=actor, subject=passkey.person_id, passkey=passkey.id)
+    tx.record(kinds.PASSKEY_REVOKED, actor=actor, subject=passkey.person_id, passkey=passkey.id)
 
 
-def _state_of(verified: assertions.Verified, now: datetime) -> PasskeyState:
+def _state_of(verified: assertions.VerifiedCredential, now: datetime) -> PasskeyState:
     return PasskeyState(
         passkey_id=verified.credential_id,
         counter=verified.counter,

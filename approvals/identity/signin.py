@@ -4,8 +4,8 @@ import secrets
 
 from django.utils import timezone
 
-from approvals import refusals
-from approvals.identity import authority, challenges, passkeys, roster
+from approvals.core import exceptions
+from approvals.identity import authority, challenges, directory, passkeys
 from approvals.identity.models import Passkey
 from audit.log import Transaction
 from audit.proof import assertions, kinds
@@ -21,9 +21,9 @@ def begin() -> tuple[bytes, JSON]:
 
 
 def finish(challenge: bytes, credential: JSON) -> Passkey:
-    with Transaction() as log:
+    with Transaction() as tx:
         passkey = str(credential.get("id"))
-        people = roster.at(authority.hold()).people.values()
+        people = directory.at(authority.lock()).people.values()
         person = next((person for person in people if passkey in person.passkeys), None)
         if not person:
             raise passkeys.BadSignature(
@@ -31,17 +31,17 @@ def finish(challenge: bytes, credential: JSON) -> Passkey:
                 "That passkey is unknown here, revoked or not yet confirmed. Choose another, or ask for an invitation.",
             )
         try:
-            [asked] = challenges.spend((challenge, _ANYONE))
-            passkeys.use(log, passkeys.Use(person, asked, credential))
+            [asked] = challenges.consume((challenge, _ANYONE))
+            passkeys.verify_assertions(tx, passkeys.Assertion(person, asked, credential))
             if not person.roles:
-                raise refusals.Forbidden("no_role", "You no longer have a role on this console.")
-        except refusals.Refusal as refusal:
+                raise exceptions.Forbidden("no_role", "You no longer have a role on this console.")
+        except exceptions.RequestError as refusal:
             refusal.subject = person.id
             raise
-        log.record(kinds.SIGNED_IN, actor=person.id, subject=person.id, passkey=passkey)
+        tx.record(kinds.SIGNED_IN, actor=person.id, subject=person.id, passkey=passkey)
         return person.passkeys[passkey]
 
 
 def sign_out(*, actor: str) -> None:
-    with Transaction() as log:
-        log.record(kinds.SIGNED_OUT, actor=actor, subject=actor)
+    with Transaction() as tx:
+        tx.record(kinds.SIGNED_OUT, actor=actor, subject=actor)

@@ -7,10 +7,9 @@ from datetime import datetime, timedelta
 from django.db.models import Min, Sum
 from django.utils import timezone
 
-from approvals import refusals, text
-from approvals.identity import people, roster
+from approvals.core import exceptions, rate_limits, text
+from approvals.identity import directory, people
 from approvals.intake.models import Attachment
-from approvals.operations import rates
 from audit import sql
 from audit.log import Transaction
 from audit.proof import kinds
@@ -26,35 +25,35 @@ _TIME_TO_SUBMIT = timedelta(hours=1)
 _MEDIA_TYPE = re.compile(r"[a-z0-9.+-]{1,60}/[a-z0-9.+-]{1,100}")
 
 
-def too_large() -> refusals.TooLarge:
-    return refusals.TooLarge("too_large", f"An attachment can be at most 25 MB ({MAX_BYTES:,} bytes).")
+def too_large() -> exceptions.TooLarge:
+    return exceptions.TooLarge("too_large", f"An attachment can be at most 25 MB ({MAX_BYTES:,} bytes).")
 
 
 def upload(raw: bytes, *, actor: str, name: str, media_type: str) -> Attachment:
     if len(raw) > MAX_BYTES:
         raise too_large()
     if not raw:
-        raise refusals.Invalid((("file",), "The file is empty."))
+        raise exceptions.InvalidInput((("file",), "The file is empty."))
     if not _MEDIA_TYPE.fullmatch(media_type := media_type.lower()):
         media_type = "application/octet-stream"
-    rates.UPLOADS.spend(actor)
-    agent = roster.current().agents.get(actor)
-    with Transaction() as log:
-        digest = log.keep(raw)
+    rate_limits.UPLOADS.spend(actor)
+    agent = directory.current().agents.get(actor)
+    with Transaction() as tx:
+        digest = tx.store(raw)
         sql.lock(f"uploads {actor}", lock_name(digest))
         if agent and agent.upload_mb_a_day:
-            _check_quota(actor, agent.upload_mb_a_day, len(raw), log.now)
+            _check_quota(actor, agent.upload_mb_a_day, len(raw), tx.now)
         attachment = Attachment.objects.create(
             id=people.new_id("attachment"),
             uploader=actor,
-            name=text.visible(name),
+            name=text.escape_hidden(name),
             media_type=media_type,
             size=len(raw),
             digest=digest,
-            uploaded_at=log.now,
-            remove_at=log.now + UNATTACHED_KEPT_FOR,
+            uploaded_at=tx.now,
+            remove_at=tx.now + UNATTACHED_KEPT_FOR,
         )
-        log.record(kinds.UPLOADED, actor=actor, subject=attachment.id, **_described(attachment))
+        tx.record(kinds.UPLOADED, actor=actor, subject=attachment.id, **_described(attachment))
     return attachment
 
 
@@ -68,10 +67,10 @@ def _check_quota(agent: str, megabytes: int, size: int, now: datetime) -> None:
     used = recent.aggregate(size=Sum("size", default=0), since=Min("uploaded_at"))
     detail = f"You may upload {megabytes:,} MB in 24 hours. An administrator can raise that."
     if size > megabytes * 2**20:
-        raise refusals.TooLarge("too_large", detail)
+        raise exceptions.TooLarge("too_large", detail)
     if used["size"] + size > megabytes * 2**20:
         wait = used["since"] + _QUOTA_PERIOD - now
-        raise refusals.TooMany("upload_quota", detail, retry_after=int(wait.total_seconds()) + 1)
+        raise exceptions.TooManyRequests("upload_quota", detail, retry_after=int(wait.total_seconds()) + 1)
 
 
 def describe(ids: Sequence[str], *, actor: str) -> list[JSON]:
@@ -85,7 +84,7 @@ def describe(ids: Sequence[str], *, actor: str) -> list[JSON]:
         if id not in own:
             days = UNATTACHED_KEPT_FOR.days
             message = f"You have no attachment with this id. One that no proposal names is removed after {days} days."
-            raise refusals.Invalid((("attachments", number), message))
+            raise exceptions.InvalidInput((("attachments", number), message))
     return [_described(own[id]) for id in ids]
 
 

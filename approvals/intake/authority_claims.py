@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from approvals import refusals
-from audit.proof import kinds, strict
+from approvals.core import exceptions, validation
+from audit.proof import kinds, strict_json
 
 _WORD_BREAK = re.compile(r"[^A-Za-z]+|(?<=[a-z])(?=[A-Z])")
 _AUTHORITY_ANYWHERE = re.compile(
@@ -17,10 +17,10 @@ _AUTHORITY_ALONE = {"admin", "assessment", "decision", "permissions", "policy", 
 _EARNED_STATUS = re.compile(r"(pre|auto)?[_ -]?(approved|authori[sz]ed)|unfunded|executing|succeeded")
 
 
-class AuthorityClaim(refusals.Invalid):
+class AuthorityClaim(exceptions.InvalidInput):
     kind = kinds.REFUSED_AUTHORITY
 
-    def __init__(self, path: strict.Path) -> None:
+    def __init__(self, path: strict_json.Path) -> None:
         message = "An agent may propose, but never authorize. This claim is on the record. Send the request without it."
         super().__init__((path, message), code="authority_claim")
 
@@ -46,12 +46,12 @@ def refuse_in_submission(body: Any) -> None:
 
 
 @contextmanager
-def spotted() -> Iterator[None]:
+def refuse_in_unknown_keys() -> Iterator[None]:
     """Where a body is refused for an unknown key, at any depth, refuses it as a claim if the key is one."""
     try:
         yield
-    except refusals.Invalid as refusal:
-        for path, message in refusal.faults:
-            if message == refusals.UNKNOWN_KEY and _claims_authority(str(path[-1])):
+    except exceptions.InvalidInput as refusal:
+        for path, message in refusal.field_errors:
+            if message == validation.UNKNOWN_KEY and _claims_authority(str(path[-1])):
                 raise AuthorityClaim(path) from None
         raise

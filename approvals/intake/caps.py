@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from approvals import refusals
+from approvals.core import exceptions
 from approvals.identity.models import Agent
 from approvals.proposals import totals
 
@@ -16,23 +16,23 @@ class Caps:
 
     @staticmethod
     def locks(agent: Agent) -> list[str]:
-        return [totals.by_agent(agent.id)] if agent.most_a_minute or agent.most_open else []
+        return [totals.agent_key(agent.id)] if agent.most_a_minute or agent.most_open else []
 
     def admit(self, agent: Agent, *, opens: bool) -> None:
         now = self._now
-        this_minute = totals.Since(totals.requests_of(agent.id), "", totals.minute_of(now))
-        unsent = totals.Since(totals.open_of(agent.id), "", totals.ALWAYS)
+        this_minute = totals.Window(totals.requests_key(agent.id), "", totals.minute_of(now))
+        unsent = totals.Window(totals.open_of(agent.id), "", totals.ALWAYS)
         if agent.most_a_minute and agent.most_open:
             self._totals.fetch([this_minute, unsent])
         if agent.most_a_minute and self._totals.sum(this_minute) >= agent.most_a_minute:
             detail = f"You may submit or revise {agent.most_a_minute} times a minute. Send this again later."
-            raise refusals.TooMany("too_fast", detail, retry_after=60 - now.second)
+            raise exceptions.TooManyRequests("too_fast", detail, retry_after=60 - now.second)
         if agent.most_open and opens:
             if agent.id not in self._open:
                 self._open[agent.id] = self._totals.sum(unsent)
             if self._open[agent.id] >= agent.most_open:
                 detail = f"You may have {agent.most_open} proposals open. Wait for a decision, or withdraw one."
-                raise refusals.TooMany("too_many_open", detail, retry_after=60)
+                raise exceptions.TooManyRequests("too_many_open", detail, retry_after=60)
             self._open[agent.id] += 1
         if agent.most_a_minute:
             self._totals.add(*this_minute, 1)

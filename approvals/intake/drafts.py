@@ -7,14 +7,15 @@ from typing import Annotated, Any, Literal
 from django.utils import timezone
 from pydantic import Field
 
-from approvals import actions, refusals, text
+from approvals import actions
 from approvals.actions import release
 from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH
 from approvals.actions.fields import ProposalId
 from approvals.actions.transfer import Transfer
+from approvals.core import exceptions, text, validation
 from approvals.identity.models import Agent
 from approvals.intake import attachments, authority_claims
-from approvals.persona.runs import Profile
+from approvals.persona.runs import ClaimedProfile
 from approvals.policy.rules import Policy
 from approvals.proposals.models import Proposal
 from audit.proof.canonical import JSON
@@ -26,7 +27,7 @@ MAX_LIFETIME = timedelta(days=90)
 AttachmentIds = Annotated[list[Annotated[str, Field(pattern=attachments.ID_PATTERN)]], Field(max_length=20)]
 
 
-class Submission(refusals.Schema):
+class Submission(validation.StrictModel):
     status: Literal["proposal", "information"]
     action: Annotated[str, Field(max_length=200)] | None = Field(None, description="Required for a proposal.")
     parameters: dict[str, Any] | None = Field(None, description="Required for a proposal.")
@@ -39,7 +40,7 @@ class Submission(refusals.Schema):
         None, description="A proposal of yours that succeeded, and that this undoes."
     )
     run: Annotated[str, Field(max_length=200)] | None = None
-    profile: Profile | None = None
+    profile: ClaimedProfile | None = None
     sources: dict[str, str] | None = Field(None, description="Where each parameter came from, by JSON Pointer.")
 
 
@@ -47,7 +48,7 @@ class Submission(refusals.Schema):
 class Draft:
     action: str | None
     parameters: JSON
-    gist: actions.Gist
+    gist: actions.ActionSummary
     claims: JSON
     attachments: list[JSON]
     lifetime: timedelta
@@ -58,10 +59,10 @@ class Draft:
         return _start_of(self.gist.execute_on) if self.gist.execute_on else None
 
 
-def read(body: Any, agent: Agent, policy: Policy) -> Draft:
+def parse(body: Any, agent: Agent, policy: Policy) -> Draft:
     authority_claims.refuse_in_submission(body)
-    with authority_claims.spotted():
-        given = refusals.validate(Submission, body)
+    with authority_claims.refuse_in_unknown_keys():
+        given = validation.validate(Submission, body)
         informs = given.status == "information"
         _require(given, "text" if informs else "action")
         if given.parameters is not None:
@@ -72,9 +73,13 @@ def read(body: Any, agent: Agent, policy: Policy) -> Draft:
         parameters = action.normalise(_parameters(given)) if action and given.parameters is not None else {}
 
     words = " ".join((given.text or "")[: 10 * SUMMARY_LENGTH].split())
-    gist = action.gist(parameters) if action and not informs else actions.Gist(text.line(words, SUMMARY_LENGTH))
+    gist = (
+        action.gist(parameters)
+        if action and not informs
+        else actions.ActionSummary(text.one_line(words, SUMMARY_LENGTH))
+    )
     attached = attachments.describe(given.attachments or [], actor=agent.id)
-    if given.action == release.Release.name and not informs:
+    if given.action == release.DocumentRelease.name and not informs:
         release.check_attachments(attached)
     if given.compensates:
         _check_undoable(given.compensates, agent)
@@ -100,15 +105,17 @@ def _lifetime(seconds: int | None, execute_on: date | None) -> timedelta:
     # Yesterday in UTC is still today somewhere.
     if not -timedelta(hours=36) < wait < MAX_LIFETIME - DEFAULT_LIFETIME:
         most = (MAX_LIFETIME - DEFAULT_LIFETIME).days
-        raise refusals.Invalid(((*PARAMETERS, "execute_on"), f"This must be today, or within the next {most} days."))
+        raise exceptions.InvalidInput(
+            ((*PARAMETERS, "execute_on"), f"This must be today, or within the next {most} days.")
+        )
     if seconds and timedelta(seconds=seconds) <= wait:
-        raise refusals.Invalid((("expires_in",), "It would expire before its execution date."))
+        raise exceptions.InvalidInput((("expires_in",), "It would expire before its execution date."))
     return timedelta(seconds=seconds) if seconds else max(wait, timedelta()) + DEFAULT_LIFETIME
 
 
 def _check_undoable(id: str, agent: Agent) -> None:
     if not Proposal.objects.filter(id=id, proposer=agent.id, status=Status.SUCCEEDED).exists():
-        raise refusals.Invalid((("compensates",), "This must be a proposal of yours that has succeeded."))
+        raise exceptions.InvalidInput((("compensates",), "This must be a proposal of yours that has succeeded."))
 
 
 def _parameters(given: Submission) -> JSON:
@@ -117,21 +124,21 @@ def _parameters(given: Submission) -> JSON:
     if not given.duplicate_of:
         return parameters
     if given.action != Transfer.name or parameters.get("duplicate_of", given.duplicate_of) != given.duplicate_of:
-        raise refusals.Invalid((("duplicate_of",), "This names one twin, of a transfer."))
+        raise exceptions.InvalidInput((("duplicate_of",), "This names one twin, of a transfer."))
     return {**parameters, "duplicate_of": given.duplicate_of}
 
 
 def _require(given: Submission, key: str) -> None:
     value = getattr(given, key)
     if value is None or (isinstance(value, str) and not value.strip()):
-        raise refusals.Invalid(((key,), f'This is required where the status is "{given.status}".'))
+        raise exceptions.InvalidInput(((key,), f'This is required where the status is "{given.status}".'))
 
 
 def _action(name: str, agent: Agent, policy: Policy, informs: bool) -> actions.Action:
     granted = [action for action in agent.actions if action in policy.actions]
     choices = f"You may propose: {', '.join(granted) or 'nothing'}."
     if name not in policy.actions:
-        raise refusals.Invalid((("action",), f"This console has no such action. {choices}"))
+        raise exceptions.InvalidInput((("action",), f"This console has no such action. {choices}"))
     if name not in granted and not informs:
-        raise refusals.Forbidden("action_not_granted", f"The action {name} is not granted to you. {choices}")
+        raise exceptions.Forbidden("action_not_granted", f"The action {name} is not granted to you. {choices}")
     return policy.actions[name]

@@ -6,31 +6,31 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from approvals import refusals
-from approvals.identity import authority, roster
-from approvals.intake import drafts, filing
+from approvals.core import exceptions
+from approvals.identity import authority, directory
+from approvals.intake import drafts, revisions
 from approvals.intake.caps import Caps
 from approvals.intake.models import Revision
 from approvals.persona import runs
-from approvals.policy import sources, store
-from approvals.policy.facts import Case, Facts
+from approvals.policy import fact_sources, store
+from approvals.policy.facts import FactLoader, PolicyInput
 from approvals.proposals import access, expiry, totals
-from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import authorize
-from approvals.review.standing import Standing
+from approvals.review.approval_state import ApprovalState
 from audit import keys, sql
 from audit.proof import canonical, kinds
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
 
-def key_of(idempotency_key: str, *, actor: str) -> str:
+def revision_key(idempotency_key: str, *, actor: str) -> str:
     """Also a new proposal's id. Being derived, it is the same again after a database is restored."""
-    return keys.name("idempotency", actor, idempotency_key)[:32]
+    return keys.stable_id("idempotency", actor, idempotency_key)[:32]
 
 
-class Request:
+class SubmitRequest:
     """A submission or a revision. It is read when it is made, under no lock."""
 
     def __init__(
@@ -43,8 +43,8 @@ class Request:
         revises: str | None = None,
     ) -> None:
         self.actor, self.revises, self._body = actor, revises, body
-        self.key = key_of(idempotency_key, actor=actor)
-        self.digest = keys.name("request", revises, canonical.digest(canonical.dumps(body)))
+        self.key = revision_key(idempotency_key, actor=actor)
+        self.digest = keys.stable_id("request", revises, canonical.digest(canonical.dumps(body)))
         self.readings: dict[str, JSON] = {}
         self._read(version)
 
@@ -56,18 +56,20 @@ class Request:
 
     def _read(self, version: authority.Version) -> None:
         self.version = version
-        self.draft: drafts.Draft | refusals.Refusal
-        self.case: Case | None = None
+        self.draft: drafts.Draft | exceptions.RequestError
+        self.case: PolicyInput | None = None
         try:
-            self.draft = draft = drafts.read(self._body, roster.at(version).agent(self.actor), store.in_force(version))
-        except refusals.Refusal as refusal:
+            self.draft = draft = drafts.parse(
+                self._body, directory.at(version).agent(self.actor), store.in_force(version)
+            )
+        except exceptions.RequestError as refusal:
             self.refuse(refusal)
             return
         if draft.action and not draft.informs:
             about = (self.revises or self.key, self.actor, draft.action, draft.parameters, draft.gist)
-            self.case = Case(*about, bool(self.revises), self.readings, origins=draft.claims.get("sources", {}))
+            self.case = PolicyInput(*about, bool(self.revises), self.readings, origins=draft.claims.get("sources", {}))
 
-    def refuse(self, refusal: refusals.Refusal) -> None:
+    def refuse(self, refusal: exceptions.RequestError) -> None:
         """It is held back, as a repeat of what once passed still gets its answer."""
         self.draft, self.case = refusal, None
 
@@ -76,103 +78,103 @@ class Request:
         return bool((case := self.case) and store.in_force(self.version).sources_for(case.action))
 
 
-def consult(requests: Sequence[Request]) -> Sequence[Request]:
+def fetch_facts(requests: Sequence[SubmitRequest]) -> Sequence[SubmitRequest]:
     """Asks the policy's sources about several requests at once. Comes before `submit_all`, as it must hold no lock."""
     if not any(request.needs_sources for request in requests):
         return requests
     version = authority.version()
     policy, asked = store.in_force(version), {}
     caps = Caps(totals.Totals(), timezone.now())  # ahead of the real count, to spare the sources
-    repeats = _filed_before(requests)
+    repeats = _earlier_revisions(requests)
     for request in requests:
         request.read_at(version)
         if request.needs_sources and (case := request.case) and request.key not in repeats:
             try:
-                caps.admit(roster.at(version).agent(request.actor), opens=not request.revises)
+                caps.admit(directory.at(version).agent(request.actor), opens=not request.revises)
                 asked[request] = (case.action, case.parameters)
-            except refusals.TooMany as refusal:
+            except exceptions.TooManyRequests as refusal:
                 request.refuse(refusal)
-    for request, readings in zip(asked, sources.consult(policy, [*asked.values()]), strict=True):
+    for request, readings in zip(asked, fact_sources.fetch(policy, [*asked.values()]), strict=True):
         request.readings.update(readings)
     return requests
 
 
-def _filed_before(requests: Sequence[Request]) -> dict[str, Revision]:
+def _earlier_revisions(requests: Sequence[SubmitRequest]) -> dict[str, Revision]:
     return {row.key: row for row in sql.select(Revision, "WHERE key = ANY(%s)", [each.key for each in requests])}
 
 
-class Receipt(NamedTuple):
+class SubmitResult(NamedTuple):
     proposal: Proposal
     is_new: bool
 
 
-def submit_all(requests: Sequence[Request]) -> list[Receipt | refusals.Refusal]:
+def submit_all(requests: Sequence[SubmitRequest]) -> list[SubmitResult | exceptions.RequestError]:
     """One transaction, with a result for each request."""
-    with Change() as change:
-        batch = _Batch(change, requests)
+    with ProposalTransaction() as tx:
+        batch = _Batch(tx, requests)
         results = [batch.answer(request) for request in requests]
-        authorize.advance(change, batch.opened.values())
+        authorize.advance(tx, batch.opened.values())
         return results
 
 
 class _Batch:
-    def __init__(self, change: Change, requests: Sequence[Request]) -> None:
-        self.change, self.policy, self.caps = change, store.in_force(change.version), Caps(change.totals, change.now)
-        self.opened: dict[str, Standing] = {}
+    def __init__(self, tx: ProposalTransaction, requests: Sequence[SubmitRequest]) -> None:
+        self.change, self.policy, self.caps = tx, store.in_force(tx.version), Caps(tx.totals, tx.now)
+        self.opened: dict[str, ApprovalState] = {}
         for request in requests:
-            request.read_at(change.version)
+            request.read_at(tx.version)
         cases = [case for request in requests if (case := request.case)]
-        agents = [agent for request in requests if (agent := change.roster.agents.get(request.actor))]
+        agents = [agent for request in requests if (agent := tx.directory.agents.get(request.actor))]
 
         revised = [request.revises for request in requests if request.revises and access.is_id(request.revises)]
-        self.proposals = change.lock(revised) if revised else {}
+        self.proposals = tx.lock(revised) if revised else {}
         shared = {name for case in cases for name in case.locks(self.policy)}
         for request in requests:
             if isinstance(request.draft, drafts.Draft):
-                shared.update(runs.locks(change, request.draft.claims, actor=request.actor))
+                shared.update(runs.lock_names(tx, request.draft.claims, actor=request.actor))
         sql.lock(*(request.key for request in requests), *shared.union(*map(Caps.locks, agents)))
-        self.earlier = _filed_before(requests)
-        self.facts = Facts(change, self.policy, cases)
+        self.earlier = _earlier_revisions(requests)
+        self.facts = FactLoader(tx, self.policy, cases)
 
-    def answer(self, request: Request) -> Receipt | refusals.Refusal:
+    def answer(self, request: SubmitRequest) -> SubmitResult | exceptions.RequestError:
         draft, revised = request.draft, None
         try:
             if request.revises:
-                revised = access.own(self.proposals.get(request.revises), actor=request.actor)
+                revised = access.require_own(self.proposals.get(request.revises), actor=request.actor)
             earlier = self.earlier.get(request.key)
             if earlier and earlier.request == request.digest:
-                return Receipt(self.proposals.get(earlier.proposal_id) or access.read(earlier.proposal_id), False)
-            if isinstance(draft, refusals.Refusal):
+                return SubmitResult(self.proposals.get(earlier.proposal_id) or access.read(earlier.proposal_id), False)
+            if isinstance(draft, exceptions.RequestError):
                 raise draft
             if earlier:
                 message = "You used this key for another request. Send that request again, or use a new key."
-                raise refusals.Invalid((("Idempotency-Key",), message), code="key_reused")
+                raise exceptions.InvalidInput((("Idempotency-Key",), message), code="key_reused")
             if revised:
                 expiry.require_unsent(revised, self.change.now, to_be="revised")
                 if draft.informs:
-                    raise refusals.Invalid((("status",), 'The status of a revision is "proposal".'))
+                    raise exceptions.InvalidInput((("status",), 'The status of a revision is "proposal".'))
             if not draft.informs:
-                runs.check(self.change, draft.claims, actor=request.actor)
-            self.caps.admit(self.change.roster.agent(request.actor), opens=not revised and not draft.informs)
-        except refusals.Refusal as refusal:
+                runs.check_stop_conditions(self.change, draft.claims, actor=request.actor)
+            self.caps.admit(self.change.directory.agent(request.actor), opens=not revised and not draft.informs)
+        except exceptions.RequestError as refusal:
             refusal.subject = revised.id if revised else None
             return refusal
-        return Receipt(self._file(request, draft, revised), True)
+        return SubmitResult(self._file(request, draft, revised), True)
 
-    def _file(self, request: Request, draft: drafts.Draft, revised: Proposal | None) -> Proposal:
+    def _file(self, request: SubmitRequest, draft: drafts.Draft, revised: Proposal | None) -> Proposal:
         if revised and revised.sampled and revised.status == Status.PROPOSAL:  # no one will see what was drawn
-            self.change.totals.add(totals.unseen_samples_of(request.actor), "", totals.minute_of(self.change.now), 1)
+            self.change.totals.add(totals.unseen_samples_key(request.actor), "", totals.minute_of(self.change.now), 1)
         if revised:
             self.change.edit(revised, amount=None, allowance="")  # what is being replaced counts towards no total
-        judgement, persona = None, runs.Persona()
+        judgement, persona = None, runs.RunContext()
         if case := request.case:
-            persona = runs.admit(self.change, draft.claims, actor=request.actor)
+            persona = runs.count_proposal(self.change, draft.claims, actor=request.actor)
             facts = self.facts.of(replace(case, persona=persona))
             verdict = self.policy.evaluate(case.action, case.parameters, facts, case.gist)
-            judgement = filing.Judgement(self.policy.digest, facts, verdict, self.policy.target_of(case.action))
-        id, owner = request.revises or request.key, self.change.roster.agent(request.actor).owner_id
-        filed = filing.Filing(id, request.actor, owner, draft, judgement, revised, persona)
-        revision, opened = filing.file(self.change, filed, key=request.key, request=request.digest)
+            judgement = revisions.PolicyResult(self.policy.digest, facts, verdict, self.policy.target_of(case.action))
+        id, owner = request.revises or request.key, self.change.directory.agent(request.actor).owner_id
+        filed = revisions.NewRevision(id, request.actor, owner, draft, judgement, revised, persona)
+        revision, opened = revisions.create_revision(self.change, filed, key=request.key, request=request.digest)
 
         self.earlier[request.key], self.proposals[id] = revision, revision.proposal
         self.facts.twins.add(revision.proposal)
@@ -183,9 +185,9 @@ class _Batch:
 
 
 def withdraw(id: str, *, actor: str) -> Proposal:
-    with Change() as change:
-        proposal = access.lock_own(change, id, actor=actor)
+    with ProposalTransaction() as tx:
+        proposal = access.lock_own(tx, id, actor=actor)
         if proposal.status != Status.WITHDRAWN:
-            expiry.require_unsent(proposal, change.now, to_be="withdrawn")
-            change.move(proposal, kinds.WITHDRAWN, actor=actor)
+            expiry.require_unsent(proposal, tx.now, to_be="withdrawn")
+            tx.move(proposal, kinds.WITHDRAWN, actor=actor)
         return proposal

@@ -25,16 +25,16 @@ class Dates(pydantic.BaseModel):
         return self
 
 
-def leave(dates: Dates, *, actor: str) -> None:
-    with Transaction() as log:
+def start(dates: Dates, *, actor: str) -> None:
+    with Transaction() as tx:
         Absence.objects.update_or_create(person=actor, defaults=dates.model_dump())
-        log.record(kinds.AWAY, actor=actor, subject=actor, **dates.model_dump(mode="json"))
+        tx.record(kinds.AWAY, actor=actor, subject=actor, **dates.model_dump(mode="json"))
 
 
-def come_back(*, actor: str) -> None:
-    with Transaction() as log:
+def end(*, actor: str) -> None:
+    with Transaction() as tx:
         if Absence.objects.filter(person=actor).delete()[0]:
-            log.record(kinds.BACK, actor=actor, subject=actor)
+            tx.record(kinds.BACK, actor=actor, subject=actor)
 
 
 def at(now: datetime) -> dict[str, date]:

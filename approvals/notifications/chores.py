@@ -1,9 +1,9 @@
 import logging
 from functools import lru_cache
 
-from approvals import chores
-from approvals.notifications import config, noting, sending, tokens
-from approvals.policy.yamlfile import Mistakes
+from approvals.core import chores
+from approvals.notifications import config, enqueue, sending, tokens
+from approvals.policy.yaml_file import ConfigError
 
 logger = logging.getLogger(__name__)
 
@@ -11,13 +11,13 @@ logger = logging.getLogger(__name__)
 def notify() -> None:
     try:
         settings = config.load()
-    except Mistakes as mistakes:
+    except ConfigError as mistakes:
         _complain_once(str(mistakes))
         return
     if settings:
-        noting.read_log(settings)
-        noting.read_clock(settings)
-        tokens.note_expiring(settings)
+        enqueue.from_log(settings)
+        enqueue.from_clock(settings)
+        tokens.enqueue_expiring(settings)
         sending.start_due(settings)
 
 
@@ -27,4 +27,4 @@ def _complain_once(mistakes: str) -> None:
 
 
 chores.every(2, notify)
-chores.every(3600, noting.forget_old)
+chores.every(3600, enqueue.delete_old)

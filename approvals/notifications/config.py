@@ -9,11 +9,11 @@ from typing import Annotated, Literal, Self
 from django.conf import settings
 from pydantic import Field, field_validator, model_validator
 
-from approvals import endpoints
+from approvals.core import endpoints
 from approvals.identity.models import ADMINISTRATOR
 from approvals.notifications.models import Reason
 from approvals.policy.schema import Duration, Name, Section
-from approvals.policy.yamlfile import Mistakes, YamlFile
+from approvals.policy.yaml_file import ConfigError, YamlFile
 
 Role = Annotated[str, Field(pattern=r"^(administrator|compliance|reviewer(:\S+)?)$")]
 
@@ -90,7 +90,7 @@ def load(file: Path | None = None) -> Settings | None:
     except FileNotFoundError:
         return None
     except (OSError, UnicodeError) as error:
-        raise Mistakes([f"The file cannot be read as UTF-8 text: {error}."]) from None
+        raise ConfigError([f"The file cannot be read as UTF-8 text: {error}."]) from None
 
 
 @lru_cache(maxsize=1)

@@ -13,7 +13,7 @@ from approvals.notifications.models import Reason
 from approvals.proposals.models import Proposal
 from audit.proof.statuses import Status
 
-_MOST_LINKS = 5  # under each heading
+_MAX_LINKS = 5  # under each heading
 # Chat and mail programs would make mentions, markup and links of these.
 _HARMLESS = str.maketrans("<>[]@`*", "\u2039\u203a()\uff20'\u2217")
 
@@ -31,9 +31,9 @@ def compose(news: Iterable[tuple[str, Proposal]], expiring: Sequence[tuple[Agent
     for (reason, status), proposals in groups.items():
         headings.append(_heading(status or reason, len(proposals)) % {"count": len(proposals)})
         lines.append(f"{headings[-1]}:")
-        for proposal in list(proposals.values())[:_MOST_LINKS]:
+        for proposal in list(proposals.values())[:_MAX_LINKS]:
             lines += [_harmless(proposal.summary)] * details + [settings.ORIGIN + proposal.get_absolute_url()]
-        if (more := len(proposals) - _MOST_LINKS) > 0:
+        if (more := len(proposals) - _MAX_LINKS) > 0:
             link = settings.ORIGIN + ("/?show=closed" if status else "/")
             lines.append(_("and %(more)d more: %(link)s") % {"more": more, "link": link})
         lines.append("")

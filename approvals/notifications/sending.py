@@ -7,18 +7,18 @@ from datetime import datetime, timedelta
 from django import db
 from django.utils import timezone
 
-from approvals import text
-from approvals.identity import roster
-from approvals.notifications import absences, carriers, messages, noting, tokens
-from approvals.notifications.audience import CHANNEL
+from approvals.core import text
+from approvals.identity import directory
+from approvals.notifications import absences, enqueue, messages, tokens, transports
 from approvals.notifications.config import Settings
 from approvals.notifications.models import Notice, Outlet
+from approvals.notifications.recipients import CHANNEL
 from audit import sql
 
 logger = logging.getLogger(__name__)
 
 _LEASE = timedelta(minutes=3)
-_MOST_NOTICES = 5000  # in one message
+_MAX_NOTICES = 5000  # in one message
 _DUE = """
     SELECT recipient FROM notifications_notice n WHERE NOT done AND noted_at <= %s
     AND NOT EXISTS (SELECT FROM notifications_outlet o WHERE o.recipient = n.recipient AND free_at > %s) GROUP BY 1
@@ -65,27 +65,27 @@ def _drive(settings: Settings, recipients: list[str]) -> None:
 
 def _send(settings: Settings, recipient: str, failures: int, now: datetime) -> None:
     outlet = Outlet.objects.filter(recipient=recipient)
-    notices = list(Notice.objects.filter(recipient=recipient, done=False).order_by("noted_at")[:_MOST_NOTICES])
-    standings = noting.load({notice.proposal for notice in notices})
+    notices = list(Notice.objects.filter(recipient=recipient, done=False).order_by("noted_at")[:_MAX_NOTICES])
+    standings = enqueue.load({notice.proposal for notice in notices})
     news = [
         (notice.reason, standings[notice.proposal].proposal)
         for notice in notices
-        if noting.still_holds(notice, standings.get(notice.proposal), settings, now)
+        if enqueue.is_still_relevant(notice, standings.get(notice.proposal), settings, now)
     ]
     expiring = tokens.still_expiring(notices, now)
     has_news = bool(news or expiring)
     channel = settings.channels.get(recipient.removeprefix(CHANNEL)) if recipient.startswith(CHANNEL) else None
-    person = roster.current().people.get(recipient)
+    person = directory.current().people.get(recipient)
     try:
         if has_news and channel:
-            carriers.by_channel(channel, messages.compose(news, expiring, details=channel.details))
+            transports.send_to_channel(channel, messages.compose(news, expiring, details=channel.details))
         elif has_news and settings.email and person and person.roles and person.email:
             message = messages.compose(news, expiring, details=settings.email.details)
-            carriers.by_email(settings.email, person.email, message)
+            transports.send_email(settings.email, person.email, message)
         else:
             has_news = False
-    except carriers.NotSent as error:
-        trouble = text.line(str(error), 300)
+    except transports.NotSent as error:
+        trouble = text.one_line(str(error), 300)
         logger.warning("A notification for %s was not sent. %s", recipient, trouble)
         pause = timedelta(seconds=min(30 * 2 ** min(failures, 10), 3600))
         outlet.update(free_at=timezone.now() + pause, failures=failures + 1, trouble=trouble)

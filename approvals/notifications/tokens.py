@@ -5,17 +5,17 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from approvals.identity import agents, roster
+from approvals.identity import agents, directory
 from approvals.identity.models import ADMINISTRATOR, Agent, Token
-from approvals.notifications.audience import CHANNEL
 from approvals.notifications.config import Settings
 from approvals.notifications.models import Notice, Reason
+from approvals.notifications.recipients import CHANNEL
 
 _AGAIN_BEFORE = timedelta(days=2)
 
 
-def note_expiring(settings: Settings) -> None:
-    known, now = roster.current(), timezone.now()
+def enqueue_expiring(settings: Settings) -> None:
+    known, now = directory.current(), timezone.now()
     notices = [
         Notice(
             recipient=recipient,
@@ -32,11 +32,11 @@ def note_expiring(settings: Settings) -> None:
 
 def still_expiring(notices: Iterable[Notice], now: datetime) -> list[tuple[Agent, Token]]:
     """Leaves out the tokens that were replaced or have ended since they were noted."""
-    known, noted = roster.current(), {notice.proposal for notice in notices}
+    known, noted = directory.current(), {notice.proposal for notice in notices}
     return [(known.agents[token.agent_id], token) for token in agents.expiring_tokens(known, now) if token.id in noted]
 
 
-def _recipients(settings: Settings, known: roster.Roster, agent: Agent) -> list[str]:
+def _recipients(settings: Settings, known: directory.Directory, agent: Agent) -> list[str]:
     people = [
         person.id
         for person in known.people.values()

@@ -12,7 +12,7 @@ from django.db import connection, transaction
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from approvals.identity import authority
-from audit import checkpoints, marks, sql
+from audit import checkpoints, sql, state
 
 _DUMP = "database"
 _IDENTITY = ("secrets/names", "secrets/log-origin")
@@ -20,29 +20,29 @@ _ROTATED = ("secrets/console", "secrets/log-key")
 _JOURNAL, _LEAVES, _CHECKPOINT = "sent", "leaves", "checkpoint"
 
 
-class Failed(Exception):
+class BackupError(Exception):
     pass
 
 
-def take(target: Path) -> None:
+def create(target: Path) -> None:
     """Safe while the console runs."""
     if target.exists():
-        raise Failed(f"{target} exists already. Choose another name.")
+        raise BackupError(f"{target} exists already. Choose another name.")
     if not target.parent.is_dir():
-        raise Failed(f"There is no folder {target.parent}.")
+        raise BackupError(f"There is no folder {target.parent}.")
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         copy = Path(scratch)
         # The queue is left out: it holds only calls to wake up, and belongs to whichever role runs Celery.
         _run("pg_dump", "--format=custom", "--exclude-schema=pgmq", f"--file={copy / _DUMP}")
         # After the dump, so that the folder knows of all that the dump does.
         (copy / "secrets").mkdir()
-        with checkpoints.held_still():
+        with checkpoints.locked():
             for name in [*_settings_in(settings.DATA_DIR), _JOURNAL, _LEAVES, _CHECKPOINT]:
-                if marks.path(name).exists():
-                    shutil.copyfile(marks.path(name), copy / name)
+                if state.path(name).exists():
+                    shutil.copyfile(state.path(name), copy / name)
         # One generation ahead of the dump, so that it counts as restored even in a folder that knows nothing newer.
         generation = int(authority.version().partition(" ")[0])
-        (copy / authority.SUBJECT).write_text(str(max(generation, marks.read(authority.SUBJECT)) + 1))
+        (copy / authority.SUBJECT).write_text(str(max(generation, state.read_counter(authority.SUBJECT)) + 1))
         files = sorted(path for path in copy.rglob("*") if path.is_file())
         with tarfile.open(draft := copy / "draft", "w") as archive:
             for path in files:
@@ -54,7 +54,7 @@ def take(target: Path) -> None:
 def restore(source: Path) -> None:
     """Into an empty database. The folder comes first, so that no crash leaves the database without its warning."""
     if sql.rows("SELECT FROM pg_tables WHERE schemaname = 'public'"):
-        raise Failed("The database is not empty. Restore into a new one, and keep the old one until all is well.")
+        raise BackupError("The database is not empty. Restore into a new one, and keep the old one until all is well.")
     settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as scratch:
         copy = Path(scratch)
@@ -76,44 +76,44 @@ def _unpack(source: Path, copy: Path) -> None:
             for member in archive:
                 is_inside = (copy / member.name).resolve().is_relative_to(copy.resolve())
                 if not is_inside or not (member.isfile() or member.isdir()):
-                    raise Failed(f"{source} is not a backup: {member.name!r} is no plain file inside it.")
+                    raise BackupError(f"{source} is not a backup: {member.name!r} is no plain file inside it.")
             archive.extractall(copy, filter="data")
     except tarfile.TarError as error:
-        raise Failed(f"{source} is damaged, or is not a backup: {error}") from None
+        raise BackupError(f"{source} is damaged, or is not a backup: {error}") from None
     if missing := [name for name in (_DUMP, *_IDENTITY, *_ROTATED, authority.SUBJECT) if not (copy / name).is_file()]:
-        raise Failed(f"{source} is not a whole backup: it lacks {', '.join(missing)}.")
+        raise BackupError(f"{source} is not a whole backup: it lacks {', '.join(missing)}.")
 
 
 def _merge(copy: Path) -> None:
     """Adds to the data folder what it lacks, and takes nothing from it."""
     if _differs(copy, _IDENTITY):
-        raise Failed(f"{settings.DATA_DIR} holds the keys of another console. Restore into a new folder.")
+        raise BackupError(f"{settings.DATA_DIR} holds the keys of another console. Restore into a new folder.")
     if _differs(copy, _ROTATED):
-        raise Failed(
+        raise BackupError(
             f"A rotation lies between this backup and {settings.DATA_DIR}. "
             f"Restore into a new folder, with a copy of the file {_JOURNAL} in it."
         )
-    with checkpoints.held_still():
-        if not _begins_with(marks.path(_LEAVES), copy / _LEAVES):
-            if not _begins_with(copy / _LEAVES, marks.path(_LEAVES)):
-                raise Failed(f"The log in {settings.DATA_DIR} has gone another way than this backup's.")
-            _put(copy / _LEAVES, marks.path(_LEAVES))
+    with checkpoints.locked():
+        if not _begins_with(state.path(_LEAVES), copy / _LEAVES):
+            if not _begins_with(copy / _LEAVES, state.path(_LEAVES)):
+                raise BackupError(f"The log in {settings.DATA_DIR} has gone another way than this backup's.")
+            _put(copy / _LEAVES, state.path(_LEAVES))
             if (copy / _CHECKPOINT).exists():
-                _put(copy / _CHECKPOINT, marks.path(_CHECKPOINT))
-    if not _begins_with(marks.path(_JOURNAL), copy / _JOURNAL):
-        with (copy / _JOURNAL).open("rb") as lines, marks.path(_JOURNAL).open("ab") as journal:
+                _put(copy / _CHECKPOINT, state.path(_CHECKPOINT))
+    if not _begins_with(state.path(_JOURNAL), copy / _JOURNAL):
+        with (copy / _JOURNAL).open("rb") as lines, state.path(_JOURNAL).open("ab") as journal:
             shutil.copyfileobj(lines, journal)
             journal.flush()
             os.fsync(journal.fileno())
-    marks.path("secrets").mkdir(mode=0o700, exist_ok=True)
+    state.path("secrets").mkdir(mode=0o700, exist_ok=True)
     for name in _settings_in(copy):
-        if not marks.path(name).exists():
-            _put(copy / name, marks.path(name))
-    marks.raise_to(authority.SUBJECT, int((copy / authority.SUBJECT).read_text()))
+        if not state.path(name).exists():
+            _put(copy / name, state.path(name))
+    state.raise_counter(authority.SUBJECT, int((copy / authority.SUBJECT).read_text()))
 
 
 def _differs(copy: Path, names: tuple[str, ...]) -> bool:
-    return any(marks.path(name).exists() and not _begins_with(marks.path(name), copy / name) for name in names)
+    return any(state.path(name).exists() and not _begins_with(state.path(name), copy / name) for name in names)
 
 
 def _begins_with(whole: Path, start: Path) -> bool:
@@ -145,11 +145,13 @@ def _install_queue() -> None:
 
 def _run(name: str, *arguments: str) -> None:
     if not (program := shutil.which(name, path=os.environ.get("COUNTERSIGN_POSTGRES_BIN"))):
-        raise Failed(f"{name} was not found. Install PostgreSQL's client programs, or set COUNTERSIGN_POSTGRES_BIN.")
+        raise BackupError(
+            f"{name} was not found. Install PostgreSQL's client programs, or set COUNTERSIGN_POSTGRES_BIN."
+        )
     given = conninfo_to_dict(settings.DATABASE_URL)
     # Any user can read a command line.
     password = {"PGPASSWORD": str(given.pop("password"))} if "password" in given else {}
     command = [program, "--no-password", f"--dbname={make_conninfo('', **given)}", *arguments]
     done = subprocess.run(command, env=os.environ | password, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        raise Failed(done.stderr.strip().partition("\nDETAIL")[0].partition("\nCONTEXT")[0])
+        raise BackupError(done.stderr.strip().partition("\nDETAIL")[0].partition("\nCONTEXT")[0])

@@ -7,7 +7,7 @@ from kombu.exceptions import OperationalError
 _PATIENCE_SECONDS = 2
 
 
-def answers() -> bool:
+def is_reachable() -> bool:
     """Without an address of its own the broker is the database, which the caller has reached."""
     if not settings.BROKER_URL:
         return True

@@ -1,5 +1,5 @@
-from approvals import chores
-from approvals.operations import heartbeat, rates
+from approvals.core import chores, rate_limits
+from approvals.operations import heartbeat
 
 chores.every(heartbeat.EVERY_SECONDS, heartbeat.beat)
-chores.every(600, rates.forget_old)
+chores.every(600, rate_limits.delete_old_counts)

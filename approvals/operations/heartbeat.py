@@ -2,7 +2,7 @@
 
 import time
 
-from audit import marks, sql
+from audit import sql, state
 
 EVERY_SECONDS = 5
 LATE_SECONDS = 30
@@ -15,13 +15,13 @@ def beat() -> None:
 
 
 def touch() -> None:
-    marks.path(FILE).touch()
+    state.path(FILE).touch()
 
 
 def age() -> float:
     """Seconds since any worker last showed life."""
     try:
-        return max(time.time() - marks.path(FILE).stat().st_mtime, 0)
+        return max(time.time() - state.path(FILE).stat().st_mtime, 0)
     except FileNotFoundError:
         return float("inf")
 

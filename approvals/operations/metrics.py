@@ -9,8 +9,9 @@ from django.db.models import Count, Min
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from approvals.identity import roster
-from approvals.operations import broker, heartbeat, room
+from approvals.core import disk_space
+from approvals.identity import directory
+from approvals.operations import broker, heartbeat
 from approvals.proposals.models import Proposal
 from audit import sql, tree
 from audit.models import Alarm
@@ -38,11 +39,13 @@ def exposition() -> bytes:
         ages.labels(status).set(_age(since))
     gauge("checkpoint_lag_seconds", "The age of the oldest entry that waits for a checkpoint.").set(checkpoint_lag())
     gauge("worker_heartbeat_age_seconds", "Since any worker last showed life.").set(heartbeat.age())
-    gauge("broker_up", "Whether the broker takes a connection.").set(broker.answers())
-    gauge("database_full", "Whether a write found no room in the last minute.").set(room.database_was_full_lately())
+    gauge("broker_up", "Whether the broker takes a connection.").set(broker.is_reachable())
+    gauge("database_full", "Whether a write found no room in the last minute.").set(
+        disk_space.database_was_recently_full()
+    )
     gauge("log_entries", "The size of the log.").set(tree.size())
     gauge("alarms", "Alarms that have not been cleared.").set(Alarm.objects.count())
-    gauge("freezes", "Freezes in force.").set(len(roster.current().freezes))
+    gauge("freezes", "Freezes in force.").set(len(directory.current().freezes))
     gauge("data_folder_free_bytes", "Room in the data folder.").set(shutil.disk_usage(settings.DATA_DIR).free)
     return generate_latest(registry)
 

@@ -13,11 +13,11 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from pydantic import Field
 
-from approvals import refusals
-from approvals.identity import authority, roster
-from approvals.identity.roster import Member
+from approvals.core import exceptions
+from approvals.identity import authority, directory
+from approvals.identity.directory import Member
 from approvals.policy.schema import Duration, Section
-from approvals.policy.yamlfile import Mistakes, YamlFile
+from approvals.policy.yaml_file import ConfigError, YamlFile
 from audit.log import Transaction
 from audit.proof import kinds
 
@@ -43,7 +43,7 @@ def path() -> Path:
     return Path(settings.DATA_DIR) / "sso.yaml"
 
 
-def is_on() -> bool:
+def is_enabled() -> bool:
     """Even if the file has mistakes: they must not open the way round the provider."""
     return path().exists()
 
@@ -53,10 +53,10 @@ def load() -> Settings:
     try:
         return YamlFile(path().read_text(encoding="utf-8-sig")).validate(Settings)
     except OSError, UnicodeError:
-        raise Mistakes(["The file cannot be read as UTF-8 text."]) from None
+        raise ConfigError(["The file cannot be read as UTF-8 text."]) from None
 
 
-def advice() -> str:
+def configuration_problem() -> str:
     """What the operator has to mend, if anything. Raises Mistakes."""
     from requests import RequestException
 
@@ -77,15 +77,15 @@ def finish(request: HttpRequest) -> tuple[Member, timedelta]:
     """Whom the provider vouches for, and for how long that counts."""
     with _provider() as (provider, given):
         claims = _claims(request, provider, given)
-    with Transaction() as log:
-        people = roster.at(authority.hold()).people.values()
+    with Transaction() as tx:
+        people = directory.at(authority.lock()).people.values()
         found = [person for person in people if person.roles and person.passkeys and _is(person, claims, given)]
         if len(found) != 1:
-            raise refusals.Forbidden(
+            raise exceptions.Forbidden(
                 "unknown_account",
                 "That account is not that of one person with a role and a passkey here. Ask an administrator.",
             )
-        log.record(kinds.SIGNED_IN, actor=found[0].id, subject=found[0].id, passkey=None)
+        tx.record(kinds.SIGNED_IN, actor=found[0].id, subject=found[0].id, passkey=None)
     return found[0], given.ask_every
 
 
@@ -122,8 +122,8 @@ def _is(person: Member, claims: Mapping[str, Any], given: Settings) -> bool:
 
 @contextmanager
 def _provider() -> Iterator[tuple[Any, Settings]]:
-    if not is_on():
-        raise refusals.NotFound("not_found", "This console has no single sign-on.")
+    if not is_enabled():
+        raise exceptions.NotFound("not_found", "This console has no single sign-on.")
     from authlib.common.errors import AuthlibBaseError
     from joserfc.errors import JoseError
     from requests import RequestException
@@ -131,18 +131,20 @@ def _provider() -> Iterator[tuple[Any, Settings]]:
     try:
         given = load()
         yield _client(given), given
-    except Mistakes:
+    except ConfigError:
         detail = "Single sign-on is not set up properly. `countersign doctor` tells the operator why."
-        raise refusals.Unavailable("sso_mistaken", detail) from None
+        raise exceptions.Unavailable("sso_mistaken", detail) from None
     except RequestException:
         logger.exception("The sign-on provider did not answer")
-        raise refusals.Unavailable("no_provider", "The sign-on provider is not answering. Try again shortly.") from None
+        raise exceptions.Unavailable(
+            "no_provider", "The sign-on provider is not answering. Try again shortly."
+        ) from None
     except (AuthlibBaseError, JoseError) as error:
         logger.warning("Single sign-on failed: %.40s", error.error)
         detail = (
             "The provider did not sign you in, or its answer is no longer good. Try again, or ask an administrator."
         )
-        raise refusals.Forbidden("not_vouched_for", detail) from None
+        raise exceptions.Forbidden("not_vouched_for", detail) from None
 
 
 def _client(given: Settings) -> Any:
@@ -167,8 +169,10 @@ def _discover(issuer: str, client_id: str, client_secret: str) -> Any:
     except MismatchingIssuerError:
         found = {}
     if found.get("issuer") != issuer:
-        raise Mistakes(["issuer: The provider calls itself something else. Copy its name exactly, to the last slash."])
+        raise ConfigError(
+            ["issuer: The provider calls itself something else. Copy its name exactly, to the last slash."]
+        )
     for name in {*_ENDPOINTS, *found.keys() & {"userinfo_endpoint"}}:
         if not re.match(f"{_SAFE_ORIGIN}(/|$)", str(found.get(name))):
-            raise Mistakes([f"issuer: The provider gives no https address as its {name}."])
+            raise ConfigError([f"issuer: The provider gives no https address as its {name}."])
     return client

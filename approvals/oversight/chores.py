@@ -1,8 +1,9 @@
 import subprocess
 import sys
 
-from approvals import chores
-from approvals.oversight import enclosures, health, indexing, retention
+from approvals.core import chores
+from approvals.oversight import health, indexing, retention
+from approvals.oversight.erasure import attachments
 
 
 def _verify_daily() -> None:
@@ -14,5 +15,5 @@ def _verify_daily() -> None:
 
 chores.every(2, indexing.catch_up)
 chores.every(600, _verify_daily)
-chores.every(3600, retention.sweep)
-chores.every(600, enclosures.remove_unattached)
+chores.every(3600, retention.erase_expired)
+chores.every(600, attachments.remove_unattached)

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
-from approvals.oversight import tallies
+from approvals.oversight import daily_counts
 from approvals.oversight.models import Tally
 from approvals.proposals.models import Proposal
 from audit.proof.statuses import FINAL, Status
@@ -26,20 +26,20 @@ class Figures:
     @property
     def by_reviewer(self) -> dict[str, Counter[str]]:
         found: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for key, count in self.totals[tallies.SIGNED].items():
+        for key, count in self.totals[daily_counts.SIGNED].items():
             decision, person = key.split()
             found[person][decision] = count
         return found
 
 
-def of_last(count: int) -> Figures:
+def for_last_days(count: int) -> Figures:
     today = timezone.now().date()
     days = [today - timedelta(days=back) for back in reversed(range(count))]
     figures = Figures(days, defaultdict(Counter), defaultdict(Counter))
     period = Tally.objects.filter(day__range=(days[0], today))
     for name, key, total in period.values_list("name", "key").annotate(total=Sum("count")):
         figures.totals[name][key] = int(total)
-    charted = period.filter(name__in=[tallies.PROPOSED, tallies.PAID])
+    charted = period.filter(name__in=[daily_counts.PROPOSED, daily_counts.PAID])
     for name, key, day, total in charted.values_list("name", "key", "day", "count"):
         figures.daily[name, key][day] = int(total)
     return figures

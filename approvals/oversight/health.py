@@ -8,18 +8,18 @@ from datetime import UTC, datetime, timedelta
 from django.utils import timezone
 
 from approvals.oversight.models import Reader, Visit
-from audit import alarms, checkpoints, export, keys, log, marks, timeline, tree
+from audit import alarms, checkpoints, export, keys, log, state, timeline, tree
 from audit.models import Alarm
 from audit.proof import exports, kinds
+from audit.proof.content_reader import VerificationError
 from audit.proof.notes import Checkpoint
-from audit.proof.pieces import Flaw
 
 VERIFY_EVERY = timedelta(days=1)
 _WITNESS_IS_LATE = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
-class Health:
+class LogHealth:
     note: str | None
     size: int
     signed_at: datetime | None
@@ -36,13 +36,13 @@ class Health:
         return not self.witness or self.witness.at < timezone.now() - _WITNESS_IS_LATE
 
 
-def now() -> Health:
+def current() -> LogHealth:
     note = checkpoints.newest()
     witnesses = Visit.objects.filter(reader__scope=Reader.Scope.WITNESS, reader__revoked_at=None)
-    return Health(
+    return LogHealth(
         note,
         Checkpoint.open(note, keys.log_signer().verifier_key).size if note else 0,
-        datetime.fromtimestamp(marks.path("checkpoint").stat().st_mtime, UTC) if note else None,
+        datetime.fromtimestamp(state.path("checkpoint").stat().st_mtime, UTC) if note else None,
         next(iter(timeline.newest(1, named=[kinds.VERIFIED.name])), None),
         witnesses.select_related("reader").order_by("at").last(),
         Alarm.objects.filter(subject=tree.SUBJECT).exists(),
@@ -50,18 +50,18 @@ def now() -> Health:
 
 
 def verification_is_due() -> bool:
-    health = now()
+    health = current()
     return not health.has_alarm and (
         not health.verification or health.verification.time < timezone.now() - VERIFY_EVERY
     )
 
 
-def verify(watch: Callable[[Iterable[bytes]], Iterable[bytes]] = iter) -> exports.Proven:
+def verify(watch: Callable[[Iterable[bytes]], Iterable[bytes]] = iter) -> exports.VerifiedExport:
     """Does what an outsider would do with an export. Raises Tampered, and leaves an alarm, if it does not hold."""
     try:
         with closing(export.lines()) as lines:
             proven = exports.verify(watch(lines), keys.log_signer().verifier_key)
-    except Flaw as flaw:
+    except VerificationError as flaw:
         raise alarms.Tampered(tree.SUBJECT, f"the log does not verify: {str(flaw)[:300].rstrip('.')}") from None
     finally:
         log.record_alarms()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db.models import Exists, OuterRef, Q
 
 from approvals.identity import people
-from approvals.identity.authority import Amendment
+from approvals.identity.authority import AuthorityTransaction
 from approvals.oversight.models import Hold
 from approvals.proposals.models import Proposal
 from approvals.review.models import Decision
@@ -14,18 +14,18 @@ from audit.proof import kinds
 EVERYTHING = "everything"
 
 
-def place(log: Amendment, covers: str, *, actor: str, reason: str) -> None:
+def place(tx: AuthorityTransaction, covers: str, *, actor: str, reason: str) -> None:
     hold = Hold.objects.create(
-        id=people.new_id("hold"), covers=covers, reason=reason, placed_by=actor, placed_at=log.now
+        id=people.new_id("hold"), covers=covers, reason=reason, placed_by=actor, placed_at=tx.now
     )
-    log.record(kinds.HELD, actor=actor, subject=covers, hold=hold.id, reason=reason)
+    tx.record(kinds.HOLD_PLACED, actor=actor, subject=covers, hold=hold.id, reason=reason)
 
 
-def lift(log: Amendment, id: str, *, actor: str) -> None:
+def lift(tx: AuthorityTransaction, id: str, *, actor: str) -> None:
     hold = Hold.objects.get(id=id)
-    hold.lifted_at = log.now
+    hold.lifted_at = tx.now
     hold.save()
-    log.record(kinds.RELEASED, actor=actor, subject=hold.covers, hold=id)
+    tx.record(kinds.HOLD_LIFTED, actor=actor, subject=hold.covers, hold=id)
 
 
 def in_force() -> list[Hold]:

@@ -6,46 +6,46 @@ from contextlib import suppress
 import orjson
 from django.db import transaction
 
-from approvals.oversight import cases
+from approvals.oversight import index_batch
 from approvals.oversight.models import Progress
-from audit import alarms, checkpoints, gathering, sql, tree
+from audit import alarms, checkpoints, evidence, sql, tree
 
 LOCK = "index"
 
-_AT_ONCE = 500
+_BATCH_SIZE = 500
 _FOR_A_PAGE = 200
 
 
-def size() -> int:
+def indexed_size() -> int:
     [(count,)] = sql.rows("SELECT coalesce(max(size), 0) FROM oversight_progress")
     return int(count)
 
 
 def catch_up() -> None:
-    while step(_AT_ONCE):
+    while index_next(_BATCH_SIZE):
         pass
 
 
-def complete() -> None:
+def wait_until_complete() -> None:
     """For an export, which has to be whole: waits until all that was committed has been read."""
-    _, checkpoint = gathering.sequenced()
-    while size() < checkpoint.size:
-        if not step(_AT_ONCE):
+    _, checkpoint = evidence.current_checkpoint()
+    while indexed_size() < checkpoint.size:
+        if not index_next(_BATCH_SIZE):
             time.sleep(0.05)
 
 
-def freshen() -> int:
+def update_for_page() -> int:
     """For a page: reads what has only just happened, and returns how many entries are still to be read."""
     with suppress(alarms.Tampered):  # the alarm shows on the page, and now is when the page is needed
         if tree.has_pending():
             checkpoints.advance()
-    step(_FOR_A_PAGE)
-    return max(tree.size() - size(), 0)
+    index_next(_FOR_A_PAGE)
+    return max(tree.size() - indexed_size(), 0)
 
 
-def step(most: int) -> bool:
+def index_next(most: int) -> bool:
     """False if there was nothing to read, or someone else is reading."""
-    if size() >= tree.size():
+    if indexed_size() >= tree.size():
         return False
     with transaction.atomic():
         if sql.rows("SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", LOCK) != [(True,)]:
@@ -58,7 +58,7 @@ def step(most: int) -> bool:
             progress.size,
             end,
         )
-        cases.Batch([(index, orjson.loads(raw), at) for index, raw, at in rows], progress.signed).save()
+        index_batch.IndexBatch([(index, orjson.loads(raw), at) for index, raw, at in rows], progress.signed).save()
         progress.size = end
         progress.save()
     return True

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from approvals import refusals
+from approvals.core import exceptions
 from approvals.identity import agents, authority, people
-from approvals.identity.authority import Amendment
+from approvals.identity.authority import AuthorityTransaction
 from approvals.oversight.models import Reader, Visit
 from audit import keys, timeline
 from audit.log import Transaction
@@ -22,42 +22,42 @@ def new_token() -> str:
     return "csr_" + secrets.token_urlsafe(32)
 
 
-def add(log: Amendment, *, actor: str, name: str, scope: str, digest: str) -> None:
-    reader = Reader.objects.create(id=people.new_id("reader"), name=name, scope=scope, digest=digest, added_at=log.now)
-    log.record(kinds.READER_ADDED, actor=actor, subject=SUBJECT, reader=reader.id, name=name, scope=scope)
+def add(tx: AuthorityTransaction, *, actor: str, name: str, scope: str, digest: str) -> None:
+    reader = Reader.objects.create(id=people.new_id("reader"), name=name, scope=scope, digest=digest, added_at=tx.now)
+    tx.record(kinds.READER_ADDED, actor=actor, subject=SUBJECT, reader=reader.id, name=name, scope=scope)
 
 
-def revoke(log: Amendment, id: str, *, actor: str) -> None:
+def revoke(tx: AuthorityTransaction, id: str, *, actor: str) -> None:
     reader = Reader.objects.get(id=id)
-    reader.revoked_at = log.now
+    reader.revoked_at = tx.now
     reader.save()
-    log.record(kinds.READER_REVOKED, actor=actor, subject=SUBJECT, reader=id, name=reader.name)
+    tx.record(kinds.READER_REVOKED, actor=actor, subject=SUBJECT, reader=id, name=reader.name)
 
 
 def authenticate(authorization: str, scope: str) -> Reader:
     scheme, _, secret = authorization.strip().partition(" ")
     if scheme.lower() != "bearer":
-        raise refusals.Unauthenticated("no_token", "Send the header Authorization: Bearer <read-only token>.")
+        raise exceptions.Unauthenticated("no_token", "Send the header Authorization: Bearer <read-only token>.")
     with Transaction():
-        is_sound = authority.is_sound(authority.hold())
-        reader = Reader.objects.filter(digest=agents.digest_of(secret.strip()), revoked_at=None).first()
+        is_sound = authority.is_intact(authority.lock())
+        reader = Reader.objects.filter(digest=agents.token_digest(secret.strip()), revoked_at=None).first()
     if not reader or not reader.is_intact():
-        raise refusals.Unauthenticated("unknown_token", "That is not a read-only token, or it was revoked.")
+        raise exceptions.Unauthenticated("unknown_token", "That is not a read-only token, or it was revoked.")
     if not is_sound:
-        raise refusals.Conflict("alarm", "An alarm was raised about who has authority. Tell an administrator.")
+        raise exceptions.Conflict("alarm", "An alarm was raised about who has authority. Tell an administrator.")
     if reader.scope != scope:
-        raise refusals.Forbidden("wrong_scope", f"This takes a {scope} token, and that is a {reader.scope} token.")
+        raise exceptions.Forbidden("wrong_scope", f"This takes a {scope} token, and that is a {reader.scope} token.")
     return reader
 
 
 def read(reader: Reader, cursor: int, count: int) -> list[timeline.Event]:
-    events = timeline.stretch(cursor, count)
-    with Transaction() as log:
-        visit, _ = Visit.objects.update_or_create(reader=reader, defaults={"size": cursor + count, "at": log.now})
-        if events and (not visit.logged_at or visit.logged_at < log.now - _LOGGED_EVERY):
-            visit.logged_at = log.now
+    events = timeline.by_index(cursor, count)
+    with Transaction() as tx:
+        visit, _ = Visit.objects.update_or_create(reader=reader, defaults={"size": cursor + count, "at": tx.now})
+        if events and (not visit.logged_at or visit.logged_at < tx.now - _LOGGED_EVERY):
+            visit.logged_at = tx.now
             visit.save()
-            log.record(
+            tx.record(
                 kinds.EXPORTED, actor=reader.id, subject=SUBJECT, what="the feed", filters={"cursor": str(cursor)}
             )
     return events
@@ -67,6 +67,6 @@ def witnessed(reader: Reader, note: str) -> int:
     try:
         size = Checkpoint.open(note, keys.log_signer().verifier_key).size
     except InvalidNote as error:
-        raise refusals.Invalid(((), f"Send a checkpoint of this log as the body. {error}")) from None
+        raise exceptions.InvalidInput(((), f"Send a checkpoint of this log as the body. {error}")) from None
     Visit.objects.update_or_create(reader=reader, defaults={"size": size, "at": timezone.now()})
     return size

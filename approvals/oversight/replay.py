@@ -6,14 +6,14 @@ from functools import lru_cache
 
 from approvals.policy import assessments, duplicates, schema, store, verdicts, wording
 from approvals.policy.rules import Policy
-from approvals.policy.yamlfile import YamlFile
+from approvals.policy.yaml_file import YamlFile
 from approvals.proposals.models import Proposal
 from audit import timeline
 from audit.content import Contents
 from audit.proof import kinds
 from audit.proof.canonical import JSON
 
-MOST = 50  # of a proposal's assessments, the newest
+MAX_ASSESSMENTS = 50  # of a proposal's assessments, the newest
 
 _ASSESSING = [kinds.SUBMITTED.name, kinds.REVISED.name, kinds.REASSESSED.name]
 _ADDED_BY_THE_CONSOLE = {"restore", "revoked-token"}
@@ -45,12 +45,12 @@ def file_of(policy: Policy) -> schema.PolicyFile:
     return YamlFile(policy.source).validate(schema.PolicyFile)
 
 
-def of(proposal: Proposal) -> list[Replay]:
+def replay_assessments(proposal: Proposal) -> list[Replay]:
     """One for each assessment that it has had, oldest first."""
     if proposal.changes_console:
         return []
     contents, replays = Contents(), []
-    for event in timeline.about(proposal.id, MOST, named=_ASSESSING):
+    for event in timeline.for_subject(proposal.id, MAX_ASSESSMENTS, named=_ASSESSING):
         if event.body:
             named = event.body["fingerprint"], event.body["assessment"]
             contents.fetch(named)
@@ -59,7 +59,7 @@ def of(proposal: Proposal) -> list[Replay]:
 
 
 def _replay(document: JSON, assessment: JSON) -> Replay:
-    policy, action, facts = store.by_digest(assessment["policy"]), document["action"], assessment["facts"]
+    policy, action, facts = store.load(assessment["policy"]), document["action"], assessment["facts"]
     verdict = policy.evaluate(action, document["parameters"], facts)
     recorded = assessments.verdict_of(assessment)
     checks = {check["rule"]: check for check in verdict.checks}
@@ -75,11 +75,11 @@ def _replay(document: JSON, assessment: JSON) -> Replay:
             values = read(rule.when, rule.check)
             if rule.limit:
                 values.append(("limit", str(rule.limit.get(gist.currency, "none in this currency"))))
-            demand = wording.seats(rule.requirement.quorums)
+            demand = wording.describe_quorums(rule.requirement.quorums)
             steps.append(_step(rule.name, rule.title, checks, {"when": rule.when, "check": rule.check}, values, demand))
     if gist.amount is not None:
         twin = [(duplicates.FACT, _fact(facts.get(duplicates.FACT)))]
-        passed = {duplicates.RULE: verdicts.check(duplicates.RULE, "", verdicts.SATISFIED)}
+        passed = {duplicates.RULE: verdicts.check_result(duplicates.RULE, "", verdicts.SATISFIED)}
         steps.append(_step(duplicates.RULE, "It is not a duplicate (built in)", passed | checks, {}, twin))
     for spec in (allowance.spec for allowance in policy.allowances[action]):
         steps.append(_step(spec.name, spec.title, checks, {"allow when": spec.when}, read(spec.when)))
@@ -88,7 +88,7 @@ def _replay(document: JSON, assessment: JSON) -> Replay:
             steps.append(_step(rule, f"{added['title']} (built in)", {rule: added}, {}, []))
             verdict = verdict.with_warning(added)
     is_same = (verdict.checks, verdict.requirement) == (recorded.checks, recorded.requirement)
-    return Replay(document["revision"], assessment, is_same, wording.needs(verdict), steps)
+    return Replay(document["revision"], assessment, is_same, wording.describe_verdict(verdict), steps)
 
 
 def _step(

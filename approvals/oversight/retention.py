@@ -6,17 +6,18 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from approvals.identity import authority
-from approvals.identity.authority import Amendment
-from approvals.oversight import erasure, holds, shredder
+from approvals.identity.authority import AuthorityTransaction
+from approvals.oversight import holds
+from approvals.oversight.erasure import eraser, proposals
 from approvals.oversight.models import Retention
-from approvals.proposals.change import Change
 from approvals.proposals.models import CONSOLE, Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from audit.models import Alarm, Erasure
 from audit.proof import kinds
 from audit.proof.statuses import FINAL
 from audit.seals import intact
 
-_AT_ONCE = 50  # nothing else changes while a batch is erased
+_BATCH_SIZE = 50  # nothing else changes while a batch is erased
 
 
 def days() -> int | None:
@@ -27,15 +28,15 @@ def describe(days: int | None) -> str:
     return f"erase proposals {days:,} days after they end" if days else "keep everything"
 
 
-def set_days(log: Amendment, days: int | None, *, actor: str) -> None:
+def set_days(tx: AuthorityTransaction, days: int | None, *, actor: str) -> None:
     if days:
         Retention(id=1, days=days).save()
     else:
         Retention.objects.all().delete()
-    log.record(kinds.RETENTION_SET, actor=actor, subject="retention", summary=describe(days), days=days)
+    tx.record(kinds.RETENTION_SET, actor=actor, subject="retention", summary=describe(days), days=days)
 
 
-def sweep() -> None:
+def erase_expired() -> None:
     if not (kept_for := days()):
         return
     cutoff = timezone.now() - timedelta(days=kept_for)
@@ -46,17 +47,17 @@ def sweep() -> None:
         .exclude(Exists(Alarm.objects.filter(subject=OuterRef("id"))))
         .order_by("changed_at", "id")
     )
-    batch = list(due[:_AT_ONCE])
+    batch = list(due[:_BATCH_SIZE])
     while batch:
         ids = {proposal.id for proposal in intact(batch)}
         if ids - holds.held(ids):
-            with Change(amends=True) as change:
-                if not authority.is_sound(change.version) or days() != kept_for:
+            with ProposalTransaction(amends=True) as tx:
+                if not authority.is_intact(tx.version) or days() != kept_for:
                     return
                 free = ids - holds.held(ids)
-                shred = shredder.Shredder(change)
-                erasure.erase(shred, free, until=cutoff)
-                shred.finish(actor=kinds.WORKER, ground=shredder.RETENTION)
+                shred = eraser.Eraser(tx)
+                proposals.erase(shred, free, until=cutoff)
+                shred.finish(actor=kinds.WORKER, ground=eraser.RETENTION)
         last = batch[-1]
         onward = due.filter(changed_at__gte=last.changed_at).exclude(changed_at=last.changed_at, id__lte=last.id)
-        batch = list(onward[:_AT_ONCE])
+        batch = list(onward[:_BATCH_SIZE])

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from approvals.oversight import terms
+from approvals.oversight import search_terms
 from approvals.oversight.models import Case
 from approvals.proposals.models import Proposal
 from audit import sql
@@ -146,32 +146,32 @@ def _run(statement: str, parameters: list[Any]) -> list[Any]:
 
 def _clauses(query: Query) -> Iterator[str]:
     if query.text:
-        words, readings = _all_words(terms.WORD, query.text), []
+        words, readings = _all_words(search_terms.WORD, query.text), []
         if _IBAN.fullmatch(iban := _compact(query.text)):
-            readings.append(_term(terms.IBAN + iban, prefix=True))
+            readings.append(_term(search_terms.IBAN + iban, prefix=True))
         if digest := _DIGEST.fullmatch(query.text.lower()):
-            readings.append(_term(terms.FINGERPRINT + digest[1], prefix=True))
+            readings.append(_term(search_terms.FINGERPRINT + digest[1], prefix=True))
         yield from [f"({' | '.join([' & '.join(words), *readings])})"] if readings else words
-    for kind, text in ((terms.PAYEE, query.payee), (terms.MODEL, query.model)):
+    for kind, text in ((search_terms.PAYEE, query.payee), (search_terms.MODEL, query.model)):
         if text:
             yield from _all_words(kind, text)
     if query.iban:
-        yield _term(terms.IBAN + _compact(query.iban), prefix=True)
+        yield _term(search_terms.IBAN + _compact(query.iban), prefix=True)
     if query.fingerprint:
-        yield _term(terms.FINGERPRINT + query.fingerprint.lower().removeprefix("sha256:"), prefix=True)
+        yield _term(search_terms.FINGERPRINT + query.fingerprint.lower().removeprefix("sha256:"), prefix=True)
     exact = {
-        terms.AGENT: query.agent,
-        terms.PERSON: query.person,
-        terms.ACTION: query.action,
-        terms.CURRENCY: query.currency.upper(),
-        terms.FLAG: query.flag,
+        search_terms.AGENT: query.agent,
+        search_terms.PERSON: query.person,
+        search_terms.ACTION: query.action,
+        search_terms.CURRENCY: query.currency.upper(),
+        search_terms.FLAG: query.flag,
     }
     yield from (_term(kind + value) for kind, value in exact.items() if value)
 
 
 def _all_words(kind: str, text: str) -> list[str]:
     """The last word may be the beginning of one. Text without a word matches nothing."""
-    *whole, last = terms.words(text) or [""]
+    *whole, last = search_terms.words(text) or [""]
     begun = len(last) >= _SHORTEST_PREFIX and not last.isdecimal()
     return [*(_term(kind + word) for word in whole), _term(kind + last, prefix=begun)]
 

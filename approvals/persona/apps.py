@@ -5,7 +5,7 @@ class PersonaConfig(AppConfig):
     name = "approvals.persona"
 
     def ready(self) -> None:
-        from approvals.persona import forgetting
+        from approvals.persona import erasure
         from audit import content
 
-        content.erasing.connect(forgetting.names)
+        content.erasing.connect(erasure.erase_names)

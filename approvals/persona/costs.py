@@ -6,7 +6,7 @@ from decimal import Decimal
 _PLACES = 6
 
 
-def millionths(given: object) -> int:
+def to_millionths(given: object) -> int:
     written = format(Decimal(repr(given)), "f") if type(given) in (int, float) else str(given).strip()
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,30})?", written):
         raise ValueError('A cost is a number from 0 to under a billion, such as "0.0125"')
@@ -14,5 +14,5 @@ def millionths(given: object) -> int:
     return int(Decimal(written).scaleb(_PLACES).to_integral_value("ROUND_CEILING"))
 
 
-def text(units: int) -> str:
+def to_text(units: int) -> str:
     return format(Decimal(units).scaleb(-_PLACES).normalize(), "f")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
-from approvals import text
+from approvals.core import text
 from approvals.identity import authority
 from approvals.persona.models import Profile, Qualification, RegisterEntry
 from approvals.proposals import totals
@@ -27,16 +27,16 @@ def digest_of(part: Any) -> str:
     return "" if part is None else canonical.digest(canonical.dumps(part))
 
 
-def note(agent: str, claimed: Mapping[str, Any], now: datetime) -> str:
+def get_or_create_id(agent: str, claimed: Mapping[str, Any], now: datetime) -> str:
     """The id of a profile, which is stored when it is first seen. Context and memory vary, and are no part of it."""
     if not (claimed.get("model") or "").strip():
         return MISSING
     parts = claimed["model"], digest_of(claimed.get("prompt")), digest_of(claimed.get("tools"))
-    id = f"profile-{keys.name('profile', agent, *parts)[:24]}"
+    id = f"profile-{keys.stable_id('profile', agent, *parts)[:24]}"
     sql.rows(
         "INSERT INTO persona_profile (id, agent, model, prompt, tools, first_seen_at)"
         " VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
-        *(id, agent, text.line(parts[0], 200), *parts[1:], now),
+        *(id, agent, text.one_line(parts[0], 200), *parts[1:], now),
     )
     return id
 
@@ -47,13 +47,13 @@ def qualified(version: authority.Version) -> dict[str, Qualification]:
 
 
 @authority.VersionCache
-def register(version: authority.Version) -> dict[str, RegisterEntry]:
+def register_entries(version: authority.Version) -> dict[str, RegisterEntry]:
     return {row.agent: row for row in intact(RegisterEntry.objects.all())}
 
 
-def suspension(version: authority.Version, agent: str, used: Collection[str], today: date) -> str:
+def suspension_reason(version: authority.Version, agent: str, used: Collection[str], today: date) -> str:
     """Why nothing from these profiles is authorized by policy. Empty if it may be."""
-    if (entry := register(version).get(agent)) and entry.review_by < today:
+    if (entry := register_entries(version).get(agent)) and entry.review_by < today:
         return f"The agent's register entry was due for review by {entry.review_by}."
     if not used or MISSING in used:
         return "The agent did not say which model it ran on."
@@ -64,7 +64,7 @@ def last_approved(agents: Collection[str]) -> dict[str, str]:
     return dict(sql.rows("SELECT agent, profile FROM persona_lastapproved WHERE agent = ANY(%s)", list(agents)))
 
 
-def note_approved(profile_by_agent: Mapping[str, str]) -> None:
+def save_last_approved(profile_by_agent: Mapping[str, str]) -> None:
     for agent, profile in sorted(profile_by_agent.items()):
         # Where nothing has changed, this takes no lock for other approvals to wait on.
         sql.rows(
@@ -76,7 +76,7 @@ def note_approved(profile_by_agent: Mapping[str, str]) -> None:
 
 
 @dataclass
-class Record:
+class TrackRecord:
     profile: Profile
     cost: int = 0
     actions: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -95,9 +95,9 @@ class Record:
         return {action: {name: counts[name] for name in OUTCOMES} for action, counts in sorted(self.actions.items())}
 
 
-def records(profiles: Collection[Profile]) -> list[Record]:
-    found = {profile.id: Record(profile) for profile in profiles}
-    for id, action, outcome, count in totals.of_profiles(list(found)):
+def track_records(profiles: Collection[Profile]) -> list[TrackRecord]:
+    found = {profile.id: TrackRecord(profile) for profile in profiles}
+    for id, action, outcome, count in totals.profile_counts(list(found)):
         if action:
             found[id].actions[action][outcome] = count
         else:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from approvals.actions import Gist, money
-from approvals.actions.release import Release
+from approvals.actions import ActionSummary, money
+from approvals.actions.release import DocumentRelease
 from approvals.policy import schema, verdicts
 from approvals.policy.conditions import Condition
 from approvals.policy.rates import Rates
@@ -31,7 +31,7 @@ class Allowance:
     when: Condition
     rates: Rates
 
-    def objection(self, gist: Gist, facts: JSON) -> tuple[str, str] | None:
+    def objection(self, gist: ActionSummary, facts: JSON) -> tuple[str, str] | None:
         """The outcome and its cause, where a proposal that it is meant for falls outside it."""
         spec = self.spec
         if not {TODAY, REVISED, SUSPENDED, DRAW} <= facts.keys():
@@ -57,8 +57,8 @@ class Allowance:
         return (VIOLATED, _SAMPLED) if facts[DRAW] < spec.sample else None
 
 
-def mistake_in(spec: schema.Allowance, *, moves_money: bool) -> str:
-    if spec.action == Release.name:
+def spec_error(spec: schema.Allowance, *, moves_money: bool) -> str:
+    if spec.action == DocumentRelease.name:
         return "No condition can read a document, so each release takes a person."
     if moves_money and (not spec.up_to or spec.up_to.keys() != spec.up_to_24h.keys() or spec.times_24h):
         return "The limits of an allowance for transfers are up_to and up_to_24h, in the same currencies."
@@ -67,7 +67,9 @@ def mistake_in(spec: schema.Allowance, *, moves_money: bool) -> str:
     return ""
 
 
-def apply(allowances: Sequence[Allowance], verdict: Verdict, activation: Any, gist: Gist, facts: JSON) -> Verdict:
+def apply(
+    allowances: Sequence[Allowance], verdict: Verdict, activation: Any, gist: ActionSummary, facts: JSON
+) -> Verdict:
     """Lifts the need for a person, if no rule has anything to say and an allowance covers the proposal."""
     if any(check["effect"] for check in verdict.checks):
         return verdict
@@ -79,15 +81,15 @@ def apply(allowances: Sequence[Allowance], verdict: Verdict, activation: Any, gi
         objection = allowance.objection(gist, facts) if applies else (NOT_EVALUABLE, "")
         if not objection:
             detail = f"Needs no person until {spec.review_by}. Owner: {spec.owner}. {spec.justification}"
-            covered = verdicts.check(spec.name, spec.title, SATISFIED, None, detail)
+            covered = verdicts.check_result(spec.name, spec.title, SATISFIED, None, detail)
             return Verdict([*verdict.checks, covered], Requirement(), allowance=spec.name)
-        missed.append(verdicts.check(spec.name, spec.title, objection[0], "escalate", objection[1]))
+        missed.append(verdicts.check_result(spec.name, spec.title, objection[0], "escalate", objection[1]))
         if objection[1] == _SAMPLED:  # and no other allowance gets a second draw at it
             return replace(verdict, checks=verdict.checks + missed, sampled=True)
     return replace(verdict, checks=verdict.checks + missed)
 
 
-def generous_facts(allowances: Sequence[Allowance], amount: int | None, day: date, *, revised: bool = False) -> JSON:
+def best_case_facts(allowances: Sequence[Allowance], amount: int | None, day: date, *, revised: bool = False) -> JSON:
     """For trying a policy: nothing of any allowance is used up, the profile is qualified, and no sample is drawn."""
     used = {USED + allowance.spec.name: amount or 1 for allowance in allowances}
     return {TODAY: day.isoformat(), REVISED: revised, SUSPENDED: "", DRAW: schema.DRAWS - 1, **used}

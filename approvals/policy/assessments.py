@@ -5,8 +5,8 @@ from datetime import datetime
 
 from approvals.policy import payees
 from approvals.policy.verdicts import Verdict
-from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import canonical, formats, kinds
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
@@ -42,10 +42,8 @@ def is_stricter(verdict: Verdict, facts: Mapping[str, JSON], than: JSON) -> bool
     return warns_anew or not verdict_of(than).requirement.implies(verdict.requirement)
 
 
-def replace(change: Change, proposal: Proposal, assessment: JSON, *, cause: str) -> None:
+def replace(tx: ProposalTransaction, proposal: Proposal, assessment: JSON, *, cause: str) -> None:
     """Sends a proposal back to review under a new assessment, which voids every signature on it."""
-    digest = change.keep(assessment)
+    digest = tx.store(assessment)
     details = {"fingerprint": proposal.fingerprint, "assessment": digest, "requirement": assessment["requirement"]}
-    change.move(
-        proposal, kinds.REASSESSED, actor=kinds.POLICY, fields={"assessment": digest, "cause": cause}, **details
-    )
+    tx.move(proposal, kinds.REASSESSED, actor=kinds.POLICY, fields={"assessment": digest, "cause": cause}, **details)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from approvals.actions import money
 from approvals.identity import authority, people
-from approvals.identity.authority import Amendment
+from approvals.identity.authority import AuthorityTransaction
 from approvals.policy.models import Budget
 from approvals.proposals import totals
 from approvals.proposals.models import Proposal
@@ -19,22 +19,24 @@ def describe(currency: str, period: str, limit: int | None) -> str:
     return f"{money.display(limit, currency)} a {period}"
 
 
-def set_budget(log: Amendment, *, actor: str, holder: str, currency: str, period: str, limit: int | None) -> None:
+def set_budget(
+    tx: AuthorityTransaction, *, actor: str, holder: str, currency: str, period: str, limit: int | None
+) -> None:
     terms = {"holder": holder, "currency": currency, "period": period}
     earlier = Budget.objects.filter(**terms).first()
     Budget(id=earlier.id if earlier else people.new_id("budget"), limit=limit, **terms).save()
     summary = describe(currency, period, limit)
-    log.record(kinds.BUDGET_SET, actor=actor, subject="budgets", summary=summary, limit=limit, **terms)
+    tx.record(kinds.BUDGET_SET, actor=actor, subject="budgets", summary=summary, limit=limit, **terms)
 
 
-def remove(log: Amendment, budget: Budget, *, actor: str) -> None:
+def remove(tx: AuthorityTransaction, budget: Budget, *, actor: str) -> None:
     terms = {"holder": budget.holder, "currency": budget.currency, "period": budget.period}
     summary = describe(budget.currency, budget.period, budget.limit)
     budget.delete()
-    log.record(kinds.BUDGET_REMOVED, actor=actor, subject="budgets", summary=summary, **terms)
+    tx.record(kinds.BUDGET_REMOVED, actor=actor, subject="budgets", summary=summary, **terms)
 
 
-def period_of(budget: Budget, now: datetime) -> totals.Since:
+def period_of(budget: Budget, now: datetime) -> totals.Window:
     """Periods are the calendar's, in UTC. Weeks begin on Monday."""
     today = totals.day_of(now)
     start = {
@@ -43,7 +45,7 @@ def period_of(budget: Budget, now: datetime) -> totals.Since:
         "month": today.replace(day=1),
         "year": today.replace(month=1, day=1),
     }[budget.period]
-    return totals.Since(totals.funds_of(budget.holder), budget.currency, start)
+    return totals.Window(totals.budget_key(budget.holder), budget.currency, start)
 
 
 @authority.VersionCache
@@ -56,7 +58,7 @@ def _all(version: authority.Version) -> list[Budget]:
 def covering(version: authority.Version, proposal: Proposal) -> list[Budget]:
     """The budgets that a transfer draws on. None at all, if a holder has budgets but not in its currency."""
     found: list[Budget] = []
-    for holder in totals.holders_of(proposal):
+    for holder in totals.budget_holders(proposal):
         held = [budget for budget in _all(version) if budget.holder == holder]
         fitting = [b for b in held if b.currency == proposal.currency] or [b for b in held if not b.currency]
         if held and not fitting:

@@ -59,7 +59,7 @@ def _reads_content(source: str) -> bool:
     return any({name, f"{name}.{member}"} & _OF_CONTENT for name, _, member in _NAME.findall(code))
 
 
-class Language:
+class Environment:
     """The names that one policy's conditions may use."""
 
     def __init__(self, source_types: Mapping[str, str], actions: Collection[str]) -> None:

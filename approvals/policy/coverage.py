@@ -14,7 +14,7 @@ def is_checked(assessment: JSON, action: str) -> bool:
     if not evaluated:
         return False
     try:
-        policy = store.by_digest(assessment["policy"])
+        policy = store.load(assessment["policy"])
     except alarms.Tampered:  # one damaged policy must not take down a whole list
         return False
     return not evaluated.isdisjoint(_BUILT_IN | policy.content_checks(action))

@@ -15,4 +15,6 @@ def apply(verdict: Verdict, facts: JSON) -> Verdict:
     if not facts.get(FACT) or not verdict.requirement.quorums:
         return verdict
     title, detail = "The agent's model, prompt and tools are as before", "Profile changed since the last approval."
-    return replace(verdict, checks=[*verdict.checks, verdicts.check(RULE, title, verdicts.VIOLATED, "warn", detail)])
+    return replace(
+        verdict, checks=[*verdict.checks, verdicts.check_result(RULE, title, verdicts.VIOLATED, "warn", detail)]
+    )

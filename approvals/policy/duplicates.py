@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from approvals.actions import Gist
+from approvals.actions import ActionSummary
 from approvals.policy import verdicts
 from approvals.proposals.models import Proposal, status_in
 from audit import keys, sql
@@ -30,41 +30,43 @@ _NEWEST = f"""
 """
 
 
-def key_of(transfer: Gist) -> str:
+def duplicate_key(transfer: ActionSummary) -> str:
     """A reference counts as the same whatever its case, spacing and punctuation."""
     parts = transfer.iban, transfer.amount, transfer.currency, _WORDS.findall(transfer.reference.casefold())
-    return keys.name("twin", *parts)[:32] if transfer.amount else ""
+    return keys.stable_id("twin", *parts)[:32] if transfer.amount else ""
 
 
-class Twins:
+class DuplicateIndex:
     """The twins of some transfers. Their payees' totals are locked, so no other twin is on its way."""
 
-    def __init__(self, transfers: Collection[Gist]) -> None:
+    def __init__(self, transfers: Collection[ActionSummary]) -> None:
         self._found: dict[str, list[tuple[str, str, str]]] = {}
         if transfers:
-            for key, id, proposer, state, _ in sql.rows(_NEWEST, sql.as_json([*{key_of(each) for each in transfers}])):
+            for key, id, proposer, state, _ in sql.rows(
+                _NEWEST, sql.as_json([*{duplicate_key(each) for each in transfers}])
+            ):
                 self._found.setdefault(key, []).append((id, proposer, state))
 
     def add(self, proposal: Proposal) -> None:
         if proposal.twin_key and not proposal.is_final:
             self._found.setdefault(proposal.twin_key, []).insert(0, (proposal.id, proposal.proposer, OPEN))
 
-    def fact(self, transfer: Gist, *, id: str, proposer: str) -> JSON:
+    def fact(self, transfer: ActionSummary, *, id: str, proposer: str) -> JSON:
         """Of several, the newest unresolved one: that is the one to name, so a replayed step names the wrong one."""
-        for twin, its_proposer, state in self._found.get(key_of(transfer), ()):
+        for twin, its_proposer, state in self._found.get(duplicate_key(transfer), ()):
             if twin != id:
                 return {"value": state, "twin": twin, "own": its_proposer == proposer}
         return {"value": NONE}
 
 
-def judge(parameters: JSON, facts: Mapping[str, JSON]) -> JSON | None:
+def evaluate(parameters: JSON, facts: Mapping[str, JSON]) -> JSON | None:
     fact = facts.get(FACT, {})
     if fact.get("value") == NONE:
         return None
     if "value" not in fact:
-        return verdicts.check(RULE, _TITLE, verdicts.NOT_EVALUABLE, "deny")
+        return verdicts.check_result(RULE, _TITLE, verdicts.NOT_EVALUABLE, "deny")
     if fact["value"] == PAID:
-        return verdicts.check(
+        return verdicts.check_result(
             RULE,
             _TITLE,
             verdicts.VIOLATED,
@@ -73,8 +75,8 @@ def judge(parameters: JSON, facts: Mapping[str, JSON]) -> JSON | None:
         )
     if "twin" in fact and parameters.get("duplicate_of") == fact["twin"]:
         detail = "The same is still unresolved. The agent says that both are to be paid."
-        return verdicts.check(RULE, _TITLE, verdicts.VIOLATED, "warn", detail)
+        return verdicts.check_result(RULE, _TITLE, verdicts.VIOLATED, "warn", detail)
     detail = "Another agent's transfer is unresolved."
     if fact.get("own"):
         detail = f"Your proposal {fact['twin']} is unresolved. Wait for it or, to pay both, name it in duplicate_of."
-    return verdicts.check(RULE, _TITLE, verdicts.VIOLATED, "deny", detail)
+    return verdicts.check_result(RULE, _TITLE, verdicts.VIOLATED, "deny", detail)

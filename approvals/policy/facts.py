@@ -6,65 +6,65 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from approvals.actions import Gist
+from approvals.actions import ActionSummary
 from approvals.persona import profiles
-from approvals.persona.runs import Persona
-from approvals.policy import allowances, conditions, drift, duplicates, origins, payees, rates, schema
+from approvals.persona.runs import RunContext
+from approvals.policy import allowances, conditions, drift, duplicates, parameter_sources, payees, rates, schema
 from approvals.policy.rules import Policy
 from approvals.proposals import totals
-from approvals.proposals.change import Change
+from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import canonical
 from audit.proof.canonical import JSON
-from audit.proof.strict import MAX_NUMBER
+from audit.proof.strict_json import MAX_NUMBER
 
 _UNSEEN = "unseen"
 _CLAIMED = "the agent, unverified"
 
 
 @dataclass(frozen=True)
-class Case:
+class PolicyInput:
     """A proposal, as far as policy looks at it."""
 
     id: str
     proposer: str
     action: str
     parameters: JSON
-    gist: Gist
+    gist: ActionSummary
     is_revision: bool
     readings: Mapping[str, JSON] = field(default_factory=dict)  # from sources, asked beforehand
     # Totals, twins and the draw are about what came before a proposal, so they are taken once and then kept.
     earlier_facts: Mapping[str, JSON] = field(default_factory=dict)
     origins: Mapping[str, str] = field(default_factory=dict)  # the agent's claims
-    persona: Persona = field(default_factory=Persona)
+    persona: RunContext = field(default_factory=RunContext)
 
     def locks(self, policy: Policy) -> list[str]:
         """What to hold while a new case is assessed, so that those that race for a total take turns."""
         if self.gist.amount:
             return [
-                totals.to_payee(self.gist.iban),
+                totals.payee_key(self.gist.iban),
                 f"name {payees.name_key(self.gist.party)}",
-                totals.by_agent(self.proposer),
+                totals.agent_key(self.proposer),
             ]
-        return [totals.by_agent(self.proposer)] if policy.allowances[self.action] else []
+        return [totals.agent_key(self.proposer)] if policy.allowances[self.action] else []
 
 
-class Facts:
+class FactLoader:
     """Reads what a batch of cases needs in a few queries."""
 
-    def __init__(self, change: Change, policy: Policy, cases: Collection[Case]) -> None:
-        self._change, self._policy = change, policy
-        self._now = change.now
+    def __init__(self, tx: ProposalTransaction, policy: Policy, cases: Collection[PolicyInput]) -> None:
+        self._change, self._policy = tx, policy
+        self._now = tx.now
         self._at = canonical.timestamp(self._now)
         self._start = totals.minute_of(self._now - timedelta(hours=24))
         transfers = [case for case in cases if case.gist.amount]
-        self._register = payees.Register([case.gist for case in transfers])
-        self.twins = duplicates.Twins([case.gist for case in transfers if not case.earlier_facts])
+        self._register = payees.PayeeRegister([case.gist for case in transfers])
+        self.twins = duplicates.DuplicateIndex([case.gist for case in transfers if not case.earlier_facts])
         proposers = {case.proposer for case in cases if not case.earlier_facts}
         self._last_approved = profiles.last_approved(proposers) if proposers else {}
-        change.totals.fetch(since for case in cases for parts in self._totals(case).values() for since in parts)
+        tx.totals.fetch(since for case in cases for parts in self._totals(case).values() for since in parts)
 
-    def of(self, case: Case) -> dict[str, JSON]:
-        facts = {"agent.name": self._fact("agent register", self._change.roster.name_of(case.proposer))}
+    def of(self, case: PolicyInput) -> dict[str, JSON]:
+        facts = {"agent.name": self._fact("agent register", self._change.directory.name_of(case.proposer))}
         for name, source in self._policy.sources_for(case.action).items():
             unasked = {"missing": "The source was not asked.", "source": source.title, "at": self._at}
             facts[conditions.SOURCE + name] = case.readings.get(conditions.SOURCE + name, unasked)
@@ -73,11 +73,11 @@ class Facts:
         if self._policy.allowances[case.action]:
             facts[allowances.TODAY] = self._fact("clock", self._now.date().isoformat())
             used = case.earlier_facts.get(allowances.PROFILES, {}).get("value", case.persona.used)
-            suspension = profiles.suspension(self._change.version, case.proposer, used, self._now.date())
+            suspension = profiles.suspension_reason(self._change.version, case.proposer, used, self._now.date())
             facts[allowances.SUSPENDED] = self._fact("agent register", suspension)
         return self._policy.convert({**self._taken_once(case), **case.earlier_facts, **facts}, case.gist.currency)
 
-    def _taken_once(self, case: Case) -> dict[str, JSON]:
+    def _taken_once(self, case: PolicyInput) -> dict[str, JSON]:
         wanted = self._totals(case)
         samples = wanted.pop(_UNSEEN, None)
         facts = {name: self._total(sums, case.gist) for name, sums in wanted.items()}
@@ -93,37 +93,37 @@ class Facts:
         ):
             facts[drift.FACT] = self._fact("proposals", True)
         if (pointers := self._policy.origins_for(case.action)) and not case.earlier_facts:
-            facts[origins.FACT] = self._fact(_CLAIMED, origins.bearing_on(pointers, case.origins))
+            facts[parameter_sources.FACT] = self._fact(_CLAIMED, parameter_sources.labels_for(pointers, case.origins))
         if case.gist.amount and not case.earlier_facts:
             twin = self.twins.fact(case.gist, id=case.id, proposer=case.proposer)
             facts[duplicates.FACT] = self._fact("proposals", twin["value"]) | twin
         return facts
 
-    def _total(self, sums: list[totals.Since], gist: Gist) -> JSON:
+    def _total(self, sums: list[totals.Window], gist: ActionSummary) -> JSON:
         """With this case in it. Parts in several currencies are left for the policy's rates to add up."""
         found = sum(map(self._change.totals.by_currency, sums), Counter({gist.currency: gist.amount or 1}))
         parts = {code: min(amount, MAX_NUMBER) for code, amount in found.items() if bool(code) == bool(gist.currency)}
         fact = self._fact("running totals", parts[gist.currency])
         return fact | {rates.PARTS: parts} if len(parts) > 1 else fact
 
-    def _totals(self, case: Case) -> dict[str, list[totals.Since]]:
+    def _totals(self, case: PolicyInput) -> dict[str, list[totals.Window]]:
         """The running totals that are still to be read for a case, by the fact that they add up to."""
         keys = {}
         if case.gist.amount:
             accounts = self._register.accounts(case.gist.iban)
             keys["payee.total_24h"] = [
-                totals.to_payee(each) for each in (*accounts, *map(payees.erased_account, accounts))
+                totals.payee_key(each) for each in (*accounts, *map(payees.erased_account, accounts))
             ]
-            keys["agent.total_24h"] = [totals.by_agent(case.proposer)]
+            keys["agent.total_24h"] = [totals.agent_key(case.proposer)]
         for allowance in self._policy.allowances[case.action]:
-            keys[allowances.USED + allowance.spec.name] = [totals.allowed_to(case.proposer, allowance.spec.name)]
+            keys[allowances.USED + allowance.spec.name] = [totals.allowance_key(case.proposer, allowance.spec.name)]
         wanted = {
-            name: [totals.Since(key, case.gist.currency, self._start) for key in parts]
+            name: [totals.Window(key, case.gist.currency, self._start) for key in parts]
             for name, parts in keys.items()
             if name not in case.earlier_facts
         }
         if self._policy.allowances[case.action] and allowances.DRAW not in case.earlier_facts:
-            wanted[_UNSEEN] = [totals.Since(totals.unseen_samples_of(case.proposer), "", self._start)]
+            wanted[_UNSEEN] = [totals.Window(totals.unseen_samples_key(case.proposer), "", self._start)]
         return wanted
 
     def _fact(self, source: str, value: object) -> JSON:

@@ -3,8 +3,8 @@
 import unicodedata
 from collections.abc import Collection, Mapping
 
-from approvals.actions import Gist
-from approvals.identity.authority import Amendment
+from approvals.actions import ActionSummary
+from approvals.identity.authority import AuthorityTransaction
 from approvals.policy import verdicts
 from approvals.policy.models import Payee
 from audit import keys, sql
@@ -25,18 +25,18 @@ def name_key(name: str) -> str:
 
 def erased_account(iban: str) -> str:
     """What an erased transfer has in place of its IBAN, so that it still counts towards its payee's total."""
-    return f"erased:{keys.name('account', iban)[:32]}"
+    return f"erased:{keys.stable_id('account', iban)[:32]}"
 
 
-def register(log: Amendment, *, actor: str, name: str, iban: str, standing: str) -> None:
+def register(tx: AuthorityTransaction, *, actor: str, name: str, iban: str, standing: str) -> None:
     Payee(iban=iban, name=name, name_key=name_key(name), standing=standing).save()
-    log.record(kinds.PAYEE_SET, actor=actor, subject="payees", name=name, iban=iban, standing=standing)
+    tx.record(kinds.PAYEE_SET, actor=actor, subject="payees", name=name, iban=iban, standing=standing)
 
 
-class Register:
+class PayeeRegister:
     """The part of the register that concerns some transfers."""
 
-    def __init__(self, transfers: Collection[Gist]) -> None:
+    def __init__(self, transfers: Collection[ActionSummary]) -> None:
         ibans, names = {gist.iban for gist in transfers}, {name_key(gist.party) for gist in transfers}
         tail = "WHERE name_key = ANY(%s::text[] || ARRAY(SELECT name_key FROM policy_payee WHERE iban = ANY(%s)))"
         found = sql.select(Payee, tail, [*names], [*ibans]) if transfers else []
@@ -50,7 +50,7 @@ class Register:
         payee = self._by_iban.get(iban)
         return [each.iban for each in self._by_name[payee.name_key]] if payee else [iban]
 
-    def status(self, transfer: Gist) -> str | None:
+    def status(self, transfer: ActionSummary) -> str | None:
         """None where the register cannot be trusted."""
         key = name_key(transfer.party)
         payee = self._by_iban.get(transfer.iban)
@@ -64,11 +64,13 @@ class Register:
         return OTHER_ACCOUNT if standings else NEW
 
 
-def judge(facts: Mapping[str, JSON]) -> JSON | None:
+def evaluate(facts: Mapping[str, JSON]) -> JSON | None:
     """A block is built in, so that it holds whatever the policy says."""
     fact, title = facts.get(STATUS, {}), "The payee is not blocked"
     if "missing" in fact:
-        return verdicts.check(RULE, title, verdicts.NOT_EVALUABLE, "deny")
+        return verdicts.check_result(RULE, title, verdicts.NOT_EVALUABLE, "deny")
     return (
-        verdicts.check(RULE, title, verdicts.VIOLATED, "deny") if fact.get("value") == Payee.Standing.BLOCKED else None
+        verdicts.check_result(RULE, title, verdicts.VIOLATED, "deny")
+        if fact.get("value") == Payee.Standing.BLOCKED
+        else None
     )

@@ -7,7 +7,7 @@ from math import ceil, floor
 
 from approvals.actions import money
 from audit.proof.canonical import JSON
-from audit.proof.strict import MAX_NUMBER
+from audit.proof.strict_json import MAX_NUMBER
 
 PARTS = "parts"  # of a total's fact, by currency, where some of it is in another currency than the proposal
 

@@ -4,15 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from approvals import actions, endpoints, refusals
-from approvals.actions import custom, sepa, templated
+from approvals import actions
+from approvals.actions import custom, placeholders, sepa
 from approvals.actions.transfer import Transfer
-from approvals.policy import allowances, conditions, drift, duplicates, origins, payees, rates, schema, verdicts
+from approvals.core import endpoints, exceptions
+from approvals.policy import (
+    allowances,
+    conditions,
+    drift,
+    duplicates,
+    parameter_sources,
+    payees,
+    rates,
+    schema,
+    verdicts,
+)
 from approvals.policy.conditions import Condition
 from approvals.policy.verdicts import NOT_EVALUABLE, ONE_REVIEWER, SATISFIED, VIOLATED, Verdict
-from approvals.policy.yamlfile import YamlFile
+from approvals.policy.yaml_file import YamlFile
 from approvals.proposals.models import CONSOLE
-from audit.proof import strict
+from audit.proof import strict_json
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
 
@@ -27,7 +38,7 @@ class _Rule:
     @property
     def facts(self) -> frozenset[str]:
         read = (name for part in (self.when, self.check) if part for name in part.facts)
-        return frozenset([*read, *[origins.FACT] * bool(self.spec.source_of)])
+        return frozenset([*read, *[parameter_sources.FACT] * bool(self.spec.source_of)])
 
     def judge(self, activation: Any, facts: JSON) -> JSON | None:
         """None where the rule does not apply."""
@@ -37,14 +48,14 @@ class _Rule:
             return None
         holds = self.check.holds(activation) if self.check else False
         if spec.source_of:
-            holds = origins.are_trusted(spec.source_of, spec.trusted, facts.get(origins.FACT, {}))
+            holds = parameter_sources.are_trusted(spec.source_of, spec.trusted, facts.get(parameter_sources.FACT, {}))
         if applies is None or holds is None:
             effect = spec.if_not_evaluable or spec.otherwise or "escalate"
-            return verdicts.check(spec.name, spec.title, NOT_EVALUABLE, effect)
+            return verdicts.check_result(spec.name, spec.title, NOT_EVALUABLE, effect)
         if holds:
-            return verdicts.check(spec.name, spec.title, SATISFIED)
+            return verdicts.check_result(spec.name, spec.title, SATISFIED)
         # A rule with no check has nothing to violate: it applies, and so it demands.
-        return verdicts.check(
+        return verdicts.check_result(
             spec.name, spec.title, VIOLATED if spec.otherwise else SATISFIED, spec.otherwise or "escalate"
         )
 
@@ -54,13 +65,13 @@ class Policy:
     def draft(cls, source: str) -> Policy:
         """Loads one that is yet to be put in force. It is held to more than a stored one, which must always load."""
         policy = cls(source)
-        faults: list[refusals.Fault] = [
+        faults: list[exceptions.FieldError] = [
             (("sources", name, "url"), f"{endpoints.USE_HTTPS}.")
             for name, each in policy.sources.items()
             if each.is_cleartext
         ]
         if faults:
-            raise YamlFile(source).mistakes(faults)
+            raise YamlFile(source).errors(faults)
         return policy
 
     def __init__(self, source: str, digest: str = "") -> None:
@@ -70,12 +81,14 @@ class Policy:
         spec = file.validate(schema.PolicyFile)
         self.settings, self.sources = spec.actions, spec.sources
         self.rates = rates.Rates(spec.exchange_rates)
-        self.language = conditions.Language({name: source.type for name, source in spec.sources.items()}, spec.actions)
+        self.language = conditions.Environment(
+            {name: source.type for name, source in spec.sources.items()}, spec.actions
+        )
         self.actions: dict[str, actions.Action] = {}
         self.allowances: dict[str, list[allowances.Allowance]] = {name: [] for name in spec.actions}
         self._rules: dict[str, list[_Rule]] = {name: [] for name in spec.actions}
         self._names = {duplicates.RULE, payees.RULE, drift.RULE}
-        self._faults: list[refusals.Fault] = []
+        self._faults: list[exceptions.FieldError] = []
 
         for name, settings in spec.actions.items():
             self._add_action(("actions", name), name, settings)
@@ -84,7 +97,7 @@ class Policy:
         for number, allowance in enumerate(spec.allow):
             self._add_allowance(("allow", number), allowance)
         if self._faults:
-            raise file.mistakes(self._faults)
+            raise file.errors(self._faults)
         self._sources_of = {action: self._sources_read_by(action) for action in spec.actions}
 
     @property
@@ -104,7 +117,7 @@ class Policy:
         informed = {
             conditions.SOURCE + name
             for name, source in self.sources_for(action).items()
-            if set(templated.places(source.url)) - {"tool"}
+            if set(placeholders.names_in(source.url)) - {"tool"}
         }
         tests = {rule.spec.name: rule.check for rule in self._rules.get(action, [])}
         tests |= {allowance.spec.name: allowance.when for allowance in self.allowances.get(action, [])}
@@ -123,7 +136,7 @@ class Policy:
         return {name: self.rates.total(fact, currency) for name, fact in facts.items()}
 
     def evaluate(
-        self, action: str, parameters: JSON, facts: Mapping[str, JSON], gist: actions.Gist | None = None
+        self, action: str, parameters: JSON, facts: Mapping[str, JSON], gist: actions.ActionSummary | None = None
     ) -> Verdict:
         gist = gist or self.actions[action].gist(parameters)
         facts = self.convert(facts, gist.currency)
@@ -132,17 +145,23 @@ class Policy:
         at_least = {name: self.rates.at_least(fact, gist.currency) for name, fact in partial.items()}
         verdict, activation = self._apply(self._rules[action], action, parameters, gist, values, at_least)
         if gist.amount is not None:
-            verdict.checks.extend(filter(None, (payees.judge(facts), duplicates.judge(parameters, facts))))
+            verdict.checks.extend(filter(None, (payees.evaluate(facts), duplicates.evaluate(parameters, facts))))
         return drift.apply(allowances.apply(self.allowances[action], verdict, activation, gist, values), values)
 
-    def foresee(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:
+    def dry_run(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:
         """The verdict of the rules that read no facts, and the titles of those that do."""
         plain = [rule for rule in self._rules[action] if not rule.facts]
         verdict, _ = self._apply(plain, action, parameters, self.actions[action].gist(parameters), {}, {})
         return verdict, [rule.spec.title for rule in self._rules[action] if rule.facts]
 
     def _apply(
-        self, rules: Sequence[_Rule], action: str, parameters: JSON, gist: actions.Gist, facts: JSON, at_least: JSON
+        self,
+        rules: Sequence[_Rule],
+        action: str,
+        parameters: JSON,
+        gist: actions.ActionSummary,
+        facts: JSON,
+        at_least: JSON,
     ) -> tuple[Verdict, Any]:
         values = {**facts, "action": action, "parameters": parameters}
         if gist.amount is not None:
@@ -172,7 +191,7 @@ class Policy:
         read.update(name for allowance in self.allowances[action] for name in allowance.when.facts)
         return {name: source for name, source in self.sources.items() if conditions.SOURCE + name in read}
 
-    def _add_action(self, at: strict.Path, name: str, settings: schema.ActionSettings) -> None:
+    def _add_action(self, at: strict_json.Path, name: str, settings: schema.ActionSettings) -> None:
         defined = settings.schema_ is not None or settings.summary is not None
         if name.startswith(f"{CONSOLE}."):
             self._faults.append((at, "Changes to the console are not governed by this file."))
@@ -188,10 +207,10 @@ class Policy:
             built_in = ", ".join(actions.BUILT_IN)
             self._faults.append((at, f"Built in are {built_in}. Any other action needs a schema and a summary."))
         else:
-            self.actions[name] = action = custom.Custom(name, settings.schema_, settings.summary)
-            self._faults += [((*at, *path), message) for path, message in action.mistakes()]
+            self.actions[name] = action = custom.CustomAction(name, settings.schema_, settings.summary)
+            self._faults += [((*at, *path), message) for path, message in action.errors()]
 
-    def _add_rule(self, at: strict.Path, spec: schema.Rule) -> None:
+    def _add_rule(self, at: strict_json.Path, spec: schema.Rule) -> None:
         self._claim_name(at, spec.name)
         when, check = self._compile((*at, "when"), spec.when), self._compile((*at, "check"), spec.check)
         reads_limit = any(part and part.reads_limit for part in (when, check))
@@ -206,9 +225,9 @@ class Policy:
             elif self._is_listed((*at, "actions"), action):
                 self._rules[action].append(rule)
 
-    def _add_allowance(self, at: strict.Path, spec: schema.Allowance) -> None:
+    def _add_allowance(self, at: strict_json.Path, spec: schema.Allowance) -> None:
         self._claim_name(at, spec.name)
-        if mistake := allowances.mistake_in(spec, moves_money=spec.action == Transfer.name):
+        if mistake := allowances.spec_error(spec, moves_money=spec.action == Transfer.name):
             self._faults.append((at, mistake))
         when = self._compile((*at, "when"), spec.when)
         if when and when.reads_limit:
@@ -216,17 +235,17 @@ class Policy:
         if self._is_listed((*at, "action"), spec.action) and when:
             self.allowances[spec.action].append(allowances.Allowance(spec, when, self.rates))
 
-    def _claim_name(self, at: strict.Path, name: str) -> None:
+    def _claim_name(self, at: strict_json.Path, name: str) -> None:
         if name in self._names:
             self._faults.append(((*at, "name"), "Another rule has this name."))
         self._names.add(name)
 
-    def _is_listed(self, at: strict.Path, action: str) -> bool:
+    def _is_listed(self, at: strict_json.Path, action: str) -> bool:
         if action not in self.settings:
             self._faults.append((at, f"{action} is not listed under actions."))
         return action in self.settings
 
-    def _compile(self, at: strict.Path, source: str | None) -> Condition | None:
+    def _compile(self, at: strict_json.Path, source: str | None) -> Condition | None:
         try:
             return None if source is None else self.language.compile(source)
         except ValueError as error:

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from approvals import endpoints
-from approvals.actions import fields, iban, money, sepa, templated
+from approvals.actions import fields, iban, money, placeholders, sepa
+from approvals.core import endpoints
 from approvals.identity.models import REVIEWER
-from approvals.policy import yamlfile
+from approvals.policy import yaml_file
 from approvals.proposals.models import CONSOLE
 from audit.proof.quorum import Quorum, Requirement
 
@@ -56,7 +56,7 @@ def _share(given: object) -> int:
     return share
 
 
-Typed = Annotated[dict[str, Any], BeforeValidator(yamlfile.typed)]
+Typed = Annotated[dict[str, Any], BeforeValidator(yaml_file.typed)]
 Words = Annotated[str, Field(pattern=r"\S", max_length=1000)]
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
@@ -68,7 +68,7 @@ class Section(BaseModel):
 
 
 def _for_sepa(words: str) -> str:
-    if flaw := sepa.flaw_in(words, sepa.MAX_NAME):
+    if flaw := sepa.text_error(words, sepa.MAX_NAME):
         raise ValueError(flaw)
     return words
 
@@ -184,7 +184,7 @@ class Source(Section):
     @field_validator("url")
     @classmethod
     def _host_is_fixed(cls, url: str) -> str:
-        if templated.places(origin := _origin_of(url)):
+        if placeholders.names_in(origin := _origin_of(url)):
             raise ValueError("A parameter may fill in the path or the query, and never the host")
         endpoints.parse(origin)
         return url

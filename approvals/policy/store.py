@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from approvals.identity import authority
-from approvals.identity.authority import Amendment
+from approvals.identity.authority import AuthorityTransaction
 from approvals.policy.models import Adoption
 from approvals.policy.rules import Policy
 from audit import alarms
@@ -13,11 +13,11 @@ from audit.proof import canonical, formats, kinds
 SUBJECT = "policy"
 
 
-def adopt(log: Amendment, source: str, *, actor: str) -> str:
+def adopt(tx: AuthorityTransaction, source: str, *, actor: str) -> str:
     Policy.draft(source)
-    digest = log.keep({"format": formats.POLICY, "source": source, "salt": canonical.salt()})
-    Adoption.objects.create(number=Adoption.objects.count() + 1, policy=digest, adopted_at=log.now)
-    log.record(kinds.POLICY_ADOPTED, actor=actor, subject=SUBJECT, policy=digest)
+    digest = tx.store({"format": formats.POLICY, "source": source, "salt": canonical.salt()})
+    Adoption.objects.create(number=Adoption.objects.count() + 1, policy=digest, adopted_at=tx.now)
+    tx.record(kinds.POLICY_ADOPTED, actor=actor, subject=SUBJECT, policy=digest)
     return digest
 
 
@@ -27,9 +27,9 @@ def in_force(version: authority.Version) -> Policy:
     if not adoption:
         raise alarms.Tampered(SUBJECT, "no policy is in force")
     adoption.check_seal()
-    return by_digest(adoption.policy)
+    return load(adoption.policy)
 
 
 @lru_cache(maxsize=8)
-def by_digest(digest: str) -> Policy:
+def load(digest: str) -> Policy:
     return Policy(Contents().json(digest, of=SUBJECT)["source"], digest)

@@ -14,7 +14,7 @@ NOT_EVALUABLE = "not_evaluable"
 ONE_REVIEWER = Requirement((Quorum((REVIEWER,)),))
 
 
-def check(rule: str, title: str, outcome: str, effect: str | None = None, detail: str = "") -> JSON:
+def check_result(rule: str, title: str, outcome: str, effect: str | None = None, detail: str = "") -> JSON:
     return {"rule": rule, "title": title, "outcome": outcome, "effect": effect, "detail": detail}
 
 

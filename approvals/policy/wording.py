@@ -11,7 +11,7 @@ def group_name(role: str) -> str:
     return role.partition(":")[2] or role
 
 
-def seats(quorums: Iterable[Quorum]) -> str:
+def describe_quorums(quorums: Iterable[Quorum]) -> str:
     """Such as "2 reviewers" or "1 of finance, then 1 of legal"."""
 
     def some(role: str, count: int) -> str:
@@ -25,8 +25,8 @@ def seats(quorums: Iterable[Quorum]) -> str:
     )
 
 
-def needs(verdict: Verdict) -> str:
+def describe_verdict(verdict: Verdict) -> str:
     if verdict.denial:
         return "denied"
-    words = seats(verdict.requirement.quorums) or "no person"
+    words = describe_quorums(verdict.requirement.quorums) or "no person"
     return f"{words}, device-bound" if verdict.requirement.device_bound else words

@@ -1,4 +1,4 @@
-from approvals import chores
-from approvals.previews import pictures
+from approvals.core import chores
+from approvals.previews import rendering
 
-chores.every(1, pictures.draw_due)
+chores.every(1, rendering.render_due)

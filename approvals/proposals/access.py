@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from approvals import refusals
-from approvals.proposals.change import Change
+from approvals.core import exceptions
 from approvals.proposals.models import Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
 
 ID_PATTERN = r"^[0-9a-f]{32}$"
@@ -15,8 +15,8 @@ def is_id(text: str) -> bool:
     return bool(re.fullmatch(ID_PATTERN, text))
 
 
-def not_found() -> refusals.NotFound:
-    return refusals.NotFound("not_found", "There is no such proposal.")
+def not_found() -> exceptions.NotFound:
+    return exceptions.NotFound("not_found", "There is no such proposal.")
 
 
 def read_all(ids: Sequence[str]) -> list[Proposal | None]:
@@ -35,14 +35,14 @@ def read(id: str) -> Proposal:
 
 
 def read_own(id: str, *, actor: str) -> Proposal:
-    return own(read(id), actor=actor)
+    return require_own(read(id), actor=actor)
 
 
-def lock_own(change: Change, id: str, *, actor: str) -> Proposal:
-    return own(change.lock([id]).get(id) if is_id(id) else None, actor=actor)
+def lock_own(tx: ProposalTransaction, id: str, *, actor: str) -> Proposal:
+    return require_own(tx.lock([id]).get(id) if is_id(id) else None, actor=actor)
 
 
-def own(proposal: Proposal | None, *, actor: str) -> Proposal:
+def require_own(proposal: Proposal | None, *, actor: str) -> Proposal:
     if not proposal or proposal.proposer != actor:
         raise not_found()
     return proposal

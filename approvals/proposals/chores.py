@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from itertools import batched
 
-from approvals import chores
+from approvals.core import chores
 from approvals.proposals import total_seals, totals
-from approvals.proposals.change import Change
+from approvals.proposals.transaction import ProposalTransaction
 
 
 def check_totals() -> Iterator[None]:
     """Pauses after each batch. It follows the data folder's list, so it also finds totals that are wholly gone."""
-    for names in batched(total_seals.VERSIONS.names(), total_seals.AT_ONCE, strict=False):
-        with Change() as change:
+    for names in batched(total_seals.VERSIONS.names(), total_seals.BATCH_SIZE, strict=False):
+        with ProposalTransaction() as tx:
             sound = [stored for stored in total_seals.read_named(names) if stored.verify()]
-            totals.prune(sound, change.now)
+            totals.prune(sound, tx.now)
         yield
 
 

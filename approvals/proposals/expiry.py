@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from approvals import refusals
-from approvals.proposals.change import Change
+from approvals.core import exceptions
 from approvals.proposals.models import Proposal, status_in
+from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import kinds
 from audit.proof.statuses import UNSENT, Status
 
@@ -23,14 +23,14 @@ def status_at(proposal: Proposal, now: datetime) -> str:
 def require_unsent(proposal: Proposal, now: datetime, *, to_be: str) -> None:
     if (status := status_at(proposal, now)) not in UNSENT:
         detail = f"This proposal's status is {status}, so it can no longer be {to_be}."
-        raise refusals.Conflict("too_late", detail, subject=proposal.id)
+        raise exceptions.Conflict("too_late", detail, subject=proposal.id)
 
 
 def expire_overdue() -> None:
     while True:
-        with Change() as change:
-            overdue = change.take(f"{IS_UNSENT} AND expires_at <= %s", change.now, order="expires_at", limit=_BATCH)
+        with ProposalTransaction() as tx:
+            overdue = tx.take(f"{IS_UNSENT} AND expires_at <= %s", tx.now, order="expires_at", limit=_BATCH)
             for proposal in overdue:
-                change.move(proposal, kinds.EXPIRED, actor=kinds.CONSOLE)
+                tx.move(proposal, kinds.EXPIRED, actor=kinds.CONSOLE)
         if len(overdue) < _BATCH:
             return

@@ -9,12 +9,12 @@ from hashlib import sha256
 from itertools import batched
 
 from approvals.proposals.models import Proposal
-from audit import alarms, marks
-from audit.marktable import MarkTable
+from audit import alarms, state
+from audit.counter_table import CounterTable
 
 PUT_BACK = "an earlier copy of a proposal was put back outside the console"
-_TIMES = MarkTable("moves")
-_AT_ONCE = 2000
+_TIMES = CounterTable("moves")
+_BATCH_SIZE = 2000
 
 
 def note(times: Mapping[str, datetime], *, sync: bool) -> None:
@@ -23,14 +23,14 @@ def note(times: Mapping[str, datetime], *, sync: bool) -> None:
 
 
 def note_all() -> None:
-    stored = Proposal.objects.values_list("id", "changed_at").iterator(_AT_ONCE)
-    for some in batched(stored, _AT_ONCE, strict=False):
+    stored = Proposal.objects.values_list("id", "changed_at").iterator(_BATCH_SIZE)
+    for some in batched(stored, _BATCH_SIZE, strict=False):
         note(dict(some), sync=False)
 
 
 def forget() -> None:
     """For a restore, which puts back earlier copies of everything."""
-    marks.path(_TIMES.file).unlink(missing_ok=True)
+    state.path(_TIMES.file).unlink(missing_ok=True)
 
 
 def outdated(proposals: Collection[Proposal]) -> list[str]:
@@ -44,7 +44,7 @@ def current(proposals: Collection[Proposal]) -> list[Proposal]:
     """Leaves out, with an alarm, each locked proposal that is an earlier copy."""
     put_back = outdated(proposals)
     for id in put_back:
-        alarms.notice(id, PUT_BACK)
+        alarms.raise_alarm(id, PUT_BACK)
     return [proposal for proposal in proposals if proposal.id not in put_back]
 
 

@@ -19,13 +19,13 @@ from django.conf import settings
 from django.db import transaction
 
 from audit import alarms, keys, sql
-from audit.marktable import MarkTable
+from audit.counter_table import CounterTable
 from audit.proof.canonical import JSON
 
 SUBJECT = "total-"  # and the seal's name
 CHANGED = "a running total was changed outside the console"
-VERSIONS = MarkTable("totals")
-AT_ONCE = 200
+VERSIONS = CounterTable("totals")
+BATCH_SIZE = 200
 
 _PRIME = 2**127 - 1  # far above any amount that a row can hold
 _READ = f"""
@@ -73,13 +73,13 @@ class Stored:
     def verify(self) -> bool:
         """Whether anything may rest on it. Raises an alarm if it is not intact."""
         if not self.is_intact and not self.has_alarm:
-            alarms.notice(SUBJECT + self.name, CHANGED)
+            alarms.raise_alarm(SUBJECT + self.name, CHANGED)
         return self.is_intact and not self.has_alarm
 
 
 def name_of(key: str) -> str:
     """A key can hold an account number, which has to be erasable. Its name gives nothing away."""
-    return keys.name("total", key)[:32]
+    return keys.stable_id("total", key)[:32]
 
 
 def read(wanted: Iterable[str]) -> list[Stored]:
@@ -114,7 +114,7 @@ def add(changes: Mapping[str, list[Part]], *, unsealed: Mapping[str, list[Part]]
     for version, nonce, tag, name in locked:
         checksum: int | None = _open(name, version, nonce, tag) + _checksum(changes[by_name[name]])
         if version < known[name]:
-            alarms.notice(SUBJECT + name, CHANGED)
+            alarms.raise_alarm(SUBJECT + name, CHANGED)
             checksum = None
         seals.append(_seal(name, max(version, known[name]) + 1, checksum))
     sql.rows(f"WITH added AS ({_ADD}) {_SEAL}", _records({**changes, **unsealed}), sql.as_json(seals), [*by_name])
@@ -129,9 +129,9 @@ def add_without_sealing(changes: Mapping[str, list[Part]]) -> None:
 def reseal(sealed_keys: Iterable[str]) -> None:
     """Declares the rows that are stored now to be the console's own. Hold authority exclusively."""
     sql.rows("UPDATE proposals_totalseal SET key = '', version = 0 WHERE key <> '' OR version <> 0")
-    for names in batched(VERSIONS.names(), AT_ONCE, strict=False):
+    for names in batched(VERSIONS.names(), BATCH_SIZE, strict=False):
         sql.rows(_LOCK, sql.as_json([{"name": name, "key": ""} for name in names]))
-    for some in batched(sealed_keys, AT_ONCE, strict=False):
+    for some in batched(sealed_keys, BATCH_SIZE, strict=False):
         sql.rows(_LOCK, sql.as_json([{"name": name_of(key), "key": key} for key in some]))
     # Above every earlier version, also where the data folder is new: no total is written once a microsecond.
     newest = time.time_ns() // 1000
@@ -157,7 +157,7 @@ def move_to(secret: bytes) -> None:
 def _pages() -> Iterator[dict[str, int]]:
     """The version of every seal, by its name."""
     after = ""
-    query = f"SELECT name, version FROM proposals_totalseal WHERE name > %s ORDER BY name LIMIT {AT_ONCE}"
+    query = f"SELECT name, version FROM proposals_totalseal WHERE name > %s ORDER BY name LIMIT {BATCH_SIZE}"
     while found := sql.rows(query, after):
         after = found[-1][0]
         if page := {name: version for name, version in found if _is_hex(name)}:

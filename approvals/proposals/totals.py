@@ -27,7 +27,7 @@ _DROP_EMPTY = """
 """
 
 
-class Since(NamedTuple):
+class Window(NamedTuple):
     key: str
     currency: str
     start: datetime
@@ -37,23 +37,23 @@ def kind_of(key: str) -> str:
     return key.partition(" ")[0]
 
 
-def to_payee(iban: str) -> str:
+def payee_key(iban: str) -> str:
     return f"payee {iban}"
 
 
-def by_agent(agent: str) -> str:
+def agent_key(agent: str) -> str:
     return f"agent {agent}"
 
 
-def allowed_to(agent: str, allowance: str) -> str:
+def allowance_key(agent: str, allowance: str) -> str:
     return f"allowed {agent} {allowance}"
 
 
-def unseen_samples_of(agent: str) -> str:
+def unseen_samples_key(agent: str) -> str:
     return f"unseen {agent}"
 
 
-def requests_of(agent: str) -> str:
+def requests_key(agent: str) -> str:
     return f"requests {agent}"
 
 
@@ -61,15 +61,15 @@ def open_of(agent: str) -> str:
     return f"open {agent}"
 
 
-def work_of(agent: str, measure: str) -> str:
+def work_key(agent: str, measure: str) -> str:
     return f"work {agent} {measure}"
 
 
-def of_profile(profile: str, action: str, outcome: str) -> str:
+def profile_key(profile: str, action: str, outcome: str) -> str:
     return f"{profile} {action} {outcome}"
 
 
-def of_profiles(profiles: list[str]) -> list[tuple[str, str, str, int]]:
+def profile_counts(profiles: list[str]) -> list[tuple[str, str, str, int]]:
     """Profile, action, outcome and count, of all that was ever counted for these."""
     found = sql.rows(
         "SELECT key, amount FROM json_array_elements_text(%s) profile, LATERAL (SELECT * FROM proposals_total"
@@ -80,7 +80,7 @@ def of_profiles(profiles: list[str]) -> list[tuple[str, str, str, int]]:
     return [(profile, action, outcome, amount) for (profile, action, outcome), amount in split]
 
 
-def funds_of(holder: str) -> str:
+def budget_key(holder: str) -> str:
     return f"funds {holder}"
 
 
@@ -92,7 +92,7 @@ def day_of(moment: datetime) -> datetime:
     return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
-def holders_of(proposal: Proposal) -> list[str]:
+def budget_holders(proposal: Proposal) -> list[str]:
     """Those whose budgets a proposal draws on."""
     return [holder for holder in (proposal.proposer, proposal.account) if holder]
 
@@ -109,21 +109,21 @@ def _shares(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int]]:
             *["approved"] * bool(proposal.funded_at and proposal.status not in ENDINGS),
             *{proposal.status} & _TELLING,
         ]
-        yield from ((of_profile(proposal.profile, proposal.action, name), "", ALWAYS, 1) for name in outcomes)
+        yield from ((profile_key(proposal.profile, proposal.action, name), "", ALWAYS, 1) for name in outcomes)
     if proposal.sampled and proposal.status in (Status.WITHDRAWN, Status.EXPIRED):
-        yield unseen_samples_of(proposal.proposer), "", minute_of(proposal.changed_at), 1
+        yield unseen_samples_key(proposal.proposer), "", minute_of(proposal.changed_at), 1
     if proposal.status in ENDINGS or (proposal.status == Status.FAILED and not proposal.self_reported):
         return
     # What is unsent counts however old it is; or else parts could be saved up for days, and then paid together.
     bucket = minute_of(proposal.sent_at) if proposal.sent_at else ALWAYS
     if proposal.allowance:
-        yield allowed_to(proposal.proposer, proposal.allowance), proposal.currency, bucket, proposal.amount or 1
+        yield allowance_key(proposal.proposer, proposal.allowance), proposal.currency, bucket, proposal.amount or 1
     if proposal.amount:
-        yield to_payee(proposal.iban), proposal.currency, bucket, proposal.amount
-        yield by_agent(proposal.proposer), proposal.currency, bucket, proposal.amount
+        yield payee_key(proposal.iban), proposal.currency, bucket, proposal.amount
+        yield agent_key(proposal.proposer), proposal.currency, bucket, proposal.amount
         if proposal.funded_at:
-            for holder in holders_of(proposal):
-                yield funds_of(holder), proposal.currency, day_of(proposal.funded_at), proposal.amount
+            for holder in budget_holders(proposal):
+                yield budget_key(holder), proposal.currency, day_of(proposal.funded_at), proposal.amount
 
 
 class Totals:
@@ -141,19 +141,19 @@ class Totals:
     def add(self, key: str, currency: str, bucket: datetime, amount: int) -> None:
         self._changes[key][currency, int(bucket.timestamp())] += amount
 
-    def fetch(self, sums: Iterable[Since]) -> None:
+    def fetch(self, sums: Iterable[Window]) -> None:
         """Reads many sums with one query. Whoever decides on a sum locks its key beforehand."""
         if wanted := {since.key for since in sums} - self._stored.keys():
             self._stored.update((stored.key, stored) for stored in total_seals.read(wanted))
 
-    def is_sound(self, since: Since) -> bool:
+    def is_sound(self, since: Window) -> bool:
         self.fetch([since])
         return self._stored[since.key].verify()
 
-    def sum(self, since: Since) -> int:
+    def sum(self, since: Window) -> int:
         return self.by_currency(since)[since.currency]
 
-    def by_currency(self, since: Since) -> Counter[str]:
+    def by_currency(self, since: Window) -> Counter[str]:
         """The sum in its own currency, and in every other. Raises Tampered if SQL has changed any of them."""
         if not self.is_sound(since):
             raise alarms.Tampered(total_seals.SUBJECT + self._stored[since.key].name, total_seals.CHANGED)

@@ -8,11 +8,11 @@ from approvals.identity import authority
 from approvals.persona import profiles
 from approvals.policy.budgets import Funds
 from approvals.proposals import expiry
-from approvals.proposals.change import NO_ALARM, Change
 from approvals.proposals.models import Proposal
 from approvals.proposals.totals import Totals
-from approvals.review import standing
-from approvals.review.standing import Standing
+from approvals.proposals.transaction import NO_ALARM, ProposalTransaction
+from approvals.review import approval_state
+from approvals.review.approval_state import ApprovalState
 from audit import sql
 from audit.proof import kinds
 from audit.proof.statuses import Status
@@ -20,20 +20,20 @@ from audit.proof.statuses import Status
 SIGNATURE_LAPSED = "A signature no longer counts, because its passkey or role was revoked."
 
 
-def advance(change: Change, standings: Collection[Standing]) -> None:
+def advance(tx: ProposalTransaction, standings: Collection[ApprovalState]) -> None:
     """Takes each proposal as far as its signatures and the budgets allow."""
     approved = []
     for each in standings:
         if each.proposal.is_drill and each.approvals:
-            change.move(each.proposal, kinds.DENIED, actor=kinds.CONSOLE, cause="It was a drill.")
+            tx.move(each.proposal, kinds.DENIED, actor=kinds.CONSOLE, cause="It was a drill.")
         elif wanted := each.wanted:
             if each.proposal.status != Status.PROPOSAL:
-                change.move(each.proposal, kinds.REOPENED, actor=kinds.CONSOLE, cause=SIGNATURE_LAPSED)
-            change.edit(each.proposal, wanted=wanted, barred=sorted(each.requesters))
+                tx.move(each.proposal, kinds.REOPENED, actor=kinds.CONSOLE, cause=SIGNATURE_LAPSED)
+            tx.edit(each.proposal, wanted=wanted, barred=sorted(each.requesters))
         else:
             approved.append(each)
 
-    funds = Funds(change.version, change.totals, change.now)
+    funds = Funds(tx.version, tx.totals, tx.now)
     funds.lock([each.proposal for each in approved])
     for each in approved:
         proposal = each.proposal
@@ -43,7 +43,7 @@ def advance(change: Change, standings: Collection[Standing]) -> None:
             kind, fields = kinds.UNFUNDED, {}
         else:
             continue
-        change.move(
+        tx.move(
             proposal,
             kind,
             actor=kinds.CONSOLE if each.requirement.quorums else kinds.POLICY,
@@ -53,17 +53,17 @@ def advance(change: Change, standings: Collection[Standing]) -> None:
             signatures=[approval.signature for approval in each.approvals],
         )
     signed_for = [each.proposal for each in approved if each.requirement.quorums and not each.proposal.changes_console]
-    profiles.note_approved({proposal.proposer: proposal.profile for proposal in signed_for})
+    profiles.save_last_approved({proposal.proposer: proposal.profile for proposal in signed_for})
 
 
-def fund_waiting() -> None:
+def authorize_funded() -> None:
     """Authorizes, oldest first, the unfunded proposals that a budget now covers."""
     waiting = sql.select(Proposal, f"WHERE status = 'unfunded' AND {NO_ALARM} ORDER BY changed_at")
     if not waiting:
         return
     funds = Funds(authority.version(), Totals(), timezone.now())
     if covered := [proposal.id for proposal in waiting if funds.cover(proposal)][:500]:
-        with Change() as change:
-            taken = change.take("status = 'unfunded' AND id = ANY(%s)", covered, order="changed_at", limit=500)
-            live = [proposal for proposal in taken if not expiry.is_overdue(proposal, change.now)]
-            advance(change, standing.load(live, change.roster, change.contents).values())
+        with ProposalTransaction() as tx:
+            taken = tx.take("status = 'unfunded' AND id = ANY(%s)", covered, order="changed_at", limit=500)
+            live = [proposal for proposal in taken if not expiry.is_overdue(proposal, tx.now)]
+            advance(tx, approval_state.load(live, tx.directory, tx.contents).values())

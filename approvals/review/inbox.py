@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from approvals.identity.roster import Member
+from approvals.identity.directory import Member
 from approvals.proposals import access
 from approvals.proposals.models import Proposal, status_in
 from audit import sql
@@ -20,7 +20,7 @@ from audit.proof.statuses import FINAL, Status
 Position = tuple[datetime, str]
 
 _GLANCE = 200  # proposals that are tried in order before the index is asked
-_MOST_WORDS = 8
+_MAX_WORDS = 8
 _NEWEST = "changed_at DESC, id DESC"
 _TERMS = "inbox_terms(summary, iban, reference, proposer, action, wanted, barred)"
 _UNDECIDED = """NOT EXISTS (
@@ -76,7 +76,7 @@ def _changed_before(position: Position | None, *, final: bool) -> _Clause:
     return among & _Clause("(changed_at, id) < (%s, %s)", position) if position else among
 
 
-def paid_to(ibans: Sequence[str], before: Proposal, count: int) -> list[Proposal]:
+def last_payments_to(ibans: Sequence[str], before: Proposal, count: int) -> list[Proposal]:
     """The last payments to these accounts."""
     return sql.select(
         Proposal,
@@ -88,7 +88,7 @@ def paid_to(ibans: Sequence[str], before: Proposal, count: int) -> list[Proposal
     )
 
 
-def no_longer_than(most: int, proposals: Sequence[Proposal]) -> list[Proposal]:
+def with_documents_up_to(most: int, proposals: Sequence[Proposal]) -> list[Proposal]:
     """Those whose documents have at most so many bytes, found without reading any."""
     digests = [canonical.digest_bytes(proposal.fingerprint) for proposal in proposals]
     statement = "SELECT digest FROM audit_content WHERE digest = ANY(%b) AND octet_length(raw) <= %s"
@@ -147,7 +147,7 @@ def _terms_of(only: Filter) -> list[str]:
         words = words.replace(" ", "")
     # The index folds and splits a summary with the same function, so the two cannot disagree.
     split = sql.rows("SELECT inbox_words(%s)", words)[0][0] if words else []
-    terms = [f"{_term(word)}:*" for word in split[:_MOST_WORDS]]
+    terms = [f"{_term(word)}:*" for word in split[:_MAX_WORDS]]
     if words and not split:
         terms.append(_term("no word"))
     if only.proposer:

@@ -12,15 +12,15 @@ from django.conf import settings
 from django.utils import timezone
 from pydantic import Field, field_validator
 
-from approvals import refusals
-from approvals.identity import challenges, passkeys, roster
+from approvals.core import exceptions, validation
+from approvals.identity import challenges, directory, passkeys
 from approvals.identity.models import Challenge
 from approvals.proposals import access
-from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
-from approvals.review import authorize, standing
+from approvals.proposals.transaction import ProposalTransaction
+from approvals.review import approval_state, authorize
+from approvals.review.approval_state import ApprovalState, Choice
 from approvals.review.models import Decision
-from approvals.review.standing import Choice, Standing
 from audit import sql
 from audit.content import Contents
 from audit.proof import assertions, canonical, formats, kinds, signatures
@@ -39,53 +39,53 @@ _KINDS: dict[str, kinds.Kind] = {
 }
 
 
-class Item(refusals.Schema):
+class StatementItem(validation.StrictModel):
     proposal: str = Field(pattern=access.ID_PATTERN)
     fingerprint: Digest
     assessment: Digest
 
 
-class Intent(refusals.Schema):
+class DecisionInput(validation.StrictModel):
     decision: Literal["approve", "reject", "request_changes", "abstain"]
-    items: list[Item] = Field(min_length=1, max_length=MAX_ITEMS)
+    items: list[StatementItem] = Field(min_length=1, max_length=MAX_ITEMS)
     comment: str | None = Field(None, max_length=MAX_COMMENT, pattern=r"^[^\x00]*$")
 
     @field_validator("items")
     @classmethod
-    def _each_once(cls, items: list[Item]) -> list[Item]:
+    def _each_once(cls, items: list[StatementItem]) -> list[StatementItem]:
         if len({item.proposal for item in items}) < len(items):
             raise ValueError("A statement names each proposal once")
         return items
 
 
-class Asked(NamedTuple):
-    intent: Intent
+class BeginRequest(NamedTuple):
+    intent: DecisionInput
     actor: str
 
 
-class Begun(NamedTuple):
+class StatementToSign(NamedTuple):
     statement: str
     options: JSON  # that ask an authenticator to sign it
 
 
-class Signed(NamedTuple):
+class SignedStatement(NamedTuple):
     statement: str
     credential: JSON
     actor: str
 
 
-def begin(asked: Sequence[Asked]) -> list[Begun]:
-    known, now = roster.current(), timezone.now()
+def begin(asked: Sequence[BeginRequest]) -> list[StatementToSign]:
+    known, now = directory.current(), timezone.now()
     ids = [item.proposal for each in asked for item in each.intent.items]
-    standings = standing.load(sql.select(Proposal, "WHERE id = ANY(%s)", ids), known, Contents())
+    standings = approval_state.load(sql.select(Proposal, "WHERE id = ANY(%s)", ids), known, Contents())
     written = [_write(intent, _member(known, actor), standings, now) for intent, actor in asked]
     challenges.issue(*(challenge for _, challenge in written))
     return [begun for begun, _ in written]
 
 
 def _write(
-    intent: Intent, person: roster.Member, standings: Mapping[str, Standing], now: datetime
-) -> tuple[Begun, Challenge]:
+    intent: DecisionInput, person: directory.Member, standings: Mapping[str, ApprovalState], now: datetime
+) -> tuple[StatementToSign, Challenge]:
     items = [item.model_dump() for item in intent.items]
     bound = _needs_bound_key(intent.decision, _check(person, intent.decision, items, standings, now))
     comment = b""
@@ -106,50 +106,54 @@ def _write(
     challenge = signatures.challenge_of(statement)
     usable = [key.id for key in person.passkeys.values() if key.device_bound >= bound]
     return (
-        Begun(statement, assertions.request_options(passkeys.relying_party(), challenge, usable)),
+        StatementToSign(statement, assertions.request_options(passkeys.relying_party(), challenge, usable)),
         challenges.new(challenge, holder=person.id, now=now, attachment=comment.decode()),
     )
 
 
-def finish(signed: Sequence[Signed]) -> list[list[Proposal]]:
+def finish(signed: Sequence[SignedStatement]) -> list[list[Proposal]]:
     """Records the decision on every item of every statement, in one transaction."""
-    with Change() as change:
-        asked = challenges.spend(*((signatures.challenge_of(each.statement), each.actor) for each in signed))
+    with ProposalTransaction() as tx:
+        asked = challenges.consume(*((signatures.challenge_of(each.statement), each.actor) for each in signed))
         # From here on each statement is known to be one that `begin` wrote for its signer.
         ids = [item["proposal"] for each in signed for item in orjson.loads(each.statement)["items"]]
         if len(set(ids)) < len(ids):
-            raise refusals.Conflict("overlap", "Two statements on one proposal have to be taken one after the other.")
+            raise exceptions.Conflict("overlap", "Two statements on one proposal have to be taken one after the other.")
         uses = [
-            passkeys.Use(_member(change.roster, each.actor), challenge, each.credential)
+            passkeys.Assertion(_member(tx.directory, each.actor), challenge, each.credential)
             for each, challenge in zip(signed, asked, strict=True)
         ]
         try:
-            verified = passkeys.use(change, *uses)
-        except refusals.Refusal as refusal:
+            verified = passkeys.verify_assertions(tx, *uses)
+        except exceptions.RequestError as refusal:
             refusal.subject = ids[0] if len(ids) == 1 else None
             raise
 
-        standings = standing.load(change.lock(ids).values(), change.roster, change.contents)
+        standings = approval_state.load(tx.lock(ids).values(), tx.directory, tx.contents)
         decided = [
-            _decide(change, each.statement, use, used, standings)
+            _decide(tx, each.statement, use, used, standings)
             for each, use, used in zip(signed, uses, verified, strict=True)
         ]
-        authorize.advance(change, [each for choice, some in decided if choice == Choice.APPROVE for each in some])
+        authorize.advance(tx, [each for choice, some in decided if choice == Choice.APPROVE for each in some])
         return [[each.proposal for each in some] for _, some in decided]
 
 
 def _decide(
-    change: Change, statement: str, use: passkeys.Use, used: assertions.Verified, standings: Mapping[str, Standing]
-) -> tuple[str, list[Standing]]:
-    said, person, now = orjson.loads(statement), use.person, change.now
+    tx: ProposalTransaction,
+    statement: str,
+    use: passkeys.Assertion,
+    used: assertions.VerifiedCredential,
+    standings: Mapping[str, ApprovalState],
+) -> tuple[str, list[ApprovalState]]:
+    said, person, now = orjson.loads(statement), use.person, tx.now
     choice = said["decision"]
     named = _check(person, choice, said["items"], standings, now)
     device_bound = person.passkeys[used.credential_id].device_bound and not used.backup_eligible
     if _needs_bound_key(choice, named) and not device_bound:
         raise passkeys.BadSignature("synced_passkey", "This needs a passkey that is bound to one device.")
 
-    signature = change.keep(signatures.assemble(passkeys.relying_party(), statement, use.credential))
-    comment = change.keep(use.challenge.attachment.encode()) if use.challenge.attachment else ""
+    signature = tx.store(signatures.assemble(passkeys.relying_party(), statement, use.credential))
+    comment = tx.store(use.challenge.attachment.encode()) if use.challenge.attachment else ""
     for each in named:
         decision = Decision(
             proposal_id=each.proposal.id,
@@ -162,12 +166,12 @@ def _decide(
             comment=comment,
             signed_at=now,
         )
-        _record(change, each, decision)
+        _record(tx, each, decision)
     return choice, named
 
 
-def _record(change: Change, each: Standing, decision: Decision) -> None:
-    change.add(decision)
+def _record(tx: ProposalTransaction, each: ApprovalState, decision: Decision) -> None:
+    tx.add(decision)
     each.decisions.append(decision)
     proposal, kind = each.proposal, _KINDS[decision.choice]
     signed: JSON = {
@@ -176,31 +180,31 @@ def _record(change: Change, each: Standing, decision: Decision) -> None:
         "signature": decision.signature,
     }
     if kind.status:
-        words = change.contents.json(decision.comment, of=proposal.id)["text"] if decision.comment else ""
-        change.move(proposal, kind, actor=decision.person, fields={"cause": words}, **signed)
+        words = tx.contents.json(decision.comment, of=proposal.id)["text"] if decision.comment else ""
+        tx.move(proposal, kind, actor=decision.person, fields={"cause": words}, **signed)
     else:
-        change.record(kind, actor=decision.person, subject=proposal.id, **signed)
+        tx.record(kind, actor=decision.person, subject=proposal.id, **signed)
 
 
-def _member(known: roster.Roster, actor: str) -> roster.Member:
+def _member(known: directory.Directory, actor: str) -> directory.Member:
     if actor not in known.people:
-        raise refusals.Forbidden("not_a_reviewer", "You are not among those who decide on this console.")
+        raise exceptions.Forbidden("not_a_reviewer", "You are not among those who decide on this console.")
     return known.people[actor]
 
 
-def _needs_bound_key(choice: str, standings: list[Standing]) -> bool:
+def _needs_bound_key(choice: str, standings: list[ApprovalState]) -> bool:
     return choice == Choice.APPROVE and any(each.requirement.device_bound for each in standings)
 
 
 def _check(
-    person: roster.Member, choice: str, items: list[JSON], standings: Mapping[str, Standing], now: datetime
-) -> list[Standing]:
+    person: directory.Member, choice: str, items: list[JSON], standings: Mapping[str, ApprovalState], now: datetime
+) -> list[ApprovalState]:
     for item in items:
         if not (each := standings.get(item["proposal"])):
             raise access.not_found()
         proposal = each.proposal
         proposal.check_seal()
-        refusal = each.obstacle(person, choice, now)
+        refusal = each.refusal_for(person, choice, now)
         if not refusal and (item["fingerprint"], item["assessment"]) != (
             proposal.fingerprint,
             proposal.assessment,
@@ -208,7 +212,7 @@ def _check(
             detail = (
                 "This proposal, or what the console knows about it, changed after the page showed it. Read it again."
             )
-            refusal = refusals.Conflict("stale", detail, subject=proposal.id)
+            refusal = exceptions.Conflict("stale", detail, subject=proposal.id)
         if refusal:
             if len(items) > 1:
                 refusal.detail = f"Nothing was signed, because of {proposal.summary}. {refusal.detail}"

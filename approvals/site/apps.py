@@ -5,7 +5,7 @@ from django.apps import AppConfig
 from django.conf import settings
 from django.core import checks
 
-from approvals.site import folder
+from approvals.site import data_folder
 
 # As a browser writes it, since a passkey's signature covers those very characters.
 _ORIGIN = re.compile(
@@ -40,8 +40,8 @@ def check_secrets(**_: Any) -> list[checks.CheckMessage]:
 def check_rotation(**_: Any) -> list[checks.CheckMessage]:
     return [
         checks.Error("A rotation is unfinished.", hint=f"Run `countersign rotate {what}` again.", id="countersign.E003")
-        for what in folder.ROTATED
-        if folder.successor(settings.DATA_DIR, what).exists()
+        for what in data_folder.ROTATED
+        if data_folder.successor(settings.DATA_DIR, what).exists()
     ]
 
 

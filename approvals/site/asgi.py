@@ -13,13 +13,13 @@ from django.core.handlers.base import BaseHandler
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
-from approvals import problems, refusals
-from approvals.api import waiting
+from approvals.api import long_poll
 from approvals.api.base import as_problems
+from approvals.core import exceptions, problems
 from approvals.intake import attachments
+from approvals.site.handlers import BatchQueue, HandlerPool
 from approvals.site.listener import Listener
 from approvals.site.serving import Message, Receive, Send
-from approvals.site.turns import Side, Turns
 
 _UPLOADS = ("/api/v1/attachments", "/execution/settle", "/execution/sepa/reports")
 _POLL = re.compile(r"/api/v1/proposals/([0-9a-f]{32})")
@@ -35,19 +35,19 @@ class _BareHandler(BaseHandler):
         self._middleware_chain = convert_exception_to_response(as_problems(self._get_response))  # type: ignore[attr-defined]
 
 
-class Front:
+class Application:
     def __init__(self) -> None:
         self.listener = Listener()
-        self._agents = Side(_BareHandler(), "agents", threads=4)
-        self._people = Side(BaseHandler(), "people", threads=4)
-        self._polls, signatures = Turns(self._agents, at_once=1), Turns(self._people, at_once=4)
-        self._posts = {"/api/v1/proposals": Turns(self._agents, at_once=5)}
+        self._agents = HandlerPool(_BareHandler(), "agents", threads=4)
+        self._people = HandlerPool(BaseHandler(), "people", threads=4)
+        self._polls, signatures = BatchQueue(self._agents, at_once=1), BatchQueue(self._people, at_once=4)
+        self._posts = {"/api/v1/proposals": BatchQueue(self._agents, at_once=5)}
         self._posts |= {"/sign/begin": signatures, "/sign/finish": signatures}
         self._closing = False
 
     def release_waiting(self) -> None:
         self._closing = True
-        self.listener.stir_all()
+        self.listener.wake_all()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         path = scope["path"]
@@ -70,19 +70,21 @@ class Front:
                 response = await self._posts[path].respond(scope, body)
             else:
                 response = await (self._agents if path.startswith("/api/") else self._people).respond(scope, body)
-                if wait := waiting.marked(response):  # a feed: only the token says whose changes to listen for
+                if wait := long_poll.marked(response):  # a feed: only the token says whose changes to listen for
                     response = await self._poll(scope, body, wait.subject, self._agents)
             await _send(response, send)
 
-    async def _poll(self, scope: Message, body: IO[bytes], subject: str, served: Side | Turns) -> HttpResponseBase:
+    async def _poll(
+        self, scope: Message, body: IO[bytes], subject: str, served: HandlerPool | BatchQueue
+    ) -> HttpResponseBase:
         clock = asyncio.get_running_loop().time
         began = clock()
         with self.listener.watch(subject) as watch:
             response = await served.respond(scope, body)
-            while (wait := waiting.marked(response)) and clock() < began + wait.seconds and not self._closing:
+            while (wait := long_poll.marked(response)) and clock() < began + wait.seconds and not self._closing:
                 await watch.wait(wait.awaited, began + wait.seconds)
                 fresh = await served.respond(scope, body)
-                if fresh.status_code != refusals.Unavailable.status:  # else still waiting, as far as anyone knows
+                if fresh.status_code != exceptions.Unavailable.status:  # else still waiting, as far as anyone knows
                     response = fresh
         return response
 

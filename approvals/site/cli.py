@@ -5,7 +5,7 @@ import sys
 from importlib import import_module, metadata
 from pathlib import Path
 
-from approvals.site import children, folder
+from approvals.site import child_processes, data_folder
 
 _HELP = """Countersign: an approval console for AI agents.
 
@@ -25,7 +25,7 @@ _HELP = """Countersign: an approval console for AI agents.
 Add --help to a command for its options."""
 
 _WITHOUT_SETTINGS = {
-    "demo": "approvals.site.demo.supervisor",
+    "demo": "approvals.demo.supervisor",
     "verify": "audit.commands.verify",
     "witness": "audit.commands.witness",
 }
@@ -51,12 +51,12 @@ def _manage(name: str, arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line
     from django.db import DatabaseError
 
-    from approvals.operations import role
+    from approvals.operations import database_role
 
-    children.end_with_parent()
+    child_processes.end_with_parent()
     try:
         if name == "init" and "--help" not in arguments:
-            _prepare_folder(folder.default())
+            _prepare_folder(data_folder.default())
         import_module(os.environ["DJANGO_SETTINGS_MODULE"])
     except (ImproperlyConfigured, OSError) as error:
         sys.exit(f"countersign: {error}")
@@ -65,17 +65,17 @@ def _manage(name: str, arguments: list[str]) -> None:
     except DatabaseError as error:
         if "--traceback" in arguments:
             raise
-        sys.exit(f"countersign: {role.explain(error, role.NOT_THE_OWNER)}")
+        sys.exit(f"countersign: {database_role.explain(error, database_role.NOT_THE_OWNER)}")
 
 
 def _prepare_folder(directory: Path) -> None:
     """For `init`, before the settings read the secrets."""
-    if (directory / folder.DEMO_LOCK).exists():
+    if (directory / data_folder.DEMO_LOCK).exists():
         sys.exit(
             f"countersign: A demo has run in {directory}, and a real console must not share its keys. "
-            f"Nothing was changed. Set {folder.VARIABLE} to a new folder."
+            f"Nothing was changed. Set {data_folder.VARIABLE} to a new folder."
         )
-    folder.make_secrets(directory)
+    data_folder.make_secrets(directory)
 
 
 if __name__ == "__main__":

@@ -6,15 +6,15 @@ from django.conf import settings
 from django.core import checks
 from django.core.management.base import CommandError
 
-from approvals import confinement, endpoints
+from approvals.core import confinement, disk_space, endpoints
 from approvals.execution.executors import config
-from approvals.identity import authority, roster
+from approvals.identity import authority, directory
 from approvals.identity.models import ADMINISTRATOR
 from approvals.notifications import config as notifications
-from approvals.operations import broker, heartbeat, metrics, role, room, sso
+from approvals.operations import broker, database_role, heartbeat, metrics, sso
 from approvals.policy import store
-from approvals.policy.yamlfile import Mistakes
-from approvals.site import folder, startup
+from approvals.policy.yaml_file import ConfigError
+from approvals.site import data_folder, startup
 from audit import alarms, sql
 from audit.models import Alarm
 
@@ -39,7 +39,7 @@ def _https() -> str:
 def _secrets() -> str:
     private = [
         settings.DATA_DIR / "secrets",
-        settings.DATA_DIR / folder.SETTINGS_FILE,
+        settings.DATA_DIR / data_folder.SETTINGS_FILE,
         *settings.DATA_DIR.glob("*.yaml"),
     ]
     exposed = [
@@ -51,13 +51,13 @@ def _secrets() -> str:
 
 
 def _room() -> str:
-    return "" if room.in_data_folder() else f"{settings.DATA_DIR} is full, or cannot be written."
+    return "" if disk_space.data_folder_has_space() else f"{settings.DATA_DIR} is full, or cannot be written."
 
 
 def _executors() -> str:
     try:
         config.load()
-    except Mistakes as mistakes:
+    except ConfigError as mistakes:
         return f"{config.path()}:\n{mistakes}"
     return ""
 
@@ -65,7 +65,7 @@ def _executors() -> str:
 def _notifications() -> str:
     try:
         notifications.load()
-    except Mistakes as mistakes:
+    except ConfigError as mistakes:
         return f"{notifications.path()}:\n{mistakes}"
     return ""
 
@@ -89,8 +89,8 @@ def _previews() -> str:
 
 def _single_sign_on() -> str:
     try:
-        return sso.advice() if sso.is_on() else ""
-    except Mistakes as mistakes:
+        return sso.configuration_problem() if sso.is_enabled() else ""
+    except ConfigError as mistakes:
         return f"{sso.path()}:\n{mistakes}"
 
 
@@ -103,7 +103,10 @@ def _database() -> str:
 
 
 def _database_room() -> str:
-    return "A write found no room in the last minute. Free some on PostgreSQL's disk." * room.database_was_full_lately()
+    return (
+        "A write found no room in the last minute. Free some on PostgreSQL's disk."
+        * disk_space.database_was_recently_full()
+    )
 
 
 def _durability() -> str:
@@ -112,12 +115,15 @@ def _durability() -> str:
 
 
 def _role() -> str:
-    return "It could alter the log. Give the console a role of its own: `countersign grant`." * role.can_alter_log()
+    return (
+        "It could alter the log. Give the console a role of its own: `countersign grant`."
+        * database_role.can_alter_log()
+    )
 
 
 def _broker() -> str:
     advice = "It does not answer, so work begins up to a second late. Check CELERY_BROKER_URL."
-    return "" if broker.answers() else advice
+    return "" if broker.is_reachable() else advice
 
 
 def _worker() -> str:
@@ -131,7 +137,7 @@ def _alarms() -> str:
 
 
 def _administrators() -> str:
-    able = sum(ADMINISTRATOR in each.roles and bool(each.passkeys) for each in roster.current().people.values())
+    able = sum(ADMINISTRATOR in each.roles and bool(each.passkeys) for each in directory.current().people.values())
     return f"{able} can sign, and a change to the set-up takes two." * (able < 2)
 
 

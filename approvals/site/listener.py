@@ -50,7 +50,7 @@ class Listener:
             if not watches:
                 del self._watches[proposal]
 
-    def stir_all(self) -> None:
+    def wake_all(self) -> None:
         for watches in self._watches.values():
             for watch in watches:
                 watch.tell(_MISSED)
@@ -62,7 +62,7 @@ class Listener:
                     settings.DATABASE_URL, autocommit=True, connect_timeout=5, keepalives_idle=10
                 ) as connection:
                     await connection.execute(f"LISTEN {CHANNEL}")
-                    self.stir_all()
+                    self.wake_all()
                     async for notification in connection.notifies():
                         proposal, _, status = notification.payload.partition(" ")
                         for watch in self._watches.get(proposal, ()):

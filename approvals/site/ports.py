@@ -3,7 +3,7 @@
 import socket
 
 
-def obstacle(host: str, port: int) -> str | None:
+def unavailable_reason(host: str, port: int) -> str | None:
     """Why no server can listen there alone."""
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()

@@ -9,28 +9,28 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 
 from approvals.identity import authority
-from approvals.previews import pictures
+from approvals.previews import rendering
 from approvals.proposals import total_seals
 from audit import guards, keys, log, sql, timeline
 from audit.proof import kinds
 from audit.seals import Sealed
 
-_AT_ONCE = 2000
+_BATCH_SIZE = 2000
 
 
-class Unsound(Exception):
+class AuthorityTampered(Exception):
     pass
 
 
 @transaction.atomic
 def move_to(secret: bytes) -> None:
     models = [model for model in apps.get_models() if issubclass(model, Sealed)]
-    version = authority.hold(exclusive=True)
+    version = authority.lock(exclusive=True)
     sql.rows(f"LOCK TABLE {', '.join(model._meta.db_table for model in models)}")
     authority.is_sealed.cache_clear()
-    if not authority.is_sound(version):  # sealing the whole again would vouch for whatever was done to it
-        raise Unsound
-    whole = Counter(pictures.reseal(secret))
+    if not authority.is_intact(version):  # sealing the whole again would vouch for whatever was done to it
+        raise AuthorityTampered
+    whole = Counter(rendering.reseal(secret))
     for model in models:
         with guards.lifted(model._meta.db_table):
             whole.update(_reseal(model, secret))
@@ -55,8 +55,8 @@ def _reseal(model: type[Sealed], secret: bytes) -> Iterator[bool]:
     """Says of each row whether it was whole."""
     table, key = model._meta.db_table, [field.attname for field in model._meta.pk_fields]
     same = " AND ".join(f't."{name}" = new."{name}"' for name in key)
-    stored = model._default_manager.iterator(_AT_ONCE)
-    while rows := list(islice(stored, _AT_ONCE)):
+    stored = model._default_manager.iterator(_BATCH_SIZE)
+    while rows := list(islice(stored, _BATCH_SIZE)):
         whole = [row.is_intact() for row in rows]
         kept = list(compress(rows, whole))
         with keys.sealing_with(secret):

@@ -9,9 +9,9 @@ import secrets
 from django.conf import settings
 
 from approvals.execution import restore
-from approvals.operations import role
-from approvals.site import folder, resealing, startup
-from audit import checkpoints, gathering, keys, log, marks, sql, timeline, tree
+from approvals.operations import database_role
+from approvals.site import data_folder, resealing, startup
+from audit import checkpoints, evidence, keys, log, sql, state, timeline, tree
 from audit.proof import kinds
 from audit.proof.notes import Signer, VerifierKey
 
@@ -25,11 +25,11 @@ _UNSOUND = (
 )
 
 
-class Refused(Exception):
+class RotationError(Exception):
     pass
 
 
-def log_key() -> VerifierKey:
+def rotate_log_key() -> VerifierKey:
     _require_alone("log-key")
     seed = _waiting("log-key")
     if not seed or not _is_handed_to(Signer(settings.LOG_ORIGIN, seed).verifier_key):
@@ -39,45 +39,45 @@ def log_key() -> VerifierKey:
         with log.Transaction() as entries:
             named = {"former_key": str(former), "verifier_key": str(new)}
             entries.record(kinds.KEY_ROTATED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, **named)
-    gathering.sequenced()
+    evidence.current_checkpoint()
     checkpoints.hand_over(successor := Signer(settings.LOG_ORIGIN, seed))
     _put_in_place("log-key")
     return successor.verifier_key
 
 
-def secret() -> timeline.Event:
+def rotate_secret() -> timeline.Event:
     """Returns the entry that records it."""
     _require_alone("secret")
-    if not role.can_alter_log():
-        raise Refused(role.NOT_THE_OWNER)
+    if not database_role.can_alter_log():
+        raise RotationError(database_role.NOT_THE_OWNER)
     new = _waiting("secret")
     if not new or not resealing.has_moved_to(new):
         _require_sound()
         new = new or _draw("secret")
         try:
             resealing.move_to(new)
-        except resealing.Unsound:
-            folder.successor(settings.DATA_DIR, "secret").unlink()  # or else the alarm could not be cleared
+        except resealing.AuthorityTampered:
+            data_folder.successor(settings.DATA_DIR, "secret").unlink()  # or else the alarm could not be cleared
             log.record_alarms()
-            raise Refused(_UNSOUND) from None
+            raise RotationError(_UNSOUND) from None
     _put_in_place("secret")
     with keys.sealing_with(new):
         log.record_alarms()
-        gathering.sequenced()
+        evidence.current_checkpoint()
     return timeline.newest(1, named=[kinds.SECRET_ROTATED.name])[0]
 
 
 def _require_alone(what: str) -> None:
     if others := sql.rows(_OTHERS)[0][0]:
-        raise Refused(f"Stop every web server and worker first. Other connections to the database: {others}.")
-    for other in folder.ROTATED.keys() - {what}:
+        raise RotationError(f"Stop every web server and worker first. Other connections to the database: {others}.")
+    for other in data_folder.ROTATED.keys() - {what}:
         if _waiting(other):
-            raise Refused(f"Another rotation is unfinished. Run `countersign rotate {other}` first.")
+            raise RotationError(f"Another rotation is unfinished. Run `countersign rotate {other}` first.")
 
 
 def _require_sound() -> None:
     startup.check()
-    restore.notice()
+    restore.freeze_if_restored()
     checkpoints.advance()
     while tree.has_pending():  # waiting entries are sealed too, and placing them can add an alarm's
         checkpoints.advance()
@@ -88,17 +88,19 @@ def _is_handed_to(key: VerifierKey) -> bool:
 
 
 def _waiting(what: str) -> bytes:
-    return bytes.fromhex(folder.read_secret(settings.DATA_DIR, folder.successor(settings.DATA_DIR, what).name))
+    return bytes.fromhex(
+        data_folder.read_secret(settings.DATA_DIR, data_folder.successor(settings.DATA_DIR, what).name)
+    )
 
 
 def _draw(what: str) -> bytes:
-    path = folder.successor(settings.DATA_DIR, what)
-    folder.write_private(path, secrets.token_hex(32) + "\n")
-    marks.sync(path.parent)
+    path = data_folder.successor(settings.DATA_DIR, what)
+    data_folder.write_private(path, secrets.token_hex(32) + "\n")
+    state.sync(path.parent)
     return _waiting(what)
 
 
 def _put_in_place(what: str) -> None:
-    path = folder.successor(settings.DATA_DIR, what)
-    path.replace(path.with_name(folder.ROTATED[what]))
-    marks.sync(path.parent)
+    path = data_folder.successor(settings.DATA_DIR, what)
+    path.replace(path.with_name(data_folder.ROTATED[what]))
+    state.sync(path.parent)

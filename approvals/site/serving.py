@@ -9,7 +9,7 @@ from typing import Any
 from granian.constants import HTTPModes, Interfaces
 from granian.server.embed.asyncio import Server
 
-from approvals.site import children
+from approvals.site import child_processes
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -39,7 +39,7 @@ async def serve(application: Any, host: str, port: int, on_stop: Callable[[], No
     while not _accepts(host, port):
         if (await asyncio.wait([serving], timeout=0.01))[0]:
             serving.result()
-    children.say_ready(f"Listening on {host}:{port}")
+    child_processes.say_ready(f"Listening on {host}:{port}")
     await asyncio.wait([serving, asyncio.create_task(stopping.wait())], return_when=asyncio.FIRST_COMPLETED)
     on_stop()
     server.stop()

@@ -11,12 +11,12 @@ from django.utils.csp import CSP
 from psycopg import IsolationLevel, ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
-from approvals.site import folder
+from approvals.site import data_folder
 
-DATA_DIR = folder.default()
+DATA_DIR = data_folder.default()
 env = environ.FileAwareEnv()  # NAME_FILE names a file that holds NAME
-if (DATA_DIR / folder.SETTINGS_FILE).exists():
-    env.read_env(DATA_DIR / folder.SETTINGS_FILE)
+if (DATA_DIR / data_folder.SETTINGS_FILE).exists():
+    env.read_env(DATA_DIR / data_folder.SETTINGS_FILE)
 
 
 def _text(name: str, default: str = "") -> str:
@@ -35,7 +35,7 @@ def _minutes(name: str, default: int) -> int:
 
 def _key(name: str) -> bytes:
     try:
-        return bytes.fromhex(folder.read_secret(DATA_DIR, name))
+        return bytes.fromhex(data_folder.read_secret(DATA_DIR, name))
     except OSError, ValueError:
         raise ImproperlyConfigured(f"{DATA_DIR}/secrets/{name} cannot be read as a key in hexadecimal.") from None
 
@@ -48,7 +48,7 @@ SANDBOX_BANK: str = env("COUNTERSIGN_SANDBOX_BANK", default="")
 CONSOLE_SECRET = _key("console")
 NAMING_SECRET = _key("names")
 LOG_KEY = _key("log-key")
-LOG_ORIGIN = folder.read_secret(DATA_DIR, "log-origin")
+LOG_ORIGIN = data_folder.read_secret(DATA_DIR, "log-origin")
 SECRET_KEY = hmac.new(CONSOLE_SECRET, b"django", hashlib.sha256).hexdigest() if CONSOLE_SECRET else ""
 
 DATABASE_URL = _text("DATABASE_URL", "postgresql:///countersign")
@@ -124,12 +124,12 @@ TEMPLATES = [
         "OPTIONS": {
             "context_processors": [
                 "django.template.context_processors.request",
-                "approvals.views.base.frame",
+                "approvals.views.base.page_context",
             ],
             "builtins": [
-                "approvals.views.display",
-                "approvals.views.labels",
-                "approvals.views.admin.display",
+                "approvals.views.text_filters",
+                "approvals.views.label_filters",
+                "approvals.views.admin.change_filters",
                 "approvals.views.execution.panel",
                 "approvals.views.persona.panel",
                 "django.templatetags.i18n",
@@ -166,7 +166,7 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "approvals.operations.logs.Formatter"}},
+    "formatters": {"json": {"()": "approvals.operations.log_format.Formatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # A refusal is in the log already.

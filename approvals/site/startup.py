@@ -10,14 +10,14 @@ from django.db import DatabaseError, connection
 
 from approvals.identity import authority
 from approvals.identity.models import Person
-from approvals.operations import role
-from approvals.site import children, founding
-from audit import checkpoints, marks, sql, timeline
+from approvals.operations import database_role
+from approvals.site import bootstrap, child_processes
+from audit import checkpoints, sql, state, timeline
 from audit.proof import kinds
 
 
-def require_sound() -> None:
-    if not children.is_supervised():  # the demo starts its servers while it is still preparing their database
+def require_valid() -> None:
+    if not child_processes.is_supervised():  # the demo starts its servers while it is still preparing their database
         check()
         connection.close()
 
@@ -26,14 +26,14 @@ def check() -> None:
     """Raises CommandError, which says what to do. It changes nothing, so a mistake leaves no alarm behind."""
     try:
         _check_migrations()
-        if not founding.is_founded():
+        if not bootstrap.is_founded():
             raise CommandError("This console is not set up. Run `countersign init`.")
         _check_folder()
         _check_relying_party()
-    except founding.WrongFolder as error:
+    except bootstrap.WrongFolder as error:
         raise CommandError(str(error)) from None
     except DatabaseError as error:
-        words = role.explain(error, "Has the database's owner run `countersign grant` for this role?")
+        words = database_role.explain(error, "Has the database's owner run `countersign grant` for this role?")
         raise CommandError(f"The database at DATABASE_URL cannot be used. {words}") from None
 
 
@@ -58,11 +58,11 @@ def _check_folder() -> None:
     for person in people:
         person.reseal()
     if people and not any(person.seal in stored for person in people):
-        raise founding.WrongFolder(
+        raise bootstrap.WrongFolder(
             f"{settings.DATA_DIR}/secrets/console, or secrets/names, is not the secret that sealed this database."
         )
-    if not marks.read(authority.SUBJECT) and not checkpoints.newest():
-        raise founding.WrongFolder(
+    if not state.read_counter(authority.SUBJECT) and not checkpoints.newest():
+        raise bootstrap.WrongFolder(
             f"{settings.DATA_DIR} has this console's secrets, but not its record of what was signed and sent. "
             "Every process must share one data folder. To move a console, use `countersign backup` and `restore`."
         )

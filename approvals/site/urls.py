@@ -1,7 +1,7 @@
 from django.urls import include, path
 
-from approvals.api.routes import api
-from approvals.views import entrance, errors, public, sign
+from approvals.api.proposals import api
+from approvals.views import auth, errors, public, sign
 
 urlpatterns = [
     path("api/v1/", api.urls),
@@ -13,24 +13,24 @@ urlpatterns = [
     path("", include("approvals.views.execution.urls")),
     path("", include("approvals.views.persona.urls")),
     path("", include("approvals.views.developers.urls")),
-    path("invitations/<str:secret>", entrance.invitation),
-    path("invitations/<str:secret>/begin", entrance.invitation_begin),
-    path("invitations/<str:secret>/finish", entrance.invitation_finish),
-    path("waiting", entrance.waiting),
-    path("passkeys/begin", entrance.own_passkey_begin),
-    path("passkeys/finish", entrance.own_passkey_finish),
-    path("sign-in", entrance.sign_in),
-    path("sign-in/begin", entrance.sign_in_begin),
-    path("sign-in/finish", entrance.sign_in_finish),
-    path("sign-in/provider", entrance.provider_begin),
-    path("sign-in/provider/finish", entrance.provider_finish),
-    path("sign-out", entrance.sign_out),
+    path("invitations/<str:secret>", auth.invitation),
+    path("invitations/<str:secret>/begin", auth.invitation_begin),
+    path("invitations/<str:secret>/finish", auth.invitation_finish),
+    path("waiting", auth.waiting),
+    path("passkeys/begin", auth.own_passkey_begin),
+    path("passkeys/finish", auth.own_passkey_finish),
+    path("sign-in", auth.sign_in),
+    path("sign-in/begin", auth.sign_in_begin),
+    path("sign-in/finish", auth.sign_in_finish),
+    path("sign-in/provider", auth.provider_begin),
+    path("sign-in/provider/finish", auth.provider_finish),
+    path("sign-out", auth.sign_out),
     path("log/checkpoint", public.checkpoint),
     path("log/consistency", public.consistency),
-    path("livez", public.alive),
-    path("readyz", public.ready),
-    path("healthz", public.ready),
-    path("metrics", public.vital_signs),
+    path("livez", public.liveness),
+    path("readyz", public.readiness),
+    path("healthz", public.readiness),
+    path("metrics", public.prometheus_metrics),
 ]
 
 handler400 = errors.bad_request

@@ -15,14 +15,14 @@ from django.conf import settings
 from django.core.management import call_command
 from django.utils.module_loading import autodiscover_modules
 
-from approvals import chores
-from approvals.control import applying
+from approvals.control import apply_changes
+from approvals.core import chores
 from approvals.execution import gate, restore
 from approvals.execution.executors.base import Executor
-from approvals.execution.lane import Lane
+from approvals.execution.pool import ExecutorPool
 from approvals.identity import authority, challenges
 from approvals.proposals import expiry
-from approvals.proposals.change import work_arrived
+from approvals.proposals.transaction import work_arrived
 from approvals.review import authorize
 from approvals.site.celery import WAKE, app
 from audit import alarms, checkpoints, log, sql, tree
@@ -39,13 +39,15 @@ def _sequence() -> None:
 
 
 def _forget() -> None:
-    challenges.forget_old()
+    challenges.delete_expired()
     call_command("clearsessions")
 
 
 chores.every(0.25, _sequence)
-chores.every(0.5, applying.apply_authorized, expiry.expire_overdue, gate.notice_silence, authorize.fund_waiting)
-chores.every(30, authority.patrol)
+chores.every(
+    0.5, apply_changes.apply_authorized, expiry.expire_overdue, gate.mark_unreported, authorize.authorize_funded
+)
+chores.every(30, authority.verify_seals)
 chores.every(600, _forget)
 
 
@@ -68,8 +70,8 @@ def _guarded(step: Callable[[], object]) -> None:
 
 class Worker:
     def __init__(self, executors: Mapping[str, Executor]) -> None:
-        self._lanes = [Lane(name, executor) for name, executor in executors.items()]
-        chores.every(1, restore.notice, partial(restore.look_up, executors))
+        self._lanes = [ExecutorPool(name, executor) for name, executor in executors.items()]
+        chores.every(1, restore.freeze_if_restored, partial(restore.look_up_open_proposals, executors))
         self._stopping = threading.Event()
         self._drivers = [threading.Thread(target=partial(self._drive, lane), daemon=True) for lane in self._lanes]
 
@@ -82,7 +84,7 @@ class Worker:
         signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Django's
         warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle as root; messages are JSON
-        _guarded(restore.notice)
+        _guarded(restore.freeze_if_restored)
         if not settings.BROKER_URL:  # Celery would make a logged queue, and a wake-up need not wait for the disk
             _guarded(partial(sql.rows, "SELECT pgmq.create_unlogged('countersign')"))
         for driver in self._drivers:
@@ -104,7 +106,7 @@ class Worker:
         for lane in self._lanes:
             lane.wake()
 
-    def _drive(self, lane: Lane) -> None:
+    def _drive(self, lane: ExecutorPool) -> None:
         while not self._stopping.is_set():
             _guarded(lane.turn)
             lane.wait()

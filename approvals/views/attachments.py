@@ -6,25 +6,25 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRefresh
 
-from approvals import refusals
-from approvals.previews import pictures
+from approvals.core import exceptions
+from approvals.previews import rendering
 from approvals.proposals import access
-from approvals.views.base import EVERY_ROLE, Request, page
+from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit.content import Contents
 from audit.proof.canonical import JSON
 
 
 def listed(document: JSON) -> JSON:
     attached = document["attachments"]
-    previews = pictures.of(file["digest"] for file in attached) if attached else {}
+    previews = rendering.for_attachments(file["digest"] for file in attached) if attached else {}
     return {
         "files": [file | {"preview": previews.get(file["digest"])} for file in attached],
         "is_drawing": any(preview.due_at for preview in previews.values()),
     }
 
 
-@page(EVERY_ROLE)
-def show(request: Request, id: str) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def show(request: ConsoleRequest, id: str) -> HttpResponse:
     """Asked for while previews are being drawn."""
     proposal = access.read(id)
     if request.GET.get("shown") != proposal.fingerprint:
@@ -33,29 +33,29 @@ def show(request: Request, id: str) -> HttpResponse:
     return render(request, "proposal/attachments.html", context | {"proposal": proposal})
 
 
-@page(EVERY_ROLE)
-def document(request: Request, id: str) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def document(request: ConsoleRequest, id: str) -> HttpResponse:
     return _download(Contents().raw(access.read(id).fingerprint, of=id), f"{id}.json")
 
 
-@page(EVERY_ROLE)
-def original(request: Request, id: str, number: int) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def original(request: ConsoleRequest, id: str, number: int) -> HttpResponse:
     file = _attached(request, id, number)
     return _download(Contents().raw(file["digest"], of=id), file["name"])
 
 
-@page(EVERY_ROLE)
-def picture(request: Request, id: str, number: int, place: int) -> HttpResponse:
-    if not (image := pictures.image(_attached(request, id, number)["digest"], place)):
-        raise refusals.NotFound("not_found", _("There is no preview of this page."))
-    return HttpResponse(image, pictures.MEDIA_TYPE)
+@get_view(EVERY_ROLE)
+def picture(request: ConsoleRequest, id: str, number: int, place: int) -> HttpResponse:
+    if not (image := rendering.image(_attached(request, id, number)["digest"], place)):
+        raise exceptions.NotFound("not_found", _("There is no preview of this page."))
+    return HttpResponse(image, rendering.MEDIA_TYPE)
 
 
-def _attached(request: Request, id: str, number: int) -> JSON:
+def _attached(request: ConsoleRequest, id: str, number: int) -> JSON:
     attached: list[JSON] = Contents().json(access.read(id).fingerprint, of=id)["attachments"]
     # The digest in the link ties it to the revision that the page showed.
     if number >= len(attached) or request.GET.get("digest") != attached[number]["digest"]:
-        raise refusals.NotFound("not_found", _("This proposal has no such attachment now. It may have been revised."))
+        raise exceptions.NotFound("not_found", _("This proposal has no such attachment now. It may have been revised."))
     return attached[number]
 
 

@@ -15,11 +15,11 @@ from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
-from approvals import problems, refusals
-from approvals.identity import agents, authority, roster
+from approvals.core import disk_space, exceptions, problems, rate_limits
+from approvals.identity import agents, authority, directory
+from approvals.identity.directory import Directory, Member
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, ROLES
-from approvals.identity.roster import Member, Roster
-from approvals.operations import heartbeat, rates, room
+from approvals.operations import heartbeat
 from approvals.views import sessions
 from approvals.views.middleware import FOR_MACHINES
 from audit import log
@@ -35,17 +35,17 @@ _READING = ("GET", "HEAD")
 _NEED_ROOM = ("/sign/", "/execution/sepa/gather")  # with the data folder full, people can still look, and freeze
 
 
-class Request(HttpRequest):
+class ConsoleRequest(HttpRequest):
     htmx: HtmxDetails
     version: authority.Version
-    roster: Roster
+    directory: Directory
     person: Member  # set where a role is required
 
 
 View = Callable[..., HttpResponseBase]
 
 
-class AgentAtTheDoor(refusals.Forbidden):
+class AgentTokenNotAllowed(exceptions.Forbidden):
     kind = kinds.REFUSED_AUTHORITY
 
     def __init__(self, agent: str) -> None:
@@ -54,12 +54,12 @@ class AgentAtTheDoor(refusals.Forbidden):
         self.actor = agent
 
 
-def page(roles: Collection[str] | None) -> Callable[[View], View]:
+def get_view(roles: Collection[str] | None) -> Callable[[View], View]:
     """A view that shows something and changes nothing."""
     return _guard(roles, _READING)
 
 
-def command(roles: Collection[str] | None) -> Callable[[View], View]:
+def post_view(roles: Collection[str] | None) -> Callable[[View], View]:
     """A view that takes a POST."""
     return _guard(roles, ("POST",))
 
@@ -67,18 +67,18 @@ def command(roles: Collection[str] | None) -> Callable[[View], View]:
 def _guard(roles: Collection[str] | None, methods: Collection[str]) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
-        def guarded(request: Request, **arguments: Any) -> HttpResponseBase:
+        def guarded(request: ConsoleRequest, **arguments: Any) -> HttpResponseBase:
             try:
                 if request.method not in methods:
-                    raise refusals.WrongMethod("wrong_method", f"This address takes {' or '.join(methods)}.")
+                    raise exceptions.MethodNotAllowed("wrong_method", f"This address takes {' or '.join(methods)}.")
                 _admit(request, roles)
                 if request.path.startswith(_NEED_ROOM):
-                    room.require()
+                    disk_space.require_space()
                 response = view(request, **arguments)
                 log.record_alarms()
-            except problems.EXPECTED as error:
+            except problems.EXPECTED_ERRORS as error:
                 person = getattr(request, "person", None)
-                response = refuse(request, problems.refusal_for(request, error, person and person.id))
+                response = refuse(request, problems.to_request_error(request, error, person and person.id))
             add_never_cache_headers(response)
             return response
 
@@ -87,36 +87,36 @@ def _guard(roles: Collection[str] | None, methods: Collection[str]) -> Callable[
     return decorate
 
 
-def _admit(request: Request, roles: Collection[str] | None) -> None:
-    request.version = authority.version_of_turn()
-    request.roster = roster.at(request.version)
-    person = request.roster.people.get(request.session.get("person", ""))
+def _admit(request: ConsoleRequest, roles: Collection[str] | None) -> None:
+    request.version = authority.batched_version()
+    request.directory = directory.at(request.version)
+    person = request.directory.people.get(request.session.get("person", ""))
     # A session ends with the passkey that began it, or with the person's last role.
     if person and person.roles and request.session.get("passkey") in person.passkeys and sessions.lasts(request):
         request.person = person
-        rates.PEOPLE.spend(person.id)
+        rate_limits.PEOPLE.spend(person.id)
         request.session.pop("awaits", None)
     else:
         if roles is not None:
             refuse_agent(request)  # first, so that no flood hides it
-        rates.STRANGERS.spend(rates.address_of(request))
+        rate_limits.ANONYMOUS.spend(rate_limits.client_address(request))
         if roles is not None:
-            raise refusals.Unauthenticated("signed_out", "Your session has ended. Sign in again.")
+            raise exceptions.Unauthenticated("signed_out", "Your session has ended. Sign in again.")
     if roles is not None and request.person.roles.keys().isdisjoint(roles):
-        raise refusals.Forbidden("wrong_role", f"This takes the role {' or '.join(roles)}, which you do not have.")
+        raise exceptions.Forbidden("wrong_role", f"This takes the role {' or '.join(roles)}, which you do not have.")
 
 
 def refuse_agent(request: HttpRequest) -> None:
-    with suppress(refusals.Unauthenticated):
-        agent = agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""), roster.current())
-        raise AgentAtTheDoor(agent.id)
+    with suppress(exceptions.Unauthenticated):
+        agent = agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""), directory.current())
+        raise AgentTokenNotAllowed(agent.id)
 
 
-def refuse(request: HttpRequest, refusal: refusals.Refusal) -> HttpResponseBase:
+def refuse(request: HttpRequest, refusal: exceptions.RequestError) -> HttpResponseBase:
     is_page = request.method in _READING or request.content_type in _FORMS
     if not is_page or request.path.startswith((*FOR_MACHINES, "/sign/")):
         return problems.response(refusal)
-    if isinstance(refusal, refusals.Unauthenticated):
+    if isinstance(refusal, exceptions.Unauthenticated):
         onward = {"next": request.get_full_path()} if request.method in _READING and request.path != "/" else {}
         if "awaits" in request.session and "HX-Request" not in request.headers:
             return HttpResponseRedirect("/waiting")
@@ -129,7 +129,7 @@ def refuse(request: HttpRequest, refusal: refusals.Refusal) -> HttpResponseBase:
         context,
         status=refusal.status,
     )
-    return problems.say_when_to_retry(response, refusal)
+    return problems.add_retry_after(response, refusal)
 
 
 def start_session(request: HttpRequest, person: str, passkey: str) -> None:
@@ -137,16 +137,16 @@ def start_session(request: HttpRequest, person: str, passkey: str) -> None:
     rotate_token(request)
 
 
-def frame(request: Request) -> dict[str, Any]:
+def page_context(request: ConsoleRequest) -> dict[str, Any]:
     """The context of the frame around every page."""
     if not (person := getattr(request, "person", None)):
         return {}
-    expiring = agents.expiring_tokens(request.roster, timezone.now()) if ADMINISTRATOR in person.roles else []
+    expiring = agents.expiring_tokens(request.directory, timezone.now()) if ADMINISTRATOR in person.roles else []
     return {
-        "expiring_tokens": [(token, request.roster.name_of(token.agent_id)) for token in expiring],
+        "expiring_tokens": [(token, request.directory.name_of(token.agent_id)) for token in expiring],
         "me": person,
         "oversees": not person.roles.keys().isdisjoint(OVERSEERS),
-        "freezes": request.roster.freezes,
+        "freezes": request.directory.freezes,
         "alarms": Alarm.objects.order_by("-id")[:3],
         "no_worker": heartbeat.is_late(),
         "sandbox_bank": settings.SANDBOX_BANK,

@@ -9,15 +9,15 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals import refusals
+from approvals.core import exceptions
 from approvals.drills import disguise
 from approvals.policy import coverage
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
-from approvals.review import signing, standing
-from approvals.review.standing import Choice, Standing
-from approvals.views import display, labels, matter, signers
-from approvals.views.base import EVERY_ROLE, Request, page
+from approvals.review import approval_state, signing
+from approvals.review.approval_state import ApprovalState, Choice
+from approvals.views import label_filters, proposal_context, signers, text_filters
+from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit import sql
 from audit.content import Contents
 from audit.proof.canonical import JSON
@@ -31,12 +31,12 @@ def pick_of(proposal: Proposal) -> str:
     return f"{proposal.id}.{proposal.assessment[-12:]}"
 
 
-@page(EVERY_ROLE)
-def show(request: Request) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def show(request: ConsoleRequest) -> HttpResponse:
     picks = {pick[:32]: pick for pick in request.GET.getlist("pick")}
     if not 0 < len(picks) <= signing.MAX_ITEMS:
         detail = _("Select from 1 to %(most)d proposals in the inbox.") % {"most": signing.MAX_ITEMS}
-        raise refusals.Invalid(((), detail))
+        raise exceptions.InvalidInput(((), detail))
     if not all(re.fullmatch(r"[0-9a-f]{32}\.[0-9a-f]{12}", pick) for pick in picks.values()):
         raise access.not_found()
     proposals = intact(sql.select(Proposal, "WHERE id = ANY(%s) ORDER BY expires_at, id", list(picks)))
@@ -44,7 +44,7 @@ def show(request: Request) -> HttpResponse:
         raise access.not_found()
     contents, now = Contents(), timezone.now()
     contents.fetch(digest for each in proposals for digest in (each.fingerprint, each.assessment))
-    standings, proposers = standing.load(proposals, request.roster, contents), disguise.proposers(proposals)
+    standings, proposers = approval_state.load(proposals, request.directory, contents), disguise.proposers(proposals)
 
     items, left_out = [], []
     totals: Counter[str] = Counter()
@@ -52,12 +52,12 @@ def show(request: Request) -> HttpResponse:
         if why := _why_left_out(request, each, picks[id], contents, now):
             left_out.append({"proposal": each.proposal, "why": why})
             continue
-        item = matter.of(each.proposal, contents)
+        item = proposal_context.build(each.proposal, contents)
         item["concerns"] = [check for check in item["assessment"]["checks"] if check["effect"]]
-        item["is_odd"] = display.is_odd(item["document"]["parameters"])
-        item["warns"] = item["is_odd"] or any(labels.grade(check) == "warn" for check in item["concerns"])
+        item["is_odd"] = text_filters.is_odd(item["document"]["parameters"])
+        item["warns"] = item["is_odd"] or any(label_filters.grade(check) == "warn" for check in item["concerns"])
         item["is_checked"] = coverage.is_checked(item["assessment"], each.proposal.action)
-        item["proposer"] = request.roster.name_of(proposers[id])
+        item["proposer"] = request.directory.name_of(proposers[id])
         item["needed_after"] = signers.needed_after(each, request.person)
         items.append(item)
         if gist := item["gist"]:
@@ -73,9 +73,9 @@ def show(request: Request) -> HttpResponse:
     return render(request, "batch.html", context)
 
 
-def _why_left_out(request: Request, each: Standing, pick: str, contents: Contents, now: datetime) -> str:
+def _why_left_out(request: ConsoleRequest, each: ApprovalState, pick: str, contents: Contents, now: datetime) -> str:
     proposal = each.proposal
-    if obstacle := each.obstacle(request.person, Choice.APPROVE, now):
+    if obstacle := each.refusal_for(request.person, Choice.APPROVE, now):
         return obstacle.detail
     if pick != pick_of(proposal):
         return _("It changed after you selected it. Open it to see how.")

@@ -7,19 +7,19 @@ from django.shortcuts import render
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRefresh
 
-from approvals.drills import results, setting
+from approvals.drills import results, scheduling
 from approvals.drills.models import Schedule
 from approvals.drills.results import Result
 from approvals.identity.models import ADMINISTRATOR
-from approvals.views.base import OVERSEERS, Request, command, page
+from approvals.views.base import OVERSEERS, ConsoleRequest, get_view, post_view
 from audit.proof.canonical import JSON
 
 _PERIOD = timedelta(days=365)
-_MOST_LISTED = 30
+_MAX_LISTED = 30
 
 
-@page(OVERSEERS)
-def show(request: Request) -> HttpResponse:
+@get_view(OVERSEERS)
+def show(request: ConsoleRequest) -> HttpResponse:
     held = results.since(timezone.now() - _PERIOD)
     decided = [each for each in held if each.person]
     context = {
@@ -27,10 +27,10 @@ def show(request: Request) -> HttpResponse:
         "edits": ADMINISTRATOR in request.person.roles,
         "schedule": Schedule.objects.first(),
         "tally": dict(results.tally(held)),
-        "by_person": _grouped(decided, lambda each: request.roster.name_of(each.person)),
+        "by_person": _grouped(decided, lambda each: request.directory.name_of(each.person)),
         "by_flaw": _grouped(decided, lambda each: str(each.flaw.title)),
         # Whoever oversees may review too, so an open drill is counted and not named.
-        "ended": [each for each in held if each.outcome != results.OPEN][:_MOST_LISTED],
+        "ended": [each for each in held if each.outcome != results.OPEN][:_MAX_LISTED],
     }
     return render(request, "drills.html", context)
 
@@ -45,7 +45,7 @@ def _grouped(decided: list[Result], name_of: Callable[[Result], str]) -> list[JS
     ]
 
 
-@command([ADMINISTRATOR])
-def file_now(request: Request) -> HttpResponse:
-    setting.file_now(actor=request.person.id)
+@post_view([ADMINISTRATOR])
+def create_now(request: ConsoleRequest) -> HttpResponse:
+    scheduling.create_now(actor=request.person.id)
     return HttpResponseClientRefresh()

@@ -6,21 +6,21 @@ from django.core.exceptions import RequestDataTooBig
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponseBase
 
-from approvals import problems, refusals
-from approvals.operations import logs, room
+from approvals.core import disk_space, exceptions, problems
+from approvals.operations import log_format
 from approvals.views.base import refuse, refuse_agent
 
 
-class _Broken(refusals.Refusal):
+class _Broken(exceptions.RequestError):
     status = 500
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponseBase:
     try:
         refuse_agent(request)
-    except problems.EXPECTED as error:
-        return refuse(request, problems.refusal_for(request, error, None))
-    return refuse(request, refusals.Forbidden("csrf", "This request did not come from a current page. Reload it."))
+    except problems.EXPECTED_ERRORS as error:
+        return refuse(request, problems.to_request_error(request, error, None))
+    return refuse(request, exceptions.Forbidden("csrf", "This request did not come from a current page. Reload it."))
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponseBase:
@@ -28,11 +28,11 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponseBase:
         return problems.response(problems.too_large())
     if _will_pass(exception):  # Django calls a session that it could not save a bad request
         return problems.response(problems.unavailable())
-    return problems.response(refusals.Refusal("malformed", "This request could not be read."))
+    return problems.response(exceptions.RequestError("malformed", "This request could not be read."))
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponseBase:
-    return refuse(request, refusals.NotFound("not_found", "There is nothing at this address."))
+    return refuse(request, exceptions.NotFound("not_found", "There is nothing at this address."))
 
 
 def server_error(request: HttpRequest) -> HttpResponseBase:
@@ -42,4 +42,7 @@ def server_error(request: HttpRequest) -> HttpResponseBase:
 
 
 def _will_pass(error: BaseException | None) -> bool:
-    return any(isinstance(each, OperationalError | InterfaceError) or room.ran_out(each) for each in logs.chain(error))
+    return any(
+        isinstance(each, OperationalError | InterfaceError) or disk_space.is_out_of_space(each)
+        for each in log_format.error_chain(error)
+    )

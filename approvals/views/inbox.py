@@ -8,26 +8,26 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from approvals import refusals, text
 from approvals.actions import money
+from approvals.core import exceptions, text
 from approvals.drills import disguise
 from approvals.identity.models import COMPLIANCE
 from approvals.oversight import indexing, search
 from approvals.policy import coverage, store, wording
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
-from approvals.review import inbox, signing, standing
-from approvals.review.standing import Standing
-from approvals.views import batch, display, labels, signers
-from approvals.views.base import EVERY_ROLE, Request, page
+from approvals.review import approval_state, inbox, signing
+from approvals.review.approval_state import ApprovalState
+from approvals.views import batch, label_filters, signers, text_filters
+from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit.content import Contents
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 from audit.seals import intact
 
 PAGE_SIZE = 50
-_MOST_TYPED = 200
-_MOST_MENTIONS = 50
+_MAX_TYPED = 200
+_MAX_MENTIONS = 50
 _LONGEST_REFERENCE = 40
 _URGENT_SECONDS = 2 * 3600
 _TABS = {"mine": gettext_lazy("Waiting for me"), "open": gettext_lazy("All open"), "closed": gettext_lazy("Closed")}
@@ -53,8 +53,8 @@ class Row:
         return any(grade in ("warn", "unchecked") for grade, _words in self.reasons)
 
 
-@page(EVERY_ROLE)
-def show(request: Request) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def show(request: ConsoleRequest) -> HttpResponse:
     tab = request.GET.get("show", "")
     if tab not in _TABS:
         tab = "mine" if request.person.roles.keys() != {COMPLIANCE} else "open"
@@ -68,13 +68,13 @@ def show(request: Request) -> HttpResponse:
         context["onward"] = urlencode({"show": tab, **asked, "after": listed[PAGE_SIZE - 1][0]})
     if request.htmx:
         return render(request, "inbox.html#list", context)
-    context["agents"] = sorted(request.roster.agents.values(), key=lambda agent: agent.name)
+    context["agents"] = sorted(request.directory.agents.values(), key=lambda agent: agent.name)
     context["actions"] = sorted(store.in_force(request.version).actions)
     return render(request, "inbox.html", context | {"most_picked": signing.MAX_ITEMS})
 
 
-@page(EVERY_ROLE)
-def onward(request: Request) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def next_proposal(request: ConsoleRequest) -> HttpResponse:
     """Leads to the most urgent proposal that waits for this person, other than the one that they come from."""
     waiting = inbox.waiting_for(request.person, timezone.now(), inbox.Filter(), None, 2)
     others = [proposal for proposal in waiting if proposal.id != request.GET.get("from")]
@@ -82,7 +82,7 @@ def onward(request: Request) -> HttpResponse:
 
 
 def _listed(
-    request: Request, tab: str, asked: dict[str, str], after: inbox.Position | None, now: datetime
+    request: ConsoleRequest, tab: str, asked: dict[str, str], after: inbox.Position | None, now: datetime
 ) -> list[tuple[str, Proposal]]:
     """Each with the place from which the next page would go on."""
     drills = disguise.posing_as(asked["agent"]) if "agent" in asked else []
@@ -98,38 +98,40 @@ def _listed(
 def _found(asked: dict[str, str], after: str) -> list[tuple[str, Proposal]]:
     if after and not (after.isdecimal() and len(after) < 19):
         raise _no_such_page()
-    indexing.freshen()
+    indexing.update_for_page()
     query = search.Query(asked.get("q", ""), agent=asked.get("agent", ""), action=asked.get("action", ""), final=True)
     found = search.find(query, PAGE_SIZE + 1, before=int(after) if after else None)
     return [(str(place), each) for place, each in found]
 
 
-def _typed(request: Request, name: str) -> str:
-    return " ".join(request.GET.get(name, "")[:_MOST_TYPED].replace("\x00", " ").split())
+def _typed(request: ConsoleRequest, name: str) -> str:
+    return " ".join(request.GET.get(name, "")[:_MAX_TYPED].replace("\x00", " ").split())
 
 
 def _mentioning(words: str) -> list[str]:
     """For an invoice number, which no summary has. A name alone is not looked for in all that agents have written."""
     if not any(map(str.isdecimal, words)):
         return []
-    return [proposal.id for _position, proposal in search.find(search.Query(words, final=False), _MOST_MENTIONS)]
+    return [proposal.id for _position, proposal in search.find(search.Query(words, final=False), _MAX_MENTIONS)]
 
 
-def _rows(request: Request, proposals: list[Proposal], now: datetime, *, mine: bool) -> list[Row]:
+def _rows(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, mine: bool) -> list[Row]:
     contents, proposers = Contents(), disguise.proposers(proposals)
     pickable = {proposal.id for proposal in proposals if mine and not proposal.changes_console}
     unbounded = [proposal for proposal in proposals if proposal.id in pickable and not proposal.amount]
-    read = [proposal for proposal in proposals if proposal.amount] + inbox.no_longer_than(batch.LONGEST, unbounded)
+    read = [proposal for proposal in proposals if proposal.amount] + inbox.with_documents_up_to(
+        batch.LONGEST, unbounded
+    )
     contents.fetch([*(each.assessment for each in proposals if each.wanted), *(each.fingerprint for each in read)])
     in_review = [proposal for proposal in proposals if proposal.wanted and proposal.assessment in contents.found]
-    standings = standing.load(in_review, request.roster, contents)
+    standings = approval_state.load(in_review, request.directory, contents)
     rows = []
     for proposal in proposals:
-        row = Row(proposal, request.roster.name_of(proposers[proposal.id]), expiry.status_at(proposal, now))
+        row = Row(proposal, request.directory.name_of(proposers[proposal.id]), expiry.status_at(proposal, now))
         is_read = proposal.fingerprint in contents.found
         parameters = contents.json(proposal.fingerprint, of=proposal.id)["parameters"] if is_read else {}
         if proposal.amount:
-            row.reference = text.line(parameters.get("reference", ""), _LONGEST_REFERENCE)
+            row.reference = text.one_line(parameters.get("reference", ""), _LONGEST_REFERENCE)
             row.amount = money.display(proposal.amount, proposal.currency)
             row.party = proposal.summary.removeprefix(f"{row.amount} to ")
         if (each := standings.get(proposal.id)) and row.status == Status.PROPOSAL and proposal.expires_at:
@@ -138,18 +140,20 @@ def _rows(request: Request, proposals: list[Proposal], now: datetime, *, mine: b
                 row.reasons.append(("warn", _("Too long to sign with others")))
             row.reasons = row.reasons or [("", _("No warnings. Policy asks for a person."))]
             row.needs = _needs(request, each, mine=mine)
-            row.left = display.time_left(proposal.expires_at)
+            row.left = text_filters.time_left(proposal.expires_at)
             row.is_urgent = (proposal.expires_at - now).total_seconds() < _URGENT_SECONDS
             row.pick = batch.pick_of(proposal) if proposal.id in pickable else ""
         rows.append(row)
     return rows
 
 
-def _reasons(each: Standing, assessment: JSON, parameters: JSON) -> list[tuple[str, str]]:
-    reasons = [(labels.grade(check), labels.concern(check)) for check in assessment["checks"] if check["effect"]]
+def _reasons(each: ApprovalState, assessment: JSON, parameters: JSON) -> list[tuple[str, str]]:
+    reasons = [
+        (label_filters.grade(check), label_filters.concern(check)) for check in assessment["checks"] if check["effect"]
+    ]
     if not coverage.is_checked(assessment, each.proposal.action):
         reasons.append(("unchecked", _("Not checked")))
-    if text.has_escapes(each.proposal.summary) or display.is_odd(parameters):
+    if text.has_escapes(each.proposal.summary) or text_filters.is_odd(parameters):
         reasons.append(("warn", _("Holds hidden or lookalike characters")))
     if not each.is_reachable:
         reasons.append(("warn", _("Unreachable: too few people can sign")))
@@ -158,11 +162,11 @@ def _reasons(each: Standing, assessment: JSON, parameters: JSON) -> list[tuple[s
     return reasons
 
 
-def _needs(request: Request, each: Standing, *, mine: bool) -> str:
+def _needs(request: ConsoleRequest, each: ApprovalState, *, mine: bool) -> str:
     if not mine:
-        return _("Needs %(who)s") % {"who": wording.seats(each.missing)}
+        return _("Needs %(who)s") % {"who": wording.describe_quorums(each.missing)}
     if rest := signers.needed_after(each, request.person):
-        return _("Needs you and %(who)s") % {"who": wording.seats(rest)}
+        return _("Needs you and %(who)s") % {"who": wording.describe_quorums(rest)}
     return _("Needs only you")
 
 
@@ -178,5 +182,5 @@ def _position(given: str) -> inbox.Position | None:
     raise _no_such_page()
 
 
-def _no_such_page() -> refusals.NotFound:
-    return refusals.NotFound("not_found", _("There is no such page of the inbox."))
+def _no_such_page() -> exceptions.NotFound:
+    return exceptions.NotFound("not_found", _("There is no such page of the inbox."))

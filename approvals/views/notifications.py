@@ -5,18 +5,18 @@ from django.shortcuts import render
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRefresh
 
-from approvals import refusals
+from approvals.core import validation
 from approvals.identity.models import ADMINISTRATOR
 from approvals.notifications import absences, config
-from approvals.notifications.audience import CHANNEL
 from approvals.notifications.models import Absence, Outlet
-from approvals.policy.yamlfile import Mistakes
-from approvals.views.base import EVERY_ROLE, Request, command, page
+from approvals.notifications.recipients import CHANNEL
+from approvals.policy.yaml_file import ConfigError
+from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view
 from audit.proof.canonical import JSON
 
 
-@page(EVERY_ROLE)
-def show(request: Request) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def show(request: ConsoleRequest) -> HttpResponse:
     today = timezone.now().date()
     context: JSON = {
         "today": today,
@@ -25,12 +25,12 @@ def show(request: Request) -> HttpResponse:
     }
     try:
         settings = config.load()
-    except Mistakes as mistakes:
+    except ConfigError as mistakes:
         settings, context["mistakes"] = None, mistakes.messages
     context["mails"] = bool(settings and settings.email)
     if settings and context["administers"]:
         outlets = Outlet.objects.in_bulk()
-        mailed = [person for person in request.roster.people.values() if settings.email and person.roles]
+        mailed = [person for person in request.directory.people.values() if settings.email and person.roles]
         context["outlets"] = [
             *({"name": name, "outlet": outlets.get(CHANNEL + name)} for name in settings.channels),
             *({"name": each.name, "outlet": outlets.get(each.id), "no_address": not each.email} for each in mailed),
@@ -38,13 +38,13 @@ def show(request: Request) -> HttpResponse:
     return render(request, "notifications.html", context)
 
 
-@command(EVERY_ROLE)
-def leave(request: Request) -> HttpResponse:
-    absences.leave(refusals.validate(absences.Dates, request.POST.dict()), actor=request.person.id)
+@post_view(EVERY_ROLE)
+def start_absence(request: ConsoleRequest) -> HttpResponse:
+    absences.start(validation.validate(absences.Dates, request.POST.dict()), actor=request.person.id)
     return HttpResponseClientRefresh()
 
 
-@command(EVERY_ROLE)
-def come_back(request: Request) -> HttpResponse:
-    absences.come_back(actor=request.person.id)
+@post_view(EVERY_ROLE)
+def end_absence(request: ConsoleRequest) -> HttpResponse:
+    absences.end(actor=request.person.id)
     return HttpResponseClientRefresh()

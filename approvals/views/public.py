@@ -5,20 +5,20 @@ from base64 import b64encode
 
 from django.http import HttpRequest, HttpResponse
 
-from approvals import problems, refusals
-from approvals.operations import metrics, room
-from approvals.views.base import ANYONE, Request, page
-from audit import checkpoints, marks, tree
+from approvals.core import disk_space, exceptions, problems
+from approvals.operations import metrics
+from approvals.views.base import ANYONE, ConsoleRequest, get_view
+from audit import checkpoints, state, tree
 from audit.proof import merkle
 
 
-@page(ANYONE)
-def checkpoint(request: Request) -> HttpResponse:
+@get_view(ANYONE)
+def checkpoint(request: ConsoleRequest) -> HttpResponse:
     return HttpResponse(checkpoints.advance(), "text/plain; charset=utf-8")
 
 
-@page(ANYONE)
-def consistency(request: Request) -> HttpResponse:
+@get_view(ANYONE)
+def consistency(request: ConsoleRequest) -> HttpResponse:
     size = tree.size()
     new = _size(request, "new", size)
     old = _size(request, "old", new)
@@ -26,29 +26,29 @@ def consistency(request: Request) -> HttpResponse:
     return problems.json_response({"old": old, "new": new, "proof": [b64encode(node).decode() for node in proof]})
 
 
-def alive(request: HttpRequest) -> HttpResponse:
+def liveness(request: HttpRequest) -> HttpResponse:
     """Asks nothing of the database: restarting this process would not bring that back."""
     return problems.json_response({"status": "ok"})
 
 
-@page(ANYONE)
-def ready(request: Request) -> HttpResponse:
-    if not room.in_data_folder():
+@get_view(ANYONE)
+def readiness(request: ConsoleRequest) -> HttpResponse:
+    if not disk_space.data_folder_has_space():
         raise problems.unavailable()
     return problems.json_response({"status": "ok"})
 
 
-@page(ANYONE)
-def vital_signs(request: Request) -> HttpResponse:
-    token = (marks.load("secrets/metrics") or "").strip()  # read each time, so that it can be replaced at once
+@get_view(ANYONE)
+def prometheus_metrics(request: ConsoleRequest) -> HttpResponse:
+    token = (state.load("secrets/metrics") or "").strip()  # read each time, so that it can be replaced at once
     given = request.headers.get("Authorization", "")
     if not token or not hmac.compare_digest(given.encode(), f"Bearer {token}".encode()):
-        raise refusals.Unauthenticated("no_token", "Send the token in secrets/metrics as a bearer token.")
+        raise exceptions.Unauthenticated("no_token", "Send the token in secrets/metrics as a bearer token.")
     return HttpResponse(metrics.exposition(), metrics.CONTENT_TYPE)
 
 
-def _size(request: Request, name: str, most: int) -> int:
+def _size(request: ConsoleRequest, name: str, most: int) -> int:
     given = request.GET.get(name, "")
     if not (given.isdecimal() and len(given) < 19 and int(given) <= most):
-        raise refusals.Invalid(((name,), f"This must be a size of the log, from 0 to {most}."))
+        raise exceptions.InvalidInput(((name,), f"This must be a size of the log, from 0 to {most}."))
     return int(given)

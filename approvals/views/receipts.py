@@ -8,32 +8,32 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals import refusals
+from approvals.core import exceptions
 from approvals.drills import disguise, results
 from approvals.intake.models import Revision
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
 from approvals.review.models import Decision
-from approvals.views import labels
-from approvals.views.base import EVERY_ROLE, Request, page
+from approvals.views import label_filters
+from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit.content import Contents
 from audit.proof.canonical import JSON
 from audit.seals import intact
 
 
-@page(EVERY_ROLE)
-def mine(request: Request, id: str) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def mine(request: ConsoleRequest, id: str) -> HttpResponse:
     own = Decision.objects.filter(proposal=access.read(id), person=request.person.id)
     if not (decision := own.order_by("signed_at").last()):
-        raise refusals.NotFound("not_found", _("You have signed nothing on this proposal."))
-    return HttpResponseRedirect(labels.receipt(decision))
+        raise exceptions.NotFound("not_found", _("You have signed nothing on this proposal."))
+    return HttpResponseRedirect(label_filters.receipt(decision))
 
 
-@page(EVERY_ROLE)
-def show(request: Request, id: str, signature: str) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def show(request: ConsoleRequest, id: str, signature: str) -> HttpResponse:
     decisions = Decision.objects.filter(proposal=access.read(id), signature=f"sha256:{signature}")
     if not re.fullmatch("[0-9a-f]{64}", signature) or not (decision := decisions.first()):
-        raise refusals.NotFound("not_found", _("There is no such receipt."))
+        raise exceptions.NotFound("not_found", _("There is no such receipt."))
     decision.check_seal()
     contents, now = Contents(), timezone.now()
     statement = orjson.loads(contents.json(decision.signature, of=id)["statement"])
@@ -51,7 +51,7 @@ def show(request: Request, id: str, signature: str) -> HttpResponse:
         items.append({"proposal": proposal, "revision": by_proposal[proposal.id], "status": status, "drill": revealed})
     context = {
         "decision": decision,
-        "name": request.roster.name_of(decision.person),
+        "name": request.directory.name_of(decision.person),
         "comment": decision.comment in contents.found and contents.json(decision.comment, of=id)["text"],
         "items": items,
     }

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from approvals import text
-from approvals.identity.roster import Roster
+from approvals.core import text
+from approvals.identity.directory import Directory
 from approvals.intake.models import Revision
 from approvals.proposals import access
-from approvals.views.display import shown
+from approvals.views.text_filters import shown
 from audit.content import Contents
 from audit.models import Entry
 from audit.proof import kinds
@@ -68,26 +68,26 @@ def _claims(events: Sequence[Event]) -> dict[int, str]:
     contents = Contents()
     contents.fetch(digests.values())
     claims = {id: contents.json(digest, of=digest) for id, digest in digests.items() if digest in contents.found}
-    return {id: text.line(said.get("rationale", ""), _CLAIM_LENGTH) for id, said in claims.items()}
+    return {id: text.one_line(said.get("rationale", ""), _CLAIM_LENGTH) for id, said in claims.items()}
 
 
-def name_of(id: str, roster: Roster) -> str:
-    return _PARTS.get(id) or roster.name_of(id)
+def name_of(id: str, directory: Directory) -> str:
+    return _PARTS.get(id) or directory.name_of(id)
 
 
-def plain(events: Sequence[Event], roster: Roster) -> list[str]:
+def plain(events: Sequence[Event], directory: Directory) -> list[str]:
     """Without markup, for exports."""
     proposals = _Proposals(events)
 
     def filled(event: Event, field: str | None, value: str) -> str:
         if field not in ("actor", "subject"):
             return value
-        return (field == "subject" and proposals.summary(event)) or name_of(value, roster)
+        return (field == "subject" and proposals.summary(event)) or name_of(value, directory)
 
     return ["".join(words + filled(each, field, value) for words, field, value in each.sentence()) for each in events]
 
 
-def read(events: Sequence[Event], roster: Roster, *, here: str | None = None) -> list[Line]:
+def read(events: Sequence[Event], directory: Directory, *, here: str | None = None) -> list[Line]:
     """`here` is a proposal whose own page this is, which needs no link and no summary."""
     proposals, claims = _Proposals(events), _claims(events)
     lines = []
@@ -99,12 +99,12 @@ def read(events: Sequence[Event], roster: Roster, *, here: str | None = None) ->
             if field == "subject" and proposal:
                 html += proposal
             elif field in ("actor", "subject"):
-                html += format_html("<b>{}</b>", shown(name_of(value, roster)))
+                html += format_html("<b>{}</b>", shown(name_of(value, directory)))
             elif field:
                 html += shown(value)
         if proposal and not here and "{subject}" not in event.kind.sentence:
             html += f" ({proposal})"
         elif event.actor == kinds.ANONYMOUS:
-            html += format_html(" (in the name of {})", shown(roster.name_of(event.subject)))
+            html += format_html(" (in the name of {})", shown(directory.name_of(event.subject)))
         lines.append(Line(event, mark_safe(html[0].upper() + html[1:]), claims.get(event.id, "")))
     return lines

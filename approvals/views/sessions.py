@@ -17,14 +17,14 @@ from django.contrib.sessions.base_session import AbstractBaseSession
 from django.http import HttpRequest
 from django.utils import timezone
 
+from approvals.core.batching import BatchLoader
 from approvals.operations import sso
-from approvals.together import Together
 from audit import keys, sql
 
 _NOTED_EVERY_SECONDS = 30  # so that few requests write the session
 
 
-@Together
+@BatchLoader
 def _stored(digests: Sequence[str]) -> list[str | None]:
     live = "SELECT session_key, session_data FROM django_session WHERE session_key = ANY(%s) AND expire_date > %s"
     return [*map(dict(sql.rows(live, [*digests], timezone.now())).get, digests)]
@@ -86,7 +86,7 @@ def lasts(request: HttpRequest) -> bool:
     """Notes that the person is there, or ends a session that is past a limit."""
     session, now = request.session, time.time()
     idle = now - session.get("seen", 0)
-    unvouched = sso.is_on() and now >= session.get("vouched_until", 0)
+    unvouched = sso.is_enabled() and now >= session.get("vouched_until", 0)
     if unvouched or idle >= settings.SESSION_IDLE_SECONDS or now - session["began"] >= settings.SESSION_COOKIE_AGE:
         session.flush()
         return False

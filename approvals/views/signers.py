@@ -2,28 +2,28 @@
 
 from datetime import datetime
 
-from approvals.identity.roster import Member
-from approvals.notifications import absences, audience
-from approvals.review.standing import Choice, Standing
+from approvals.identity.directory import Member
+from approvals.notifications import absences, recipients
+from approvals.review.approval_state import ApprovalState, Choice
 from audit.content import Contents
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Quorum
 
 
-def needed_after(each: Standing, person: Member) -> list[Quorum]:
+def needed_after(each: ApprovalState, person: Member) -> list[Quorum]:
     """What would still be missing, were this person to approve."""
-    people = each.roster.people
+    people = each.directory.people
     signed = [people[approval.person].roles_since(approval.signed_at) for approval in each.approvals]
     return each.requirement.missing([*signed, person.seats])
 
 
-def so_far(each: Standing, contents: Contents) -> list[JSON]:
+def so_far(each: ApprovalState, contents: Contents) -> list[JSON]:
     counted = each.approvals
     # Once something is sent, the approvals behind it stay valid, whatever happens to their keys.
     return [
         {
             "decision": decision,
-            "name": each.roster.name_of(decision.person),
+            "name": each.directory.name_of(decision.person),
             "void": decision.assessment != each.proposal.assessment
             or (decision.choice == Choice.APPROVE and each.proposal.is_unsent and decision not in counted),
             "comment": decision.comment and contents.json(decision.comment, of=each.proposal.id)["text"],
@@ -32,7 +32,7 @@ def so_far(each: Standing, contents: Contents) -> list[JSON]:
     ]
 
 
-def possible(each: Standing, now: datetime) -> list[JSON]:
-    people = sorted(audience.able_to_sign(each, now), key=lambda person: person.name)
+def possible(each: ApprovalState, now: datetime) -> list[JSON]:
+    people = sorted(recipients.able_to_sign(each, now), key=lambda person: person.name)
     away = absences.at(now) if people else {}
     return [{"person": person, "away_until": away.get(person.id)} for person in people]

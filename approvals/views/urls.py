@@ -4,7 +4,7 @@ from approvals.views import attachments, batch, drills, inbox, notifications, re
 
 urlpatterns = [
     path("", inbox.show),
-    path("next", inbox.onward),
+    path("next", inbox.next_proposal),
     path("batch", batch.show),
     path("proposals/<str:id>", review.show),
     path("proposals/<str:id>/document", attachments.document),
@@ -14,8 +14,8 @@ urlpatterns = [
     path("proposals/<str:id>/receipt", receipts.mine),
     path("proposals/<str:id>/receipts/<str:signature>", receipts.show),
     path("notifications", notifications.show),
-    path("notifications/away", notifications.leave),
-    path("notifications/back", notifications.come_back),
+    path("notifications/away", notifications.start_absence),
+    path("notifications/back", notifications.end_absence),
     path("admin/drills", drills.show),
-    path("admin/drills/file", drills.file_now),
+    path("admin/drills/file", drills.create_now),
 ]

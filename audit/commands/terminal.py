@@ -34,13 +34,13 @@ def kept_checkpoint(note: str, key: VerifierKey, former: VerifierKey | None) -> 
     return Checkpoint.open(note, key)
 
 
-def text_of(given: str) -> str:
+def read_argument(given: str) -> str:
     """The text of the file that an argument names, or else the argument itself."""
     is_file = os.path.isfile(given)  # noqa: PTH113 - pathlib raises on a name that is too long
     return Path(given).read_text(encoding="utf-8-sig", errors="replace") if is_file else given
 
 
-def say(words: str, to: TextIO | None = None) -> None:
+def print_safely(words: str, to: TextIO | None = None) -> None:
     """Nothing in a file may move the cursor, or start a line of its own."""
     to = to or sys.stdout
     plain = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in words)
@@ -49,6 +49,6 @@ def say(words: str, to: TextIO | None = None) -> None:
 
 def _key(given: str) -> VerifierKey:
     try:
-        return VerifierKey.parse(text_of(given))
+        return VerifierKey.parse(read_argument(given))
     except (InvalidNote, OSError) as error:
         raise argparse.ArgumentTypeError(str(error)) from None

@@ -13,12 +13,12 @@ from rich import progress
 from rich.console import Console
 
 from audit.commands import terminal
-from audit.proof import bundles, exports, formats, reports, strict
+from audit.proof import bundles, exports, formats, reports, strict_json
+from audit.proof.content_reader import VerificationError
 from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
-from audit.proof.pieces import Flaw
 
-MOST_BUNDLE_BYTES = 256 * 2**20
-MOST_LINE_BYTES = 32 * 2**20
+MAX_BUNDLE_BYTES = 256 * 2**20
+MAX_LINE_BYTES = 32 * 2**20
 _HEAD_BYTES = 4096
 _LINES_A_STEP = 2000
 
@@ -34,7 +34,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--since", metavar="CHECKPOINT", help="a file with an earlier checkpoint, which it must extend")
     options = parser.parse_args(arguments)
     try:
-        kept = options.since and terminal.text_of(options.since).strip() + "\n"
+        kept = options.since and terminal.read_argument(options.since).strip() + "\n"
         since = terminal.kept_checkpoint(kept, options.key, options.former_key) if kept else None
         with options.file.open("rb") as file:
             findings = list(_verify(file, options.key, since))
@@ -42,14 +42,14 @@ def main(arguments: list[str]) -> int:
         parser.error(f"--since takes a file with a checkpoint of this log. {error} {terminal.AFTER_ROTATION}")
     except OSError as error:
         parser.error(f"{error.filename} cannot be read: {error.strerror}")
-    except Flaw as flaw:
-        terminal.say(f"NOT VERIFIED. {str(flaw)[:1000]}")
+    except VerificationError as flaw:
+        terminal.print_safely(f"NOT VERIFIED. {str(flaw)[:1000]}")
         return 1
     if since:
         findings.append(f"The log extends the earlier checkpoint at {since.size:,} entries.")
-    terminal.say("VERIFIED")
+    terminal.print_safely("VERIFIED")
     for finding in findings:
-        terminal.say(f"- {finding}")
+        terminal.print_safely(f"- {finding}")
     return 0
 
 
@@ -59,19 +59,21 @@ def _verify(file: BinaryIO, key: VerifierKey, since: Checkpoint | None) -> Itera
         console = Console(stderr=True)
         with progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
             return reports.of_export(exports.verify(chain([head], _lines(file, bar)), key, since))
-    raw = head + file.read(MOST_BUNDLE_BYTES)
+    raw = head + file.read(MAX_BUNDLE_BYTES)
     if file.read(1):
-        raise Flaw(f"This is not an export, and it is larger than a bundle can be ({MOST_BUNDLE_BYTES >> 20} MB).")
+        raise VerificationError(
+            f"This is not an export, and it is larger than a bundle can be ({MAX_BUNDLE_BYTES >> 20} MB)."
+        )
     try:
-        bundle = strict.loads(raw)
-    except strict.InvalidJSON as error:
-        raise Flaw(f"This is neither a bundle nor an export of the whole log. {error}") from None
+        bundle = strict_json.loads(raw)
+    except strict_json.InvalidJSON as error:
+        raise VerificationError(f"This is neither a bundle nor an export of the whole log. {error}") from None
     return reports.of_bundle(bundles.verify(bundle, key, since))
 
 
 def _lines(file: BinaryIO, bar: progress.Progress) -> Iterator[bytes]:
     task, done = bar.add_task("Verifying", total=os.fstat(file.fileno()).st_size or None), 0
-    for number, line in enumerate(iter(partial(file.readline, MOST_LINE_BYTES), b"")):
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b"")):
         done += len(line)
         if number % _LINES_A_STEP == 0:
             bar.update(task, completed=done)

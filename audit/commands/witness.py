@@ -13,12 +13,12 @@ from pathlib import Path
 import urllib3
 
 from audit.commands import terminal
-from audit.proof import canonical, merkle, pieces
+from audit.proof import canonical, content_reader, merkle
 from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 
 TOKEN_VARIABLE = "COUNTERSIGN_WITNESS_TOKEN"
 ALARM, UNREACHABLE = 1, 3
-_MOST_BYTES = 2**16
+_MAX_BYTES = 2**16
 _PRIVATE_URL = re.compile(r"https://|http://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$)")
 
 
@@ -65,7 +65,7 @@ class Witness:
             answer = self._ask("GET", f"consistency?old={held.size}&new={shown.size}")
             try:
                 proof = [b64decode(node) for node in json.loads(answer)["proof"]]
-            except pieces.MALFORMED:
+            except content_reader.MALFORMED:
                 raise Unreachable("Its answer is not a consistency proof.") from None
         if not merkle.extends(shown.root, shown.size, held.root, held.size, proof):
             raise Alarm(f"Fork: the log at {shown.size:,} entries does not extend the one at {held.size:,}.", note)
@@ -74,7 +74,7 @@ class Witness:
         try:
             url = f"{self._url}/log/{path}"
             with self._http.request(method, url, body=body, headers=headers, preload_content=False) as response:
-                text = response.read(_MOST_BYTES).decode(errors="replace")
+                text = response.read(_MAX_BYTES).decode(errors="replace")
         except (urllib3.exceptions.HTTPError, ValueError) as error:
             raise Unreachable(str(error)) from None
         if response.status == 409 and method == "GET":
@@ -150,7 +150,7 @@ def _seconds(given: str) -> float:
 
 
 def _say(words: str, *, loud: bool = False) -> None:
-    terminal.say(f"{canonical.timestamp(datetime.now(UTC))} {words}", sys.stderr if loud else sys.stdout)
+    terminal.print_safely(f"{canonical.timestamp(datetime.now(UTC))} {words}", sys.stderr if loud else sys.stdout)
     sys.stdout.flush()
 
 

@@ -40,7 +40,7 @@ class RelyingParty:
 
 
 @dataclass(frozen=True)
-class Verified:
+class VerifiedCredential:
     """What an authenticator said of itself in a ceremony that checked out."""
 
     credential_id: str
@@ -79,7 +79,7 @@ def request_options(party: RelyingParty, challenge: bytes, allowed: Iterable[str
     return options_to_json_dict(options)
 
 
-def verify_registration(party: RelyingParty, challenge: bytes, credential: JSON) -> Verified:
+def verify_registration(party: RelyingParty, challenge: bytes, credential: JSON) -> VerifiedCredential:
     with _as_invalid_credential():
         parsed = parse_registration_credential_json(credential)
         _refuse_frames(parsed.response.client_data_json)
@@ -93,7 +93,7 @@ def verify_registration(party: RelyingParty, challenge: bytes, credential: JSON)
         )
     if result.credential_id != parsed.raw_id or len(parsed.raw_id) > _MAX_CREDENTIAL_ID:
         raise InvalidCredential("The credential's id is not valid.")
-    return Verified(
+    return VerifiedCredential(
         b64url(result.credential_id),
         b64url(result.credential_public_key),
         result.sign_count,
@@ -104,7 +104,7 @@ def verify_registration(party: RelyingParty, challenge: bytes, credential: JSON)
 
 def verify_assertion(
     party: RelyingParty, challenge: bytes, credential: JSON, *, person: str, public_key: str
-) -> Verified:
+) -> VerifiedCredential:
     """Checks that the holder of `public_key`, present and verified, signed `challenge` on this site."""
     with _as_invalid_credential():
         parsed = parse_authentication_credential_json(credential)
@@ -121,7 +121,7 @@ def verify_assertion(
         _refuse_frames(parsed.response.client_data_json)
     if parsed.response.user_handle and parsed.response.user_handle != person.encode():
         raise InvalidCredential("The passkey names another person.")
-    return Verified(
+    return VerifiedCredential(
         parsed.id,
         public_key,
         result.new_sign_count,

@@ -4,8 +4,8 @@ An attestation is a signed note of two lines, the format and a digest. A checkpo
 log's origin, so neither can be taken for the other.
 """
 
+from audit.proof.content_reader import VerificationError, noun
 from audit.proof.notes import InvalidNote, Signer, VerifierKey
-from audit.proof.pieces import Flaw, noun
 
 
 def sign(signer: Signer, format: str, digest: str) -> str:
@@ -16,6 +16,8 @@ def check(note: str, key: VerifierKey, format: str, digest: str) -> None:
     try:
         text = key.open_alone(note)
     except InvalidNote as error:
-        raise Flaw(f"The attestation does not hold. {error}") from None
+        raise VerificationError(f"The attestation does not hold. {error}") from None
     if text != f"{format}\n{digest}\n":
-        raise Flaw(f"This is not the {noun(format)} that the console signed: something was changed, added or removed.")
+        raise VerificationError(
+            f"This is not the {noun(format)} that the console signed: something was changed, added or removed."
+        )

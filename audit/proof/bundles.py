@@ -5,22 +5,22 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from audit.proof import attestations, canonical, formats, merkle, pieces
+from audit.proof import attestations, canonical, content_reader, formats, merkle
 from audit.proof.canonical import JSON
-from audit.proof.checkers import Checker
-from audit.proof.courses import Course
+from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.lifecycle import ProposalHistory
+from audit.proof.log_verifier import LogVerifier, open_checkpoint
 from audit.proof.notes import Checkpoint, VerifierKey
-from audit.proof.pieces import Flaw, Pieces
-from audit.proof.record import Record, open_checkpoint
+from audit.proof.signature_checkers import SignatureChecker
 
 
 @dataclass(frozen=True)
-class Proven:
+class VerifiedBundle:
     """What a bundle that holds has shown."""
 
     checkpoint: Checkpoint
-    record: Record
-    course: Course
+    record: LogVerifier
+    course: ProposalHistory
     entries: int
     withheld: Counter[str]  # by format
     erased: Counter[str]
@@ -30,40 +30,40 @@ def digest_of(bundle: JSON) -> str:
     return canonical.digest(canonical.dumps({key: value for key, value in bundle.items() if key != "attestation"}))
 
 
-def verify(bundle: Any, key: VerifierKey, since: Checkpoint | None = None) -> Proven:
+def verify(bundle: Any, key: VerifierKey, since: Checkpoint | None = None) -> VerifiedBundle:
     """The attestation comes last, as the other checks can say more exactly what is wrong."""
     try:
-        pieces.shaped(bundle, formats.BUNDLE)
+        content_reader.check_format(bundle, formats.BUNDLE)
         checkpoint = open_checkpoint(bundle["checkpoint"], key, bundle["console"])
         proven = _follow(bundle, key, checkpoint)
         attestations.check(bundle["attestation"], key, formats.BUNDLE, digest_of(bundle))
         if since:
             _check_since(bundle, checkpoint, since)
-    except pieces.MALFORMED as error:
-        raise Flaw(f"The bundle is malformed ({type(error).__name__}: {error}).") from None
+    except content_reader.MALFORMED as error:
+        raise VerificationError(f"The bundle is malformed ({type(error).__name__}: {error}).") from None
     return proven
 
 
-def _follow(bundle: JSON, key: VerifierKey, checkpoint: Checkpoint) -> Proven:
-    record, last = Record(key, Checker()), -1
-    found = Pieces(bundle["contents"], _each_once(bundle["erased"]), _each_once(bundle["withheld"]))
+def _follow(bundle: JSON, key: VerifierKey, checkpoint: Checkpoint) -> VerifiedBundle:
+    record, last = LogVerifier(key, SignatureChecker()), -1
+    found = ContentReader(bundle["contents"], _each_once(bundle["erased"]), _each_once(bundle["withheld"]))
     for digest in bundle["erased"]:
         record.expect_erasure(digest)
     for item in bundle["entries"]:
         index, raw = item["index"], item["entry"].encode()
         try:
             if item.keys() != {"index", "entry", "proof"}:
-                raise Flaw("It has a key that this verifier does not know.")
+                raise VerificationError("It has a key that this verifier does not know.")
             if index <= last or (index > 0 > last):
-                raise Flaw("The entries are not in the order of the log, from its first on.")
+                raise VerificationError("The entries are not in the order of the log, from its first on.")
             if not merkle.includes(checkpoint.root, checkpoint.size, merkle.leaf_hash(raw), index, _hashes(item)):
-                raise Flaw("It is not in the log that the checkpoint signs.")
+                raise VerificationError("It is not in the log that the checkpoint signs.")
             record.follow(index, raw, found)
-        except Flaw as flaw:
-            raise Flaw(f"Entry {index}: {flaw}") from None
+        except VerificationError as flaw:
+            raise VerificationError(f"Entry {index}: {flaw}") from None
         last = index
     if list(record.courses) != [bundle["proposal"]]:
-        raise Flaw("Its entries are not those of the proposal that it names.")
+        raise VerificationError("Its entries are not those of the proposal that it names.")
     for digest in [digest for digest in bundle["contents"] if found.used.get(digest) == formats.ASSESSMENT]:
         if assessment := found.read(digest, formats.ASSESSMENT):
             found.read(assessment["policy"], formats.POLICY)
@@ -71,12 +71,14 @@ def _follow(bundle: JSON, key: VerifierKey, checkpoint: Checkpoint) -> Proven:
     record.check_key()
     record.check_erasures()
     withheld, erased = (Counter(found.used[digest] for digest in bundle[part]) for part in ("withheld", "erased"))
-    return Proven(checkpoint, record, record.courses[bundle["proposal"]], len(bundle["entries"]), withheld, erased)
+    return VerifiedBundle(
+        checkpoint, record, record.courses[bundle["proposal"]], len(bundle["entries"]), withheld, erased
+    )
 
 
 def _check_since(bundle: JSON, checkpoint: Checkpoint, since: Checkpoint) -> None:
     if since.size > checkpoint.size:
-        raise Flaw(
+        raise VerificationError(
             f"Its log has {checkpoint.size:,} entries, and the earlier checkpoint {since.size:,}. "
             "Either the log was rolled back, or the bundle is the older of the two."
         )
@@ -88,9 +90,11 @@ def _check_since(bundle: JSON, checkpoint: Checkpoint, since: Checkpoint) -> Non
     elif root := _root_at(bundle, checkpoint, since.size):
         holds = root == since.root
     else:
-        raise Flaw(f"It holds no proof that reaches the earlier checkpoint. Fetch it again with ?since={since.size}.")
+        raise VerificationError(
+            f"It holds no proof that reaches the earlier checkpoint. Fetch it again with ?since={since.size}."
+        )
     if not holds:
-        raise Flaw("Its log does not extend the earlier checkpoint: the log has forked.")
+        raise VerificationError("Its log does not extend the earlier checkpoint: the log has forked.")
 
 
 def _root_at(bundle: JSON, checkpoint: Checkpoint, size: int) -> bytes | None:
@@ -109,5 +113,5 @@ def _hashes(holder: JSON) -> list[bytes]:
 
 def _each_once(digests: list[str]) -> set[str]:
     if len(set(digests)) != len(digests):
-        raise Flaw("It lists a digest twice.")
+        raise VerificationError("It lists a digest twice.")
     return set(digests)

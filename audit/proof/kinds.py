@@ -67,7 +67,7 @@ TOKEN_ISSUED = define("token.issued", "{actor} issued a token for {subject}", "t
 TOKEN_LIMITED = define("token.limited", "{actor} made a token of {subject} expire at {expires_at}", "token expires_at")
 TOKEN_REVOKED = define("token.revoked", "{actor} revoked a token of {subject}", "token")
 FROZEN = define("console.frozen", "{actor} froze dispatch for {subject}: {reason}", "freeze reason", notable=True)
-THAWED = define("console.thawed", "{actor} lifted a freeze on {subject}", "freeze")
+FREEZE_LIFTED = define("console.thawed", "{actor} lifted a freeze on {subject}", "freeze")
 ALARMS_CLEARED = define("console.alarms_cleared", "The operator cleared the alarms: {reason}", "reason", notable=True)
 RECOVERED = define(
     "console.recovered", "The operator invited {subject} as an administrator: {reason}", "reason", notable=True
@@ -77,7 +77,7 @@ PAYEE_SET = define("payee.set", "{actor} registered the payee {name} as {standin
 BUDGET_SET = define("budget.set", "{actor} set a budget: {summary}", "summary holder currency period limit")
 BUDGET_REMOVED = define("budget.removed", "{actor} removed a budget: {summary}", "summary holder currency period")
 
-REGISTERED = define(
+REGISTER_ENTRY_SET = define(
     "agent.registered", "{actor} set the register entry of {subject}", "evaluated_for autonomy never review_by"
 )
 STOP_SET = define(
@@ -87,7 +87,7 @@ QUALIFIED = define("agent.qualified", "{actor} qualified {subject} on {model}", 
 DISQUALIFIED = define("agent.disqualified", "{actor} disqualified a profile of {subject}", "profile")
 
 # What agents say
-STEPPED = define(
+STEP_TAKEN = define(
     "agent.stepped",
     "{actor} took step {number} of the run {run}",
     "run number previous model prompt tools context memory progress cost",
@@ -137,8 +137,10 @@ CLAIMED = define(
     "execution.claimed", "{actor} claimed {subject}, to act itself", "fingerprint not_after", Status.EXECUTING
 )
 APPLYING = define("execution.applying", "{actor} began to apply {subject}", "fingerprint", Status.EXECUTING)
-GATHERED = define("execution.gathered", "{actor} put {subject} into a SEPA file", "fingerprint file", Status.EXECUTING)
-ADOPTED = define(
+PUT_IN_FILE = define(
+    "execution.gathered", "{actor} put {subject} into a SEPA file", "fingerprint file", Status.EXECUTING
+)
+SENT_BEFORE_RESTORE = define(
     "execution.adopted", "{subject} was found to have been let out before a restore", "fingerprint", Status.EXECUTING
 )
 NOTED = define("execution.noted", "News of {subject}: {detail}", _OUTCOME)
@@ -184,8 +186,8 @@ WEBHOOK_REMOVED = define("webhook.removed", "{actor} stopped posting the changes
 
 # The record itself, and who reads it
 ERASED = define("record.erased", "{actor} had content about {subject} erased", "ground digests")
-HELD = define("record.held", "{actor} put {subject} under legal hold: {reason}", "hold reason")
-RELEASED = define("record.released", "{actor} lifted a legal hold on {subject}", "hold")
+HOLD_PLACED = define("record.held", "{actor} put {subject} under legal hold: {reason}", "hold reason")
+HOLD_LIFTED = define("record.released", "{actor} lifted a legal hold on {subject}", "hold")
 RETENTION_SET = define("record.retention_set", "{actor} set retention: {summary}", "summary days")
 EXPORTED = define("record.exported", "{actor} exported {what}", "what filters")
 VERIFIED = define("record.verified", "{actor} verified all {size} entries of the log", "size")

@@ -12,7 +12,7 @@ from typing import Self
 from audit.proof.canonical import JSON
 
 # The roles of each distinct person who signed, in the order in which they did. A person's id is a role of theirs.
-Signers = Sequence[Collection[str]]
+SignerRoles = Sequence[Collection[str]]
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Quorum:
     seats: tuple[str, ...]  # the role that each seat takes
     ordered: bool = False
 
-    def open_seats(self, signers: Signers) -> tuple[str, ...]:
+    def open_seats(self, signers: SignerRoles) -> tuple[str, ...]:
         if not signers:
             return self.seats
         if self.ordered:
@@ -86,7 +86,7 @@ class Requirement:
         quorums = [{"seats": list(quorum.seats), "ordered": quorum.ordered} for quorum in self.quorums]
         return {"quorums": quorums, "device_bound": self.device_bound, "proposer_signs": self.proposer_signs}
 
-    def missing(self, signers: Signers) -> list[Quorum]:
+    def missing(self, signers: SignerRoles) -> list[Quorum]:
         """What is left of each quorum that is not met."""
         rests = (Quorum(quorum.open_seats(signers), quorum.ordered) for quorum in self.quorums)
         return [rest for rest in rests if rest.seats]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from audit.proof import bundles, exports, formats, kinds
-from audit.proof.record import Record
+from audit.proof.log_verifier import LogVerifier
 
 _MEANINGS = {
     "approve": "approved",
@@ -21,17 +21,17 @@ _NOUNS = {
     formats.DOCUMENT: ("document", "documents"),
     formats.POLICY: ("policy", "policies"),
 }
-_MOST_PARAMETERS = 400  # characters
+_MAX_PARAMETERS = 400  # characters
 
 
-def of_bundle(proven: bundles.Proven) -> Iterator[str]:
+def of_bundle(proven: bundles.VerifiedBundle) -> Iterator[str]:
     course, record, document = proven.course, proven.record, proven.course.document
     drill = " It was a drill." if course.proposer == kinds.DRILL else ""
     yield f"Proposal {course.id} came from {_name(record, course.proposer)}. Its status is {course.status}.{drill}"
     if document:
         parameters = json.dumps(document["parameters"], ensure_ascii=False)
-        cut = "…" if len(parameters) > _MOST_PARAMETERS else ""
-        yield f"Revision {course.revision} is {document['action'] or 'text'} {parameters[:_MOST_PARAMETERS]}{cut}"
+        cut = "…" if len(parameters) > _MAX_PARAMETERS else ""
+        yield f"Revision {course.revision} is {document['action'] or 'text'} {parameters[:_MAX_PARAMETERS]}{cut}"
         yield f"That document has the fingerprint {course.fingerprint}."
     if course.model:
         yield f"The agent named its model as {json.dumps(course.model, ensure_ascii=False)}. That is its own word."
@@ -62,7 +62,7 @@ def of_bundle(proven: bundles.Proven) -> Iterator[str]:
         yield "Attachments are named by their digests, and are not in the bundle."
 
 
-def of_export(proven: exports.Proven) -> Iterator[str]:
+def of_export(proven: exports.VerifiedExport) -> Iterator[str]:
     record = proven.record
     yield (
         f"All {proven.checkpoint.size:,} entries of the log {proven.checkpoint.origin} are here, in order, "
@@ -83,7 +83,7 @@ def of_export(proven: exports.Proven) -> Iterator[str]:
     yield f"Erased, on the record: {proven.erased:,} pieces of content." if proven.erased else "Erased: nothing."
 
 
-def _console(record: Record) -> Iterator[str]:
+def _console(record: LogVerifier) -> Iterator[str]:
     yield f"The console was set up at {record.founding['origin']}, with the RP ID {record.founding['rp_id']}."
     for lost in filter(None, record.restores):
         yield (
@@ -94,7 +94,7 @@ def _console(record: Record) -> Iterator[str]:
         yield f"Note: signatures were made at another address, {origin}."
 
 
-def _name(record: Record, id: str) -> str:
+def _name(record: LogVerifier, id: str) -> str:
     return f"{record.names[id]} ({id})" if id in record.names else id
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
-from audit.proof import assertions, formats, kinds, pieces
+from audit.proof import assertions, content_reader, formats, kinds
 from audit.proof.canonical import JSON
-from audit.proof.checkers import Checker
-from audit.proof.pieces import Flaw, Pieces
+from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.signature_checkers import SignatureChecker
 
 # An entry is timed after the check that allowed it, and a wait for a lock may lie between them.
 GRACE = timedelta(minutes=1)
@@ -17,7 +17,7 @@ KINDS = frozenset(k.name for k in (kinds.ROLE_GRANTED, kinds.ROLE_REVOKED, kinds
 
 
 @dataclass(frozen=True)
-class Signed:
+class VerifiedSignature:
     """A signature that checked out."""
 
     digest: str
@@ -33,13 +33,13 @@ def is_late(time: str, deadline: str) -> bool:
     return datetime.fromisoformat(time) > datetime.fromisoformat(deadline) + GRACE
 
 
-class Signers:
-    def __init__(self, console: str, checker: Checker) -> None:
+class SignerHistory:
+    def __init__(self, console: str, checker: SignatureChecker) -> None:
         self._console, self._checker = console, checker
         self._roles: defaultdict[str, dict[str, int]] = defaultdict(dict)  # with the index since which each is held
         self._passkeys: dict[tuple[str, str], JSON] = {}
         self._public_keys: set[str] = set()
-        self._last: Signed | None = None
+        self._last: VerifiedSignature | None = None
         self.origins: set[str] = set()
         self.verified = 0
 
@@ -51,37 +51,37 @@ class Signers:
         elif kind == kinds.PASSKEY_REVOKED.name:
             self._passkeys.pop((person, body["passkey"]), None)
         elif body["public_key"] in self._public_keys:
-            raise Flaw("This passkey was registered before, so one person could sign as two.")
+            raise VerificationError("This passkey was registered before, so one person could sign as two.")
         else:
             self._public_keys.add(body["public_key"])
             self._passkeys[person, body["passkey"]] = body
 
-    def seats(self, signed: Signed, index: int) -> set[str]:
+    def seats(self, signed: VerifiedSignature, index: int) -> set[str]:
         """What a signature that was logged at `index` can fill now. A person's id is a seat of theirs."""
         roles = self._roles[signed.person]
         if not roles or (signed.person, signed.passkey) not in self._passkeys:
             return set()
         return {signed.person, *(role for role, since in roles.items() if since < index)}
 
-    def verify(self, index: int, digest: str, person: str, found: Pieces) -> Signed:
+    def verify(self, index: int, digest: str, person: str, found: ContentReader) -> VerifiedSignature:
         """The entries of one statement follow each other, so it is verified once, and need be carried only once."""
         if self._last and (self._last.digest, self._last.person) == (digest, person):
             return self._last
         signature = found.read(digest, formats.SIGNATURE)
         if not signature:
-            raise Flaw("The signature was left out.")
+            raise VerificationError("The signature was left out.")
         passkey = self._passkeys.get((person, signature["credential"]["id"]))
         if not passkey:
-            raise Flaw(f"The passkey that signed did not belong to {person} at that time.")
+            raise VerificationError(f"The passkey that signed did not belong to {person} at that time.")
         if signature["rp_id"] != urlsplit(signature["origin"]).hostname:
-            raise Flaw("The signature's origin is not that of its RP ID.")
-        statement = pieces.parse(signature["statement"].encode(), formats.STATEMENT)
+            raise VerificationError("The signature's origin is not that of its RP ID.")
+        statement = content_reader.parse(signature["statement"].encode(), formats.STATEMENT)
         self._checker.check(index, signature, person, passkey["public_key"])
         if statement["console"] != self._console:
-            raise Flaw("The statement was signed for another console.")
+            raise VerificationError("The statement was signed for another console.")
         self.origins.add(signature["origin"])
         self.verified += 1
-        self._last = Signed(
+        self._last = VerifiedSignature(
             digest,
             person,
             passkey["passkey"],

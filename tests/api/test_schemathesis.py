@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from schemathesis.specs.openapi import checks
 
 from approvals.feed import addresses
-from audit import marks
+from audit import state
 from tests.feed.test_webhooks import deliver
 from tests.support.clients import ok, tool_call
 from tests.support.console import client
@@ -26,7 +26,7 @@ CHECKS = [
 
 
 def test_no_request_gives_a_500_or_a_reply_outside_the_schema(agent, reviewer, target):
-    marks.path(addresses.FILE).write_text("allow_private: [127.0.0.1]")
+    state.path(addresses.FILE).write_text("allow_private: [127.0.0.1]")
     webhook = ok(agent.post("/webhooks", {"url": target.url}), 201)
     waiting, approved = agent.propose(), agent.propose(tool_call())
     reviewer.approve(approved)

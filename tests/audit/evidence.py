@@ -56,13 +56,13 @@ class Forgery:
     def body(self, kind, number=-1):
         return self.read(self.find(kind, number)["body"])
 
-    def keep(self, value):
+    def store(self, value):
         raw = canonical.dumps(value)
         self.contents[canonical.digest(raw)] = raw.decode()
         return canonical.digest(raw)
 
     def replace(self, digest, **changes):
-        return self.keep(json.loads(self.contents.pop(digest)) | changes)
+        return self.store(json.loads(self.contents.pop(digest)) | changes)
 
     def edit(self, kind, number=-1, **changes):
         entry = self.find(kind, number)
@@ -73,7 +73,7 @@ class Forgery:
         del self.contents[entry["body"]]
 
     def insert(self, before, kind, subject, actor="console", **details):
-        body = self.keep({"format": formats.BODY, "salt": canonical.salt(), **details})
+        body = self.store({"format": formats.BODY, "salt": canonical.salt(), **details})
         entry = self.find(before) | {"kind": kind, "actor": actor, "subject": subject, "body": body}
         self.entries.insert(self.entries.index(self.find(before)), entry)
 

@@ -9,8 +9,8 @@ from approvals.identity import passkeys, people
 from approvals.proposals import expiry
 from audit import bundle, checkpoints
 from audit.proof import bundles
+from audit.proof.content_reader import VerificationError
 from audit.proof.notes import Checkpoint, InvalidNote
-from audit.proof.pieces import Flaw
 from tests.audit.evidence import agents_copy, findings, key, proven
 from tests.support.clients import ok, refused, tool_call, transfer
 from tests.support.console import intruder, work
@@ -123,7 +123,7 @@ def test_altering_any_value_fails_it(agent, reviewer):
     altered = list(alterations(evidence))
     assert len(altered) > 300
     for each in altered:
-        with pytest.raises(Flaw):
+        with pytest.raises(VerificationError):
             bundles.verify(each, key())
 
 
@@ -131,7 +131,7 @@ def test_an_attestation_cannot_be_taken_for_a_checkpoint(agent):
     evidence = agents_copy(agent, agent.propose())
     with pytest.raises(InvalidNote):
         Checkpoint.open(evidence["attestation"], key())
-    with pytest.raises(Flaw, match="not the bundle that the console signed"):
+    with pytest.raises(VerificationError, match="not the bundle that the console signed"):
         bundles.verify(evidence | {"attestation": evidence["checkpoint"]}, key())
 
 
@@ -146,11 +146,11 @@ def test_a_bundle_proves_that_the_log_extends_an_earlier_checkpoint(agent):
     for since in held:
         evidence = agents_copy(agent, proposal, **({"since": since.size} if since in held[:2] else {}))
         bundles.verify(evidence, key(), since)
-        with pytest.raises(Flaw, match="forked"):
+        with pytest.raises(VerificationError, match="forked"):
             bundles.verify(evidence, key(), Checkpoint(since.origin, since.size, bytes(32)))
-    with pytest.raises(Flaw, match=f"since={held[0].size}"):
+    with pytest.raises(VerificationError, match=f"since={held[0].size}"):
         bundles.verify(evidence, key(), held[0])
-    with pytest.raises(Flaw, match="rolled back"):
+    with pytest.raises(VerificationError, match="rolled back"):
         bundles.verify(evidence, key(), Checkpoint(since.origin, since.size + 1, since.root))
 
 

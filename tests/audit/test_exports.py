@@ -5,9 +5,9 @@ import pytest
 from approvals.execution import restore
 from approvals.oversight import health
 from audit import checkpoints, export
-from audit.proof import canonical, checkers, exports, reports
+from audit.proof import canonical, exports, reports, signature_checkers
+from audit.proof.content_reader import VerificationError
 from audit.proof.notes import Checkpoint
-from audit.proof.pieces import Flaw
 from tests.audit.evidence import agents_copy, attested_lines, findings, key
 from tests.execution.test_restore import backup  # noqa: F401
 from tests.oversight.support import found
@@ -16,14 +16,14 @@ from tests.support.console import intruder, work
 
 @pytest.fixture
 def lines(agent, reviewer, bank, monkeypatch):
-    monkeypatch.setattr(export, "_AT_ONCE", 2)  # so that a statement's entries fall into two batches
+    monkeypatch.setattr(export, "_BATCH_SIZE", 2)  # so that a statement's entries fall into two batches
     reviewer.decide("approve", agent.propose(), agent.propose(), agent.propose(), comment="Fine.")
     work(bank)
     return list(export.lines())
 
 
 def fails(lines, words=None, since=None):
-    with pytest.raises(Flaw, match=words):
+    with pytest.raises(VerificationError, match=words):
         exports.verify(lines, key(), since)
 
 
@@ -64,8 +64,8 @@ def test_the_inner_checks_hold_for_an_export_that_was_attested_again(lines):
 def test_a_bad_signature_is_the_first_flaw_whichever_process_finds_it(agent, reviewer, monkeypatch, at_once):
     for _ in range(7):
         reviewer.approve(agent.propose())
-    monkeypatch.setattr(checkers, "AT_ONCE", at_once)
-    monkeypatch.setattr(checkers, "_PROCESSES", 1)
+    monkeypatch.setattr(signature_checkers, "BATCH_SIZE", at_once)
+    monkeypatch.setattr(signature_checkers, "_PROCESSES", 1)
     items = [json.loads(line) for line in export.lines()]
     first = next(item for item in items if "review.approved" in item.get("entry", ""))
     entry = json.loads(first["entry"])
@@ -87,8 +87,8 @@ def test_entries_that_a_restore_lost_are_owned_up_to(console, agent, reviewer, b
     reviewer.approve(proposal)
     signed = Checkpoint.open(checkpoints.advance(), key())
     go_back()
-    restore.notice()
-    restore.look_up({"bank": bank})
+    restore.freeze_if_restored()
+    restore.look_up_open_proposals({"bank": bank})
     reviewer.approve(agent.read(proposal))
 
     assert "here only as their hashes: 2 of them" in " ".join(reports.of_export(health.verify()))

@@ -6,7 +6,7 @@ import pytest
 
 from audit.proof import bundles, canonical, formats, kinds, signatures
 from audit.proof.assertions import RelyingParty
-from audit.proof.pieces import Flaw
+from audit.proof.content_reader import VerificationError
 from audit.proof.statuses import Status
 from countersign.testing.passkey import PRESENT, SYNCED
 from tests.audit.evidence import Forgery, attested, findings, key
@@ -180,7 +180,7 @@ def test_each_inner_check_stops_its_forgery(console, paid):
     assert "succeeded" in findings(sound.signed())
     for forge, words in CASES:
         forge(forgery := Forgery(paid), console)
-        with pytest.raises(Flaw, match=words):
+        with pytest.raises(VerificationError, match=words):
             bundles.verify(forgery.signed(), key())
 
 
@@ -191,12 +191,12 @@ def test_inclusion_order_and_completeness_are_checked(paid):
         ([*before, last | {"proof": last["proof"][1:]}], "not in the log"),
         ([*before, last, last], "not in the order"),
     ):
-        with pytest.raises(Flaw, match=words):
+        with pytest.raises(VerificationError, match=words):
             bundles.verify(attested(evidence | {"entries": entries}), key())
 
     del evidence["contents"][json.loads(last["entry"])["body"]]
     assert "status is executing" in findings(attested(evidence | {"entries": before}))
-    with pytest.raises(Flaw, match="not the bundle that the console signed"):
+    with pytest.raises(VerificationError, match="not the bundle that the console signed"):
         bundles.verify(evidence | {"entries": before}, key())
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from approvals.site import programs
+from approvals.demo import programs
 from tests.support.demo import Demo
 
 expect.set_options(timeout=15_000)

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 
 import countersign as cs
-from approvals.identity import freezes, roster
+from approvals.identity import directory, freezes
 from countersign import Client, Status, gate
 from tests.client.support import act, die_after_acting, fresh, in_new_process, run_example
 
@@ -192,7 +192,7 @@ def test_a_freeze_holds_it_back_and_is_no_rejection(in_process, effects):
     with pytest.raises(cs.Pending):
         scale("billing", 3)
     assert effects() == []
-    in_process.change(freezes.lift, roster.current().freezes[0].id)
+    in_process.change(freezes.lift, directory.current().freezes[0].id)
     assert scale("billing", 3) == "Scaled billing"
 
 

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from approvals.control import applying
+from approvals.control import apply_changes
 from approvals.control.base import ACTIONS
-from approvals.identity import authority, roster
+from approvals.identity import authority, directory
 from approvals.identity.models import Token
 from approvals.policy import store
 from approvals.policy.models import Budget, Payee
@@ -28,18 +28,18 @@ def the_agent(console, **changes):
 
 
 def roles(person):
-    return set(roster.current().people[person.id].roles)
+    return set(directory.current().people[person.id].roles)
 
 
 WIDENING = {
     "add_person": (
         lambda c: {"name": "New", "role": "Reviewer: finance"},
-        lambda c: "New" in [each.name for each in roster.current().people.values()],
+        lambda c: "New" in [each.name for each in directory.current().people.values()],
     ),
     "grant_role": (lambda c: {"person": c.admin.id, "role": "reviewer"}, lambda c: "reviewer" in roles(c.admin)),
     "set_agent": (
         lambda c: the_agent(c, owner=c.reviewer.id),
-        lambda c: roster.current().agents[c.agent_id].owner_id == c.reviewer.id,
+        lambda c: directory.current().agents[c.agent_id].owner_id == c.reviewer.id,
     ),
     "set_payee": (lambda c: STRANGER | {"standing": "known"}, lambda c: Payee.objects.filter(**STRANGER).exists()),
     "set_budget": (
@@ -56,7 +56,7 @@ NARROWING = {
     "revoke_role": (lambda c: {"person": c.reviewer.id, "role": "reviewer"}, lambda c: not roles(c.reviewer)),
     "remove_person": (
         lambda c: {"person": c.reviewer.id},
-        lambda c: not roster.current().people[c.reviewer.id].passkeys,
+        lambda c: not directory.current().people[c.reviewer.id].passkeys,
     ),
     "revoke_passkey": (
         lambda c: {"person": c.reviewer.id, "passkey": c.reviewer.passkey.id},
@@ -72,7 +72,7 @@ NARROWING = {
         lambda c: c.agent.propose()["status"] == "denied",
     ),
     "set_budget": (lambda c: BUDGET | {"limit": "0"}, lambda c: Budget.objects.filter(limit=0).exists()),
-    "freeze": (lambda c: {"reason": "A drill"}, lambda c: bool(roster.current().freezes)),
+    "freeze": (lambda c: {"reason": "A drill"}, lambda c: bool(directory.current().freezes)),
 }
 
 
@@ -81,7 +81,7 @@ def test_widening_takes_a_second_administrator(console, action):
     fields, is_done = WIDENING[action]
     response = console.admin.ask(action, **fields(console))
     proposal = proposed(response)
-    applying.apply_authorized()
+    apply_changes.apply_authorized()
     assert not is_done(console)
 
     refused(console.admin.begin("approve", proposal), 403, "cannot_approve")
@@ -173,7 +173,7 @@ def test_a_freeze_stops_dispatch_until_two_lift_it(console, agent, reviewer, ban
 
     refused(agent.act(gated, "claim"), 409, "on_hold")
     assert (agent.status(paid), other.status(others)) == ("authorized", "authorized" if everything else "succeeded")
-    response = console.admin.ask("lift_freeze", freeze=roster.current().freezes[0].id)
+    response = console.admin.ask("lift_freeze", freeze=directory.current().freezes[0].id)
     work(bank)
     assert agent.status(paid) == "authorized"
 

@@ -5,8 +5,8 @@ import re
 import pytest
 from django.core.management import CommandError, call_command
 
-from approvals.control import applying
-from approvals.identity import authority, roster
+from approvals.control import apply_changes
+from approvals.identity import authority, directory
 from approvals.policy import store
 from approvals.policy.models import Payee
 from audit import timeline
@@ -25,7 +25,7 @@ def invited(admin, person_id):
 
 def test_the_holder_of_a_link_cannot_make_it_count(console):
     console.countersign(console.admin.ask("add_person", name="New", role="reviewer"))
-    new = next(each.id for each in roster.current().people.values() if each.name == "New")
+    new = next(each.id for each in directory.current().people.values() if each.name == "New")
     person, confirmation = invited(console.admin, new)
 
     assert person.get("/").headers["Location"] == "/waiting"
@@ -36,7 +36,7 @@ def test_the_holder_of_a_link_cannot_make_it_count(console):
     assert code in console.other_admin.page(confirmation)
 
     console.other_admin.approve(confirmation)
-    applying.apply_authorized()
+    apply_changes.apply_authorized()
     person.approve(console.agent.propose())
 
 
@@ -48,7 +48,7 @@ def test_an_administrators_lost_key_is_confirmed_by_two_reviewers(console):
     for confirmer in (console.reviewer, console.second):
         assert recovered.get("/").is_redirect
         confirmer.approve(confirmation)
-        applying.apply_authorized()
+        apply_changes.apply_authorized()
     assert "Administrator 2" in recovered.page("/")
 
 
@@ -59,7 +59,7 @@ def test_a_second_passkey_takes_a_signature_from_the_first_and_adds_no_vote(cons
     refused(second_key.finish(second_key.sign("approve", confirmation)), 403, "not_your_passkey")
     refused(console.admin.begin("approve", confirmation), 403, "not_a_reviewer")
     reviewer.approve(confirmation)
-    applying.apply_authorized()
+    apply_changes.apply_authorized()
 
     large = agent.propose(transfer("20000"))
     second_key.approve(large)
@@ -99,12 +99,12 @@ def test_a_sole_administrator_works_alone_and_the_record_says_so(founder):
     def alone(proposal):
         assert "works alone" in founder.page(proposal)
         founder.approve(proposal)
-        applying.apply_authorized()
+        apply_changes.apply_authorized()
 
     alone(first := proposed(founder.ask("add_person", name="Second", role="administrator")))
-    assert timeline.about(first["id"], 10)[0].body["requirement"]["proposer_signs"]
+    assert timeline.for_subject(first["id"], 10)[0].body["requirement"]["proposer_signs"]
     left_over = proposed(founder.ask("set_payee", **STRANGER, standing="known"))
-    second = next(each.id for each in roster.current().people.values() if each.name == "Second")
+    second = next(each.id for each in directory.current().people.values() if each.name == "Second")
     alone(invited(founder, second)[1])
 
     alone(left_over)

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
-from approvals.identity import freezes, people, roster
+from approvals.identity import directory, freezes, people
 from approvals.proposals import expiry
 from tests.support.clients import transfer
 from tests.support.console import work
@@ -111,7 +111,7 @@ def test_nothing_executes_without_a_valid_quorum(new_console, bank, target):
         @rule()
         def freeze_or_lift(self):
             if self.frozen:
-                self.console.change(freezes.lift, roster.current().freezes[0].id)
+                self.console.change(freezes.lift, directory.current().freezes[0].id)
             else:
                 self.console.change(freezes.freeze, reason="Test")
             self.frozen = not self.frozen

@@ -4,11 +4,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from approvals.identity import authority, people, roster
+from approvals.identity import authority, directory, people
 from approvals.policy import budgets, store
 from approvals.policy.models import Adoption
-from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from audit import alarms
 from audit.proof.kinds import CONSOLE
 from tests.support.console import DEMO_POLICY
@@ -22,10 +22,10 @@ class Abandoned(Exception):
 def rolled_back(console):
     @contextmanager
     def transaction():
-        with authority.Amendment():
+        with authority.AuthorityTransaction():
             pass  # a new version, of which nothing is in memory yet
-        with pytest.raises(Abandoned), Change(amends=True) as change:  # noqa: PT012
-            yield change
+        with pytest.raises(Abandoned), ProposalTransaction(amends=True) as tx:  # noqa: PT012
+            yield tx
             raise Abandoned
 
     return transaction
@@ -35,9 +35,9 @@ def test_a_role(console, agent, rolled_back):
     proposal = agent.propose()
     with rolled_back() as change:
         people.set_roles(change, console.treasurer.id, ["reviewer"], actor=CONSOLE)
-        assert "reviewer" in change.roster.person(console.treasurer.id).roles
+        assert "reviewer" in change.directory.person(console.treasurer.id).roles
 
-    assert list(roster.current().person(console.treasurer.id).roles) == ["treasurer"]
+    assert list(directory.current().person(console.treasurer.id).roles) == ["treasurer"]
     assert console.treasurer.begin("approve", proposal).status_code == 403
 
 
@@ -65,10 +65,10 @@ def test_the_seal_over_all_authority(console, rolled_back):
         people.set_roles(change, console.treasurer.id, ["reviewer"], actor=CONSOLE)
         authority.is_sealed.cache_clear()
         assert not authority.is_sealed(change.version)  # it is sealed again only at the commit
-        alarms.take_noticed()
+        alarms.take_pending()
 
     assert authority.is_sealed(authority.version())
 
 
 def test_a_committed_version_is_read_once(console):
-    assert roster.current() is roster.current()
+    assert directory.current() is directory.current()

@@ -4,7 +4,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from approvals.identity import authority, roster
+from approvals.identity import authority, directory
 from audit.models import Alarm
 from audit.proof.canonical import b64url
 from tests.support.clients import ok, refused, tool_call, transfer
@@ -32,7 +32,7 @@ def nothing_more_is_sent(console, bank, target):
     yield
     sent = len(target.orders)
     work(bank)
-    authority.patrol()
+    authority.verify_seals()
     assert len(target.orders) == sent
     assert Alarm.objects.exists()
     assert "Alarm" in console.compliance.page("/")
@@ -120,7 +120,7 @@ def test_clearing_alarms_leaves_dispatch_frozen_until_two_lift_it(console, agent
     work(bank)
     assert (agent.status(proposal), Alarm.objects.count()) == ("authorized", 0)
 
-    console.countersign(console.admin.ask("lift_freeze", freeze=roster.current().freezes[0].id))
+    console.countersign(console.admin.ask("lift_freeze", freeze=directory.current().freezes[0].id))
     work(bank)
     assert ok(agent.http.get(f"/api/v1/proposals/{proposal['id']}"))["status"] == "succeeded"
     tamper("DELETE FROM policy_budget")

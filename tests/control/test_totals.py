@@ -7,19 +7,19 @@ from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
 
-from approvals.identity import roster
+from approvals.identity import directory
 from approvals.policy import budgets
 from approvals.proposals import chores, last_moves, totals
 from approvals.proposals.models import Total, TotalSeal
 from approvals.review import authorize
-from audit import marks
+from audit import state
 from audit.content import Contents
-from audit.marktable import MarkTable
+from audit.counter_table import CounterTable
 from audit.models import Alarm
 from tests.support.clients import STRANGER, SUPPLIES, ok, refused, tool_call, transfer
 from tests.support.console import intruder, work
 
-PAYEE = f"key = '{totals.to_payee(SUPPLIES['iban'])}'"
+PAYEE = f"key = '{totals.payee_key(SUPPLIES['iban'])}'"
 PUT_BACK = "DELETE FROM {0}; INSERT INTO {0} TABLE old_{0};"
 TAMPERINGS = {
     "lowered": f"UPDATE proposals_total SET amount = 1 WHERE {PAYEE}",
@@ -106,7 +106,7 @@ def test_a_budget_whose_total_was_lowered_covers_nothing_until_it_is_rebuilt(con
     assert (agent.status(small), agent.status(large), Alarm.objects.exists()) == ("unfunded", "unfunded", True)
 
     call_command("clear_alarms", reason="Looked into")
-    authorize.fund_waiting()
+    authorize.authorize_funded()
     assert (agent.status(small), agent.status(large)) == ("authorized", "unfunded")
 
 
@@ -151,7 +151,7 @@ def test_a_stopped_proposal_that_is_put_back_with_its_log_is_not_sent(console, a
     work(bank)
     assert Alarm.objects.get().subject == proposal["id"]
     call_command("clear_alarms", reason="Looked into")
-    console.countersign(console.admin.ask("lift_freeze", freeze=roster.current().freezes[0].id))
+    console.countersign(console.admin.ask("lift_freeze", freeze=directory.current().freezes[0].id))
     work(bank)
     assert target.orders == []
 
@@ -173,7 +173,7 @@ def test_an_upgrade_seals_what_is_there_and_knows_what_was_stopped(agent, review
     before = list(Total.objects.exclude(amount=0).order_by("key").values())
     call_command("migrate", "proposals", "0003", verbosity=0)
     for name in ("totals", "moves"):
-        marks.path(name).unlink()
+        state.path(name).unlink()
     call_command("migrate", verbosity=0)
 
     check_totals()
@@ -188,10 +188,10 @@ def test_an_upgrade_seals_what_is_there_and_knows_what_was_stopped(agent, review
 
 
 def test_marks_only_rise_however_many_share_a_page():
-    table = MarkTable("test-marks")
+    table = CounterTable("test-marks")
     names = ["0000" * 2 + sha256(bytes([n])).hexdigest()[:24] for n in range(101)]
     table.raise_to({name: n + 1 for n, name in enumerate(names[:100])})
     table.raise_to(dict.fromkeys(names[:100], 50))
     assert [*table.read(names).values()] == [*[50] * 50, *range(51, 101), 0]
     assert [*table.names()] == names[:100]
-    marks.path(table.file).unlink()
+    state.path(table.file).unlink()

@@ -1,6 +1,6 @@
 import pytest
 
-from approvals.drills import setting
+from approvals.drills import scheduling
 from approvals.drills.flaws import FLAWS
 from approvals.drills.models import Drill, Schedule
 from tests.support.clients import ok, tool_call, transfer
@@ -18,7 +18,7 @@ def past(console, agent, reviewer, bank):
 
 
 def drill(flaw="other_account"):
-    proposal = setting.file_one(actor="console", flaws=(flaw,))
+    proposal = scheduling.create_drill(actor="console", flaws=(flaw,))
     fields = {name: getattr(proposal, name) for name in ("id", "fingerprint", "assessment")}
     return fields | {"review_url": proposal.get_absolute_url()}
 
@@ -61,7 +61,7 @@ def test_results_are_reported_by_reviewer_and_by_flaw(console, reviewer, past):
     reviewer.decide("reject", drill())
     console.second.decide("request_changes", sent_back := drill("tenfold"), comment="Too much")
     reviewer.decide("abstain", left := drill("smuggled"))
-    setting.close_answered()
+    scheduling.close_answered()
 
     assert "This was a drill" in reviewer.page(left)
     assert "drill" not in console.second.page(left).lower()
@@ -80,15 +80,15 @@ def test_only_an_administrator_switches_them_on_and_they_come_by_the_clock(conso
     assert console.last_event().kind.name == "drills.set"
     assert console.admin.submit("/admin/drills/file").status_code == 200
 
-    setting.file_due()
+    scheduling.create_due()
     assert Drill.objects.count() == 1
     Schedule.objects.update(next_at=Drill.objects.get().filed_at)
-    setting.file_due()
-    setting.file_due()
+    scheduling.create_due()
+    scheduling.create_due()
     assert Drill.objects.count() == 2
     console.admin.ask("set_drills", a_month="0")
     later(days=365)
-    setting.file_due()
+    scheduling.create_due()
     assert Drill.objects.count() == 2
 
 

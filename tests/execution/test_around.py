@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from django.utils import timezone
 
-from approvals.control import applying
+from approvals.control import apply_changes
 from approvals.execution.executors import config
-from approvals.execution.lane import Lane
+from approvals.execution.pool import ExecutorPool
 from approvals.policy import budgets
-from approvals.policy.yamlfile import Mistakes
+from approvals.policy.yaml_file import ConfigError
 from approvals.proposals import expiry
 from approvals.review import authorize
 from tests.support.clients import ok, refused, tool_call, transfer
@@ -99,8 +99,8 @@ def test_two_people_settle_an_unknown_outcome_with_evidence(console, agent, revi
     for person in (reviewer, console.second):
         assert agent.status(unknown) == "indeterminate"
         person.approve(decision)
-        applying.apply_authorized()
-    authorize.fund_waiting()
+        apply_changes.apply_authorized()
+    authorize.authorize_funded()
 
     assert (agent.status(unknown), agent.status(waiting)) == ("failed", "authorized")
     assert console.events(unknown)[-2].body["decision"] == decision["id"]
@@ -116,7 +116,7 @@ def test_the_targets_answer_goes_before_a_settlement_that_is_still_being_signed(
     work(bank)
     for person in (reviewer, console.second):
         person.approve(decision)
-    applying.apply_authorized()
+    apply_changes.apply_authorized()
     assert (agent.status(unknown), console.kinds(decision)[-1]) == ("succeeded", "execution.failed")
 
 
@@ -137,7 +137,7 @@ def test_a_target_that_hangs_holds_up_no_other(console, agent, reviewer, bank, t
     console.adopt(DEMO_POLICY.replace("mode: gate", "executor: tools"))
     slow = Target()
     slow.on_order = HANG
-    lanes = [Lane("tools", executor(slow.url, calls_at_once=2)), Lane("bank", bank)]
+    lanes = [ExecutorPool("tools", executor(slow.url, calls_at_once=2)), ExecutorPool("bank", bank)]
     stuck, paid = [agent.propose(tool_call()) for _ in range(3)], agent.propose()
     reviewer.approve(*stuck, paid)
     try:
@@ -172,6 +172,6 @@ def test_more_executors_are_installed_by_entry_point(console, agent, reviewer, t
 )
 def test_a_mistake_in_the_settings_is_named_without_its_secret(console, settings, message):
     config.path().write_text(f"bank:\n{settings}")
-    with pytest.raises(Mistakes, match=message) as mistakes:
+    with pytest.raises(ConfigError, match=message) as mistakes:
         config.load()
     assert "hunter2" not in str(mistakes.value)

@@ -4,8 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from approvals import refusals
-from approvals.execution.sepa.reading import read
+from approvals.core import exceptions
+from approvals.execution.sepa.reports import parse
 
 
 def document(kind, body):
@@ -34,13 +34,13 @@ def status_report(status, reason="", about="pain.001.001.09"):
     ],
 )
 def test_a_status_report_is_read_without_its_padding(status, reason, says):
-    transfer, file = read(status_report(status, reason))
+    transfer, file = parse(status_report(status, reason))
     assert (transfer.says, transfer.end_to_end_id) == (says, "E2E-1")
     assert (file.says, file.file_ids) == ("well formed", ("FILE-1",))
 
 
 def test_a_report_on_a_direct_debit_is_about_no_transfer():
-    assert {line.says for line in read(status_report("RJCT", about="pain.008.001.02"))} == {"something else"}
+    assert {line.says for line in parse(status_report("RJCT", about="pain.008.001.02"))} == {"something else"}
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_statements(kind, message, part, booked):
             ("C", "0.01", "CRDT", "true"),
         )
     )
-    lines = read(document(kind, f"<{message}><{part}>{entries}</{part}></{message}>"))
+    lines = parse(document(kind, f"<{message}><{part}>{entries}</{part}></{message}>"))
     assert [(line.says, line.end_to_end_id, line.amounts) for line in lines] == [
         ("debited", "A", ((Decimal("12.50"), "EUR"),)),
         ("credited", "B", ((Decimal(7), "EUR"),)),
@@ -74,5 +74,5 @@ def test_statements(kind, message, part, booked):
     ("kind", "message"), [("pain.001.001.09", "CstmrCdtTrfInitn"), ("pain.008.001.02", "CstmrDrctDbtInitn")]
 )
 def test_an_order_is_refused_as_one(kind, message):
-    with pytest.raises(refusals.Invalid, match="payment order"):
-        read(document(kind, f"<{message}/>"))
+    with pytest.raises(exceptions.InvalidInput, match="payment order"):
+        parse(document(kind, f"<{message}/>"))

@@ -4,8 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from approvals import refusals
-from approvals.execution.sepa.reading import read
+from approvals.core import exceptions
+from approvals.execution.sepa.reports import parse
 from tests.support import vectors
 
 pytestmark = vectors.needed
@@ -40,23 +40,23 @@ def sample(name):
 
 @pytest.mark.parametrize("name", STATUSES)
 def test_status_reports(name):
-    assert [(line.says, line.end_to_end_id) for line in read(sample(name))] == STATUSES[name]
+    assert [(line.says, line.end_to_end_id) for line in parse(sample(name))] == STATUSES[name]
 
 
 @pytest.mark.parametrize("name", STATEMENTS)
 def test_statements(name):
     directions, number, id, amount = STATEMENTS[name]
-    lines = read(sample(name))
+    lines = parse(sample(name))
     assert "".join(line.says[0] for line in lines) == directions
     assert (lines[number].end_to_end_id, lines[number].amounts[0][0]) == (id, Decimal(amount))
 
 
 def test_ids_are_read_without_their_padding():
-    assert read(sample("goldman_sachs/pain_002_v3_payment_accepted"))[0].file_ids[1] == "xxx001220315B000XXXX"
+    assert parse(sample("goldman_sachs/pain_002_v3_payment_accepted"))[0].file_ids[1] == "xxx001220315B000XXXX"
 
 
 def test_every_other_sample_is_an_order_and_is_refused_as_one():
     names = {f"{path.parent.name}/{path.stem}" for path in vectors.files("iso20022-bank-samples/*/*.xml")}
     for name in names - STATUSES.keys() - STATEMENTS.keys():
-        with pytest.raises(refusals.Invalid, match="payment order"):
-            read(sample(name))
+        with pytest.raises(exceptions.InvalidInput, match="payment order"):
+            parse(sample(name))

@@ -52,10 +52,10 @@ def test_authority_is_checked_again_at_the_claim(console, agent, reviewer, appro
 def test_silence_becomes_indeterminate_until_the_agent_reports(agent, approved, later):
     ok(agent.act(approved, "claim"))
     later(minutes=59)
-    gate.notice_silence()
+    gate.mark_unreported()
     assert agent.status(approved) == "executing"
 
     later(minutes=2)
-    gate.notice_silence()
+    gate.mark_unreported()
     assert agent.status(approved) == "indeterminate"
     assert ok(agent.act(approved, "outcome", {"status": "failed"}))["status"] == "failed"

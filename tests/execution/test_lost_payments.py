@@ -5,7 +5,7 @@ import pytest
 from approvals.execution import restore as after_restore
 from approvals.policy.models import Budget
 from approvals.proposals.models import Proposal
-from audit import marks
+from audit import state
 from audit.content import Contents
 from audit.models import Alarm
 from tests.execution import test_restore
@@ -38,7 +38,7 @@ def test_it_holds_its_share_of_the_budget_once(console, agent, reviewer, bank, t
 
     agent.send(body, "lost")
     reviewer.approve(agent.read(paid))
-    after_restore.look_up({"bank": bank})
+    after_restore.look_up_open_proposals({"bank": bank})
     assert agent.status(paid) == "indeterminate"
     reviewer.approve(rest := agent.propose(transfer("400")))
     reviewer.approve(beyond := agent.propose(transfer("0.01")))
@@ -61,4 +61,4 @@ def test_it_counts_for_its_payee_and_is_a_duplicate_under_another_key(console, a
         120000,
     ]
     assert "already paid" in reviewer.page(again)
-    assert SUPPLIES["iban"].replace(" ", "") not in marks.load("sent")
+    assert SUPPLIES["iban"].replace(" ", "") not in state.load("sent")

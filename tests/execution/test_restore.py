@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from approvals.execution import restore as after_restore
-from approvals.identity import roster
+from approvals.identity import directory
 from audit import checkpoints, keys, tree
 from audit.models import Alarm
 from audit.proof import merkle
@@ -32,12 +32,12 @@ def backup(maintenance):
 
 
 def lift(console):
-    return console.admin.ask("lift_freeze", freeze=roster.current().freezes[0].id)
+    return console.admin.ask("lift_freeze", freeze=directory.current().freezes[0].id)
 
 
 def recover(console, bank):
-    after_restore.notice()
-    after_restore.look_up({"bank": bank})
+    after_restore.freeze_if_restored()
+    after_restore.look_up_open_proposals({"bank": bank})
     console.countersign(lift(console))
 
 
@@ -45,8 +45,8 @@ def test_nothing_is_noticed_without_a_restore(agent, reviewer, bank):
     reviewer.approve(agent.propose())
     work(bank)
     checkpoints.advance()
-    after_restore.notice()
-    assert not roster.current().freezes
+    after_restore.freeze_if_restored()
+    assert not directory.current().freezes
 
 
 def test_dispatch_is_frozen_until_all_is_looked_up_and_two_lift_the_freeze(
@@ -60,13 +60,13 @@ def test_dispatch_is_frozen_until_all_is_looked_up_and_two_lift_the_freeze(
     restore()
 
     work(bank)  # even before anything has noticed
-    after_restore.notice()
+    after_restore.freeze_if_restored()
     target.on_look_up = DROP
-    after_restore.look_up({"bank": bank})
+    after_restore.look_up_open_proposals({"bank": bank})
     assert "yet to be looked up" in lift(console).text
 
     target.on_look_up = NOT_RECEIVED
-    after_restore.look_up({"bank": bank})
+    after_restore.look_up_open_proposals({"bank": bank})
     console.countersign(lift(console))
     target.on_look_up = SUCCEEDED
     work(bank)
@@ -89,7 +89,7 @@ def test_what_the_backup_never_knew_is_not_sent_again_when_it_is_proposed_again(
     paid, claimed = propose_and_approve()
     ok(agent.act(claimed, "claim", key="once"))
     restore()
-    after_restore.notice()
+    after_restore.freeze_if_restored()
     assert paid["id"] in reviewer.page("/execution")
     recover(console, bank)
     propose_and_approve()
@@ -147,8 +147,8 @@ def test_a_lost_revocation_is_noticed(console, reviewer, backup):
     restore = backup()
     console.admin.ask("remove_person", person=reviewer.id)
     restore()
-    after_restore.notice()
-    assert "revocations" in roster.current().freezes[0].reason
+    after_restore.freeze_if_restored()
+    assert "revocations" in directory.current().freezes[0].reason
 
 
 def test_the_log_goes_on_from_its_last_checkpoint(console, agent, bank, backup):

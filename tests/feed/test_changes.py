@@ -59,7 +59,7 @@ def test_a_transaction_that_commits_late_is_neither_skipped_nor_waited_for(conso
 def test_an_agent_sees_its_own_alone(console, agent):
     other = console.add_agent()
     mine, theirs = agent.propose(), other.propose()
-    changes.place_all()
+    changes.assign_all_positions()
     assert not Arrival.objects.exists()
     assert (steps(feed(agent)), steps(feed(other))) == ([(mine["id"], "proposal")], [(theirs["id"], "proposal")])
     refused(other.http.get("/api/v1/changes", params={"after": feed(agent)["cursor"]}), 409, "unknown_cursor")

@@ -13,7 +13,7 @@ from approvals.feed import addresses, changes, deliveries
 from approvals.feed.deliveries import RETRY_SECONDS, Courier
 from approvals.identity import agents
 from approvals.identity.models import Token
-from audit import marks
+from audit import state
 from tests.client.support import examples
 from tests.support.clients import ok, refused
 from tests.support.console import intruder
@@ -22,7 +22,7 @@ from tests.support.target import DROP, HANG, Target
 
 
 def allow(text):
-    marks.path(addresses.FILE).write_text(text)
+    state.path(addresses.FILE).write_text(text)
 
 
 def add(agent, url):
@@ -35,7 +35,7 @@ def log(agent, webhook, **query):
 
 def deliver():
     """The worker's chore, until nothing is due."""
-    changes.place_all()
+    changes.assign_all_positions()
     courier = Courier()
     courier.turn()
     while courier.rounds:
@@ -80,7 +80,7 @@ def test_it_retries_gives_up_and_redelivers(agent, target, webhook, later, answe
     assert log(agent, webhook)[0]["state"] == "delivered"
     assert {headers["webhook-id"] for headers, _ in target.orders} == {failed["message"]}
     later(days=31)
-    deliveries.forget_old()
+    deliveries.delete_old()
     assert log(agent, webhook) == []
 
 
@@ -90,7 +90,7 @@ def test_a_dead_endpoint_delays_no_other_and_a_dead_worker_loses_nothing(agent, 
     courier = Courier()
     for count in (1, 2):
         agent.propose()
-        eventually(lambda: (changes.place_all(), courier.turn(), len(sound.orders) == count)[-1])  # noqa: B023
+        eventually(lambda: (changes.assign_all_positions(), courier.turn(), len(sound.orders) == count)[-1])  # noqa: B023
     assert not courier.rounds[webhook["id"]].attempts.done()
     eventually(lambda: target.orders)
 
@@ -190,7 +190,7 @@ def test_a_certificate_is_checked_against_the_name(agent, target, tmp_path, monk
 def test_it_ends_with_the_last_token_and_survives_a_rotation(console, agent, target, webhook, later, gap, posts):
     agent.propose()
     steps = [
-        (agents.issue_token, console.agent_id, agents.digest_of(agents.new_token())),
+        (agents.issue_token, console.agent_id, agents.token_digest(agents.new_token())),
         (agents.revoke_token, Token.objects.get().id),
     ]
     for step in reversed(steps) if gap else steps:

@@ -9,9 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from aiosmtpd.controller import Controller
 
-from approvals.identity.authority import Amendment
+from approvals.identity.authority import AuthorityTransaction
 from approvals.identity.models import Person
-from approvals.notifications import config, noting, sending, tokens
+from approvals.notifications import config, enqueue, sending, tokens
 from audit import checkpoints, tree
 from tests.support.demo import free_port
 
@@ -36,7 +36,7 @@ class Mailbox:
 
 @pytest.fixture
 def mailbox(console):
-    with Amendment():
+    with AuthorityTransaction():
         for person in Person.objects.all():
             person.email = f"{person.name.lower().replace(' ', '')}@example.org"
             person.save()
@@ -82,9 +82,9 @@ def notify(later):
         while tree.has_pending():
             checkpoints.advance()
         settings = config.load()
-        noting.read_log(settings)
-        noting.read_clock(settings)
-        tokens.note_expiring(settings)
+        enqueue.from_log(settings)
+        enqueue.from_clock(settings)
+        tokens.enqueue_expiring(settings)
         later(seconds=21)
         lanes = sending.start_due(settings)
         for lane in lanes * wait:

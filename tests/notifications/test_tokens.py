@@ -22,7 +22,7 @@ def test_the_owner_and_administrators_hear_twice_before_a_token_expires(console,
 
 
 def test_a_replaced_token_is_no_news(console, mailbox, notify):
-    console.change(agents.limit_token, Token.objects.get().id, timezone.now() + timedelta(days=90))
-    console.change(agents.issue_token, console.agent_id, agents.digest_of(agents.new_token()))
+    console.change(agents.shorten_token, Token.objects.get().id, timezone.now() + timedelta(days=90))
+    console.change(agents.issue_token, console.agent_id, agents.token_digest(agents.new_token()))
     notify(days=89)
     assert not mailbox.take()

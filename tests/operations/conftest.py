@@ -2,7 +2,7 @@ import pytest
 from django.conf import settings as django_settings
 from django.test import override_settings
 
-from approvals.site.programs import postgres_bin
+from approvals.demo.programs import postgres_bin
 
 
 @pytest.fixture

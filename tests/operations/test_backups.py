@@ -7,11 +7,11 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from approvals.execution import restore
-from approvals.identity import roster
+from approvals.identity import directory
 from approvals.intake.models import Attachment
-from approvals.operations import role
+from approvals.operations import database_role
 from approvals.oversight import health
-from approvals.site import folder, startup
+from approvals.site import data_folder, startup
 from audit import checkpoints
 from audit.content import Contents
 from tests.conftest import POSTGRES
@@ -54,16 +54,16 @@ def test_a_restore_elsewhere_verifies_freezes_and_pays_nothing_twice(
     assert done.returncode == 0, done.stderr
     configure(DATA_DIR=tmp_path / "new")
     for name in ("console", "names", "log-key", "log-origin"):
-        assert folder.read_secret(tmp_path / "new", name) == folder.read_secret(data, name)
+        assert data_folder.read_secret(tmp_path / "new", name) == data_folder.read_secret(data, name)
     startup.check()
     work(bank)
     assert agent.status(paid) == "authorized"  # even before a worker has noticed
 
-    restore.notice()
-    assert roster.current().freezes[0].after_restore
-    assert {doubt.proposal for doubt in restore.open_doubts()} == {paid["id"], unpaid["id"]}
+    restore.freeze_if_restored()
+    assert directory.current().freezes[0].after_restore
+    assert {doubt.proposal for doubt in restore.pending_checks()} == {paid["id"], unpaid["id"]}
     target.on_look_up = SUCCEEDED
-    restore.look_up({"bank": bank})
+    restore.look_up_open_proposals({"bank": bank})
     assert agent.status(paid) == "indeterminate"
     assert (len(target.orders), len(target.look_ups)) == (1, 2)
     assert health.verify().checkpoint.size > 0
@@ -85,8 +85,8 @@ def test_a_restore_never_turns_the_folder_back(console, agent, reviewer, bank, f
     lose_database()
     call_command("restore", file)
     assert {name: (data / name).read_bytes() for name in before} == before
-    restore.notice()
-    assert roster.current().freezes[0].after_restore
+    restore.freeze_if_restored()
+    assert directory.current().freezes[0].after_restore
     health.verify()
 
 
@@ -131,7 +131,7 @@ def test_what_would_do_harm_is_refused(console, file, lose_database, tmp_path, c
     (data / "leaves").write_bytes(bytes(32))
     with pytest.raises(CommandError, match="another way"):
         call_command("restore", file)
-    folder.make_secrets(tmp_path / "other")
+    data_folder.make_secrets(tmp_path / "other")
     configure(DATA_DIR=tmp_path / "other")
     with pytest.raises(CommandError, match="another console"):
         call_command("restore", file)
@@ -143,7 +143,7 @@ def test_the_consoles_role_does_its_work_and_cannot_alter_the_log(console, agent
     with pytest.raises(CommandError, match="superuser"):
         call_command("grant", "countersign")
     connection.cursor().execute("SET SESSION AUTHORIZATION application")
-    assert not role.can_alter_log()
+    assert not database_role.can_alter_log()
     reviewer.approve(proposal := agent.propose())
     work(bank)
     assert agent.status(proposal) == "succeeded"

@@ -2,11 +2,11 @@
 
 import pytest
 
-from approvals import endpoints
+from approvals.core import endpoints
 from approvals.execution.executors import config as executors
 from approvals.notifications import config as notifications
 from approvals.policy.rules import Policy
-from approvals.policy.yamlfile import Mistakes
+from approvals.policy.yaml_file import ConfigError
 from audit.commands import witness
 from countersign import Client, CountersignError
 from tests.policy.test_file import MEDICATION
@@ -17,7 +17,7 @@ CLEARTEXT = ["http://example.org", "http://192.0.2.1", "http://localhost.example
 
 @pytest.mark.parametrize("url", PRIVATE)
 def test_https_and_loopback_are_allowed(url):
-    assert endpoints.check(url) == url
+    assert endpoints.validate_url(url) == url
     assert Policy.draft(MEDICATION.replace("https://lab.example.org", url)).sources
     assert Client(url, "cs_token")
     assert witness._PRIVATE_URL.match(url)
@@ -27,9 +27,9 @@ def test_https_and_loopback_are_allowed(url):
 def test_remote_http_is_refused(url, tmp_path, monkeypatch):
     monkeypatch.setattr(executors, "path", lambda: tmp_path / "executors.yaml")
     executors.path().write_text(f"bank: {{url: '{url}', secret: whsec_{'a' * 32}}}")
-    with pytest.raises(Mistakes, match="Use https"):
+    with pytest.raises(ConfigError, match="Use https"):
         executors.load()
-    with pytest.raises(Mistakes, match="Use https"):
+    with pytest.raises(ConfigError, match="Use https"):
         Policy.draft(MEDICATION.replace("https://lab.example.org", url))
     with pytest.raises(CountersignError, match="Use https"):
         Client(url, "cs_token")
@@ -49,5 +49,5 @@ def test_notifications_leave_this_machine_encrypted(tmp_path, source, unsafe, sa
     (file := tmp_path / "notifications.yaml").write_text(source % safe)
     assert notifications.load(file)
     file.write_text(source % unsafe)
-    with pytest.raises(Mistakes, match="this machine alone"):
+    with pytest.raises(ConfigError, match="this machine alone"):
         notifications.load(file)

@@ -15,8 +15,8 @@ import httpx
 import kombu
 import pytest
 
-from approvals.site import folder
-from approvals.site.demo import premises
+from approvals.demo import config
+from approvals.site import data_folder
 from tests.conftest import POSTGRES
 from tests.operations.support import countersign, running
 from tests.support.clients import Agent, Person, ok, transfer
@@ -111,9 +111,9 @@ def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, main
         "DATABASE_URL": url(role),
     }
     as_owner = settings | {"DATABASE_URL": url(owner)}
-    premises.take_folder(data).close()
-    premises.write_settings(data, port=port, sandbox="", database_url=url(owner))
-    folder.write_private(data / "executors.yaml", json.dumps({"bank": {"url": target.url, "secret": SECRET}}))
+    config.take_folder(data).close()
+    config.write_settings(data, port=port, sandbox="", database_url=url(owner))
+    data_folder.write_private(data / "executors.yaml", json.dumps({"bank": {"url": target.url, "secret": SECRET}}))
     entrance = json.loads(countersign("prepare_demo", "--empty", **as_owner).stdout)
     assert not countersign("grant", role, **as_owner).stderr
 
@@ -158,7 +158,7 @@ def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, main
         waiting.result()
 
         def broker_is_up():
-            token = {"Authorization": f"Bearer {folder.read_secret(data, 'metrics')}"}
+            token = {"Authorization": f"Bearer {data_folder.read_secret(data, 'metrics')}"}
             scraped = httpx.get(f"http://localhost:{web_ports[0]}/metrics", headers=token, trust_env=False, timeout=20)
             return "countersign_broker_up 1.0" in scraped.raise_for_status().text
 

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from approvals.operations import rates
+from approvals.core import rate_limits
 from audit import checkpoints, sql
 from tests.operations.support import running
 from tests.support.clients import Agent, Person, ok, refused, transfer
@@ -28,7 +28,7 @@ def nearly_spent(later):
 def test_signing_in_and_enrolling_share_a_rate(console, nearly_spent, later):
     stranger, link = Person(client()), console.invite("reviewer")
     ok(stranger.post("/sign-in/begin"))
-    nearly_spent(rates.ENTRANCE)
+    nearly_spent(rate_limits.SIGN_IN)
     ok(stranger.post(f"{link}/begin"))
     for path in ("/sign-in/begin", "/sign-in/finish", f"{link}/begin", f"{link}/finish"):
         refused(response := stranger.post(path), 429, "too_many_attempts")
@@ -45,14 +45,14 @@ def test_behind_a_proxy_each_address_has_its_own_rate(console, nearly_spent, con
     stranger = Person(client())
     configure(IS_HTTPS=True)
     begin("2001:db8::1")
-    nearly_spent(rates.ENTRANCE)
+    nearly_spent(rate_limits.SIGN_IN)
     assert [begin("2001:db8::2"), begin("192.0.2.1, 2001:db8::3")] == [200, 429]
     assert [begin("192.0.2.1"), begin("unreadable")] == [200, 200]
 
 
 def test_uploads_have_a_rate(agent, nearly_spent):
     agent.upload(b"first")
-    nearly_spent(rates.UPLOADS)
+    nearly_spent(rate_limits.UPLOADS)
     ok(agent.upload(b"last"), 201)
     refused(agent.upload(b"one more"), 429, "too_many_uploads")
 
@@ -62,7 +62,7 @@ def test_a_banks_reports_count_as_uploads_even_if_they_cannot_be_read(console, n
         return console.treasurer.upload("/execution/sepa/reports", b"<Document/>").status_code
 
     upload()
-    nearly_spent(rates.UPLOADS)
+    nearly_spent(rate_limits.UPLOADS)
     assert [upload(), upload()] == [422, 429]
 
 
@@ -73,7 +73,7 @@ def one_left(later):
     @contextmanager
     def leave(rate, caller):
         later(seconds=61 - time.time() % 60)
-        rates._tally.cache_clear()  # other tests have been to this minute
+        rate_limits._counter.cache_clear()  # other tests have been to this minute
         with CaptureQueriesContext(connection) as queries:
             for _ in range(rate.most - 1):
                 rate.spend(caller)
@@ -84,12 +84,12 @@ def one_left(later):
             later(seconds=60)
 
     yield leave
-    rates._tally.cache_clear()  # the clock is about to go back
+    rate_limits._counter.cache_clear()  # the clock is about to go back
 
 
 def test_an_agent_has_a_rate_for_reads_and_writes_alike(console, agent, one_left):
     proposal = agent.propose()
-    with one_left(rates.AGENTS, console.agent_id):
+    with one_left(rate_limits.AGENTS, console.agent_id):
         agent.read(proposal)
         refused(response := agent.http.get("/api/v1/changes"), 429, "too_many_requests")
         assert 0 < int(response.headers["Retry-After"]) < 60
@@ -99,7 +99,7 @@ def test_an_agent_has_a_rate_for_reads_and_writes_alike(console, agent, one_left
 
 
 def test_steps_have_a_rate(console, agent, one_left):
-    with one_left(rates.STEPS, console.agent_id):
+    with one_left(rate_limits.STEPS, console.agent_id):
         ok(agent.post("/steps", {"run": "long"}), 201)
         refused(agent.post("/steps", {"run": "long"}), 429, "too_many_steps")
         agent.propose()
@@ -108,7 +108,7 @@ def test_steps_have_a_rate(console, agent, one_left):
 
 def test_a_person_has_a_rate(console, agent, reviewer, one_left):
     proposal = agent.propose()
-    with one_left(rates.PEOPLE, reviewer.id):
+    with one_left(rate_limits.PEOPLE, reviewer.id):
         assert [reviewer.get("/").status_code, reviewer.get("/").status_code] == [200, 429]
         refused(reviewer.begin("approve", proposal), 429, "too_many_requests")
         console.second.page("/")
@@ -117,7 +117,7 @@ def test_a_person_has_a_rate(console, agent, reviewer, one_left):
 
 def test_those_with_no_name_share_their_addresses_rate(console, agent, reviewer, one_left):
     proposal, stranger = agent.propose(), client()
-    with one_left(rates.STRANGERS, "127.0.0.1/32"):
+    with one_left(rate_limits.ANONYMOUS, "127.0.0.1/32"):
         assert stranger.get("/log/checkpoint").is_success
         for path in ("/log/checkpoint", "/log/entries", "/", "/sign-in", "/api/v1/changes", "/api/v1/openapi.json"):
             assert stranger.get(path).status_code == 429, path
@@ -130,7 +130,7 @@ def test_those_with_no_name_share_their_addresses_rate(console, agent, reviewer,
 
 def test_refusals_cannot_fill_the_log_or_hide_a_claim_of_authority(console, agent, nearly_spent):
     agent.send(transfer("0"))
-    nearly_spent(rates.REFUSALS)
+    nearly_spent(rate_limits.REFUSALS)
     refused(agent.send(transfer("0")), 422, "invalid")
     before = len(console.events())
     for _ in range(3):

@@ -6,7 +6,7 @@ from django.core import signing
 from django.db.models import F
 
 from approvals.control import enrolment
-from approvals.identity import roster
+from approvals.identity import directory
 from approvals.views.sessions import SessionStore
 from tests.oversight.support import reader_token, tables_with
 from tests.support.clients import Person, ok
@@ -93,7 +93,7 @@ def test_signing_out_removes_the_row_and_ends_copies_of_the_cookie(person):
 def test_the_database_holds_no_bearer_secret(console, agent, person):
     invited = console.admin.ask("add_person", role="reviewer", name="Example Newcomer")
     console.countersign(invited)
-    newcomer = next(each for each in roster.current().people.values() if each.name == "Example Newcomer")
+    newcomer = next(each for each in directory.current().people.values() if each.name == "Example Newcomer")
     link = enrolment.invite(newcomer.id, actor=console.admin.id)
     assert Person(client()).register(link, origin="https://elsewhere.example").is_client_error  # a refusal is logged
     secrets = {

@@ -1,7 +1,7 @@
 import pytest
 
-from approvals.control import applying
-from approvals.drills import setting
+from approvals.control import apply_changes
+from approvals.drills import scheduling
 from approvals.identity.models import Person
 from approvals.oversight import holds, indexing, retention
 from approvals.proposals.models import Proposal, Total
@@ -61,7 +61,7 @@ def test_a_proposal_is_erased_from_every_table_and_its_proofs_hold(console, agen
     spent = list(Total.objects.filter(key__startswith="funds").order_by("key").values())
 
     erase(console, proposal, texts=[*listed(console, proposal=proposal["id"]).values()])
-    indexing.complete()
+    indexing.wait_until_complete()
 
     assert tables_with(*secrets) == set()
     assert list(Total.objects.filter(key__startswith="funds").order_by("key").values()) == spent
@@ -84,7 +84,7 @@ def test_what_serves_two_proposals_goes_with_the_last(console, agent, reviewer, 
     one, other = agent.propose(transfer(attachments=files)), agent.propose(transfer(attachments=files[1:]))
     reviewer.decide("reject", one, other, comment="sharedcomment")
     if indexed:
-        indexing.complete()
+        indexing.wait_until_complete()
 
     erase(console, one)
     assert {string for _, string in tables_with("own.txt", "both.txt", "sharedscan")} == {"both.txt", "sharedscan"}
@@ -105,7 +105,7 @@ def test_the_settlement_of_a_proposal_goes_with_it(console, agent, reviewer, ban
     settling = proposed(reviewer.ask("settle", proposal=proposal["id"], outcome="failed", evidence="Rang the ocelot."))
     reviewer.approve(settling)
     console.second.approve(settling)
-    applying.apply_authorized()
+    apply_changes.apply_authorized()
     assert f"/proposals/{settling['id']}/case" in console.compliance.page(f"/proposals/{proposal['id']}/case")
     erase(console, proposal)
     assert tables_with("zebulon", "ocelot") == set()
@@ -139,7 +139,7 @@ def test_a_person_is_erased_from_every_table_and_their_signatures_hold(console, 
     assert console.admin.ask("add_person", role="reviewer", **details).status_code == 409
     console.second.decide("reject", agent.propose(), comment="Xanthippe Example told me.")
     assert console.admin.ask("freeze", reason="Asked by xanthippe example").status_code == 200
-    indexing.complete()
+    indexing.wait_until_complete()
     assert len(tables_with("xanthippe")) > 4
     erase_person(console, id)
     assert tables_with("xanthippe", "xan@") == set()
@@ -163,7 +163,7 @@ def test_erasure_takes_a_second_person_and_something_that_has_ended(console, age
     assert console.reviewer.ask("erase_proposal", **order).status_code == 403
     own = proposed(console.admin.ask("erase_proposal", **order))
     refused(console.admin.begin("approve", own), 403, "cannot_approve")
-    applying.apply_authorized()
+    apply_changes.apply_authorized()
     assert not is_erased(agent, proposal)
     assert "still has a role" in console.compliance.ask("erase_person", person=console.third.id, reason="x").text
     assert "leave this" in console.compliance.ask("erase_person", person=console.third.id, reason="Reviewer 3").text
@@ -176,7 +176,7 @@ def test_a_hold_stops_an_erasure_that_is_already_signed_until_two_people_lift_it
     order = proposed(console.compliance.ask("erase_proposal", proposal=proposal["id"], reason="Request 12"))
     console.admin.approve(order)
     assert console.compliance.ask("place_hold", covers=covers, reason="Case 7").status_code == 200
-    applying.apply_authorized()
+    apply_changes.apply_authorized()
     assert "legal hold" in Proposal.objects.get(id=order["id"]).cause
     parties = {proposal["id"], console.third.id, console.agent_id}
     assert holds.held(parties) == parties
@@ -191,7 +191,7 @@ def test_a_hold_stops_an_erasure_that_is_already_signed_until_two_people_lift_it
 
 
 def test_retention_erases_what_is_old_ended_and_not_held(console, agent, later, monkeypatch):
-    monkeypatch.setattr(retention, "_AT_ONCE", 2)
+    monkeypatch.setattr(retention, "_BATCH_SIZE", 2)
     held, *old = (ended(agent) for _ in range(5))
     unended = agent.propose(transfer(expires_in=90 * 86400))
     console.compliance.ask("place_hold", covers=held["id"], reason="Case 7")
@@ -201,8 +201,8 @@ def test_retention_erases_what_is_old_ended_and_not_held(console, agent, later, 
     later(days=29)
     heard = []
     content.erasing.connect(hear := lambda proposals, **_: heard.extend(proposals))
-    retention.sweep()
-    retention.sweep()
+    retention.erase_expired()
+    retention.erase_expired()
     content.erasing.disconnect(hear)
 
     assert sorted(heard) == sorted(proposal["id"] for proposal in old)
@@ -218,7 +218,7 @@ def test_a_hold_that_was_deleted_with_sql_still_stops_retention(console, agent, 
     with intruder() as cursor:
         cursor.execute("ALTER TABLE oversight_hold DISABLE TRIGGER refuse; DELETE FROM oversight_hold")
     later(days=2)
-    retention.sweep()
+    retention.erase_expired()
     assert not is_erased(agent, proposal)
     assert Alarm.objects.exists()
 
@@ -239,13 +239,13 @@ def test_a_drill_goes_with_the_proposal_that_it_was_made_from(console, agent, re
     file = ok(agent.upload(b"scanofinvoice", "wombat.txt", "text/plain"), 201)["id"]
     reviewer.approve(proposal := agent.propose(transfer(payee=PAYEE, rationale="aardvark", attachments=[file])))
     work(bank)
-    drill = setting.file_one(actor=kinds.CONSOLE)
+    drill = scheduling.create_drill(actor=kinds.CONSOLE)
     if answered:
         shown = {"id": drill.id, "fingerprint": drill.fingerprint, "assessment": drill.assessment}
         reviewer.decide("reject", shown, comment="quokka")
-        indexing.complete()
+        indexing.wait_until_complete()
     erase(console, proposal)
-    indexing.complete()
+    indexing.wait_until_complete()
     assert tables_with("zebulon", "aardvark", "wombat", "scanofinvoice", "quokka") == set()
     assert Proposal.objects.get(id=drill.id).status == ("rejected" if answered else "withdrawn")
     assert console.admin.get("/admin/drills").is_success

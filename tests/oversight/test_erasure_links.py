@@ -2,7 +2,7 @@
 
 import pytest
 
-from approvals.control import applying
+from approvals.control import apply_changes
 from approvals.identity.models import Freeze
 from approvals.persona.models import RegisterEntry
 from approvals.proposals.models import Proposal
@@ -97,7 +97,7 @@ def test_an_erasure_that_a_hold_keeps_from_finishing_fails_and_erases_nothing(co
     console.admin.approve(order := proposed(order_erasure(console, console.third, texts)))
     covers = {"agent": console.agent_id, "another signer": console.reviewer.id, "chosen text": other["id"]}[covers]
     assert console.compliance.ask("place_hold", covers=covers, reason="Case 7").status_code == 200
-    applying.apply_authorized()
+    apply_changes.apply_authorized()
 
     outcome = Proposal.objects.get(id=order["id"])
     assert (outcome.status, "legal hold" in outcome.cause) == ("failed", True)

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from approvals.identity import people
-from approvals.oversight import figures, health, indexing, replay, tallies
+from approvals.oversight import daily_counts, figures, health, indexing, replay
 from approvals.policy.rules import Policy
 from approvals.proposals.models import Proposal
 from approvals.views.oversight import search, timeline
@@ -154,7 +154,7 @@ def test_a_replay_uses_the_policy_and_the_facts_of_that_time(console, agent, rev
 
     evaluate = Policy.evaluate
     monkeypatch.setattr(Policy, "evaluate", lambda self, action, parameters, _: evaluate(self, action, parameters, {}))
-    assert not replay.of(Proposal.objects.get(id=proposal["id"]))[0].is_same
+    assert not replay.replay_assessments(Proposal.objects.get(id=proposal["id"]))[0].is_same
     with pytest.raises(CommandError, match="does not give"):
         call_command("replay", proposal["id"], stdout=printed)
 
@@ -204,8 +204,8 @@ def test_the_figures_count_what_happened(console, agent, reviewer, bank, later, 
     ):
         assert expected in page
     assert found(console.compliance, flag="hasty", agent=console.agent_id) == [at_once["id"], hurried["id"]]
-    indexing.complete()
-    assert figures.of_last(7).totals[tallies.PROPOSED].total() == 6
+    indexing.wait_until_complete()
+    assert figures.for_last_days(7).totals[daily_counts.PROPOSED].total() == 6
 
 
 def test_the_log_is_verified_in_place_and_damage_raises_an_alarm(console, agent):

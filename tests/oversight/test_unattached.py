@@ -5,7 +5,8 @@ from django.core.management import call_command
 
 from approvals.intake import attachments
 from approvals.intake.models import Attachment
-from approvals.oversight import enclosures, holds, indexing
+from approvals.oversight import holds, indexing
+from approvals.oversight.erasure.attachments import remove_unattached
 from approvals.previews.models import Preview
 from audit import checkpoints, tree
 from audit.content import Contents
@@ -31,10 +32,10 @@ def test_only_what_no_proposal_named_is_removed_after_seven_days(agent, later, i
     if indexed:
         index()
     later(days=6)
-    enclosures.remove_unattached()
+    remove_unattached()
     assert is_stored(stray)
     later(days=1)
-    enclosures.remove_unattached()
+    remove_unattached()
 
     assert (is_stored(attached), is_stored(stray)) == (True, False)
     assert [preview.digest for preview in Preview.objects.all()] == [attached["digest"]]
@@ -49,7 +50,7 @@ def test_bytes_stay_while_a_newer_upload_shares_them(agent, later):
     ok(agent.upload(b"same"), 201)
     later(days=7)
     newer = ok(agent.upload(b"same"), 201)
-    enclosures.remove_unattached()
+    remove_unattached()
     assert (Attachment.objects.get().id, is_stored(newer)) == (newer["id"], True)
 
 
@@ -62,5 +63,5 @@ def test_what_is_still_needed_stays(console, agent, later, why):
         console.change(holds.place, console.agent_id, reason="An inquiry")
     if why == "being submitted":
         attachments.describe([upload["id"]], actor=console.agent_id)
-    enclosures.remove_unattached()
+    remove_unattached()
     assert is_stored(upload)

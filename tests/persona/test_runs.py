@@ -29,7 +29,7 @@ def test_a_fingerprint_commits_to_every_step_before_it(console, agent):
         told.append(contents.json(digest, of="test")["progress"])
         digest = contents.json(digest, of="test")["previous"]
     assert (steps["count"], told) == (2, ["Chose a version", "Read the ticket"])
-    assert {event.kind.layer for event in timeline.about(runs.id_of("nightly", actor=console.agent_id), 9)} == {
+    assert {event.kind.layer for event in timeline.for_subject(runs.id_of("nightly", actor=console.agent_id), 9)} == {
         "persona"
     }
 

@@ -28,11 +28,11 @@ def approved(console, amount, **options):
 def test_what_is_not_covered_waits_and_proceeds_when_money_is_there(console, agent, budget, bank):
     first, second = approved(console, "60"), approved(console, "60")
     work(bank)
-    authorize.fund_waiting()
+    authorize.authorize_funded()
     assert (agent.status(first), agent.status(second)) == ("succeeded", "unfunded")
 
     budget(120)
-    authorize.fund_waiting()
+    authorize.authorize_funded()
     work(bank)
     assert agent.status(second) == "succeeded"
 
@@ -46,7 +46,7 @@ def test_money_is_released_on_known_failure_alone(console, agent, budget, bank, 
     approved(console, "100")
     waiting = approved(console, "100")
     work(bank)
-    authorize.fund_waiting()
+    authorize.authorize_funded()
     assert agent.status(waiting) == then
 
 
@@ -71,7 +71,7 @@ def test_a_new_period_brings_new_money(console, agent, budget, later):
     waiting = approved(console, "100")
     assert agent.status(waiting) == "unfunded"
     later(days=1)
-    authorize.fund_waiting()
+    authorize.authorize_funded()
     assert agent.status(waiting) == "authorized"
 
 

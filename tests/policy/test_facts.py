@@ -6,8 +6,8 @@ from django.db import connection
 
 from approvals.intake import submit
 from approvals.policy import duplicates, payees
-from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
 from audit.content import Contents
 from tests.support.clients import STRANGER, SUPPLIES, ok, refused, tool_call, transfer
@@ -64,7 +64,7 @@ def test_a_twin_is_never_looked_for_among_all_that_is_open(console):
     def plan():
         return str(sql.rows(f"EXPLAIN {duplicates._NEWEST}", '["a key"]'))
 
-    with Change():
+    with ProposalTransaction():
         assert "proposal_open_twin" in plan()
         connection.cursor().execute("DROP INDEX proposal_open_twin")
         assert "proposal_open" not in plan()

@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 
 from approvals.policy import wording
 from approvals.policy.rules import Policy
-from approvals.policy.yamlfile import Mistakes
+from approvals.policy.yaml_file import ConfigError
 from tests.support.clients import transfer
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
@@ -56,7 +56,7 @@ PAYMENTS, MEDICATION = ((EXAMPLES / name).read_text("utf-8") for name in ("payme
 )
 def test_a_mistake_is_reported_with_its_line(source, old, new, message):
     line = source[: source.index(old)].count("\n") + 1
-    with pytest.raises(Mistakes) as mistakes:
+    with pytest.raises(ConfigError) as mistakes:
         Policy(source.replace(old, new, 1))
     assert any(each.startswith(f"line {line}") and message in each for each in mistakes.value.messages), mistakes.value
 
@@ -77,7 +77,7 @@ def test_a_mistake_is_reported_with_its_line(source, old, new, message):
     ids=lambda value: value[:25],
 )
 def test_what_would_silently_limit_nothing_is_a_mistake(source, old, new, message):
-    with pytest.raises(Mistakes, match=message):
+    with pytest.raises(ConfigError, match=message):
         Policy(source.replace(old, new, 1))
 
 
@@ -85,7 +85,7 @@ def needs(rules, **facts):
     policy = Policy("actions: {payment.transfer: {executor: bank}}\nrules:\n" + rules)
     facts = {"duplicate": "none", **facts}
     verdict = policy.evaluate("payment.transfer", transfer()["parameters"], {k: {"value": v} for k, v in facts.items()})
-    return wording.needs(verdict)
+    return wording.describe_verdict(verdict)
 
 
 def test_every_matching_rule_applies_and_the_strictest_wins():

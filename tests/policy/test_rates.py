@@ -8,7 +8,7 @@ from django.utils import timezone
 from approvals.policy import budgets, wording
 from approvals.policy.assessments import verdict_of
 from approvals.policy.rules import Policy
-from approvals.policy.yamlfile import Mistakes
+from approvals.policy.yaml_file import ConfigError
 from audit.content import Contents
 from tests.support.clients import ok, transfer
 from tests.support.console import DEMO_POLICY
@@ -32,7 +32,7 @@ def assessment(proposal):
 
 
 def needs(proposal):
-    return wording.needs(verdict_of(assessment(proposal)))
+    return wording.describe_verdict(verdict_of(assessment(proposal)))
 
 
 def effect(source, currency, parts):
@@ -89,5 +89,5 @@ def test_an_allowance_is_used_up_in_any_currency(console, agent, monkeypatch, ra
 
 @pytest.mark.parametrize("rates", ["{EUR: 1}", "{EUR: 1, USD: 0}", "{EUR: 1, USD: -1}", "{EUR: 1, eur: 2}", "[EUR]"])
 def test_bad_rates_are_refused_with_their_line(rates):
-    with pytest.raises(Mistakes, match="ine 6"):
+    with pytest.raises(ConfigError, match="ine 6"):
         Policy(f"{RULE}exchange_rates: {rates}")

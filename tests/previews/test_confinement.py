@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 
-from approvals import confinement
-from approvals.previews import pictures
+from approvals.core import confinement
+from approvals.previews import rendering
 from approvals.site import doctor
 from tests.previews.test_previews import INVOICE, attach
 
@@ -85,6 +85,6 @@ def test_without_landlock_there_is_no_preview_and_the_doctor_says_why(agent, rev
     )
     monkeypatch.setattr(confinement.child, "__file__", str(old_kernel))
     proposal = attach(agent, INVOICE)
-    pictures.draw_due()
+    rendering.render_due()
     assert "No preview" in reviewer.page(proposal)
     assert "needs Landlock" in advice()

@@ -4,7 +4,7 @@ import pytest
 from django.db import DatabaseError, connection
 
 from approvals.identity import authority
-from approvals.proposals.change import Change
+from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
 
 WAITING = "SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
@@ -12,8 +12,8 @@ WAITING = "SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
 
 def version_held():
     try:
-        with Change() as change:
-            return change.version
+        with ProposalTransaction() as tx:
+            return tx.version
     finally:
         connection.close()
 
@@ -22,7 +22,7 @@ def version_held():
 def test_a_change_sees_the_amendment_it_waited_for_whatever_the_databases_default(maintenance):
     maintenance.execute("ALTER DATABASE countersign SET default_transaction_isolation = 'repeatable read'")
     with ThreadPoolExecutor(1) as other:
-        with authority.Amendment():
+        with authority.AuthorityTransaction():
             held = other.submit(version_held)
             while not held.done() and not sql.rows(WAITING):
                 pass
@@ -31,8 +31,8 @@ def test_a_change_sees_the_amendment_it_waited_for_whatever_the_databases_defaul
 
 @pytest.mark.usefixtures("console")
 def test_a_process_that_hangs_loses_its_locks_and_its_change(monkeypatch):
-    monkeypatch.setattr(authority, "LONGEST_SILENCE", "500ms")
+    monkeypatch.setattr(authority, "IDLE_TRANSACTION_TIMEOUT", "500ms")
     before, seen = authority.version(), []
-    with ThreadPoolExecutor(1) as other, pytest.raises(DatabaseError), authority.Amendment():
+    with ThreadPoolExecutor(1) as other, pytest.raises(DatabaseError), authority.AuthorityTransaction():
         seen.append(other.submit(version_held).result(timeout=20))
     assert seen == [before] == [authority.version()]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.site.test_programs import script
+from tests.demo.test_programs import script
 
 ROOT = Path(__file__).parents[2]
 PINNED = (ROOT / ".python-version").read_text().strip()

@@ -13,25 +13,25 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from approvals.api import replies
-from approvals.control import applying
+from approvals.control import apply_changes
 from approvals.execution import dispatch
 from approvals.execution.executors import http
-from approvals.identity import agents, authority, people, roster
-from approvals.identity.authority import Amendment
+from approvals.identity import agents, authority, directory, people
+from approvals.identity.authority import AuthorityTransaction
 from approvals.identity.models import Agent as AgentRow
 from approvals.intake import submit
 from approvals.persona import profiles
 from approvals.persona.models import Profile
 from approvals.policy import store
 from approvals.proposals.models import Proposal
-from approvals.site import founding
+from approvals.site import bootstrap
 from audit import timeline
 from audit.proof.kinds import CONSOLE
 from countersign.testing.passkey import DEVICE_BOUND
 from tests.support.clients import Agent, Person, ok
 
 SECRET = "whsec_" + base64.b64encode(b"a secret for tests and nothing else").decode()
-DEMO_POLICY = resources.files("approvals.site.demo").joinpath("policy.yaml").read_text(encoding="utf-8")
+DEMO_POLICY = resources.files("approvals.demo").joinpath("policy.yaml").read_text(encoding="utf-8")
 ACCOUNT = "DE02120300000000202051"
 
 _application = WSGIHandler()
@@ -55,8 +55,8 @@ class Console:
         return AgentRow.objects.get(name="payables-agent").id
 
     def invite(self, *roles, name="Newcomer"):
-        with Amendment() as log:
-            return founding.add_founder(log, name, roles).link
+        with AuthorityTransaction() as tx:
+            return bootstrap.add_founder(tx, name, roles).link
 
     def add_person(self, *roles, flags=DEVICE_BOUND):
         person = Person(client())
@@ -65,18 +65,18 @@ class Console:
 
     def add_agent(self, *, owner=None, actions=("payment.transfer", "tool.call"), expires_at=None, **caps):
         token = agents.new_token()
-        with Amendment() as log:
+        with AuthorityTransaction() as tx:
             name = people.new_id("name")
-            agent = agents.set_up(
-                log, actor=CONSOLE, name=name, owner=(owner or self.admin).id, actions=actions, **caps
+            agent = agents.save_agent(
+                tx, actor=CONSOLE, name=name, owner=(owner or self.admin).id, actions=actions, **caps
             )
-            agents.issue_token(log, agent.id, agents.digest_of(token), actor=CONSOLE, expires_at=expires_at)
+            agents.issue_token(tx, agent.id, agents.token_digest(token), actor=CONSOLE, expires_at=expires_at)
         return Agent(client(), token)
 
     def change(self, function, *arguments, **options):
         """Changes the console's set-up directly, for tests that are about something else."""
-        with Amendment() as log:
-            return function(log, *arguments, actor=CONSOLE, **options)
+        with AuthorityTransaction() as tx:
+            return function(tx, *arguments, actor=CONSOLE, **options)
 
     def adopt(self, source):
         self.change(store.adopt, source)
@@ -88,14 +88,14 @@ class Console:
         """Has a second administrator sign what a form proposed, and the worker apply it."""
         proposal = proposed(response)
         (signer or self.other_admin).approve(proposal)
-        applying.apply_authorized()
+        apply_changes.apply_authorized()
         return Proposal.objects.get(id=proposal["id"])
 
     def request(self, agent, body):
         version = authority.version()
-        actor = agents.authenticate(f"Bearer {agent.token}", roster.at(version)).id
-        [request] = submit.consult(
-            [submit.Request(body, actor=actor, idempotency_key=agents.new_token(), version=version)]
+        actor = agents.authenticate(f"Bearer {agent.token}", directory.at(version)).id
+        [request] = submit.fetch_facts(
+            [submit.SubmitRequest(body, actor=actor, idempotency_key=agents.new_token(), version=version)]
         )
         return request
 
@@ -106,12 +106,12 @@ class Console:
 
     def qualify(self, claimed, agent=None):
         """Has two administrators qualify a profile."""
-        profile = Profile.objects.get(id=profiles.note(agent or self.agent_id, claimed, timezone.now()))
+        profile = Profile.objects.get(id=profiles.get_or_create_id(agent or self.agent_id, claimed, timezone.now()))
         parts = {part: getattr(profile, part) for part in ("agent", "model", "prompt", "tools")}
         self.countersign(self.admin.ask("qualify_profile", profile=profile.id, basis="A test", **parts))
 
     def events(self, subject=None):
-        return timeline.about(subject["id"], 1000) if subject else timeline.newest(1000)[::-1]
+        return timeline.for_subject(subject["id"], 1000) if subject else timeline.newest(1000)[::-1]
 
     def kinds(self, subject=None):
         return [event.kind.name for event in self.events(subject)]
@@ -137,8 +137,8 @@ def executor(url, **options):
 
 def work(executor):
     """One round of the worker's lane, without its threads."""
-    calls = dispatch.resume("bank", executor, 100) + dispatch.begin("bank", executor, 100)[0]
-    dispatch.record([(call, call.make(executor)) for call in calls])
+    calls = dispatch.begin_due("bank", executor, 100) + dispatch.begin("bank", executor, 100)[0]
+    dispatch.record_responses([(call, call.make(executor)) for call in calls])
 
 
 @contextmanager

@@ -21,9 +21,9 @@ from datetime import datetime
 from pathlib import Path
 
 import psycopg
+from approvals.site.postgres import PrivatePostgres
 from PIL import Image
 
-from approvals.site.postgres import PrivatePostgres
 from tests.support.clients import Agent, ok, tool_call, transfer
 from tests.support.demo import Demo, eventually
 from tests.support.target import Target

@@ -11,7 +11,7 @@ import psycopg
 import yaml
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from approvals.site.postgres import PrivatePostgres
+from approvals.demo.postgres import PrivatePostgres
 from audit.proof.canonical import from_b64url
 from countersign.testing.passkey import Passkey
 from tests.support.clients import Person, ok

@@ -74,7 +74,7 @@ def test_a_payment_is_found_by_its_invoice_number(console, agent, reviewer, eith
     )
     agent.propose(transfer(reference="RE-70413"))
     reviewer.decide("reject", rejected)
-    indexing.complete()
+    indexing.wait_until_complete()
     for query, expected in {
         "q=RE-70412": [first["id"], last["id"]],
         "q=70412": [first["id"], by_amount["id"], last["id"]],

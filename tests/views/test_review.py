@@ -7,7 +7,7 @@ from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.utils import timezone
 
-from approvals import text
+from approvals.core import text
 from approvals.policy import budgets
 from tests.support.clients import STRANGER, SUPPLIES, ok, transfer
 from tests.support.console import ACCOUNT, work
@@ -89,7 +89,7 @@ def test_every_parameter_of_a_message_and_of_a_dated_transfer_is_shown(console, 
     ],
 )
 def test_letters_from_another_script_are_shown_and_honest_names_are_not_touched(given, shown):
-    assert text.visible(given) == (shown or given)
+    assert text.escape_hidden(given) == (shown or given)
 
 
 def test_scripts_and_styles_are_ours_and_small(agent, reviewer):

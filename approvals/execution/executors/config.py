@@ -10,7 +10,7 @@ from pydantic import Field, RootModel, create_model
 from approvals.actions import sepa
 from approvals.execution.executors.base import Executor
 from approvals.policy.schema import Name
-from approvals.policy.yamlfile import YamlFile
+from approvals.policy.yaml_file import YamlFile
 from approvals.proposals.models import CONSOLE
 
 GROUP = "countersign.executors"
@@ -29,9 +29,9 @@ def load() -> dict[str, Executor]:
     modules = {}
     for name, given in file.validate(RootModel[dict[Name, dict[str, Any]]]).root.items():
         if name in (CONSOLE, sepa.EXECUTOR):
-            raise file.mistakes([((name,), "This executor is built in, and has no settings here.")])
+            raise file.errors([((name,), "This executor is built in, and has no settings here.")])
         if (kind := str(given.get("type", "http"))) not in types:
-            raise file.mistakes([((name, "type"), f"The installed types are {', '.join(sorted(types))}.")])
+            raise file.errors([((name, "type"), f"The installed types are {', '.join(sorted(types))}.")])
         modules[name] = import_module(types[kind])
     fields: dict[str, Any] = {f"of_{name}": (module.Settings, Field(alias=name)) for name, module in modules.items()}
     configured = file.validate(create_model("Executors", **fields))

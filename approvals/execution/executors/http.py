@@ -12,7 +12,7 @@ import urllib3
 from standardwebhooks.webhooks import Webhook
 from urllib3 import exceptions
 
-from approvals import endpoints
+from approvals.core import endpoints
 from approvals.execution.executors import base
 from approvals.execution.executors.base import Answer, Order, Outcome
 from approvals.policy.schema import Duration
@@ -22,7 +22,7 @@ _CONNECT_SECONDS = 5
 
 
 class Settings(base.Settings):
-    url: Annotated[str, pydantic.AfterValidator(endpoints.check)]
+    url: Annotated[str, pydantic.AfterValidator(endpoints.validate_url)]
     secret: str = pydantic.Field(pattern=r"^whsec_[A-Za-z0-9+/]{32,}={0,2}$")
     deduplicates_for: Duration | None = None
 
@@ -95,7 +95,7 @@ class HttpExecutor(base.Executor):
             response = self._pool.urlopen(
                 method, path, body or None, self._headers(order, body), redirect=False, preload_content=False
             )
-            raw = endpoints.read_answer(response, deadline)
+            raw = endpoints.read_body(response, deadline)
         except _NeverOpened as error:
             return Answer(Outcome.UNSENT, str(error))
         except exceptions.TimeoutError:

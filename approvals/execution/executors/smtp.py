@@ -10,8 +10,8 @@ from typing import Literal, Self
 import orjson
 import pydantic
 
-from approvals import endpoints
-from approvals.actions.release import Address, Release
+from approvals.actions.release import Address, DocumentRelease
+from approvals.core import endpoints
 from approvals.execution.executors import base
 from approvals.execution.executors.base import Answer, Order, Outcome
 from audit.proof.canonical import JSON
@@ -49,8 +49,8 @@ class SmtpExecutor(base.Executor):
 
     def send(self, order: Order) -> Answer:
         document = orjson.loads(order.document)
-        if document["action"] != Release.name:
-            return Answer(Outcome.FAILED, f"This executor carries out {Release.name} alone. Nothing was sent.")
+        if document["action"] != DocumentRelease.name:
+            return Answer(Outcome.FAILED, f"This executor carries out {DocumentRelease.name} alone. Nothing was sent.")
         message = self._message(order, document["parameters"], document["attachments"])
         handed_over = False
         try:

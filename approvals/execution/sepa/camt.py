@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from approvals.execution.sepa.lines import Element, Line, Says, amounts, every, text_at, unreadable, words
+from approvals.execution.sepa.lines import Element, Line, LineKind, amounts, find_all, reason_text, text_at, unreadable
 
 # Sub-families of the bank transaction code.
 _FEES = ("CHRG", "COMM", "COMT", "FEES")
@@ -11,11 +11,11 @@ _RETURNS = ("ARET", "RRTN")
 
 
 def read(message: Element, part: str) -> Iterator[Line]:
-    if not (statements := every(message, part)):
+    if not (statements := find_all(message, part)):
         raise unreadable(f"It holds no statement ({part}).", message)
     for statement in statements:
         account = "".join(text_at(statement, "Acct/Id/IBAN").split()).upper()
-        for entry in every(statement, "Ntry"):
+        for entry in find_all(statement, "Ntry"):
             yield from _entry(entry, account)
 
 
@@ -24,13 +24,13 @@ def _entry(entry: Element, account: str) -> Iterator[Line]:
     if not status or not (booked := amounts(entry, "Amt")):
         raise unreadable("An entry has no status or no amount.", entry)
     whole = Line(
-        _booking(entry, entry) if status == "BOOK" else Says.PENDING,
+        _booking(entry, entry) if status == "BOOK" else LineKind.PENDING,
         amounts=booked,
         account=account,
         reference=text_at(entry, "AcctSvcrRef") or text_at(entry, "NtryRef"),
         booked_on=(text_at(entry, "BookgDt/Dt") or text_at(entry, "BookgDt/DtTm"))[:10],
     )
-    details = every(entry, "NtryDtls/TxDtls")
+    details = find_all(entry, "NtryDtls/TxDtls")
     # One entry for a whole file. Some banks give it one set of details, which names no transfer.
     if len(details) <= 1 and not any(_end_to_end_id(each) for each in details):
         named = ("NtryDtls/Btch", "NtryDtls/TxDtls/Refs")
@@ -41,7 +41,7 @@ def _entry(entry: Element, account: str) -> Iterator[Line]:
     for each in details:
         says = _booking(entry, each) if status == "BOOK" else whole.says
         own = amounts(each, "AmtDtls/InstdAmt/Amt", "Amt", "AmtDtls/TxAmt/Amt")
-        if says == Says.DEBITED:  # a fee may quote the amount that it is for
+        if says == LineKind.DEBITED:  # a fee may quote the amount that it is for
             taken = booked if len(details) == 1 else amounts(each, "Amt", "AmtDtls/TxAmt/Amt")
             own = tuple(money for money in own if not any(less[1] == money[1] and less < money for less in taken))
         yield replace(
@@ -50,7 +50,7 @@ def _entry(entry: Element, account: str) -> Iterator[Line]:
             end_to_end_id=_end_to_end_id(each) or "NOTPROVIDED",
             amounts=own or booked * (len(details) == 1),
             reference=text_at(each, "Refs/AcctSvcrRef") or whole.reference,
-            detail=words(every(each, "RtrInf")),
+            detail=reason_text(find_all(each, "RtrInf")),
         )
 
 
@@ -58,15 +58,15 @@ def _end_to_end_id(details: Element) -> str:
     return text_at(details, "Refs/EndToEndId").replace("NOTPROVIDED", "")
 
 
-def _booking(entry: Element, details: Element) -> Says:
+def _booking(entry: Element, details: Element) -> LineKind:
     def said(path: str) -> str:
         return (text_at(details, path) or text_at(entry, path)).upper()
 
     if said("CdtDbtInd") not in ("DBIT", "CRDT"):
         raise unreadable("An entry is neither a debit nor a credit (CdtDbtInd).", details)
     if (kind := said("BkTxCd/Domn/Fmly/SubFmlyCd")) in _FEES:
-        return Says.BESIDE
-    is_reversal, is_return = said("RvslInd") in ("TRUE", "1"), kind in _RETURNS or bool(every(details, "RtrInf"))
+        return LineKind.BESIDE
+    is_reversal, is_return = said("RvslInd") in ("TRUE", "1"), kind in _RETURNS or bool(find_all(details, "RtrInf"))
     if said("CdtDbtInd") == "DBIT":
-        return Says.REVERSED if is_reversal or is_return else Says.DEBITED
-    return Says.REVERSED if is_reversal and not is_return else Says.CREDITED  # some banks flag a return as both
+        return LineKind.REVERSED if is_reversal or is_return else LineKind.DEBITED
+    return LineKind.REVERSED if is_reversal and not is_return else LineKind.CREDITED  # some banks flag a return as both

@@ -6,56 +6,56 @@ from collections.abc import Collection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals import refusals
 from approvals.actions import sepa
 from approvals.actions.transfer import Transfer
-from approvals.execution import handover, jobs, recheck
+from approvals.core import exceptions
+from approvals.execution import authorization, jobs, recheck
 from approvals.execution.models import BankLine, Dispatch, SepaFile
 from approvals.execution.sepa import pain001
 from approvals.identity.models import TREASURER
 from approvals.policy import store
-from approvals.proposals.change import Change
 from approvals.proposals.models import Proposal
+from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import kinds
 from audit.proof.statuses import Status
 
-MOST_IN_A_FILE = 5000
+MAX_TRANSFERS = 5000
 
 
-def waiting() -> QuerySet[Proposal]:
+def ready_transfers() -> QuerySet[Proposal]:
     ready = Proposal.objects.filter(status=Status.AUTHORIZED, executor=sepa.EXECUTOR, due_at__lte=timezone.now())
     return ready.order_by("due_at")
 
 
-def require_treasurer(change: Change, actor: str) -> None:
-    if TREASURER not in change.roster.person(actor).roles:
-        raise refusals.Forbidden("wrong_role", "This takes the role treasurer.")
+def require_treasurer(tx: ProposalTransaction, actor: str) -> None:
+    if TREASURER not in tx.directory.person(actor).roles:
+        raise exceptions.Forbidden("wrong_role", "This takes the role treasurer.")
 
 
-def gather(*, actor: str) -> tuple[str, bytes] | None:
+def create_file(*, actor: str) -> tuple[str, bytes] | None:
     """The file's id and bytes, or None if nothing could go. From here on the transfers count as sent."""
     queue = recheck.queue_of(sepa.EXECUTOR)
-    consulted = recheck.consult(*queue, limit=MOST_IN_A_FILE)
-    with Change() as change:
-        require_treasurer(change, actor)
-        taken = change.take(*queue, order="due_at", limit=MOST_IN_A_FILE)
-        objections = handover.clear(change, taken, consulted)
+    consulted = recheck.fetch_facts(*queue, limit=MAX_TRANSFERS)
+    with ProposalTransaction() as tx:
+        require_treasurer(tx, actor)
+        taken = tx.take(*queue, order="due_at", limit=MAX_TRANSFERS)
+        objections = authorization.authorize_dispatch(tx, taken, consulted)
         transfers = [proposal for proposal in taken if proposal.id not in objections]
-        settings = store.in_force(change.version).settings.get(Transfer.name)
+        settings = store.in_force(tx.version).settings.get(Transfer.name)
         if not transfers or not settings or not settings.account or not settings.account_holder:
             return None
 
-        id, now = secrets.token_hex(16), change.now
-        documents = [change.contents.json(each.fingerprint, of=each.id) for each in transfers]
-        digest = change.keep(raw := pain001.write(id, now, settings.account_holder, settings.account, documents))
+        id, now = secrets.token_hex(16), tx.now
+        documents = [tx.contents.json(each.fingerprint, of=each.id) for each in transfers]
+        digest = tx.store(raw := pain001.write(id, now, settings.account_holder, settings.account, documents))
         count, total = len(transfers), sum(each.amount or 0 for each in transfers)
-        change.add(SepaFile(id=id, digest=digest, count=count, total=total, made_by=actor, made_at=now))
-        change.record(kinds.FILE_MADE, actor=actor, subject=id, digest=digest, count=count)
+        tx.add(SepaFile(id=id, digest=digest, count=count, total=total, made_by=actor, made_at=now))
+        tx.record(kinds.FILE_MADE, actor=actor, subject=id, digest=digest, count=count)
         job = {"executor": sepa.EXECUTOR, "file": id, "step": Dispatch.Step.REPORT, "began_at": now, "not_after": now}
-        handover.commit(change, [Dispatch(proposal_id=each.id, **job) for each in transfers])
+        authorization.add_dispatches(tx, [Dispatch(proposal_id=each.id, **job) for each in transfers])
         for each in transfers:
-            change.move(each, kinds.GATHERED, actor=actor, fingerprint=each.fingerprint, file=id)
-        change.record(kinds.FILE_DOWNLOADED, actor=actor, subject=id, download=1)
+            tx.move(each, kinds.PUT_IN_FILE, actor=actor, fingerprint=each.fingerprint, file=id)
+        tx.record(kinds.FILE_DOWNLOADED, actor=actor, subject=id, download=1)
         return id, raw
 
 
@@ -67,21 +67,23 @@ def bank_has_seen(id: str, transfers: Collection[jobs.Job]) -> bool:
 def download_again(id: str, *, actor: str) -> bytes:
     """For a file that was lost on its way. A bank may pay a file as often as it is given it, so this is flagged."""
     ids = list(Dispatch.objects.filter(file=id).exclude(file="").values_list("pk", flat=True))
-    consulted = recheck.consult("id = ANY(%s)", ids, limit=MOST_IN_A_FILE)
-    with Change() as change, jobs.of(ids) as found:
-        require_treasurer(change, actor)
+    consulted = recheck.fetch_facts("id = ANY(%s)", ids, limit=MAX_TRANSFERS)
+    with ProposalTransaction() as tx, jobs.lock(ids) as found:
+        require_treasurer(tx, actor)
         if not (file := SepaFile.objects.filter(id=id).first()):
-            raise refusals.NotFound("not_found", "There is no such file.")
+            raise exceptions.NotFound("not_found", "There is no such file.")
         file.check_seal()
         if len(found) < file.count or bank_has_seen(id, found):
             detail = "The bank has reported on this file, or part of it is settled, so it must not go there again."
-            raise refusals.Conflict("settled", detail, subject=id)
-        for objection in recheck.Recheck(change, [job.proposal for job in found], consulted).objections.values():
-            raise refusals.Conflict("on_hold", f"A transfer in it may no longer go out. {objection.cause}", subject=id)
+            raise exceptions.Conflict("settled", detail, subject=id)
+        for objection in recheck.Recheck(tx, [job.proposal for job in found], consulted).objections.values():
+            raise exceptions.Conflict(
+                "on_hold", f"A transfer in it may no longer go out. {objection.cause}", subject=id
+            )
         file.downloads += 1
         file.save()
         for job in found:
             job.dispatch.attempts += 1
-        handover.journal_on_commit([job.dispatch for job in found])
-        change.record(kinds.FILE_DOWNLOADED_AGAIN, actor=actor, subject=id, download=file.downloads)
-        return change.contents.raw(file.digest, of=id)
+        authorization.journal_on_commit([job.dispatch for job in found])
+        tx.record(kinds.FILE_DOWNLOADED_AGAIN, actor=actor, subject=id, download=file.downloads)
+        return tx.contents.raw(file.digest, of=id)

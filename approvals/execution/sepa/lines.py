@@ -9,7 +9,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
-from approvals import refusals, text
+from approvals.core import exceptions, text
 
 Element = Any
 Money = tuple[Decimal, str]
@@ -17,7 +17,7 @@ Money = tuple[Decimal, str]
 _AMOUNT = re.compile(r"\+?([0-9]{1,18}(\.[0-9]{0,8})?|\.[0-9]{1,8})")
 
 
-class Says(StrEnum):
+class LineKind(StrEnum):
     READABLE = "well formed"
     ACCEPTED = "accepted"  # which is not yet paid
     PENDING = "pending"
@@ -32,7 +32,7 @@ class Says(StrEnum):
 
 @dataclass(frozen=True)
 class Line:
-    says: Says
+    says: LineKind
     end_to_end_id: str = ""  # empty where the line is about a whole file, or about something else
     file_ids: tuple[str, ...] = ()  # message and payment ids
     amounts: tuple[Money, ...] = ()  # as instructed, and as booked
@@ -46,29 +46,32 @@ class Line:
 
 def amounts(element: Element, *paths: str) -> tuple[Money, ...]:
     read = []
-    for amount in (found for path in paths for found in every(element, path)):
+    for amount in (found for path in paths for found in find_all(element, path)):
         digits, currency = (amount.text or "").strip(), amount.get("Ccy", "").strip().upper()
         if not _AMOUNT.fullmatch(digits) or len(currency) != 3:
-            raise unreadable(f'"{text.line(digits, 30)}" is not an amount with a point and a currency.', amount)
+            raise unreadable(f'"{text.one_line(digits, 30)}" is not an amount with a point and a currency.', amount)
         read.append((Decimal(digits), currency))
     return tuple(dict.fromkeys(read))
 
 
-def words(reasons: Any) -> str:
+def reason_text(reasons: Any) -> str:
     parts = (
-        found.text or "" for each in reasons for at in ("Rsn/Cd", "Rsn/Prtry", "AddtlInf") for found in every(each, at)
+        found.text or ""
+        for each in reasons
+        for at in ("Rsn/Cd", "Rsn/Prtry", "AddtlInf")
+        for found in find_all(each, at)
     )
     return " ".join(" ".join(parts).split())
 
 
-def every(element: Element, path: str) -> list[Element]:
+def find_all(element: Element, path: str) -> list[Element]:
     return list(element.iterfind("/".join(f"{{*}}{name}" for name in path.split("/"))))
 
 
 def text_at(element: Element, path: str) -> str:
-    return next(((found.text or "").strip() for found in every(element, path)), "")
+    return next(((found.text or "").strip() for found in find_all(element, path)), "")
 
 
-def unreadable(cause: str, at: Element = None) -> refusals.Invalid:
+def unreadable(cause: str, at: Element = None) -> exceptions.InvalidInput:
     place = f" (line {at.sourceline})" if at is not None else ""
-    return refusals.Invalid(((), f"Nothing of this file was used. {cause}{place}"), code="unreadable")
+    return exceptions.InvalidInput(((), f"Nothing of this file was used. {cause}{place}"), code="unreadable")

@@ -4,15 +4,15 @@ from collections import Counter
 from dataclasses import replace
 from decimal import Decimal
 
-from approvals import text
 from approvals.actions import sepa
+from approvals.core import text
 from approvals.execution import jobs, outcomes
 from approvals.execution.jobs import Job
 from approvals.execution.models import BankLine, BankReport, Dispatch, SepaFile
-from approvals.execution.sepa import files, hearing, reading
-from approvals.execution.sepa.hearing import Heard, Result
-from approvals.execution.sepa.lines import Line, Money, Says
-from approvals.proposals.change import Change
+from approvals.execution.sepa import files, reconciliation, reports
+from approvals.execution.sepa.lines import Line, LineKind, Money
+from approvals.execution.sepa.reconciliation import LineResult, Result
+from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
 from audit.proof import canonical, kinds
 from audit.proof.statuses import Status
@@ -20,37 +20,41 @@ from audit.proof.statuses import Status
 
 def upload(raw: bytes, *, actor: str, name: str) -> tuple[BankReport, bool]:
     """The report, and whether it is new. The same file again changes nothing."""
-    lines = reading.read(raw)
+    lines = reports.parse(raw)
     id = canonical.digest(raw).removeprefix("sha256:")
-    with Change() as change:
-        files.require_treasurer(change, actor)
+    with ProposalTransaction() as tx:
+        files.require_treasurer(tx, actor)
         sql.lock("bank reports")
         if earlier := BankReport.objects.filter(id=id).first():
             return earlier, False
-        change.add(report := BankReport(id=id, name=text.line(name, 200), uploaded_by=actor, uploaded_at=change.now))
-        change.record(kinds.REPORT_UPLOADED, actor=actor, subject=id, digest=change.keep(raw), lines=len(lines))
+        tx.add(report := BankReport(id=id, name=text.one_line(name, 200), uploaded_by=actor, uploaded_at=tx.now))
+        tx.record(kinds.REPORT_UPLOADED, actor=actor, subject=id, digest=tx.store(raw), lines=len(lines))
 
         ours = Dispatch.objects.filter(executor=sepa.EXECUTOR).exclude(file="")
         named = ours.filter(proposal__in={line.end_to_end_id.lower() for line in lines}).values_list("file", flat=True)
         in_files = ours.filter(file__in={*named, *(each.lower() for line in lines for each in line.file_ids)})
-        with jobs.of(in_files.values_list("pk", flat=True)) as found:
-            matcher = _Matcher(change, actor, found, lines)
+        with jobs.lock(in_files.values_list("pk", flat=True)) as found:
+            matcher = _Matcher(tx, actor, found, lines)
             for number, line in sorted(enumerate(lines), key=lambda pair: _turn(pair[1])):
-                change.add(matcher.row(id, number, line))
+                tx.add(matcher.row(id, number, line))
             matcher.try_again()
         return report, True
 
 
 class _Matcher:
-    def __init__(self, change: Change, actor: str, found: list[Job], lines: list[Line]) -> None:
-        self._change, self._actor = change, actor
+    def __init__(self, tx: ProposalTransaction, actor: str, found: list[Job], lines: list[Line]) -> None:
+        self._change, self._actor = tx, actor
         self._transfers = {job.proposal.id: job for job in found}
         self._files = SepaFile.objects.in_bulk({job.dispatch.file for job in found})
-        self._named = {line.end_to_end_id.lower() for line in lines if line.says not in (Says.CREDITED, Says.BESIDE)}
+        self._named = {
+            line.end_to_end_id.lower() for line in lines if line.says not in (LineKind.CREDITED, LineKind.BESIDE)
+        }
         self._occurrences: Counter[str] = Counter()
         earlier = list(BankLine.objects.filter(about__in=[*self._transfers, *self._files]))
         self._seen = {row.key for row in earlier if row.result != Result.UNMATCHED}
-        self._debited = {row.about for row in earlier if row.says == Says.DEBITED and row.result != Result.UNMATCHED}
+        self._debited = {
+            row.about for row in earlier if row.says == LineKind.DEBITED and row.result != Result.UNMATCHED
+        }
         self._reversed = {
             row.about
             for row in earlier
@@ -62,7 +66,7 @@ class _Matcher:
         file = next((id.lower() for id in line.file_ids if id.lower() in self._files), "")
         about = line.end_to_end_id.lower() if line.end_to_end_id.lower() in self._transfers else file
         # Reports overlap and are issued again, with other references. A day's second debit shows as a second line.
-        identity = f"{about} {line.says} {line.booked_on or text.line(line.detail, 100)}"
+        identity = f"{about} {line.says} {line.booked_on or text.one_line(line.detail, 100)}"
         self._occurrences[identity] += 1
         key = canonical.digest(f"{identity} {self._occurrences[identity]}".encode())
         result, why = self._match(line, about, key)
@@ -72,9 +76,9 @@ class _Matcher:
             key=key,
             about=about,
             says=line.says,
-            names=text.line(line.end_to_end_id or next(filter(None, line.file_ids), line.reference), 80),
-            amount=text.line(" / ".join(f"{amount:f} {currency}" for amount, currency in line.amounts), 80),
-            detail=text.line(line.detail, 300),
+            names=text.one_line(line.end_to_end_id or next(filter(None, line.file_ids), line.reference), 80),
+            amount=text.one_line(" / ".join(f"{amount:f} {currency}" for amount, currency in line.amounts), 80),
+            detail=text.one_line(line.detail, 300),
             result=result,
             why=why,
         )
@@ -82,40 +86,42 @@ class _Matcher:
     def try_again(self) -> None:
         """A booking for a whole file may add up only now that its rejections are known."""
         for row in self._left_over:
-            line = reading.read(self._change.contents.raw(f"sha256:{row.report_id}", of=row.report_id))[row.number]
+            line = reports.parse(self._change.contents.raw(f"sha256:{row.report_id}", of=row.report_id))[row.number]
             if row.key not in self._seen and self._booked_whole(line, row.about):
                 row.result, row.why = self._match(line, row.about, row.key)
                 row.save()
 
-    def _match(self, line: Line, about: str, key: str) -> Heard:
+    def _match(self, line: Line, about: str, key: str) -> LineResult:
         if not about:
-            return Heard(Result.UNMATCHED, "It is about no transfer of this console.")
-        if line.says == Says.BESIDE:
-            return Heard(Result.UNMATCHED, "It is about a fee or another message, not about the payment.")
+            return LineResult(Result.UNMATCHED, "It is about no transfer of this console.")
+        if line.says == LineKind.BESIDE:
+            return LineResult(Result.UNMATCHED, "It is about a fee or another message, not about the payment.")
         if key in self._seen:
-            return Heard(Result.KNOWN, "An earlier report said the same.")
+            return LineResult(Result.KNOWN, "An earlier report said the same.")
         concerned = self._in(about)
         if line.account and line.account != concerned[0].proposal.account:
-            return Heard(Result.UNMATCHED, "It is on another account than the one that was debited.")
+            return LineResult(Result.UNMATCHED, "It is on another account than the one that was debited.")
         if about in self._files:
             return self._of_file(line, about, key)
-        if (line.amounts or line.says in hearing.BOOKINGS) and _sum(concerned) not in line.amounts:
+        if (line.amounts or line.says in reconciliation.BOOKINGS) and _sum(concerned) not in line.amounts:
             why = f"The amount differs from the {_sum(concerned)[0]} EUR that was sent."
-            if line.says in hearing.BOOKINGS:
-                outcomes.contradict(
+            if line.says in reconciliation.BOOKINGS:
+                outcomes.record_contradiction(
                     self._change, concerned[0].proposal, f"The bank {line.says} another amount under its id."
                 )
-            return Heard(Result.UNMATCHED, why)
+            return LineResult(Result.UNMATCHED, why)
         return self._apply(line, about, key, concerned)
 
-    def _of_file(self, line: Line, file: str, key: str) -> Heard:
-        if line.says not in hearing.BOOKINGS:
+    def _of_file(self, line: Line, file: str, key: str) -> LineResult:
+        if line.says not in reconciliation.BOOKINGS:
             # What a report says of a transfer by name goes before what it says of the whole.
             return self._apply(line, file, key, [job for job in self._in(file) if job.proposal.id not in self._named])
         if not (concerned := self._booked_whole(line, file)):
-            return Heard(Result.UNMATCHED, "It is no booking of this file's sum, with or without what was rejected.")
+            return LineResult(
+                Result.UNMATCHED, "It is no booking of this file's sum, with or without what was rejected."
+            )
         if _undoes(line.says, of_file=True):
-            line = replace(line, says=Says.REVERSED)
+            line = replace(line, says=LineKind.REVERSED)
         return self._apply(line, file, key, concerned)
 
     def _booked_whole(self, line: Line, file: str) -> list[Job]:
@@ -123,35 +129,37 @@ class _Matcher:
         gross = self._in(file)
         net = [job for job in gross if job.proposal.status != Status.FAILED]
         # A credit for a part may be the refund of what was rejected.
-        parts = {Says.DEBITED: [net, gross], Says.REVERSED: [net, gross], Says.CREDITED: [gross]}.get(line.says, [])
+        parts = {LineKind.DEBITED: [net, gross], LineKind.REVERSED: [net, gross], LineKind.CREDITED: [gross]}.get(
+            line.says, []
+        )
         return next((part for part in parts if _sum(part) in line.amounts), [])
 
-    def _apply(self, line: Line, about: str, key: str, concerned: list[Job]) -> Heard:
+    def _apply(self, line: Line, about: str, key: str, concerned: list[Job]) -> LineResult:
         self._seen.add(key)
-        if line.says == Says.DEBITED and about in self._debited:
+        if line.says == LineKind.DEBITED and about in self._debited:
             for job in concerned:
-                outcomes.contradict(
+                outcomes.record_contradiction(
                     self._change, job.proposal, f"The bank debited it a second time ({line.reference})."
                 )
-            return Heard(Result.ATTENTION, "This is a second debit. It may have been paid twice.")
-        if line.says == Says.DEBITED:
+            return LineResult(Result.ATTENTION, "This is a second debit. It may have been paid twice.")
+        if line.says == LineKind.DEBITED:
             self._debited.add(about)
-        if line.says == Says.REVERSED:
+        if line.says == LineKind.REVERSED:
             self._reversed.add(about)
-        if line.says == Says.REJECTED and any(self._may_be_second_copy(line, job) for job in concerned):
-            line = replace(line, says=Says.REPEATED)
-        return hearing.most_telling([self._hear(line, job) for job in concerned])
+        if line.says == LineKind.REJECTED and any(self._may_be_second_copy(line, job) for job in concerned):
+            line = replace(line, says=LineKind.REPEATED)
+        return reconciliation.most_important([self._hear(line, job) for job in concerned])
 
     def _may_be_second_copy(self, rejection: Line, job: Job) -> bool:
         file = job.dispatch.file
         went_in_another = bool(rejection.sent_in) and file not in rejection.sent_in
         return went_in_another or self._files[file].downloads > 1 or (rejection.with_group and job.dispatch.received)
 
-    def _hear(self, line: Line, job: Job) -> Heard:
+    def _hear(self, line: Line, job: Job) -> LineResult:
         in_doubt = {job.proposal.id, job.dispatch.file} & self._reversed and not job.proposal.is_final
-        if in_doubt and line.says in (Says.DEBITED, Says.SETTLED):
-            line = replace(line, says=Says.REVERSED)
-        return hearing.hear(self._change, job, line, actor=self._actor)
+        if in_doubt and line.says in (LineKind.DEBITED, LineKind.SETTLED):
+            line = replace(line, says=LineKind.REVERSED)
+        return reconciliation.apply_line(self._change, job, line, actor=self._actor)
 
     def _in(self, about: str) -> list[Job]:
         if about in self._transfers:
@@ -161,12 +169,12 @@ class _Matcher:
 
 def _undoes(says: str, *, of_file: bool) -> bool:
     """Payees return transfers one by one. Only the bank takes back a whole file."""
-    return says == Says.REVERSED or (says == Says.CREDITED and of_file)
+    return says == LineKind.REVERSED or (says == LineKind.CREDITED and of_file)
 
 
 def _turn(line: Line) -> int:
     """Wherever they stand, a reversal is heard before the debit that it puts in doubt, and a return after it."""
-    return -1 if _undoes(line.says, of_file=not line.end_to_end_id) else int(line.says == Says.CREDITED)
+    return -1 if _undoes(line.says, of_file=not line.end_to_end_id) else int(line.says == LineKind.CREDITED)
 
 
 def _sum(transfers: list[Job]) -> Money:

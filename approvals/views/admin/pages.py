@@ -5,32 +5,32 @@ from django.utils import timezone
 
 from approvals.control import money
 from approvals.identity.agents import DEFAULT_CAPS, DEFAULT_TOKEN_DAYS
+from approvals.identity.directory import Member
 from approvals.identity.models import ADMINISTRATOR, REVIEWER, ROLES, Invitation, PasskeyState
-from approvals.identity.roster import Member
 from approvals.policy import budgets, payees, store
 from approvals.policy.models import Adoption, Budget, Payee
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.totals import Totals
-from approvals.views.admin.changes import loose_ends
-from approvals.views.base import EVERY_ROLE, OVERSEERS, Request, page
+from approvals.views.admin.changes import missing_references
+from approvals.views.base import EVERY_ROLE, OVERSEERS, ConsoleRequest, get_view
 from audit.proof.canonical import JSON
 from audit.proof.statuses import UNSENT
 
 _PAYEES_ON_A_PAGE = 100
 
 
-def _render(request: Request, template: str, section: str, context: JSON) -> HttpResponse:
+def _render(request: ConsoleRequest, template: str, section: str, context: JSON) -> HttpResponse:
     waiting = Proposal.objects.filter(status__in=sorted(UNSENT), executor=CONSOLE).order_by("expires_at")
     frame = {"section": section, "waiting": waiting[:10] if section else []}
     return render(request, f"admin/{template}.html", {"edits": ADMINISTRATOR in request.person.roles} | frame | context)
 
 
-def _by_name(request: Request) -> list[Member]:
-    return sorted(request.roster.people.values(), key=lambda person: (not person.roles, person.name))
+def _by_name(request: ConsoleRequest) -> list[Member]:
+    return sorted(request.directory.people.values(), key=lambda person: (not person.roles, person.name))
 
 
-def _known_roles(request: Request) -> list[str]:
-    held = {role for person in request.roster.people.values() for role in person.roles}
+def _known_roles(request: ConsoleRequest) -> list[str]:
+    held = {role for person in request.directory.people.values() for role in person.roles}
     return sorted(held.union(ROLES, store.in_force(request.version).roles))
 
 
@@ -39,48 +39,48 @@ def _passkeys(person: Member) -> JSON:
     return {"person": person, "passkeys": states.order_by("passkey__added_at")}
 
 
-@page(OVERSEERS)
-def everyone(request: Request) -> HttpResponse:
+@get_view(OVERSEERS)
+def people(request: ConsoleRequest) -> HttpResponse:
     return _render(request, "people", "people", {"people": _by_name(request), "roles": _known_roles(request)})
 
 
-@page(OVERSEERS)
-def person(request: Request, id: str) -> HttpResponse:
-    context = _passkeys(request.roster.person(id))
+@get_view(OVERSEERS)
+def person(request: ConsoleRequest, id: str) -> HttpResponse:
+    context = _passkeys(request.directory.person(id))
     invitation = Invitation.objects.filter(person=id, used_at=None, expires_at__gt=timezone.now()).first()
     return _render(request, "person", "people", context | {"roles": _known_roles(request), "invitation": invitation})
 
 
-@page(EVERY_ROLE)
-def own_passkeys(request: Request) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def own_passkeys(request: ConsoleRequest) -> HttpResponse:
     return _render(request, "own_passkeys", "", _passkeys(request.person) | {"edits": True})
 
 
-def _agent_form(request: Request) -> JSON:
+def _agent_form(request: ConsoleRequest) -> JSON:
     return {"people": _by_name(request), "actions": list(store.in_force(request.version).actions)}
 
 
-@page(OVERSEERS)
-def agents(request: Request) -> HttpResponse:
-    roster = request.roster
+@get_view(OVERSEERS)
+def agents(request: ConsoleRequest) -> HttpResponse:
+    directory = request.directory
     rows = [
-        {"agent": agent, "owner": roster.name_of(agent.owner_id), "frozen": roster.freeze_on(agent.id)}
-        for agent in sorted(roster.agents.values(), key=lambda agent: agent.name)
+        {"agent": agent, "owner": directory.name_of(agent.owner_id), "frozen": directory.freeze_on(agent.id)}
+        for agent in sorted(directory.agents.values(), key=lambda agent: agent.name)
     ]
     return _render(request, "agents", "agents", {"rows": rows, "default_caps": DEFAULT_CAPS} | _agent_form(request))
 
 
-@page(OVERSEERS)
-def agent(request: Request, id: str) -> HttpResponse:
-    now, agent = timezone.now(), request.roster.agent(id)
-    tokens = [token for token in request.roster.tokens.values() if token.agent_id == id and token.is_live(now)]
-    context = {"agent": agent, "owner": request.roster.name_of(agent.owner_id)}
+@get_view(OVERSEERS)
+def agent(request: ConsoleRequest, id: str) -> HttpResponse:
+    now, agent = timezone.now(), request.directory.agent(id)
+    tokens = [token for token in request.directory.tokens.values() if token.agent_id == id and token.is_live(now)]
+    context = {"agent": agent, "owner": request.directory.name_of(agent.owner_id)}
     context |= {"tokens": sorted(tokens, key=lambda token: token.added_at), "token_days": DEFAULT_TOKEN_DAYS}
     return _render(request, "agent", "agents", context | _agent_form(request))
 
 
-@page(OVERSEERS)
-def payee_register(request: Request) -> HttpResponse:
+@get_view(OVERSEERS)
+def payee_register(request: ConsoleRequest) -> HttpResponse:
     found = Payee.objects.order_by("name_key", "iban")
     if key := payees.name_key(request.GET.get("find", "")):
         found = found.filter(Q(name_key__contains=key) | Q(iban__contains=key.upper()))
@@ -88,44 +88,46 @@ def payee_register(request: Request) -> HttpResponse:
     return _render(request, "payees", "payees", {"payees": rows[:_PAYEES_ON_A_PAGE], "more": rows[_PAYEES_ON_A_PAGE:]})
 
 
-@page(OVERSEERS)
-def all_budgets(request: Request) -> HttpResponse:
-    roster, sums, now = request.roster, Totals(), timezone.now()
+@get_view(OVERSEERS)
+def all_budgets(request: ConsoleRequest) -> HttpResponse:
+    directory, sums, now = request.directory, Totals(), timezone.now()
     stored = list(Budget.objects.order_by("holder", "-currency", "period"))
     sums.fetch(budgets.period_of(budget, now) for budget in stored)
     rows = [
         {
             "budget": budget,
-            "holder": roster.name_of(budget.holder),
+            "holder": directory.name_of(budget.holder),
             "terms": budgets.describe(budget.currency, budget.period, budget.limit),
             "used": sums.sum(budgets.period_of(budget, now)),
         }
         for budget in stored
     ]
-    holders = {holder: roster.name_of(holder) for holder in money.holders(roster, store.in_force(request.version))}
+    holders = {
+        holder: directory.name_of(holder) for holder in money.holders(directory, store.in_force(request.version))
+    }
     return _render(request, "budgets", "budgets", {"rows": rows, "holders": holders, "periods": Budget.Period.values})
 
 
-@page(OVERSEERS)
-def policy(request: Request) -> HttpResponse:
+@get_view(OVERSEERS)
+def policy(request: ConsoleRequest) -> HttpResponse:
     in_force = store.in_force(request.version)
     context = {
         "policy": in_force,
         "adoptions": Adoption.objects.order_by("-number")[:10],
-        **loose_ends(request, in_force),
+        **missing_references(request, in_force),
     }
     return _render(request, "policy", "policy", context)
 
 
-@page(EVERY_ROLE)
-def freeze(request: Request) -> HttpResponse:
-    roster = request.roster
+@get_view(EVERY_ROLE)
+def freeze(request: ConsoleRequest) -> HttpResponse:
+    directory = request.directory
     context = {
         "rows": [
-            {"freeze": each, "agent": roster.name_of(each.agent), "by": roster.name_of(each.frozen_by)}
-            for each in roster.freezes
+            {"freeze": each, "agent": directory.name_of(each.agent), "by": directory.name_of(each.frozen_by)}
+            for each in directory.freezes
         ],
-        "agents": sorted(roster.agents.values(), key=lambda agent: agent.name),
+        "agents": sorted(directory.agents.values(), key=lambda agent: agent.name),
         "may_freeze": not request.person.roles.keys().isdisjoint((ADMINISTRATOR, REVIEWER)),
     }
     return _render(request, "freeze", "", context)

@@ -7,16 +7,16 @@ from django_htmx.http import HttpResponseClientRefresh
 from approvals.feed import webhooks
 from approvals.feed.models import Delivery
 from approvals.identity.models import ADMINISTRATOR
-from approvals.views.base import OVERSEERS, Request, command, page
+from approvals.views.base import OVERSEERS, ConsoleRequest, get_view, post_view
 from audit.seals import intact
 
 
-@page(OVERSEERS)
-def overview(request: Request) -> HttpResponse:
+@get_view(OVERSEERS)
+def overview(request: ConsoleRequest) -> HttpResponse:
     rows = [
         {
             "webhook": webhook,
-            "agent": request.roster.name_of(webhook.agent),
+            "agent": request.directory.name_of(webhook.agent),
             "newest": webhook.delivery_set.order_by("-place").first(),
         }
         for webhook in intact(webhooks.live())
@@ -24,14 +24,14 @@ def overview(request: Request) -> HttpResponse:
     return render(request, "developers/webhooks.html", {"rows": rows, "section": "webhooks"})
 
 
-@page(OVERSEERS)
-def log(request: Request, id: str) -> HttpResponse:
+@get_view(OVERSEERS)
+def log(request: ConsoleRequest, id: str) -> HttpResponse:
     webhook, before, state = webhooks.read(id), request.GET.get("before", ""), request.GET.get("state")
     state = state if state in Delivery.State.values else None
-    found = webhooks.log_of(webhook, before=int(before[:18]) if before.isdecimal() else None, state=state)
+    found = webhooks.deliveries_of(webhook, before=int(before[:18]) if before.isdecimal() else None, state=state)
     context = {
         "webhook": webhook,
-        "agent": request.roster.name_of(webhook.agent),
+        "agent": request.directory.name_of(webhook.agent),
         "deliveries": found,
         "state": state,
         "older": found[-1][0].place if len(found) == webhooks.PAGE else None,
@@ -40,13 +40,13 @@ def log(request: Request, id: str) -> HttpResponse:
     return render(request, "developers/deliveries.html", context)
 
 
-@command([ADMINISTRATOR])
-def remove(request: Request, id: str) -> HttpResponse:
+@post_view([ADMINISTRATOR])
+def remove(request: ConsoleRequest, id: str) -> HttpResponse:
     webhooks.remove(webhooks.read(id), actor=request.person.id)
     return HttpResponseClientRefresh()
 
 
-@command([ADMINISTRATOR])
-def redeliver(request: Request, id: str, number: int) -> HttpResponse:
+@post_view([ADMINISTRATOR])
+def redeliver(request: ConsoleRequest, id: str, number: int) -> HttpResponse:
     webhooks.redeliver(webhooks.read(id), number)
     return HttpResponseClientRefresh()

@@ -8,15 +8,15 @@ from django.shortcuts import render
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
-from approvals.control import requests
-from approvals.control.settling import Settle
+from approvals.control import change_requests
+from approvals.control.settlement import Settle
 from approvals.execution import restore
 from approvals.execution.models import Dispatch, Doubt
 from approvals.intake import attachments
 from approvals.proposals.models import Proposal
 from approvals.views import sentences
 from approvals.views.admin.changes import from_form
-from approvals.views.base import EVERY_ROLE, Request, command, page
+from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view
 from audit import timeline
 from audit.proof import kinds
 from audit.proof.canonical import JSON
@@ -27,8 +27,8 @@ _OVERDUE = timedelta(days=3)
 _ATTEMPTS = [kind.name for kind in kinds.KINDS.values() if kind.name.startswith("execution.")]
 
 
-@page(EVERY_ROLE)
-def show(request: Request) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def show(request: ConsoleRequest) -> HttpResponse:
     troubled = Q(status=Status.INDETERMINATE) | Q(
         Q(sent_at__lt=timezone.now() - _OVERDUE) | Q(dispatch__step=Dispatch.Step.RETRY), status=Status.EXECUTING
     )
@@ -38,7 +38,7 @@ def show(request: Request) -> HttpResponse:
     rows = [
         {
             "proposal": each,
-            "lines": sentences.read(timeline.about(each.id, 6, named=_ATTEMPTS), request.roster, here=each.id),
+            "lines": sentences.read(timeline.for_subject(each.id, 6, named=_ATTEMPTS), request.directory, here=each.id),
         }
         for each in listed
     ]
@@ -47,10 +47,10 @@ def show(request: Request) -> HttpResponse:
         ("contradictions", [kinds.CONTRADICTED]),
         ("returns", [kinds.RETURNED, kinds.FILE_DOWNLOADED_AGAIN]),
     ):
-        context[name] = sentences.read(timeline.newest(_MOST, named=[kind.name for kind in named]), request.roster)
-    if any(freeze.after_restore for freeze in request.roster.freezes):
+        context[name] = sentences.read(timeline.newest(_MOST, named=[kind.name for kind in named]), request.directory)
+    if any(freeze.after_restore for freeze in request.directory.freezes):
         forgotten = Doubt.objects.filter(was_sent=True).exclude(proposal__in=Proposal.objects.values("id"))
-        context |= {"restored": True, "unasked": restore.open_doubts().count(), "forgotten": forgotten[:1000]}
+        context |= {"restored": True, "unasked": restore.pending_checks().count(), "forgotten": forgotten[:1000]}
     return render(request, "execution/attention.html", context)
 
 
@@ -61,12 +61,12 @@ def uploaded(file: UploadedFile[bytes]) -> bytes:
     return raw
 
 
-@command(Settle.roles)
-def settle(request: Request) -> HttpResponse:
+@post_view(Settle.roles)
+def settle(request: ConsoleRequest) -> HttpResponse:
     wanted, actor = from_form(Settle, request.POST), request.person.id
     files = [
         attachments.upload(uploaded(file), actor=actor, name=file.name or "", media_type=file.content_type or "").id
         for file in request.FILES.getlist("file")
     ]
-    proposal = requests.ask(wanted, actor=actor, attachment_ids=files)
+    proposal = change_requests.request_change(wanted, actor=actor, attachment_ids=files)
     return HttpResponseClientRedirect(proposal.get_absolute_url() if proposal else "/execution")

@@ -3,10 +3,10 @@
 from django import template
 from django.utils import timezone
 
-from approvals.control.settling import Settle
+from approvals.control.settlement import Settle
 from approvals.execution.models import Dispatch
+from approvals.identity.directory import Member
 from approvals.identity.models import REVIEWER
-from approvals.identity.roster import Member
 from approvals.proposals.models import Proposal
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status

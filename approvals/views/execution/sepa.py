@@ -4,30 +4,29 @@ from django.shortcuts import render
 from django.utils.http import content_disposition_header
 from django_htmx.http import HttpResponseClientRedirect
 
-from approvals import refusals
 from approvals.actions import sepa
+from approvals.core import exceptions, rate_limits
 from approvals.execution.jobs import Job
 from approvals.execution.models import BankLine, BankReport, SepaFile
-from approvals.execution.sepa import files, hearing, matching
+from approvals.execution.sepa import files, matching, reconciliation
 from approvals.identity.models import TREASURER
-from approvals.operations import rates
 from approvals.policy import store
 from approvals.proposals.models import Proposal
 from approvals.views import sentences
-from approvals.views.base import EVERY_ROLE, Request, command, page
+from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view
 from approvals.views.execution.attention import uploaded
 from audit import timeline
 
 _MOST = 30
-_MOST_LINES = 1000
+_MAX_LINES = 1000
 
 
-@page(EVERY_ROLE)
-def show(request: Request) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def show(request: ConsoleRequest) -> HttpResponse:
     context = {
         "in_use": any(each.executor == sepa.EXECUTOR for each in store.in_force(request.version).settings.values()),
-        "waiting": files.waiting()[:_MOST_LINES],
-        "sum": files.waiting().aggregate(count=Count("id"), total=Sum("amount")),
+        "waiting": files.ready_transfers()[:_MAX_LINES],
+        "sum": files.ready_transfers().aggregate(count=Count("id"), total=Sum("amount")),
         "files": SepaFile.objects.order_by("-made_at")[:_MOST],
         "reports": BankReport.objects.order_by("-uploaded_at")[:_MOST],
         "acts": TREASURER in request.person.roles,
@@ -35,10 +34,10 @@ def show(request: Request) -> HttpResponse:
     return render(request, "execution/sepa.html", context)
 
 
-@command([TREASURER])
-def gather(request: Request) -> HttpResponse:
-    if not (made := files.gather(actor=request.person.id)):
-        raise refusals.Conflict("nothing_to_send", "No transfer can go now. Each one's page says why not.")
+@post_view([TREASURER])
+def create_file(request: ConsoleRequest) -> HttpResponse:
+    if not (made := files.create_file(actor=request.person.id)):
+        raise exceptions.Conflict("nothing_to_send", "No transfer can go now. Each one's page says why not.")
     return _as_download(*made)
 
 
@@ -47,51 +46,51 @@ def _as_download(id: str, raw: bytes) -> HttpResponse:
     return HttpResponse(raw, "application/xml", headers={"Content-Disposition": disposition})
 
 
-@page(EVERY_ROLE)
-def file(request: Request, id: str) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def file(request: ConsoleRequest, id: str) -> HttpResponse:
     if not id.isalnum() or not (found := SepaFile.objects.filter(id=id).first()):
-        raise refusals.NotFound("not_found", "There is no such file.")
+        raise exceptions.NotFound("not_found", "There is no such file.")
     transfers = list(Proposal.objects.filter(dispatch__file=id).select_related("dispatch").order_by("due_at"))
     context = {
         "file": found,
         "transfers": transfers,
-        "lines": sentences.read(timeline.about(id, _MOST), request.roster),
+        "lines": sentences.read(timeline.for_subject(id, _MOST), request.directory),
         "acts": TREASURER in request.person.roles
         and not files.bank_has_seen(id, [Job(each, each.dispatch) for each in transfers]),
     }
     return render(request, "execution/file.html", context)
 
 
-@command([TREASURER])
-def download(request: Request, id: str) -> HttpResponse:
+@post_view([TREASURER])
+def download(request: ConsoleRequest, id: str) -> HttpResponse:
     if "again" not in request.POST:
-        raise refusals.Conflict(
+        raise exceptions.Conflict(
             "downloaded_before", "Giving this file to the bank twice may pay everything in it twice."
         )
     return _as_download(id, files.download_again(id if id.isalnum() else "", actor=request.person.id))
 
 
-@command([TREASURER])
-def upload(request: Request) -> HttpResponse:
+@post_view([TREASURER])
+def upload(request: ConsoleRequest) -> HttpResponse:
     if len(chosen := request.FILES.getlist("file")) != 1:
-        raise refusals.Invalid(((), "Choose one file."))
-    rates.UPLOADS.spend(request.person.id)
+        raise exceptions.InvalidInput(((), "Choose one file."))
+    rate_limits.UPLOADS.spend(request.person.id)
     stored, is_new = matching.upload(uploaded(chosen[0]), actor=request.person.id, name=chosen[0].name or "")
     return HttpResponseClientRedirect(f"/execution/sepa/reports/{stored.id}{'' if is_new else '?again=1'}")
 
 
-@page(EVERY_ROLE)
-def report(request: Request, id: str) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def report(request: ConsoleRequest, id: str) -> HttpResponse:
     if not id.isalnum() or not (found := BankReport.objects.filter(id=id).first()):
-        raise refusals.NotFound("not_found", "There is no such report.")
+        raise exceptions.NotFound("not_found", "There is no such report.")
     lines = BankLine.objects.filter(report=found)
     counts = dict(lines.values_list("result").annotate(Count("number")))
     summaries = dict(Proposal.objects.filter(id__in=lines.values("about")).values_list("id", "summary"))
     groups = []
-    for result in filter(counts.get, hearing.MOST_TELLING_FIRST):
+    for result in filter(counts.get, reconciliation.RESULTS_BY_IMPORTANCE):
         # Those that name something of ours come first: a statement is full of other people's business.
-        shown = lines.filter(result=result).order_by("-about")[:_MOST_LINES]
+        shown = lines.filter(result=result).order_by("-about")[:_MAX_LINES]
         rows = [(line, summaries.get(line.about)) for line in shown]
         groups.append({"title": result.label, "count": counts[result], "rows": rows})
-    context = {"report": found, "by": request.roster.name_of(found.uploaded_by), "groups": groups}
+    context = {"report": found, "by": request.directory.name_of(found.uploaded_by), "groups": groups}
     return render(request, "execution/report.html", context)

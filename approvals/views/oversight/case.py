@@ -11,58 +11,58 @@ from approvals.proposals import access
 from approvals.proposals.models import Proposal
 from approvals.review.models import Decision
 from approvals.views import sentences
-from approvals.views.base import OVERSEERS, Request, page
-from approvals.views.oversight import frame
+from approvals.views.base import OVERSEERS, ConsoleRequest, get_view
+from approvals.views.oversight import base
 from audit import bundle, content, keys, timeline
 from audit.content import Contents
 from audit.proof import bundles, kinds, reports
 from audit.proof.canonical import JSON
-from audit.proof.pieces import Flaw
+from audit.proof.content_reader import VerificationError
 from audit.seals import intact
 
-_MOST_EVENTS = 300
-_MOST_REVISIONS = 20
+_MAX_EVENTS = 300
+_MAX_REVISIONS = 20
 
 
-@page(OVERSEERS)
-def show(request: Request, id: str) -> HttpResponse:
-    proposal, contents, roster = access.read(id), Contents(), request.roster
+@get_view(OVERSEERS)
+def show(request: ConsoleRequest, id: str) -> HttpResponse:
+    proposal, contents, directory = access.read(id), Contents(), request.directory
     evidence, key = bundle.build(id), keys.log_signer().verifier_key
-    events = timeline.about(id, _MOST_EVENTS)
+    events = timeline.for_subject(id, _MAX_EVENTS)
     context: JSON = {
         "proposal": proposal,
-        "proposer": roster.name_of(proposal.proposer),
-        "owner": roster.name_of(proposal.owner),
+        "proposer": directory.name_of(proposal.proposer),
+        "owner": directory.name_of(proposal.owner),
         "is_held": bool(holds.held([id])),
         "signatures": [
             {
                 "decision": decision,
-                "name": roster.name_of(decision.person),
+                "name": directory.name_of(decision.person),
                 "replaced": decision.assessment != proposal.assessment,
                 "comment": decision.comment and contents.json(decision.comment, of=id)["text"],
             }
             for decision in intact(Decision.objects.filter(proposal=id).order_by("signed_at"))
         ],
-        "lines": sentences.read(events, roster, here=id),
+        "lines": sentences.read(events, directory, here=id),
         "settlements": [each.body["decision"] for each in events if each.kind == kinds.SETTLED_BY_PEOPLE and each.body],
-        "is_cut": len(events) == _MOST_EVENTS or proposal.revision > _MOST_REVISIONS,
+        "is_cut": len(events) == _MAX_EVENTS or proposal.revision > _MAX_REVISIONS,
         "note": evidence["checkpoint"],
         "key": str(key),
         "now": timezone.now(),
     }
     try:
         context["findings"] = list(reports.of_bundle(bundles.verify(evidence, key)))
-    except Flaw as flaw:
+    except VerificationError as flaw:
         context["flaw"] = str(flaw)
     with suppress(content.Erased):
-        context |= {"revisions": _revisions(proposal, contents), "replays": replay.of(proposal)[::-1]}
-    return frame.show(request, "oversight/case.html", context)
+        context |= {"revisions": _revisions(proposal, contents), "replays": replay.replay_assessments(proposal)[::-1]}
+    return base.show(request, "oversight/case.html", context)
 
 
 def _revisions(proposal: Proposal, contents: Contents) -> list[JSON]:
     """Newest first."""
     revisions = []
-    for revision in Revision.objects.filter(proposal=proposal).order_by("-number")[:_MOST_REVISIONS]:
+    for revision in Revision.objects.filter(proposal=proposal).order_by("-number")[:_MAX_REVISIONS]:
         document = contents.json(revision.fingerprint, of=proposal.id)
         claims = contents.json(document["claims"], of=proposal.id)
         said = {name: claim for name, claim in claims.items() if name not in ("format", "salt")}

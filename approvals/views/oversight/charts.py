@@ -6,7 +6,7 @@ from datetime import date
 
 from django.utils import formats
 
-_MOST_BARS = 92
+_MAX_BARS = 92
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def bars(values: Sequence[tuple[str, int, str]], words: Callable[[int], str] = "
 
 
 def over_time(days: Sequence[date], values: Mapping[date, int], words: Callable[[int], str] = "{:,}".format) -> Chart:
-    step = 7 if len(days) > _MOST_BARS else 1
+    step = 7 if len(days) > _MAX_BARS else 1
     spans = [days[start : start + step] for start in range(0, len(days), step)]
     sums = [(formats.date_format(span[0], "j M Y"), sum(values[day] for day in span), "") for span in spans]
     return Chart(bars(sums, words), words(max(total for _, total, _ in sums)), step > 1)

@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from approvals import refusals, text
-from approvals.oversight import search, terms
+from approvals.core import exceptions, text
+from approvals.oversight import search, search_terms
 from approvals.views import sentences
-from approvals.views.base import Request
-from approvals.views.labels import status_words
+from approvals.views.base import ConsoleRequest
+from approvals.views.label_filters import status_words
 from audit.proof import kinds
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
@@ -48,9 +48,9 @@ class _Day(forms.DateField):
 class Filters(forms.Form):
     zone = forms.CharField(label=_("Time zone"), required=False, max_length=64, widget=forms.HiddenInput)
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ConsoleRequest) -> None:
         super().__init__(request.GET, label_suffix="")
-        self.roster = request.roster
+        self.directory = request.directory
 
     def clean_zone(self) -> ZoneInfo:
         try:
@@ -64,13 +64,13 @@ class Filters(forms.Form):
 
     def require_valid(self) -> None:
         if self.errors:
-            raise refusals.Invalid(*(((name,), str(errors[0])) for name, errors in self.errors.items()))
+            raise exceptions.InvalidInput(*(((name,), str(errors[0])) for name, errors in self.errors.items()))
 
     def midnight(self, day: date, *, after: bool = False) -> datetime:
         return datetime.combine(day + timedelta(days=after), time(), self.cleaned_data["zone"]).astimezone(UTC)
 
     def _offer(self, name: str, ids: Iterable[str]) -> None:
-        named = sorted((text.visible(sentences.name_of(id, self.roster)), id) for id in ids)
+        named = sorted((text.escape_hidden(sentences.name_of(id, self.directory)), id) for id in ids)
         cast("forms.ChoiceField", self.fields[name]).choices = [*_ANY, *((id, name) for name, id in named)]
 
 
@@ -103,10 +103,10 @@ class Entries(_Dated):
     actor = _choice(_("By"))
     subject = forms.CharField(required=False, max_length=200, widget=forms.HiddenInput)
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ConsoleRequest) -> None:
         super().__init__(request)
         parts = (kinds.CONSOLE, kinds.POLICY, kinds.WORKER, kinds.ANONYMOUS)
-        self._offer("actor", [*self.roster.people, *self.roster.agents, *parts])
+        self._offer("actor", [*self.directory.people, *self.directory.agents, *parts])
 
     @property
     def query(self) -> JSON:
@@ -141,17 +141,17 @@ class Proposals(_Dated):
     flag = _choice(
         _("Of note"),
         {
-            terms.HASTY: _("Approved too fast to read"),
-            terms.BY_POLICY: _("Authorized by policy"),
-            terms.NOT_EVALUABLE: _("A check was not evaluable"),
+            search_terms.HASTY: _("Approved too fast to read"),
+            search_terms.BY_POLICY: _("Authorized by policy"),
+            search_terms.NOT_EVALUABLE: _("A check was not evaluable"),
         }.items(),
     )
     fingerprint = _words(_("Fingerprint or id"))
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ConsoleRequest) -> None:
         super().__init__(request)
-        self._offer("agent", self.roster.agents)
-        self._offer("person", self.roster.people)
+        self._offer("agent", self.directory.agents)
+        self._offer("person", self.directory.people)
         self.order_fields([name for name in self.fields if name not in ("first", "last")])
 
     @property

@@ -3,37 +3,39 @@
 from django.http import HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
-from approvals import problems, refusals
+from approvals.core import exceptions, problems
 from approvals.oversight import readers
 from approvals.oversight.models import Reader
-from approvals.views.base import ANYONE, Request, command, page
-from approvals.views.oversight import downloads, frame
+from approvals.views.base import ANYONE, ConsoleRequest, get_view, post_view
+from approvals.views.oversight import base, downloads
 from audit import tree
 
-MOST_ENTRIES = 1000
-_MOST_NOTE_BYTES = 4096
+MAX_ENTRIES = 1000
+_MAX_NOTE_BYTES = 4096
 
 
-def _reader(request: Request, scope: str) -> Reader:
+def _reader(request: ConsoleRequest, scope: str) -> Reader:
     return readers.authenticate(request.META.get("HTTP_AUTHORIZATION", ""), scope)
 
 
-@page(ANYONE)
-def feed(request: Request) -> HttpResponse:
+@get_view(ANYONE)
+def feed(request: ConsoleRequest) -> HttpResponse:
     reader = _reader(request, Reader.Scope.FEED)
-    cursor, limit, size = frame.number(request, "cursor") or 0, frame.number(request, "limit"), tree.size()
+    cursor, limit, size = base.number(request, "cursor") or 0, base.number(request, "limit"), tree.size()
     if cursor > size:
-        raise refusals.Invalid((("cursor",), f"The log has {size} entries. If it once had more, it was rolled back."))
-    if limit is not None and not 0 < limit <= MOST_ENTRIES:
-        raise refusals.Invalid((("limit",), f"This is from 1 to {MOST_ENTRIES}."))
+        raise exceptions.InvalidInput(
+            (("cursor",), f"The log has {size} entries. If it once had more, it was rolled back.")
+        )
+    if limit is not None and not 0 < limit <= MAX_ENTRIES:
+        raise exceptions.InvalidInput((("limit",), f"This is from 1 to {MAX_ENTRIES}."))
     onward = min(cursor + (limit or 200), size)
-    entries = downloads.described(readers.read(reader, cursor, onward - cursor), request.roster)
+    entries = downloads.described(readers.read(reader, cursor, onward - cursor), request.directory)
     return problems.json_response({"entries": entries, "cursor": onward, "more": onward < size})
 
 
 @csrf_exempt  # no cookie counts here
-@command(ANYONE)
-def witnessed(request: Request) -> HttpResponse:
+@post_view(ANYONE)
+def witnessed(request: ConsoleRequest) -> HttpResponse:
     reader = _reader(request, Reader.Scope.WITNESS)
-    note = request.read(_MOST_NOTE_BYTES).decode(errors="replace")
+    note = request.read(_MAX_NOTE_BYTES).decode(errors="replace")
     return problems.json_response({"size": readers.witnessed(reader, note)})

@@ -4,36 +4,36 @@ from base64 import b64decode, b64encode
 
 from django.http import HttpResponse
 
-from approvals import refusals
+from approvals.core import exceptions
 from approvals.views import sentences
-from approvals.views.base import OVERSEERS, Request, page
-from approvals.views.oversight import filters, frame
-from approvals.views.oversight.frame import PAGE_SIZE
-from audit import gathering, timeline
+from approvals.views.base import OVERSEERS, ConsoleRequest, get_view
+from approvals.views.oversight import base, filters
+from approvals.views.oversight.base import PAGE_SIZE
+from audit import evidence, timeline
 from audit.proof import merkle
 
 
-@page(OVERSEERS)
-def show(request: Request) -> HttpResponse:
+@get_view(OVERSEERS)
+def show(request: ConsoleRequest) -> HttpResponse:
     form = filters.Entries(request)
-    before = frame.number(request, "before")
+    before = base.number(request, "before")
     events = timeline.newest(PAGE_SIZE + 1, before=before, **form.query) if form.is_valid() else []
     context = {
         "form": form,
-        "lines": sentences.read(events[:PAGE_SIZE], request.roster),
+        "lines": sentences.read(events[:PAGE_SIZE], request.directory),
         "onward": events[PAGE_SIZE - 1].id if len(events) > PAGE_SIZE else None,
     }
-    return frame.show(request, "timeline.html", context)
+    return base.show(request, "timeline.html", context)
 
 
-@page(OVERSEERS)
-def entry(request: Request, id: int) -> HttpResponse:
-    note, checkpoint = gathering.sequenced()
-    if not (event := timeline.one(id)):
-        raise refusals.NotFound("not_found", "There is no such entry.")
+@get_view(OVERSEERS)
+def entry(request: ConsoleRequest, id: int) -> HttpResponse:
+    note, checkpoint = evidence.current_checkpoint()
+    if not (event := timeline.get(id)):
+        raise exceptions.NotFound("not_found", "There is no such entry.")
     leaf = merkle.leaf_hash(event.raw)
     context = {
-        "line": sentences.read([event], request.roster)[0],
+        "line": sentences.read([event], request.directory)[0],
         "event": event,
         "raw": event.raw.decode(),
         "leaf": b64encode(leaf).decode(),
@@ -41,7 +41,7 @@ def entry(request: Request, id: int) -> HttpResponse:
         "size": checkpoint.size,
     }
     if event.index is not None and event.index < checkpoint.size:
-        [proof] = gathering.inclusion_proofs([event.index], checkpoint.size)
+        [proof] = evidence.inclusion_proofs([event.index], checkpoint.size)
         holds = merkle.includes(checkpoint.root, checkpoint.size, leaf, event.index, [*map(b64decode, proof)])
         context |= {"proof": proof, "holds": holds}
-    return frame.show(request, "oversight/entry.html#proof" if request.htmx else "oversight/entry.html", context)
+    return base.show(request, "oversight/entry.html#proof" if request.htmx else "oversight/entry.html", context)

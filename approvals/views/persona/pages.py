@@ -3,14 +3,14 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from approvals import refusals
+from approvals.core import exceptions
 from approvals.identity.models import ADMINISTRATOR
-from approvals.persona import costs, profiles, stops
+from approvals.persona import costs, profiles, stop_conditions
 from approvals.persona.models import Profile, Run, Stop
 from approvals.proposals.models import Proposal
 from approvals.proposals.totals import Totals
 from approvals.views import sentences
-from approvals.views.base import EVERY_ROLE, Request, page
+from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit import timeline
 from audit.models import Entry
 from audit.proof import kinds
@@ -20,10 +20,10 @@ _EVENTS_ON_A_PAGE = 40
 _MOST = 30
 
 
-@page(EVERY_ROLE)
-def run(request: Request, id: str) -> HttpResponse:
+@get_view(EVERY_ROLE)
+def run(request: ConsoleRequest, id: str) -> HttpResponse:
     if not (found := Run.objects.filter(id=id).first()):
-        raise refusals.NotFound("not_found", "There is no such run.")
+        raise exceptions.NotFound("not_found", "There is no such run.")
     after = request.GET.get("after", "")
     proposed = Proposal.objects.filter(run=id).exclude(run="").values_list("id", flat=True)
     entries = Entry.objects.filter(
@@ -32,34 +32,39 @@ def run(request: Request, id: str) -> HttpResponse:
     events = timeline.events_of(entries.order_by("id")[: _EVENTS_ON_A_PAGE + 1])
     context = {
         "run": found,
-        "agent": request.roster.name_of(found.agent),
-        "cost": costs.text(found.cost),
-        "lines": sentences.read(events[:_EVENTS_ON_A_PAGE], request.roster),
-        "step": kinds.STEPPED,
+        "agent": request.directory.name_of(found.agent),
+        "cost": costs.to_text(found.cost),
+        "lines": sentences.read(events[:_EVENTS_ON_A_PAGE], request.directory),
+        "step": kinds.STEP_TAKEN,
         "parts": ("prompt", "tools", "context", "memory"),
         "onward": events[_EVENTS_ON_A_PAGE - 1].id if len(events) > _EVENTS_ON_A_PAGE else None,
     }
     return render(request, "persona/run.html", context)
 
 
-@page(EVERY_ROLE)
-def agent(request: Request, id: str) -> HttpResponse:
-    found, now = request.roster.agent(id), timezone.now()
+@get_view(EVERY_ROLE)
+def agent(request: ConsoleRequest, id: str) -> HttpResponse:
+    found, now = request.directory.agent(id), timezone.now()
     qualified = profiles.qualified(request.version)
     seen = Profile.objects.filter(agent=id).order_by("-first_seen_at")
     shown = dict.fromkeys([*seen.filter(id__in=qualified), *seen[:_MOST]])
-    meter = stops.Meter(request.version, Totals(), id, None, now)
-    entry = profiles.register(request.version).get(id)
+    meter = stop_conditions.Meter(request.version, Totals(), id, None, now)
+    entry = profiles.register_entries(request.version).get(id)
     context = {
         "agent": found,
-        "owner": request.roster.name_of(found.owner_id),
+        "owner": request.directory.name_of(found.owner_id),
         "entry": entry,
         "overdue": entry and entry.review_by < now.date(),
         "profiles": [
-            _compared(record) | {"qualified": qualified.get(record.profile.id)} for record in profiles.records(shown)
+            _compared(record) | {"qualified": qualified.get(record.profile.id)}
+            for record in profiles.track_records(shown)
         ],
         "stops": [
-            {"stop": stop, "words": stops.describe(stop), "left": stops.amount(stop.measure, max(meter.left(stop), 0))}
+            {
+                "stop": stop,
+                "words": stop_conditions.describe(stop),
+                "left": stop_conditions.amount(stop.measure, max(meter.left(stop), 0)),
+            }
             for stop in meter.stops
         ],
         "measures": Stop.Measure.values,
@@ -70,7 +75,7 @@ def agent(request: Request, id: str) -> HttpResponse:
     return render(request, "persona/agent.html", context)
 
 
-def _compared(record: profiles.Record) -> JSON:
+def _compared(record: profiles.TrackRecord) -> JSON:
     counts, cost = record.outcomes, record.cost_per_success
     rates = [
         f"{counts[name] / counts['proposed']:.0%}" if counts["proposed"] else ""
@@ -80,5 +85,5 @@ def _compared(record: profiles.Record) -> JSON:
         "profile": record.profile,
         "proposed": counts["proposed"],
         "rates": rates,
-        "cost": "" if cost is None else costs.text(cost),
+        "cost": "" if cost is None else costs.to_text(cost),
     }

@@ -9,4 +9,4 @@ register = template.Library()
 
 @register.filter
 def register_entry(agent: str, version: Version) -> RegisterEntry | None:
-    return profiles.register(version).get(agent)
+    return profiles.register_entries(version).get(agent)

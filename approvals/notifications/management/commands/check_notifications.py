@@ -8,9 +8,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
-from approvals.notifications import carriers, config
+from approvals.notifications import config, transports
 from approvals.notifications.messages import Message
-from approvals.policy.yamlfile import Mistakes
+from approvals.policy.yaml_file import ConfigError
 
 
 class Command(BaseCommand):
@@ -25,7 +25,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         try:
             given = config.load(options["file"])
-        except Mistakes as mistakes:
+        except ConfigError as mistakes:
             raise CommandError(f"{options['file']}:\n{mistakes}") from None
         if not given:
             raise CommandError(f"There is no {options['file']}, so no one is notified.")
@@ -34,18 +34,20 @@ class Command(BaseCommand):
         logging.getLogger("apprise").addHandler(logging.StreamHandler())
         test = Message("Countersign: a test", f"Notifications from {settings.ORIGIN} arrive here.")
         trials: dict[str, Callable[[], object]] = {
-            name: partial(carriers.by_channel, each, test) if options["send"] else partial(carriers.service_of, each)
+            name: partial(transports.send_to_channel, each, test)
+            if options["send"]
+            else partial(transports.service_of, each)
             for name, each in given.channels.items()
         }
         if given.email:
             name = f"email through {given.email.host}:{given.email.port}"
-            trials[name] = partial(carriers.by_email, given.email, options["to"], test) if options["to"] else str
+            trials[name] = partial(transports.send_email, given.email, options["to"], test) if options["to"] else str
         failed = []
         for name, trial in trials.items():
             try:
                 trial()
                 self.stdout.write(f"{name}: ok")
-            except carriers.NotSent as error:
+            except transports.NotSent as error:
                 failed.append(f"{name}: {error}")
         if failed or not trials:
             raise CommandError("\n".join(failed) or "The file names neither email nor a channel.")

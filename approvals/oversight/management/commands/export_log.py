@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand, CommandError
 from rich import progress
 from rich.console import Console
 
-from approvals.oversight import exporting
+from approvals.oversight import exports
 from audit import alarms, log, tree
 from audit.proof import kinds
 
@@ -22,7 +22,7 @@ class Command(BaseCommand):
         shown: dict[str, Any] = {"console": console, "transient": True, "disable": not console.is_terminal}
         try:
             with options["file"].open("xb") as file:
-                lines = exporting.whole_log(actor=kinds.CONSOLE)
+                lines = exports.whole_log(actor=kinds.CONSOLE)
                 file.writelines(progress.track(lines, "Exporting", total=tree.size(), **shown))
         except OSError as error:
             raise CommandError(f"{options['file']} cannot be written: {error.strerror}.") from None

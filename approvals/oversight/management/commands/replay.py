@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from approvals import refusals, text
+from approvals.core import exceptions, text
 from approvals.oversight import replay
 from approvals.proposals import access
 from audit import alarms, content
@@ -17,8 +17,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            replays = replay.of(access.read(options["proposal"]))
-        except (refusals.Refusal, alarms.Tampered, content.Erased) as error:
+            replays = replay.replay_assessments(access.read(options["proposal"]))
+        except (exceptions.RequestError, alarms.Tampered, content.Erased) as error:
             raise CommandError(str(error)) from None
         lines = [] if replays else ["No policy file judges information, or a change to the console."]
         for each in replays:
@@ -27,6 +27,6 @@ class Command(BaseCommand):
             for step in each.steps:
                 lines.append(f"  {step.rule}: {step.title}. {step.result}")
                 lines += [f"      {name}: {value}" for name, value in (*step.conditions, *step.read)]
-        self.stdout.write("\n".join(map(text.visible, lines)))
+        self.stdout.write("\n".join(map(text.escape_hidden, lines)))
         if not all(each.is_same for each in replays):
             raise CommandError("The policy does not give what was recorded.")

@@ -8,7 +8,7 @@ from rich import progress
 from rich.console import Console
 
 from approvals.oversight import health
-from audit import alarms, marks, tree
+from audit import alarms, state, tree
 from audit.proof import reports
 
 
@@ -19,7 +19,7 @@ class Command(BaseCommand):
         parser.add_argument("--if-due", action="store_true", help="at low priority, and only if a day has passed")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        with marks.locked("verification"):
+        with state.locked("verification"):
             if options["if_due"]:
                 if not health.verification_is_due():
                     return

@@ -19,7 +19,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         startup.check()  # with the wrong folder, the backup would be of no use
         try:
-            backups.take(options["file"])
-        except (backups.Failed, DatabaseError, OSError) as error:
+            backups.create(options["file"])
+        except (backups.BackupError, DatabaseError, OSError) as error:
             raise CommandError(f"No backup was made. {error}") from None
         self.stdout.write(f"Wrote {options['file']}. It holds the console's keys, so encrypt it before it travels.")

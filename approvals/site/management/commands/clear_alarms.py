@@ -20,7 +20,7 @@ class Command(BaseCommand):
         parser.add_argument("--reason", required=True)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        with authority.Amendment() as amendment:
+        with authority.AuthorityTransaction() as amendment:
             amendment.record(kinds.ALARMS_CLEARED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, reason=options["reason"])
             reason = "Alarms were cleared. Check people, passkeys, agents, payees, budgets and policy."
             freezes.freeze(amendment, actor=kinds.CONSOLE, reason=reason)

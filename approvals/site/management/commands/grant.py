@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from approvals.operations import role
+from approvals.operations import database_role
 
 
 class Command(BaseCommand):
@@ -15,7 +15,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            role.grant(options["role"])
-        except role.Unfit as error:
+            database_role.grant(options["role"])
+        except database_role.RoleError as error:
             raise CommandError(str(error)) from None
         self.stdout.write(f"Put {options['role']} in the DATABASE_URL of the web server and the worker.")

@@ -6,10 +6,10 @@ from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
 
-from approvals.identity.authority import Amendment
+from approvals.identity.authority import AuthorityTransaction
 from approvals.identity.models import ADMINISTRATOR, ROLES
 from approvals.policy import payees
-from approvals.site import founding
+from approvals.site import bootstrap
 from audit import keys
 
 
@@ -33,12 +33,12 @@ class Command(BaseCommand):
             )
         try:
             call_command("migrate", verbosity=0, skip_checks=True)
-            with Amendment() as log:
-                if founding.is_founded():
+            with AuthorityTransaction() as tx:
+                if bootstrap.is_founded():
                     raise CommandError("This console is set up already. Its administrators can add people.")
-                founding.found(log, resources.files("approvals.policy").joinpath("default.yaml").read_text("utf-8"))
-                links = {name: founding.add_founder(log, name, roles).link for name, roles in founders.values()}
-        except founding.WrongFolder as error:
+                bootstrap.found(tx, resources.files("approvals.policy").joinpath("default.yaml").read_text("utf-8"))
+                links = {name: bootstrap.add_founder(tx, name, roles).link for name, roles in founders.values()}
+        except bootstrap.WrongFolder as error:
             raise CommandError(str(error)) from None
         self.stdout.write("Give each founder their own link. It works once, for seven days.\n\n")
         for name, link in links.items():

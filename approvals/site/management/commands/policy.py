@@ -5,9 +5,9 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError
 
-from approvals.policy import cases, replay
+from approvals.policy import examples, preview
 from approvals.policy.rules import Policy
-from approvals.policy.yamlfile import Mistakes
+from approvals.policy.yaml_file import ConfigError
 
 
 class Command(BaseCommand):
@@ -30,20 +30,20 @@ class Command(BaseCommand):
             policy = Policy.draft(path.read_text(encoding="utf-8-sig"))
             if options["verb"] == "test":
                 path = options["cases"]
-                self._report(cases.run(policy, path.read_text(encoding="utf-8-sig")))
+                self._report(examples.run(policy, path.read_text(encoding="utf-8-sig")))
             elif options["verb"] == "replay":
                 self.check(tags=["countersign"])
                 self._replay(policy, max(options["last"], 0))
             else:
                 self.stdout.write(f"{path} has no mistakes.")
-        except Mistakes as mistakes:
+        except ConfigError as mistakes:
             raise CommandError("\n".join(f"{path}, {message}" for message in mistakes.messages)) from None
         except UnicodeDecodeError:
             raise CommandError(f"{path} is not UTF-8. Save it as UTF-8.") from None
         except (OSError, OperationalError) as error:
             raise CommandError(str(error)) from None
 
-    def _report(self, results: list[cases.Result]) -> None:
+    def _report(self, results: list[examples.Result]) -> None:
         for name, failures in results:
             self.stdout.write(f"FAILED  {name}: {'; '.join(failures)}" if failures else f"ok      {name}")
         if failed := sum(bool(result.failures) for result in results):
@@ -52,7 +52,7 @@ class Command(BaseCommand):
 
     def _replay(self, policy: Policy, count: int) -> None:
         replayed = differing = 0
-        for each in replay.treatments(policy, count):
+        for each in preview.compare(policy, count):
             replayed += 1
             if each.differs:
                 differing += 1

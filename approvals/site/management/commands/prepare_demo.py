@@ -7,9 +7,9 @@ from django.core.management import call_command
 from django.core.management.base import CommandError
 from django.db import OperationalError
 
-from approvals.site import children, founding
-from approvals.site.demo import ownership, seed
-from approvals.site.demo.command import DemoCommand
+from approvals.demo import ownership, seed
+from approvals.demo.command import DemoCommand
+from approvals.site import bootstrap, child_processes
 
 
 class Command(DemoCommand):
@@ -22,8 +22,8 @@ class Command(DemoCommand):
         try:
             ownership.require_database(settings.DATA_DIR, settings.DATABASE_URL)
             call_command("migrate", verbosity=0, skip_checks=True)
-            children.say_ready(json.dumps(seed.prepare(examples=not options["empty"])))
+            child_processes.say_ready(json.dumps(seed.prepare(examples=not options["empty"])))
         except OperationalError as error:
             raise CommandError(f"The database cannot be used: {error}") from None
-        except (founding.WrongFolder, ownership.CannotStart) as error:
+        except (bootstrap.WrongFolder, ownership.CannotStart) as error:
             raise CommandError(str(error)) from None

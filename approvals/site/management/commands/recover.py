@@ -3,11 +3,11 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from approvals.identity import roster
-from approvals.identity.authority import Amendment
+from approvals.identity import directory
+from approvals.identity.authority import AuthorityTransaction
 from approvals.identity.models import ADMINISTRATOR
 from approvals.policy import payees
-from approvals.site import founding
+from approvals.site import bootstrap
 from audit.proof import kinds
 
 
@@ -21,12 +21,12 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if not (key := payees.name_key(options["name"])) or not options["reason"].strip():
             raise CommandError("Give a name and a reason.")
-        with Amendment() as log:
-            people = roster.at(log.version).people.values()
+        with AuthorityTransaction() as tx:
+            people = directory.at(tx.version).people.values()
             if sum(ADMINISTRATOR in person.roles and bool(person.passkeys) for person in people) >= 2:
                 raise CommandError("Two administrators can still sign. Let them invite or add this person.")
             known = next((person for person in people if payees.name_key(person.name) == key), None)
             roles = [*(known.roles if known else ()), ADMINISTRATOR]
-            founder = founding.add_founder(log, options["name"], roles, id=known.id if known else "")
-            log.record(kinds.RECOVERED, actor=kinds.CONSOLE, subject=founder.id, reason=options["reason"])
+            founder = bootstrap.add_founder(tx, options["name"], roles, id=known.id if known else "")
+            tx.record(kinds.RECOVERED, actor=kinds.CONSOLE, subject=founder.id, reason=options["reason"])
         self.stdout.write(founder.link)

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 
-from approvals.operations import backups, role
+from approvals.operations import backups, database_role
 
 
 class Command(BaseCommand):
@@ -18,8 +18,10 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         try:
             backups.restore(options["file"])
-        except (backups.Failed, DatabaseError, OSError) as error:
-            raise CommandError(f"The database was not restored. {role.explain(error, role.NOT_THE_OWNER)}") from None
+        except (backups.BackupError, DatabaseError, OSError) as error:
+            raise CommandError(
+                f"The database was not restored. {database_role.explain(error, database_role.NOT_THE_OWNER)}"
+            ) from None
         self.stdout.write(
             "Restored. Start the worker: it freezes dispatch and looks up all that was open.\n"
             "Nothing is sent until two administrators lift that freeze."

@@ -4,10 +4,10 @@ from typing import Any
 import uvloop
 from django.conf import settings
 
-from approvals.site import folder, serving
-from approvals.site.demo.bank import Bank
-from approvals.site.demo.command import DemoCommand
-from approvals.site.demo.ledger import Ledger
+from approvals.demo.bank import Bank
+from approvals.demo.command import DemoCommand
+from approvals.demo.ledger import Ledger
+from approvals.site import data_folder, serving
 
 
 class Command(DemoCommand):
@@ -20,7 +20,7 @@ class Command(DemoCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         bank = Bank(
             Ledger(settings.DATA_DIR / "bank.sqlite3"),
-            folder.read_secret(settings.DATA_DIR, "bank"),
+            data_folder.read_secret(settings.DATA_DIR, "bank"),
             deduplicates=not options["no_deduplication"],
         )
         uvloop.run(serving.serve(bank, "127.0.0.1", options["port"]))

@@ -9,9 +9,9 @@ import uvloop
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
-from approvals.proposals.change import work_arrived
-from approvals.site import memory, ports, serving, startup
-from approvals.site.asgi import Front
+from approvals.proposals.transaction import work_arrived
+from approvals.site import garbage_collection, ports, serving, startup
+from approvals.site.asgi import Application
 from approvals.site.celery import Waker
 
 
@@ -26,8 +26,8 @@ class Command(BaseCommand):
         host, port = str(options["host"]), options["port"]
         if not settings.IS_HTTPS and not options["host"].is_loopback:
             raise CommandError("To listen beyond this machine, set COUNTERSIGN_ORIGIN to an https address.")
-        startup.require_sound()
-        if obstacle := ports.obstacle(host, port):
+        startup.require_valid()
+        if obstacle := ports.unavailable_reason(host, port):
             raise CommandError(f"It cannot listen on port {port} of {host}: {obstacle}.")
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):  # each waiting agent is an open socket
@@ -36,8 +36,8 @@ class Command(BaseCommand):
         uvloop.run(self._serve(host, port))
 
     async def _serve(self, host: str, port: int) -> None:
-        front = Front()
-        memory.settle_in()
+        front = Application()
+        garbage_collection.configure()
         listening = asyncio.create_task(front.listener.run())
         await serving.serve(front, host, port, on_stop=front.release_waiting)
         listening.cancel()

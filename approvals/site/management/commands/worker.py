@@ -4,8 +4,8 @@ from django.core.management.base import BaseCommand, CommandError
 
 from approvals.execution.executors import config
 from approvals.operations import heartbeat
-from approvals.policy.yamlfile import Mistakes
-from approvals.site import children, memory, startup
+from approvals.policy.yaml_file import ConfigError
+from approvals.site import child_processes, garbage_collection, startup
 from approvals.site.worker import Worker
 
 
@@ -16,9 +16,9 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         try:
             executors = config.load()
-        except Mistakes as mistakes:
+        except ConfigError as mistakes:
             raise CommandError(f"{config.path()}:\n{mistakes}") from None
-        startup.require_sound()
+        startup.require_valid()
         heartbeat.touch()
-        memory.settle_in()
-        Worker(executors).run(on_ready=lambda: children.say_ready("The worker is ready"))
+        garbage_collection.configure()
+        Worker(executors).run(on_ready=lambda: child_processes.say_ready("The worker is ready"))

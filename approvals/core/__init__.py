@@ -1,0 +1,1 @@
+"""What every other package uses: errors, validation, safe text, batching, rate limits and disk space."""

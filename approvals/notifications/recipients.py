@@ -1,0 +1,46 @@
+"""Who is to hear of a proposal."""
+
+from datetime import datetime
+
+from approvals.identity.directory import Member
+from approvals.notifications.config import Settings
+from approvals.notifications.models import Reason
+from approvals.review.approval_state import ApprovalState, Choice
+from audit.proof.statuses import Status
+
+CHANNEL = "channel "  # in front of its name, so that it is never taken for a person
+
+
+def able_to_sign(each: ApprovalState, now: datetime) -> list[Member]:
+    """Those who could approve it now, and have not stood aside."""
+    aside = {
+        decision.person
+        for decision in each.decisions
+        if decision.choice == Choice.ABSTAIN and decision.assessment == each.proposal.assessment
+    }
+    return [
+        person
+        for person in each.directory.people.values()
+        if person.passkeys and person.id not in aside and not each.refusal_for(person, Choice.APPROVE, now)
+    ]
+
+
+def for_reason(settings: Settings, each: ApprovalState, reason: Reason, now: datetime) -> set[str]:
+    people = each.directory.people
+    if reason == Reason.OUTCOME:
+        ids = {decision.person for decision in each.decisions if decision.choice == Choice.APPROVE}
+        if each.proposal.status != Status.SUCCEEDED or each.decisions:  # what policy allowed and went well is no news
+            ids.add(each.proposal.owner)
+        if not ids:
+            return set()
+    else:
+        ids = {person.id for person in able_to_sign(each, now)}
+    if reason == Reason.ESCALATION:
+        ids |= {person.id for person in people.values() if not person.roles.keys().isdisjoint(settings.escalate_to)}
+        ids.add(each.proposal.owner)
+    seats = each.seats if reason == Reason.OUTCOME else set(each.proposal.wanted)
+    return {id for id in ids if settings.email and id in people and people[id].roles and people[id].email} | {
+        CHANNEL + name
+        for name, channel in settings.channels.items()
+        if reason in channel.tell and (not channel.roles or not seats.isdisjoint(channel.roles))
+    }

@@ -1,0 +1,168 @@
+"""Free text that may be about what is being erased. Matching words prove nothing, so a person chooses from it."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from approvals.control.base import conflict
+from approvals.control.money import SetPayee
+from approvals.control.people import AddPerson
+from approvals.control.policy import AdoptPolicy
+from approvals.identity.directory import Member
+from approvals.identity.models import Authoritative, Freeze
+from approvals.oversight import holds, search_terms
+from approvals.oversight.erasure import eraser, people, proposals
+from approvals.oversight.erasure.eraser import Eraser
+from approvals.oversight.models import Hold, Reader
+from approvals.persona.models import Qualification, RegisterEntry
+from approvals.proposals.models import Proposal
+from approvals.review.models import Decision
+from audit import keys
+from audit.content import ERASED, Contents
+from audit.proof import formats, kinds, log_verifier
+from audit.seals import intact
+
+_SHORTEST_QUOTE = 6
+_FREE_TEXT = {"detail", "cause", "reason", "name", "filters", "basis", "evaluated_for", "autonomy", "never"}
+# These name a person, a payee, an agent or a file in its own right.
+_OF_OTHERS = {kind.name for kind in (kinds.PERSON_ADDED, kinds.PAYEE_SET, kinds.AGENT_SET, kinds.UPLOADED)}
+_SETTINGS: dict[type[Authoritative], tuple[str, ...]] = {
+    Freeze: ("reason",),
+    Hold: ("reason",),
+    Reader: ("name",),
+    Qualification: ("basis",),
+    RegisterEntry: ("evaluated_for", "autonomy", "never"),
+}
+
+
+class Place(NamedTuple):
+    kind: str
+    subject: str  # what a legal hold would have to cover
+    erase: Callable[[Eraser], object]
+    is_open: bool = False
+
+
+@dataclass
+class Mention:
+    """One text, wherever it is stored."""
+
+    text: str
+    places: list[Place] = field(default_factory=list)
+    obstacle: str = ""  # why it cannot be erased now
+
+    @property
+    def key(self) -> str:
+        """Keyed, because it stays on the record in the order to erase."""
+        return keys.stable_id("mention", self.text)[:32]
+
+    @property
+    def kinds(self) -> list[str]:
+        return sorted({place.kind for place in self.places})
+
+
+def of_proposal(contents: Contents, id: str) -> list[Mention]:
+    """Refusals and export filters that have its summary, payee, account, reference or an attachment's name."""
+    quotes = proposals.quotes(contents, id)
+    pattern = eraser.mentioning({quote for quote in quotes if len(quote) >= _SHORTEST_QUOTE})
+    found = _in_entries(pattern, [kinds.EXPORTED.name, *eraser.REFUSALS])
+    return _grouped(found, leaving_out={id, *proposals.dependents(contents, [id])})
+
+
+def of_person(contents: Contents, person: Member) -> list[Mention]:
+    pattern = people.name_pattern(person)
+    worded = (
+        {name for name, kind in kinds.KINDS.items() if kind.keys & _FREE_TEXT} - _OF_OTHERS - log_verifier.ESSENTIAL
+    )
+    found = [
+        *_in_entries(pattern, worded),
+        *_in_comments(contents, pattern, person.id),
+        *_in_changes(contents, pattern),
+        *_in_settings(pattern, people.stand_in(person.id)),
+    ]
+    found = [(text, place) for text, place in found if not people.is_refusal_to_add_again(text, person)]
+    return _grouped(found, leaving_out={each.id for each in people.additions(contents, person)})
+
+
+def chosen(mentions: Iterable[Mention], wanted: Collection[str]) -> list[Mention]:
+    """Refuses unless every one can be erased now."""
+    by_key = {mention.key: mention for mention in mentions}
+    if not by_key.keys() >= set(wanted):
+        raise conflict("A text that was chosen is no longer among those found. Choose again.")
+    for key in wanted:
+        if by_key[key].obstacle:
+            raise conflict(f"A text that was chosen cannot be erased. {by_key[key].obstacle}")
+    return [by_key[key] for key in wanted]
+
+
+def erase(shred: Eraser, mentions: Iterable[Mention]) -> None:
+    for mention in mentions:
+        for place in mention.places:
+            place.erase(shred)
+
+
+def _grouped(found: Iterable[tuple[str, Place]], *, leaving_out: Collection[str]) -> list[Mention]:
+    by_text: dict[str, Mention] = {}
+    for text, place in found:
+        if place.subject not in leaving_out:
+            by_text.setdefault(text, Mention(text)).places.append(place)
+    held = holds.held(place.subject for mention in by_text.values() for place in mention.places)
+    for mention in by_text.values():
+        if any(place.subject in held for place in mention.places):
+            mention.obstacle = proposals.HELD
+        elif any(place.is_open for place in mention.places):
+            mention.obstacle = people.STILL_OPEN
+    return list(by_text.values())
+
+
+def _in_entries(pattern: re.Pattern[str], named: Collection[str]) -> Iterator[tuple[str, Place]]:
+    for entry, body in eraser.bodies(named, timezone.now()):
+        for text in filter(
+            pattern.search, search_terms.strings([body[key] for key in sorted(body.keys() & _FREE_TEXT)])
+        ):
+            erase = partial(_erase_content, entry["body"], formats.BODY, entry["subject"], text)
+            yield text, Place("log entry", entry["subject"], erase)
+
+
+def _in_comments(contents: Contents, pattern: re.Pattern[str], person: str) -> Iterator[tuple[str, Place]]:
+    comments = list(Decision.objects.exclude(comment="").exclude(person=person).values_list("proposal", "comment"))
+    contents.fetch(digest for _, digest in comments)
+    for proposal, digest in comments:
+        if digest in contents.found and pattern.search(text := contents.json(digest, of=proposal)["text"]):
+            yield text, Place("comment", proposal, partial(_erase_content, digest, formats.COMMENT, proposal, text))
+
+
+def _in_changes(contents: Contents, pattern: re.Pattern[str]) -> Iterator[tuple[str, Place]]:
+    """A policy and the payee register have their own copy of what is proposed for them, and it stays in force."""
+    for proposal, parameters in people.console_changes(contents):
+        if proposal.action not in (AdoptPolicy.action, SetPayee.action, AddPerson.action):
+            erase = partial(proposals.add_proposals, ids=[proposal.id])
+            for text in filter(pattern.search, search_terms.strings(parameters)):
+                yield text, Place("change to the console", proposal.id, erase, is_open=not proposal.is_final)
+
+
+def _in_settings(pattern: re.Pattern[str], stand_in: str) -> Iterator[tuple[str, Place]]:
+    """These stay in force, so they lose the name and keep the rest."""
+    for model, names in _SETTINGS.items():
+        for row in intact(model._default_manager.all()):
+            for name in names:
+                if pattern.search(text := getattr(row, name)):
+                    erase = partial(_reword, row, name, pattern.sub(stand_in, text))
+                    yield text, Place(str(model._meta.verbose_name), getattr(row, "agent", "") or row.subject, erase)
+
+
+def _erase_content(digest: str, format: str, subject: str, text: str, shred: Eraser) -> None:
+    """A proposal's cause is a copy of a comment, or of an entry's details."""
+    shred.add(digest, format, about=subject)
+    shred.change.flush()
+    if Proposal.objects.filter(id=subject, cause__contains=text).exists():
+        shred.change.edit(shred.change.lock([subject])[subject], cause=ERASED)
+        shred.change.flush()
+
+
+def _reword(row: Authoritative, name: str, text: str, shred: Eraser) -> None:
+    setattr(row, name, text)
+    row.save()

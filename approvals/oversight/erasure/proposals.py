@@ -1,0 +1,158 @@
+"""What erasing a proposal removes. Ids, times, digests and signatures stay, and with them every proof."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+import orjson
+from django.db.models import Min
+
+from approvals.actions import iban
+from approvals.actions.transfer import Transfer
+from approvals.control.base import conflict
+from approvals.control.settlement import Settle
+from approvals.execution.models import BankLine, Dispatch
+from approvals.intake.models import Revision
+from approvals.oversight import holds, search_terms
+from approvals.oversight.erasure import attachments, eraser
+from approvals.oversight.erasure.eraser import Eraser
+from approvals.persona.erasure import orphaned_ids
+from approvals.policy import payees
+from approvals.proposals import access, total_seals, totals
+from approvals.proposals.models import Proposal
+from approvals.proposals.transaction import ProposalTransaction
+from audit import content, sql
+from audit.content import ERASED, Contents
+from audit.models import Entry
+from audit.proof import content_reader, formats, kinds, log_verifier
+from audit.proof.canonical import JSON
+from audit.seals import intact
+
+# A body is kept only if it has no other keys than these, so that of a new kind of entry is erased.
+_HARMLESS = {"fingerprint", "assessment", "claims", "executor", "endpoint", "attempt", "not_after"}
+_HARMLESS |= {"hold", "file", "outcome", "decision", "by"}
+HELD = "A legal hold covers this. It has to be lifted first."
+
+
+def check(contents: Contents, id: str) -> None:
+    proposal = access.read(id)
+    if not proposal.is_final:
+        raise conflict("This proposal has not ended. Only what has ended can be erased.")
+    if content.erasures([proposal.fingerprint]):
+        raise conflict("This proposal is erased already.")
+    settlements = _settlements(contents, [id])
+    if holds.held([id, *(each.id for each in settlements), *_drills([id])]):
+        raise conflict(HELD)
+    if not all(each.is_final for each in settlements):
+        raise conflict("A proposal to settle this one is still open. Reject it first.")
+
+
+def _settlements(contents: Contents, ids: Collection[str]) -> list[Proposal]:
+    """They quote what they settle, and so go with it. Only what was sent can have been settled."""
+    since = Proposal.objects.filter(id__in=ids).aggregate(first=Min("sent_at"))["first"]
+    found = Proposal.objects.filter(action=Settle.action, submitted_at__gte=since) if since else Proposal.objects.none()
+    contents.fetch(each.fingerprint for each in found)
+    readable = [each for each in found if each.fingerprint in contents.found]
+    return [p for p in readable if contents.json(p.fingerprint, of=p.id)["parameters"]["proposal"] in ids]
+
+
+def _drills(ids: Collection[str]) -> set[str]:
+    """They are copies, and so go with what they were made from."""
+    return {id for _, found in content.finding_drills.send(Eraser, proposals=ids) for id in found or ()}
+
+
+def dependents(contents: Contents, ids: Collection[str]) -> set[str]:
+    """The proposals that go with these."""
+    return {each.id for each in _settlements(contents, ids) if each.is_final} | _drills(ids)
+
+
+def quotes(contents: Contents, id: str) -> set[str]:
+    """The words of a proposal that someone may have typed elsewhere."""
+    found = set()
+    for revision in Revision.objects.filter(proposal=id):
+        document = contents.json(revision.fingerprint, of=id)
+        found |= {revision.summary, *(file["name"] for file in document["attachments"])}
+        if document["action"] == Transfer.name and document["parameters"]:
+            gist = Transfer().gist(document["parameters"])
+            found |= {gist.party, gist.iban, iban.grouped(gist.iban), gist.reference}
+    return found
+
+
+def erase(shred: Eraser, ids: Collection[str], *, until: datetime) -> None:
+    """Exports up to `until` that were filtered by an account lose their filters with the last proposal to it."""
+    change, drills = shred.change, _drills(ids)
+    linked = dependents(change.contents, ids)
+    held = holds.held(linked)
+    for drill in change.lock(drills - held).values():
+        if not drill.is_final:
+            change.move(drill, kinds.WITHDRAWN, actor=kinds.DRILL)
+    change.flush()
+    accounts = add_proposals(shred, {*ids, *linked} - held)
+    for entry, body in eraser.bodies([kinds.EXPORTED.name], until):
+        named = accounts & {"".join(value.split()).upper() for value in search_terms.strings(body["filters"])}
+        if any(not Proposal.objects.filter(iban=account).exists() for account in named):
+            shred.add(entry["body"], formats.BODY, about=entry["subject"])
+
+
+def add_proposals(shred: Eraser, ids: Collection[str]) -> set[str]:
+    """Returns the accounts of their payees."""
+    shred.proposals.update(ids)
+    contents = shred.change.contents
+    entries = [orjson.loads(raw) for raw in Entry.objects.filter(subject__in=ids).values_list("raw", flat=True)]
+    contents.fetch(entry["body"] for entry in entries)
+    documents: dict[str, list[JSON]] = {id: [] for id in ids}
+    for entry in entries:
+        id, name = entry["subject"], entry["kind"]
+        if name not in log_verifier.ESSENTIAL:
+            if not kinds.KINDS[name].keys <= _HARMLESS:
+                shred.add(entry["body"], formats.BODY, about=id)
+            continue
+        for digest, format in content_reader.referenced_by_entry(name, shred.read(entry["body"])):
+            if format == formats.SIGNATURE:
+                _comment(shred, orjson.loads(shred.read(digest)["statement"]), about=id)
+                continue
+            shred.add(digest, format, about=id)
+            if format == formats.DOCUMENT and (document := shred.read(digest)):
+                documents[id].append(document)
+                shred.add(document["claims"], formats.CLAIMS, about=id)
+    attachments.erase(shred, documents)
+    for raw in Entry.objects.filter(subject__in=orphaned_ids("run", ids)).values_list("raw", flat=True).iterator():
+        step = orjson.loads(raw)
+        shred.add(step["body"], formats.BODY, about=step["subject"])
+
+    ibans = {
+        Transfer().gist(document["parameters"]).iban
+        for revisions in documents.values()
+        for document in revisions
+        if document["action"] == Transfer.name and document["parameters"]
+    }
+    _copies(shred.change, ids, ibans)
+    return ibans
+
+
+def _comment(shred: Eraser, statement: JSON, *, about: str) -> None:
+    """A comment on several proposals goes with the last of them."""
+    if statement["comment"]:
+        others = [item["fingerprint"] for item in statement["items"] if item["proposal"] not in shred.proposals]
+        if len(content.erasures(others)) == len(others):
+            shred.add(statement["comment"], formats.COMMENT, about=about)
+
+
+def _copies(tx: ProposalTransaction, ids: Collection[str], ibans: Collection[str]) -> None:
+    """The amount and keyed digests stay, or erasing would reset a budget, a total or the check for duplicates."""
+    for proposal in tx.lock(ids).values():
+        account = payees.erased_account(proposal.iban) if proposal.iban in ibans else proposal.iban
+        tx.edit(proposal, summary=ERASED, iban=account, cause="", reference="")
+    tx.flush()
+    tx.totals.save()
+    totals.prune(total_seals.read(map(totals.payee_key, ibans)), tx.now)
+    Revision.objects.filter(proposal__in=ids).update(summary=ERASED)
+    BankLine.objects.filter(about__in=ids).update(detail="", why="")
+    for dispatch in intact(Dispatch.objects.filter(proposal__in=ids).exclude(news="")):
+        dispatch.news = ""
+        dispatch.save()
+    sql.rows(
+        "UPDATE oversight_case SET terms = array_to_tsvector(ARRAY("
+        " SELECT term FROM unnest(tsvector_to_array(terms)) term WHERE term ~ %s)) WHERE proposal = ANY(%s)",
+        search_terms.SURVIVING,
+        list(ids),
+    )

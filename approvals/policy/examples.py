@@ -1,0 +1,77 @@
+"""Example cases: what a policy's author expects of it, checked without a database."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from django.utils import timezone
+from pydantic import RootModel
+
+from approvals.core import exceptions
+from approvals.policy import allowances, duplicates, parameter_sources, schema, wording
+from approvals.policy.rules import Policy
+from approvals.policy.yaml_file import YamlFile
+from audit.proof.canonical import JSON
+
+
+class Example(schema.Section):
+    name: str
+    action: str
+    parameters: schema.Typed
+    facts: schema.Typed = {}
+    needs: str
+    checks: dict[str, Literal["satisfied", "violated", "not_evaluable"]] = {}
+
+
+class Result(NamedTuple):
+    name: str
+    failures: list[str]
+
+
+def run(policy: Policy, source: str) -> list[Result]:
+    """Raises Mistakes if the cases cannot be read."""
+    file = YamlFile(source)
+    examples = file.validate(RootModel[list[Example]]).root
+    if not examples:
+        raise file.errors([((), "There are no cases.")])
+    return [Result(example.name, list(_failures(policy, example))) for example in examples]
+
+
+def _failures(policy: Policy, example: Example) -> Iterator[str]:
+    if example.action not in policy.actions:
+        yield f"the policy has no action {example.action}"
+        return
+    try:
+        parameters = policy.actions[example.action].normalise(example.parameters)
+    except exceptions.InvalidInput as refusal:
+        yield f"it would be refused: {refusal.detail}"
+        return
+    amount = policy.actions[example.action].gist(parameters).amount
+    usual = allowances.best_case_facts(policy.allowances[example.action], amount, timezone.now().date())
+    usual[duplicates.FACT] = duplicates.NONE
+    usual[parameter_sources.FACT] = {}
+    if mistakes := list(_mistakes_in_facts(policy, example.facts, usual)):
+        yield from mistakes
+        return
+
+    facts = {name: {"value": value} for name, value in (usual | example.facts).items()}
+    verdict = policy.evaluate(example.action, parameters, facts)
+    if (needs := wording.describe_verdict(verdict)) != example.needs:
+        yield f'needs is "{needs}", not "{example.needs}"'
+    outcomes = {check["rule"]: check["outcome"] for check in verdict.checks}
+    for rule, expected in example.checks.items():
+        if outcomes.get(rule) != expected:
+            yield f"{rule} is {outcomes.get(rule, 'not applied')}, not {expected}"
+
+
+def _mistakes_in_facts(policy: Policy, facts: JSON, usual: JSON) -> Iterator[str]:
+    for name, value in facts.items():
+        if name not in usual and name not in policy.language.facts:
+            yield f"there is no fact {name}"
+        elif name.endswith(".total_24h") and type(value) is not int:
+            yield f"{name} is a whole number of minor units"
+        elif name in usual and type(value) is not type(usual[name]):
+            yield f"{name} is written like {usual[name]}"
+        try:
+            policy.language.check_value(name, value)
+        except ValueError as error:
+            yield str(error)

@@ -1,0 +1,66 @@
+"""How a draft policy would have treated past proposals, on the facts that were recorded then."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import batched
+
+from approvals.core import exceptions
+from approvals.policy import allowances, assessments, parameter_sources, wording
+from approvals.policy.rules import Policy
+from approvals.policy.verdicts import Verdict
+from approvals.proposals.models import CONSOLE, Proposal
+from audit.content import Contents
+from audit.models import Entry
+from audit.proof import kinds
+from audit.proof.canonical import JSON
+
+_BATCH_SIZE = 50
+
+
+@dataclass(frozen=True)
+class Comparison:
+    proposal: Proposal
+    was: str
+    would: str
+
+    @property
+    def differs(self) -> bool:
+        return self.was != self.would
+
+
+def compare(draft: Policy, count: int) -> Iterator[Comparison]:
+    """Of the newest proposals by agents. No source is asked: a fact that was not recorded is not evaluable."""
+    submitted = Entry.objects.filter(kind=kinds.SUBMITTED.name).order_by("-id").values_list("subject", flat=True)
+    ids = submitted[:count].iterator()
+    for batch in batched(ids, _BATCH_SIZE, strict=False):
+        proposals = Proposal.objects.filter(id__in=batch).exclude(executor=CONSOLE).order_by("-submitted_at")
+        contents = Contents()
+        contents.fetch(digest for proposal in proposals for digest in (proposal.fingerprint, proposal.assessment))
+        for proposal in proposals:
+            if {proposal.fingerprint, proposal.assessment} <= contents.found.keys():
+                document = contents.json(proposal.fingerprint, of=proposal.id)
+                assessment = contents.json(proposal.assessment, of=proposal.id)
+                was = _in_words(assessments.verdict_of(assessment))
+                yield Comparison(proposal, was, _would(draft, proposal, document, assessment, contents))
+
+
+def _would(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON, contents: Contents) -> str:
+    if not (action := draft.actions.get(document["action"])):
+        return "refused: no such action"
+    try:
+        action.normalise(document["parameters"])
+    except exceptions.InvalidInput:
+        return "refused: outside the schema"
+    day, revised = proposal.revised_at.date(), proposal.revision > 1
+    generous = allowances.best_case_facts(draft.allowances[action.name], proposal.amount, day, revised=revised)
+    facts = {name: {"value": value} for name, value in generous.items()} | assessment["facts"]
+    if draft.origins_for(action.name):
+        facts[parameter_sources.FACT] = {"value": contents.json(document["claims"], of=proposal.id).get("sources", {})}
+    words = _in_words(draft.evaluate(action.name, document["parameters"], facts))
+    return words if draft.target_of(action.name) == document["target"] else f"{words}; another executor or account"
+
+
+def _in_words(verdict: Verdict) -> str:
+    warnings = sorted(check["rule"] for check in verdict.checks if check["effect"] == "warn")
+    needs = wording.describe_verdict(verdict)
+    return f"{needs}, warned of {' and '.join(warnings)}" if warnings and not verdict.denial else needs

@@ -1,0 +1,100 @@
+"""Has attachments drawn, each by a confined process of its own, and keeps the pictures."""
+
+import hmac
+import logging
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+
+import pydantic
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.core import confinement
+from approvals.previews import renderer
+from approvals.previews.models import Page, Preview
+from audit import alarms, keys, sql
+from audit.content import Contents
+from audit.proof import canonical
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "image/webp"
+SECONDS = 20
+MEMORY = 768 * 2**20
+_FONTS = ("/usr/share/fonts", "/usr/local/share/fonts")  # for a PDF that does not embed its own
+_MAX_ATTEMPTS = 3  # that were cut short by the worker's own end
+
+_TAKE = """
+    UPDATE previews_preview SET due_at = %s, attempts = attempts + 1 WHERE digest = (
+        SELECT digest FROM previews_preview WHERE due_at <= %s ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED
+    ) RETURNING digest, attempts
+"""
+
+
+class _Page(pydantic.BaseModel):
+    size: tuple[pydantic.PositiveInt, pydantic.PositiveInt]
+    image: pydantic.Base64Bytes
+
+
+class _Drawn(pydantic.BaseModel):
+    length: int = pydantic.Field(0, ge=0, lt=2**31)
+    pages: list[_Page] = pydantic.Field([], max_length=renderer.MAX_PAGES)
+
+
+def render_due() -> None:
+    while taken := sql.rows(_TAKE, timezone.now() + timedelta(seconds=2 * SECONDS), timezone.now()):
+        [(digest, attempts)] = taken
+        contents = Contents()
+        contents.fetch([digest])
+        drawn = _draw(contents.found[digest]) if contents.found and attempts <= _MAX_ATTEMPTS else _Drawn()
+        with transaction.atomic():
+            sizes = [page.size for page in drawn.pages]
+            if Preview.objects.filter(digest=digest).update(due_at=None, length=drawn.length, sizes=sizes):
+                pages = [
+                    Page(preview_id=digest, number=number, image=page.image, seal=_seal(digest, number, page.image))
+                    for number, page in enumerate(drawn.pages, 1)
+                ]
+                Page.objects.bulk_create(pages, ignore_conflicts=True)
+
+
+def _draw(raw: bytes) -> _Drawn:
+    try:
+        output = confinement.run(renderer.__file__, raw, seconds=SECONDS, memory=MEMORY, readable=_FONTS)
+        return _Drawn.model_validate_json(output)
+    except confinement.Unavailable as error:
+        logger.warning("An attachment gets no preview. %s", error)
+        return _Drawn()
+    except confinement.Failed, pydantic.ValidationError:
+        return _Drawn()
+
+
+def for_attachments(digests: Iterable[str]) -> dict[str, Preview]:
+    found = sql.select(Preview, "WHERE digest = ANY(%s)", list(digests))
+    return {preview.digest: preview for preview in found}
+
+
+def image(digest: str, number: int) -> bytes | None:
+    if not (preview := for_attachments([digest]).get(digest)) or not 0 < number <= len(preview.sizes):
+        return None
+    page = Page.objects.filter(preview=digest, number=number).first()
+    if not page or not _is_intact(page):
+        raise alarms.Tampered(digest, "the preview of an attachment was changed outside the console")
+    return bytes(page.image)
+
+
+def reseal(secret: bytes) -> Iterator[bool]:
+    """Moves each page's seal to a new secret, and says of each whether it was whole. A broken one is left."""
+    for page in Page.objects.iterator(20):
+        if whole := _is_intact(page):
+            with keys.sealing_with(secret):
+                page.seal = _seal(page.preview_id, page.number, bytes(page.image))
+            page.save(update_fields=["seal"])
+        yield whole
+
+
+def _is_intact(page: Page) -> bool:
+    return hmac.compare_digest(page.seal.encode(), _seal(page.preview_id, page.number, bytes(page.image)).encode())
+
+
+def _seal(digest: str, number: int, image: bytes) -> str:
+    return keys.mac("preview", digest, number, canonical.digest(image))

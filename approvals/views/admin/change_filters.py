@@ -1,0 +1,54 @@
+"""Shows the parameters of a change to the console, every one of them, with names for ids."""
+
+from typing import Any
+
+from django import template
+
+from approvals.actions import iban
+from approvals.control.change_requests import REPLACES
+from approvals.identity import agents
+from approvals.identity.directory import Directory
+from audit.proof.canonical import JSON
+
+register = template.Library()
+
+_NAMING_SOMEONE = {"person", "owner", "agent", "holder", "invited_by", "frozen_by"}
+_LABELS = {
+    "iban": "IBAN",
+    "most_a_minute": "Requests a minute",
+    "most_open": "Open proposals",
+    "upload_mb_a_day": "Uploads a day (MB)",
+    "lasts_days": "Expires after (days)",
+    "policy": "Replaces the policy",
+    "digest": "Digest of the token",
+}
+
+
+@register.filter
+def change_fields(parameters: JSON, directory: Directory) -> list[JSON]:
+    before = parameters[REPLACES] or {}
+
+    def words(key: str, value: Any) -> str:
+        if value is None or value in ("", []):
+            return "No limit" if key in ("limit", *agents.DEFAULT_CAPS) else "None"
+        if isinstance(value, bool):
+            return "Yes" if value else "No"
+        if key in _NAMING_SOMEONE:
+            return directory.name_of(value)
+        return (
+            iban.grouped(value)
+            if key == "iban"
+            else ", ".join(map(str, value))
+            if isinstance(value, list)
+            else str(value)
+        )
+
+    return [
+        {
+            "label": _LABELS.get(key) or key.replace("_", " ").capitalize(),
+            "words": words(key, value),
+            "was": words(key, before[key]) if key in before and before[key] != value else "",
+        }
+        for key, value in (before | parameters).items()
+        if key not in (REPLACES, "source") and (key, value) != ("agent", None)
+    ]

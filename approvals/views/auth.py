@@ -1,0 +1,133 @@
+"""Invitations, signing in and signing out."""
+
+from typing import Any
+
+from django.http import HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.utils.encoding import iri_to_uri
+from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import HttpResponseClientRedirect
+
+from approvals.control import enrolment
+from approvals.core import exceptions, problems, rate_limits, validation
+from approvals.identity import invitations, passkeys, signin
+from approvals.operations import sso
+from approvals.proposals import access
+from approvals.views import sessions
+from approvals.views.base import ANYONE, EVERY_ROLE, ConsoleRequest, get_view, post_view, start_session
+from audit.proof.canonical import JSON
+
+_MAX_ONWARD = 8000  # characters once escaped, as they must fit in a redirect
+
+
+class CredentialInput(validation.StrictModel):
+    credential: dict[str, Any]
+
+
+@get_view(ANYONE)
+def invitation(request: ConsoleRequest, secret: str) -> HttpResponse:
+    invited = request.directory.people.get(invitations.find(secret).person_id)
+    return render(request, "invitation.html", {"invited": invited})
+
+
+@post_view(ANYONE)
+def invitation_begin(request: ConsoleRequest, secret: str) -> HttpResponse:
+    _count(request)
+    person = invitations.find(secret).person
+    return _ask(request, *passkeys.begin_registration(person.id, person.name))
+
+
+@post_view(ANYONE)
+def invitation_finish(request: ConsoleRequest, secret: str) -> HttpResponse:
+    _count(request)
+    enrolled = enrolment.accept_invitation(secret, *_answer(request))
+    start_session(request, enrolled.person, enrolled.passkey)
+    if enrolled.awaits:  # the session begins to count when its passkey does
+        request.session["awaits"] = [enrolled.awaits.id, enrolled.code]
+    return problems.json_response({"onward": "/waiting" if enrolled.awaits else "/"})
+
+
+@get_view(ANYONE)
+def waiting(request: ConsoleRequest) -> HttpResponse:
+    if hasattr(request, "person") or "awaits" not in request.session:
+        return (HttpResponseClientRedirect if request.htmx else HttpResponseRedirect)("/")
+    id, code = request.session["awaits"]
+    context = {"code": code, "ended": access.read(id).is_final}
+    return render(request, "waiting.html#card" if request.htmx else "waiting.html", context)
+
+
+@post_view(EVERY_ROLE)
+def own_passkey_begin(request: ConsoleRequest) -> HttpResponse:
+    return _ask(request, *passkeys.begin_registration(request.person.id, request.person.name))
+
+
+@post_view(EVERY_ROLE)
+def own_passkey_finish(request: ConsoleRequest) -> HttpResponse:
+    proposal = enrolment.add_own(*_answer(request), actor=request.person.id)
+    return problems.json_response({"onward": proposal and proposal.get_absolute_url()})
+
+
+@get_view(ANYONE)
+def sign_in(request: ConsoleRequest) -> HttpResponse:
+    return render(request, "sign_in.html", {"onward": _onward(request), "by_provider": sso.is_enabled()})
+
+
+@get_view(ANYONE)
+def provider_begin(request: ConsoleRequest) -> HttpResponse:
+    _count(request)
+    response = sso.begin(request)
+    request.session["onward"] = _onward(request)
+    return response
+
+
+@get_view(ANYONE)
+def provider_finish(request: ConsoleRequest) -> HttpResponse:
+    _count(request)
+    person, lasting = sso.finish(request)
+    onward = request.session.get("onward", "/")
+    start_session(request, person.id, min(person.passkeys))  # any of them: removing the person revokes them all
+    sessions.vouch(request, lasting)
+    return HttpResponseRedirect(onward)
+
+
+@post_view(ANYONE)
+def sign_in_begin(request: ConsoleRequest) -> HttpResponse:
+    _count(request)
+    if sso.is_enabled():
+        raise exceptions.Forbidden("single_sign_on", "This console uses single sign-on. Reload the page.")
+    return _ask(request, *signin.begin())
+
+
+@post_view(ANYONE)
+def sign_in_finish(request: ConsoleRequest) -> HttpResponse:
+    _count(request)
+    passkey = signin.finish(*_answer(request))
+    start_session(request, passkey.person_id, passkey.id)
+    return problems.json_response({})
+
+
+@post_view(EVERY_ROLE)
+def sign_out(request: ConsoleRequest) -> HttpResponse:
+    signin.sign_out(actor=request.person.id)
+    request.session.flush()
+    return HttpResponseRedirect("/sign-in")
+
+
+def _onward(request: ConsoleRequest) -> str:
+    onward = request.GET.get("next", "/")
+    is_here = onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None)
+    return onward if is_here and len(iri_to_uri(onward)) <= _MAX_ONWARD else "/"
+
+
+def _count(request: ConsoleRequest) -> None:
+    rate_limits.SIGN_IN.spend(rate_limits.client_address(request))
+
+
+def _ask(request: ConsoleRequest, challenge: bytes, options: JSON) -> HttpResponse:
+    request.session["challenge"] = challenge.hex()
+    return problems.json_response({"options": options})
+
+
+def _answer(request: ConsoleRequest) -> tuple[bytes, JSON]:
+    answer = validation.validate(CredentialInput, problems.read_body(request))
+    return bytes.fromhex(request.session.get("challenge", "")), answer.credential

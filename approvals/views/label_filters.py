@@ -1,0 +1,126 @@
+"""Template filters that put a proposal's status, decisions, checks, facts and claims into words."""
+
+from typing import Any
+
+from django import template
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from approvals.actions import money
+from approvals.policy import coverage, duplicates, wording
+from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED, VIOLATED
+from approvals.review.models import Decision
+from audit.proof.canonical import JSON
+
+register = template.Library()
+register.filter("group", wording.group_name)
+register.filter("seats", wording.describe_quorums)
+register.filter("is_checked", coverage.is_checked)
+
+_MAX_UNCLAIMED = 50
+_STATUS_WORDS = {
+    "information": gettext_lazy("Information"),
+    "proposal": gettext_lazy("In review"),
+    "changes_requested": gettext_lazy("Changes requested"),
+    "unfunded": gettext_lazy("Unfunded"),
+    "authorized": gettext_lazy("Authorized"),
+    "executing": gettext_lazy("Executing"),
+    "indeterminate": gettext_lazy("Outcome unknown"),
+    "succeeded": gettext_lazy("Succeeded"),
+    "failed": gettext_lazy("Failed"),
+    "denied": gettext_lazy("Denied"),
+    "rejected": gettext_lazy("Rejected"),
+    "expired": gettext_lazy("Expired"),
+    "withdrawn": gettext_lazy("Withdrawn"),
+}
+_CHOICE_WORDS = {
+    "approve": gettext_lazy("approved"),
+    "reject": gettext_lazy("rejected"),
+    "request_changes": gettext_lazy("requested changes"),
+    "abstain": gettext_lazy("abstained"),
+}
+_FACT_NAMES = {
+    "agent.total_24h": gettext_lazy("By this agent in 24 hours, with this"),
+    "payee.status": gettext_lazy("Payee"),
+    "payee.total_24h": gettext_lazy("To this payee in 24 hours, with this"),
+}
+_PAYEE_WORDS = {
+    "known": gettext_lazy("Known"),
+    "new": gettext_lazy("Not in the register"),
+    "blocked": gettext_lazy("Blocked"),
+    "other_account": gettext_lazy("A known name, but a different account"),
+    "other_name": gettext_lazy("A known account, but a different name"),
+}
+
+
+@register.filter
+def status_words(status: str) -> str:
+    return str(_STATUS_WORDS.get(status) or status.capitalize())
+
+
+@register.filter
+def choice_words(choice: str) -> str:
+    return str(_CHOICE_WORDS[choice])
+
+
+@register.filter
+def receipt(decision: Decision) -> str:
+    return f"/proposals/{decision.proposal_id}/receipts/{decision.signature.partition(':')[2]}"
+
+
+@register.filter
+def facts(assessment: JSON, currency: str) -> list[JSON]:
+    """An assessment's facts, each with its name and value in words."""
+    worded = []
+    for name, fact in assessment["facts"].items():
+        if name in (duplicates.FACT, "agent.name") or name.startswith(("allowance.", "claimed.")):
+            continue  # a check says what came of these
+        words = fact.get("value", fact.get("missing"))
+        if "value" in fact and name.endswith(".total_24h"):
+            words = money.display(words, currency)
+        elif name == "payee.status":
+            words = _PAYEE_WORDS.get(words, words)
+        elif isinstance(words, bool):
+            words = _("Yes") if words else _("No")
+        worded.append(
+            {
+                **fact,
+                "name": _FACT_NAMES.get(name)
+                or name.removeprefix("source.").replace("_", " ").replace(".", ": ").capitalize(),
+                "words": words,
+            }
+        )
+    return worded
+
+
+@register.filter
+def concern(check: JSON) -> str:
+    words = {VIOLATED: _("Not met: %s"), NOT_EVALUABLE: _("Not evaluable: %s")}.get(check["outcome"], "%s")
+    return words % str(check["title"])
+
+
+@register.filter
+def grade(check: JSON) -> str:
+    """A check that is not met is a warning to each person, even where it also calls for more of them."""
+    return "warn" if check["outcome"] != SATISFIED and check["effect"] == "escalate" else check["effect"] or ""
+
+
+@register.filter
+def other_claims(claims: JSON) -> list[tuple[str, Any]]:
+    """Those that the page has no place of its own for."""
+    placed = ("format", "salt", "text", "rationale", "sources", "profile", "compensates")
+    return [(name, claim) for name, claim in claims.items() if name not in placed]
+
+
+@register.filter
+def sources(claims: JSON, parameters: JSON) -> list[tuple[str, Any]]:
+    """Each parameter with the source that the agent names for it, or None. A missing claim is worth seeing."""
+    given = claims.get("sources") or {}
+    pointers = [
+        "/".join(["", *(str(key).replace("~", "~0").replace("/", "~1") for key in path)])
+        for name, member in parameters.items()
+        for path in ([(name, key) for key in member] if isinstance(member, dict) and member else [(name,)])
+    ]
+    covered = {"/".join(each.split("/")[:3]) for each in given}
+    unclaimed = [each for each in pointers if covered.isdisjoint(("", each, each.rpartition("/")[0] or each))]
+    return [*given.items(), *([(", ".join(unclaimed[:_MAX_UNCLAIMED]), None)] if unclaimed else [])]

@@ -1,0 +1,57 @@
+"""What the console knows of a proposal from its own records, as against what the agent says."""
+
+import copy
+from datetime import datetime
+
+from django.utils.translation import gettext as _
+
+from approvals.actions import ActionSummary
+from approvals.identity import authority
+from approvals.policy import budgets, payees, store
+from approvals.policy.models import Payee
+from approvals.proposals.models import Proposal
+from approvals.proposals.totals import Totals
+from approvals.review import inbox
+from audit import sql
+from audit.proof.canonical import JSON
+from audit.seals import intact
+
+_MAX_PAYMENTS = 5
+
+
+def checks(assessment: JSON, action: str) -> list[JSON]:
+    """Each with its source: the rule, and where the facts that the rule read came from."""
+    rules = store.load(assessment["policy"]).facts_by_rule(action)
+    facts, found = assessment["facts"], []
+    for check in assessment["checks"]:
+        name = check["rule"]
+        read = sorted({facts[fact]["source"] for fact in rules.get(name, [name]) if fact in facts})
+        rule = _("Policy rule %(name)s") if name in rules else _("The console's check %(name)s")
+        found.append(check | {"source": " · ".join([rule % {"name": name}, *read])})
+    return found
+
+
+def payee_history(proposal: Proposal, gist: ActionSummary) -> JSON:
+    """Payments to this account, and to any other that the register has under this name."""
+    tail = "WHERE name_key = %s AND standing = 'known' AND iban <> %s ORDER BY iban LIMIT 5"
+    others = [each.iban for each in intact(sql.select(Payee, tail, payees.name_key(gist.party), gist.iban))]
+    return {
+        "other_accounts": others,
+        "paid": intact(inbox.last_payments_to([gist.iban, *others], proposal, _MAX_PAYMENTS)),
+    }
+
+
+def budget_rows(proposal: Proposal, proposer: str, version: authority.Version, now: datetime) -> list[JSON]:
+    """Each budget that the transfer draws on, as it would stand afterwards."""
+    seeming, sums = copy.copy(proposal), Totals()
+    seeming.proposer = proposer
+    covering = budgets.covering(version, seeming)
+    sums.fetch(budgets.period_of(budget, now) for budget in covering if budget.limit is not None)
+    found = []
+    for budget in covering:
+        row: JSON = {"budget": budget, "terms": budgets.describe(budget.currency, budget.period, budget.limit)}
+        if (left := budgets.Funds(version, sums, now).left(budget)) is not None:
+            after = left - (0 if proposal.funded_at else proposal.amount or 0)
+            row |= {"left": max(after, 0), "short": max(-after, 0), "used": (budget.limit or 0) - after}
+        found.append(row)
+    return found

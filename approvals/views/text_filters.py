@@ -1,0 +1,111 @@
+"""Template filters for text, data and times. Anyone's own words reach a page through `shown` or `value`."""
+
+import html
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from itertools import filterfalse
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import ngettext
+
+from approvals.actions import iban, money
+from approvals.core import text
+from approvals.identity.directory import Directory
+from audit.proof import canonical
+from audit.proof.canonical import JSON
+
+register = template.Library()
+register.filter("iban", iban.grouped)
+register.filter("money", money.display)
+
+_MAX_LAID_OUT = 2000  # values; more than that are shown as plain JSON, which a browser can still draw
+
+
+@register.filter
+def shown(words: object, keep: str = "") -> SafeString:
+    """Text as text, with each character that would hide or reorder others as a marked escape."""
+    pieces = text.split_escapes(str(words), keep=keep)
+    inner = "".join(f"<mark>{piece}</mark>" if escaped else html.escape(piece) for piece, escaped in pieces)
+    return mark_safe(f"<bdi>{inner}</bdi>")
+
+
+@register.filter
+def lines(words: object) -> SafeString:
+    """As `shown`, but on several lines, with a sign at the end of each."""
+    return mark_safe(shown(words, "\n\t").replace("\n", '<i class="break"></i>\n'))
+
+
+@register.filter
+def value(data: Any) -> SafeString:
+    """Any JSON, whole: nothing is cut or collapsed."""
+    raw = canonical.dumps(data)
+    if raw.count(b",") + raw.count(b"[") > _MAX_LAID_OUT and not isinstance(data, str):
+        return format_html("<code>{}</code>", shown(raw.decode()))
+    return mark_safe("".join(_html_of(data)))
+
+
+def _html_of(data: Any) -> Iterator[str]:
+    if data and isinstance(data, dict | list):
+        yield '<dl class="tree">'
+        for key, member in data.items() if isinstance(data, dict) else enumerate(data):
+            yield f"<dt>{shown(key)}</dt><dd>" if isinstance(key, str) else f"<dt><var>[{key}]</var></dt><dd>"
+            yield from _html_of(member)
+            yield "</dd>"
+        yield "</dl>"
+    elif isinstance(data, str):
+        yield f'<code class="string">{lines(data)}</code>'
+    else:
+        yield f"<var>{canonical.dumps(data).decode()}</var>"
+
+
+@register.filter
+def named(id: str, directory: Directory) -> SafeString:
+    return shown(directory.name_of(id))
+
+
+@register.filter
+def is_odd(data: Any) -> bool:
+    """Whether any text in this JSON would be shown with a marked escape."""
+    values, words = [data], set()
+    for each in values:
+        if isinstance(each, str):
+            words.add(each)
+        elif isinstance(each, dict):
+            words.update(each)
+            values.extend(each.values())
+        elif isinstance(each, list):
+            values.extend(each)
+    doubtful = filterfalse(text.is_plain, words)
+    return any(escaped for each in doubtful for _piece, escaped in text.split_escapes(each, keep="\n\t"))
+
+
+@register.filter
+def moment(when: datetime | str) -> SafeString:
+    """In UTC, until the page's script has put it in the viewer's zone."""
+    if isinstance(when, str):
+        when = datetime.fromisoformat(when)
+    return format_html('<time datetime="{}">{}</time>', canonical.timestamp(when), f"{when:%Y-%m-%d %H:%M:%S} UTC")
+
+
+@register.filter
+def time_left(until: datetime) -> str:
+    left = max(until - timezone.now(), timedelta())
+    if (count := left.days) >= 2:
+        words = ngettext("%d day left", "%d days left", count)
+    elif (count := left // timedelta(hours=1)) >= 2:
+        words = ngettext("%d hour left", "%d hours left", count)
+    elif (count := left // timedelta(minutes=1)) >= 2:
+        words = ngettext("%d minute left", "%d minutes left", count)
+    else:
+        words = ngettext("%d second left", "%d seconds left", count := left.seconds)
+    return words % count
+
+
+@register.filter
+def pairs(mapping: JSON | None) -> Iterable[tuple[str, Any]]:
+    """In a template, `.items` would find a key of that name first."""
+    return mapping.items() if mapping else ()

@@ -1,0 +1,154 @@
+"""Follows entries in the order of the log. A bundle and an export are held to the same rules, here."""
+
+from functools import cache
+
+from audit.proof import content_reader, formats, kinds, lifecycle, signers, statuses
+from audit.proof.canonical import JSON
+from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.lifecycle import ProposalHistory
+from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
+from audit.proof.signature_checkers import SignatureChecker
+from audit.proof.signers import SignerHistory
+
+_FILING = lifecycle.OPENING | {kinds.REVISED.name}
+_ASSESSING = frozenset(kind.name for kind in (kinds.SUBMITTED, kinds.REVISED, kinds.REASSESSED))
+
+# The proof rests on the bodies of these. They hold only ids, digests and roles, and are never withheld or erased.
+ESSENTIAL = frozenset(
+    {kinds.FOUNDED.name, kinds.RESTORED.name, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, kinds.ERASED.name}.union(
+        {kinds.KEY_ROTATED.name}, _FILING, _ASSESSING, content_reader.DECISIONS, signers.KINDS
+    )
+)
+
+
+def open_checkpoint(note: str, key: VerifierKey, console: str) -> Checkpoint:
+    try:
+        checkpoint = Checkpoint.open(note, key)
+    except InvalidNote as error:
+        raise VerificationError(f"The checkpoint does not hold. {error}") from None
+    if console != checkpoint.origin:
+        raise VerificationError("It names another console than its checkpoint does.")
+    return checkpoint
+
+
+class LogVerifier:
+    def __init__(self, key: VerifierKey, checker: SignatureChecker, *, forgets: bool = False) -> None:
+        """One that `forgets` drops each proposal when it ends, so that a whole log fits in memory."""
+        self._key, self._forgets = key, forgets
+        self._named_key = ""
+        self._owners: dict[str, str] = {}
+        self._unexplained: set[int] = set()
+        self.signers = SignerHistory(key.name, checker)
+        self.courses: dict[str, ProposalHistory] = {}
+        self.names: dict[str, str] = {}
+        self.founding: JSON = {}
+        self.proposals = self.lost = 0
+        self.restores: list[range] = []  # where entries may have been lost
+        self._gaps: list[range] = []
+
+    def follow(self, index: int, raw: bytes, found: ContentReader) -> JSON:
+        entry = content_reader.parse(raw, formats.ENTRY)
+        name, subject = entry["kind"], entry["subject"]
+        kind = kinds.KINDS.get(name)
+        if not kind or kind.layer != entry["layer"]:
+            raise VerificationError(
+                f"This verifier knows no {entry['layer']} entry of the kind {name}. A newer one may."
+            )
+        if (name == kinds.FOUNDED.name) != (index == 0):
+            raise VerificationError("The log must begin with the console's founding, and hold it once.")
+        body = found.read(entry["body"], formats.BODY, _keys_of(name))
+        if body is None and name in ESSENTIAL:
+            raise VerificationError(f"The body of a {name} entry was left out, and the proof needs it.")
+        if kind.status or name in content_reader.DECISIONS:
+            self._follow_proposal(index, entry, kind, body, found)
+        elif body is None:
+            if name == kinds.AGENT_SET.name:
+                self._owners.pop(subject, None)
+        elif name in signers.KINDS:
+            self.signers.follow(index, name, subject, body)
+        else:
+            self._follow_console(name, subject, body, found)
+        return entry
+
+    def check_key(self) -> None:
+        if self._named_key != str(self._key):
+            raise VerificationError("The console was founded with another key, or last handed its log over to another.")
+
+    def expect_erasure(self, digest: str) -> None:
+        """Content may be absent as erased only if a later entry records that."""
+        self._unexplained.add(_short(digest))
+
+    def check_erasures(self) -> None:
+        if self._unexplained:
+            raise VerificationError(
+                f"The content sha256:{min(self._unexplained):015x}… is gone, and no erasure is on the record."
+            )
+
+    def expect_restore(self, index: int) -> None:
+        """An entry may be absent as lost only if a later entry owns up to a restore that took it."""
+        start = self._gaps.pop().start if self._gaps and self._gaps[-1].stop == index else index
+        self._gaps.append(range(start, index + 1))
+        self.lost += 1
+
+    def check_losses(self) -> None:
+        if self._gaps:
+            raise VerificationError(
+                f"Entry {self._gaps[0].start} is gone, and no restore on the record accounts for it."
+            )
+
+    def _follow_console(self, name: str, subject: str, body: JSON, found: ContentReader) -> None:
+        if name == kinds.FOUNDED.name:
+            self.founding, self._named_key = body, body["verifier_key"]
+        elif name == kinds.KEY_ROTATED.name:
+            if body["former_key"] != self._named_key:
+                raise VerificationError("The log is handed over from a key that did not hold it.")
+            self._named_key = body["verifier_key"]
+        elif name == kinds.PERSON_ADDED.name:
+            self.names[subject] = body["name"]
+        elif name == kinds.AGENT_SET.name:
+            self.names[subject], self._owners[subject] = body["name"], body["owner"]
+        elif name == kinds.POLICY_ADOPTED.name:
+            found.read(body["policy"], formats.POLICY)
+        elif name == kinds.RESTORED.name:
+            self.restores.append(lost := range(body["lost_from"], body["lost_to"]))
+            before = (range(gap.start, min(gap.stop, lost.start)) for gap in self._gaps)
+            after = (range(max(gap.start, lost.stop), gap.stop) for gap in self._gaps)
+            self._gaps = [gap for gap in (*before, *after) if gap]
+        elif name == kinds.ERASED.name:
+            self._unexplained.difference_update(map(_short, body["digests"]))
+
+    def _follow_proposal(
+        self, index: int, entry: JSON, kind: kinds.Kind, body: JSON | None, found: ContentReader
+    ) -> None:
+        name, id = kind.name, entry["subject"]
+        course = self.courses.get(id)
+        if kind.status and name in lifecycle.OPENING:
+            if course:
+                raise VerificationError("The proposal was submitted twice.")
+            course = self.courses[id] = ProposalHistory(id, entry["actor"], kind.status)
+            self.proposals += 1
+        elif not course or course.status in statuses.FINAL:
+            raise VerificationError(f"The proposal {id} had not been submitted, or had ended.")
+        if body:
+            if name in _FILING:
+                course.file(entry, body, found, self._key.name)
+            if name in _ASSESSING:
+                course.assess(body, found)
+            course.check_names(body)
+            if name in content_reader.DECISIONS:
+                signed = self.signers.verify(index, body["signature"], entry["actor"], found)
+                course.decide(index, entry, signed, self.signers)
+        if kind.status and name not in lifecycle.OPENING:
+            course.move(entry, body, kind.status, self.signers, self._owners.get(course.proposer))
+        if self._forgets and course.status in statuses.FINAL:
+            del self.courses[id]
+
+
+@cache
+def _keys_of(kind: str) -> frozenset[str]:
+    return kinds.KINDS[kind].keys | {"format", "salt"}
+
+
+def _short(digest: str) -> int:
+    """Sixty bits, as there may be a million of these to remember."""
+    return int(digest[7:22], 16)

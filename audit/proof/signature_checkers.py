@@ -1,0 +1,67 @@
+"""Checks WebAuthn signatures, which is most of the work where each proposal has one of its own."""
+
+import multiprocessing
+import signal
+from collections import deque
+from multiprocessing.pool import AsyncResult, Pool
+
+from audit.proof import content_reader, signatures
+from audit.proof.canonical import JSON
+from audit.proof.content_reader import VerificationError
+
+Job = tuple[int, JSON, str, str]  # the entry's index, the signature, the person and their public key
+
+BATCH_SIZE = 200
+_PROCESSES = 2
+_MAX_WAITING = 4  # batches
+
+
+def _fault(signature: JSON, person: str, public_key: str) -> str | None:
+    try:
+        signatures.verify(signature, person=person, public_key=public_key)
+    except content_reader.MALFORMED as error:  # of which InvalidCredential is one
+        return f"The signature by {person} does not verify. {error}"
+    return None
+
+
+def _first_fault(jobs: list[Job]) -> str | None:
+    return next((f"Entry {job[0]}: {fault}" for job in jobs if (fault := _fault(*job[1:]))), None)
+
+
+class SignatureChecker:
+    def check(self, index: int, signature: JSON, person: str, public_key: str) -> None:
+        if fault := _fault(signature, person, public_key):
+            raise VerificationError(fault)
+
+    def finish(self) -> None:
+        """Raises the first Flaw that `check` has not."""
+
+
+class ParallelSignatureChecker(SignatureChecker):
+    """Checks in other processes while the log is read on. A short log starts none."""
+
+    def __init__(self) -> None:
+        self._jobs: list[Job] = []
+        self._waiting: deque[AsyncResult[str | None]] = deque()
+        self._pool: Pool | None = None
+        self._fault: str | None = None
+
+    def check(self, index: int, signature: JSON, person: str, public_key: str) -> None:
+        self._jobs.append((index, signature, person, public_key))
+        if len(self._jobs) == BATCH_SIZE:
+            quiet = (signal.SIGINT, signal.SIG_IGN)
+            self._pool = self._pool or multiprocessing.get_context("spawn").Pool(_PROCESSES, signal.signal, quiet)
+            self._waiting.append(self._pool.apply_async(_first_fault, (self._jobs,)))
+            self._jobs = []
+        if len(self._waiting) > _MAX_WAITING and (fault := self._waiting.popleft().get()):
+            self._fault = fault
+            raise VerificationError(fault)
+
+    def finish(self) -> None:
+        try:
+            faults = (self._fault, *(batch.get() for batch in self._waiting), _first_fault(self._jobs))
+        finally:
+            if self._pool:
+                self._pool.terminate()
+        if fault := next(filter(None, faults), None):
+            raise VerificationError(fault)
