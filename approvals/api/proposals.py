@@ -17,7 +17,7 @@ from approvals.api.base import (
 )
 from approvals.api.reference import Reference
 from approvals.api.replies import ClaimReply, Listing, Problem, Reply, Uploaded
-from approvals.core import exceptions, problems, validation
+from approvals.core import exceptions, links, problems, validation
 from approvals.core.batching import BatchLoader
 from approvals.execution import gate
 from approvals.feed import listing
@@ -80,7 +80,7 @@ def list_proposals(
     return problems.json_response({"proposals": [*map(replies.reply, found)], "before": onward})
 
 
-@api.get("/proposals/{id}", response=_ANSWERS)
+@api.get("/proposals/{id}", url_name="proposal", response=_ANSWERS)
 def read(
     request: AgentRequest,
     id: str,
@@ -171,5 +171,5 @@ def _submit(request: AgentRequest, revises: str | None) -> HttpResponse:
     if isinstance(receipt, exceptions.RequestError):
         raise receipt
     response = problems.json_response(replies.reply(receipt.proposal), 201 if receipt.is_new else 200)
-    response["Location"] = f"/api/v1/proposals/{receipt.proposal.id}"
+    response["Location"] = links.path_for_id("api:proposal", receipt.proposal.id)
     return response

@@ -8,6 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.csp import build_policy
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
@@ -21,7 +22,7 @@ _LIMITS = {"minimum": "from", "maximum": "up to", "maxLength": "longest", "maxIt
 
 class Reference(DocsBase):
     def render_page(self, request: HttpRequest, api: NinjaAPI, **_: Any) -> HttpResponse:
-        described = api.get_openapi_schema(path_prefix="/api/v1/")
+        described = api.get_openapi_schema(path_prefix=reverse("api:api-root"))
         calls = [
             _call(method.upper(), path, operation)
             for path, operations in described["paths"].items()

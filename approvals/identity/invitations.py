@@ -2,10 +2,9 @@
 
 from datetime import timedelta
 
-from django.conf import settings
 from django.utils import timezone
 
-from approvals.core import exceptions
+from approvals.core import exceptions, links
 from approvals.identity.authority import AuthorityTransaction
 from approvals.identity.models import Invitation
 from audit.proof import canonical, kinds
@@ -18,7 +17,7 @@ class InvitationUnusable(exceptions.RequestError):
 
 
 def link(secret: str) -> str:
-    return f"{settings.ORIGIN}/invitations/{secret}"
+    return links.absolute_url("invitation", secret)
 
 
 def id_of(secret: str) -> str:

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from approvals.core import links
 from approvals.identity.models import Agent, Token
 from approvals.notifications.models import Reason
 from approvals.proposals.models import Proposal
@@ -34,7 +35,7 @@ def compose(news: Iterable[tuple[str, Proposal]], expiring: Sequence[tuple[Agent
         for proposal in list(proposals.values())[:_MAX_LINKS]:
             lines += [_harmless(proposal.summary)] * details + [settings.ORIGIN + proposal.get_absolute_url()]
         if (more := len(proposals) - _MAX_LINKS) > 0:
-            link = settings.ORIGIN + ("/?show=closed" if status else "/")
+            link = links.absolute_url("inbox", query={"show": "closed"} if status else None)
             lines.append(_("and %(more)d more: %(link)s") % {"more": more, "link": link})
         lines.append("")
     if expiring:
@@ -43,7 +44,7 @@ def compose(news: Iterable[tuple[str, Proposal]], expiring: Sequence[tuple[Agent
         for agent, token in expiring:
             words = _("%(agent)s, on %(time)s UTC. An administrator can issue a new one:")
             lines.append(words % {"agent": _harmless(agent.name), "time": f"{token.ends_at:%Y-%m-%d %H:%M}"})
-            lines.append(f"{settings.ORIGIN}/admin/agents/{agent.id}")
+            lines.append(links.absolute_url("agent-settings", agent.id))
         lines.append("")
     lines.append(_("No link decides anything. A decision takes your passkey, in the console."))
     return Message(f"Countersign: {headings[0]}", "\n".join(lines))

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from pydantic import Field
 
-from approvals.core import exceptions
+from approvals.core import exceptions, links
 from approvals.identity import authority, directory
 from approvals.identity.directory import Member
 from approvals.policy.schema import Duration, Section
@@ -23,7 +23,6 @@ from audit.proof import kinds
 
 logger = logging.getLogger(__name__)
 
-CALLBACK = "/sign-in/provider/finish"
 _EMAIL = "email"
 _SAFE_ORIGIN = r"(https://[^\s/?#@]+|http://localhost(:\d+)?)"
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
@@ -69,7 +68,7 @@ def configuration_problem() -> str:
 
 def begin(request: HttpRequest) -> HttpResponse:
     with _provider() as (provider, _):
-        redirect: HttpResponse = provider.authorize_redirect(request, settings.ORIGIN + CALLBACK)
+        redirect: HttpResponse = provider.authorize_redirect(request, links.absolute_url("sso-finish"))
         return redirect
 
 

@@ -4,6 +4,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 
+from approvals.core import links
 from audit.models import id_field
 from audit.proof import kinds, statuses
 from audit.proof.statuses import Status
@@ -114,7 +115,7 @@ class Proposal(Sealed):
         return self.action.startswith(f"{CONSOLE}.")
 
     def get_absolute_url(self) -> str:
-        return f"/proposals/{self.id}"
+        return links.path_for_id("proposal", self.id)
 
 
 class Total(models.Model):

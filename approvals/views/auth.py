@@ -3,10 +3,10 @@
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseRedirect
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.encoding import iri_to_uri
 from django.utils.http import url_has_allowed_host_and_scheme
-from django_htmx.http import HttpResponseClientRedirect
 
 from approvals.control import enrolment
 from approvals.core import exceptions, problems, rate_limits, validation
@@ -14,7 +14,7 @@ from approvals.identity import invitations, passkeys, signin
 from approvals.operations import sso
 from approvals.proposals import access
 from approvals.views import sessions
-from approvals.views.base import ANYONE, EVERY_ROLE, ConsoleRequest, get_view, post_view, start_session
+from approvals.views.base import ANYONE, EVERY_ROLE, ConsoleRequest, get_view, post_view, redirect_page, start_session
 from audit.proof.canonical import JSON
 
 _MAX_ONWARD = 8000  # characters once escaped, as they must fit in a redirect
@@ -27,7 +27,7 @@ class CredentialInput(validation.StrictModel):
 @get_view(ANYONE)
 def invitation(request: ConsoleRequest, secret: str) -> HttpResponse:
     invited = request.directory.people.get(invitations.find(secret).person_id)
-    return render(request, "invitation.html", {"invited": invited})
+    return render(request, "invitation.html", {"invited": invited, "secret": secret})
 
 
 @post_view(ANYONE)
@@ -44,13 +44,13 @@ def invitation_finish(request: ConsoleRequest, secret: str) -> HttpResponse:
     start_session(request, enrolled.person, enrolled.passkey)
     if enrolled.awaits:  # the session begins to count when its passkey does
         request.session["awaits"] = [enrolled.awaits.id, enrolled.code]
-    return problems.json_response({"onward": "/waiting" if enrolled.awaits else "/"})
+    return problems.json_response({"onward": reverse("waiting" if enrolled.awaits else "inbox")})
 
 
 @get_view(ANYONE)
 def waiting(request: ConsoleRequest) -> HttpResponse:
     if hasattr(request, "person") or "awaits" not in request.session:
-        return (HttpResponseClientRedirect if request.htmx else HttpResponseRedirect)("/")
+        return redirect_page(request, reverse("inbox"))
     id, code = request.session["awaits"]
     context = {"code": code, "ended": access.read(id).is_final}
     return render(request, "waiting.html#card" if request.htmx else "waiting.html", context)
@@ -84,7 +84,7 @@ def provider_begin(request: ConsoleRequest) -> HttpResponse:
 def provider_finish(request: ConsoleRequest) -> HttpResponse:
     _count(request)
     person, lasting = sso.finish(request)
-    onward = request.session.get("onward", "/")
+    onward = request.session.get("onward", reverse("inbox"))
     start_session(request, person.id, min(person.passkeys))  # any of them: removing the person revokes them all
     sessions.vouch(request, lasting)
     return HttpResponseRedirect(onward)
@@ -110,13 +110,13 @@ def sign_in_finish(request: ConsoleRequest) -> HttpResponse:
 def sign_out(request: ConsoleRequest) -> HttpResponse:
     signin.sign_out(actor=request.person.id)
     request.session.flush()
-    return HttpResponseRedirect("/sign-in")
+    return redirect("sign-in")
 
 
 def _onward(request: ConsoleRequest) -> str:
-    onward = request.GET.get("next", "/")
+    onward = request.GET.get("next", "")
     is_here = onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None)
-    return onward if is_here and len(iri_to_uri(onward)) <= _MAX_ONWARD else "/"
+    return onward if is_here and len(iri_to_uri(onward)) <= _MAX_ONWARD else reverse("inbox")
 
 
 def _count(request: ConsoleRequest) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import wraps
 from typing import Any
-from urllib.parse import urlencode
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.middleware.csrf import rotate_token
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRedirect
@@ -32,7 +32,9 @@ ANYONE = None
 
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 _READING = ("GET", "HEAD")
-_NEED_ROOM = ("/sign/", "/execution/sepa/gather")  # with the data folder full, people can still look, and freeze
+_SIGNING_ROUTES = ("sign-begin", "sign-finish")
+# With the data folder full, people can still look, and freeze.
+_ROUTES_NEEDING_SPACE = (*_SIGNING_ROUTES, "create-sepa-file")
 
 
 class ConsoleRequest(HttpRequest):
@@ -72,7 +74,7 @@ def _guard(roles: Collection[str] | None, methods: Collection[str]) -> Callable[
                 if request.method not in methods:
                     raise exceptions.MethodNotAllowed("wrong_method", f"This address takes {' or '.join(methods)}.")
                 _admit(request, roles)
-                if request.path.startswith(_NEED_ROOM):
+                if route_name(request) in _ROUTES_NEEDING_SPACE:
                     disk_space.require_space()
                 response = view(request, **arguments)
                 log.record_alarms()
@@ -114,14 +116,15 @@ def refuse_agent(request: HttpRequest) -> None:
 
 def refuse(request: HttpRequest, refusal: exceptions.RequestError) -> HttpResponseBase:
     is_page = request.method in _READING or request.content_type in _FORMS
-    if not is_page or request.path.startswith((*FOR_MACHINES, "/sign/")):
+    if not is_page or request.path.startswith(FOR_MACHINES) or route_name(request) in _SIGNING_ROUTES:
         return problems.response(refusal)
     if isinstance(refusal, exceptions.Unauthenticated):
-        onward = {"next": request.get_full_path()} if request.method in _READING and request.path != "/" else {}
+        onward = (
+            {"next": request.get_full_path()} if request.method in _READING and route_name(request) != "inbox" else {}
+        )
         if "awaits" in request.session and "HX-Request" not in request.headers:
-            return HttpResponseRedirect("/waiting")
-        redirect = HttpResponseClientRedirect if "HX-Request" in request.headers else HttpResponseRedirect
-        return redirect(f"/sign-in?{urlencode(onward)}".rstrip("?"))
+            return redirect("waiting")
+        return redirect_page(request, reverse("sign-in", query=onward))
     context = {"refusal": refusal, "alarms": []} if refusal.status == 503 else {"refusal": refusal}
     response = render(
         request,
@@ -130,6 +133,15 @@ def refuse(request: HttpRequest, refusal: exceptions.RequestError) -> HttpRespon
         status=refusal.status,
     )
     return problems.add_retry_after(response, refusal)
+
+
+def redirect_page(request: HttpRequest, url: str) -> HttpResponse:
+    """Sends the whole page on, even if htmx asked for a part of it."""
+    return HttpResponseClientRedirect(url) if "HX-Request" in request.headers else HttpResponseRedirect(url)
+
+
+def route_name(request: HttpRequest) -> str | None:
+    return request.resolver_match.url_name if request.resolver_match else None
 
 
 def start_session(request: HttpRequest, person: str, passkey: str) -> None:
@@ -145,6 +157,7 @@ def page_context(request: ConsoleRequest) -> dict[str, Any]:
     return {
         "expiring_tokens": [(token, request.directory.name_of(token.agent_id)) for token in expiring],
         "me": person,
+        "route": route_name(request),
         "oversees": not person.roles.keys().isdisjoint(OVERSEERS),
         "freezes": request.directory.freezes,
         "alarms": Alarm.objects.order_by("-id")[:3],

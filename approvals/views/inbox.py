@@ -2,8 +2,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from urllib.parse import urlencode
 
-from django.http import HttpResponse, HttpResponseRedirect
-from django.shortcuts import render
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -78,7 +78,7 @@ def next_proposal(request: ConsoleRequest) -> HttpResponse:
     """Leads to the most urgent proposal that waits for this person, other than the one that they come from."""
     waiting = inbox.waiting_for(request.person, timezone.now(), inbox.Filter(), None, 2)
     others = [proposal for proposal in waiting if proposal.id != request.GET.get("from")]
-    return HttpResponseRedirect(others[0].get_absolute_url() if others else "/")
+    return redirect(others[0] if others else "inbox")
 
 
 def _listed(

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import template
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -65,7 +66,7 @@ def choice_words(choice: str) -> str:
 
 @register.filter
 def receipt(decision: Decision) -> str:
-    return f"/proposals/{decision.proposal_id}/receipts/{decision.signature.partition(':')[2]}"
+    return reverse("receipt", args=[decision.proposal_id, decision.signature.removeprefix("sha256:")])
 
 
 @register.filter

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from approvals.core import text
+from approvals.core import links, text
 from approvals.identity.directory import Directory
 from approvals.intake.models import Revision
 from approvals.proposals import access
@@ -60,7 +60,8 @@ class _Proposals:
         if on_own_page:
             return f"revision {number}" if self._revised_at[id] else "this"
         suffix = f" (revision {number})" if self._revised_at[id] else ""
-        return format_html('<a href="/proposals/{}/case">{}</a>{}', id, shown(self._summaries[id, number]), suffix)
+        url = links.path_for_id("case-file", id)
+        return format_html('<a href="{}">{}</a>{}', url, shown(self._summaries[id, number]), suffix)
 
 
 def _claims(events: Sequence[Event]) -> dict[int, str]:

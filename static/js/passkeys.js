@@ -1,6 +1,7 @@
-// The three passkey ceremonies. A form names its own in data-ceremony.
+// The three passkey ceremonies. A form names its own in data-ceremony, and where to post in data-begin and data-finish.
 
 const words = document.getElementById("words").dataset;
+const { signIn } = document.body.dataset;
 
 class Refusal extends Error {
   constructor(problem) {
@@ -47,16 +48,16 @@ async function checkStatement(statement, options, asked, reviewer) {
 }
 
 const ceremonies = {
-  async register() {
-    const { options } = await post(`${location.pathname}/begin`);
+  async register(form) {
+    const { options } = await post(form.dataset.begin);
     const publicKey = PublicKeyCredential.parseCreationOptionsFromJSON(options);
     const credential = await navigator.credentials.create({ publicKey });
-    return post(`${location.pathname}/finish`, { credential: credential.toJSON() });
+    return post(form.dataset.finish, { credential: credential.toJSON() });
   },
 
-  async "sign-in"() {
-    const { options } = await post("/sign-in/begin");
-    await post("/sign-in/finish", { credential: await assert(options) });
+  async "sign-in"(form) {
+    const { options } = await post(form.dataset.begin);
+    await post(form.dataset.finish, { credential: await assert(options) });
   },
 
   async decide(form, button) {
@@ -67,9 +68,9 @@ const ceremonies = {
       form.elements.comment.focus();
       throw new Error(words.commentNeeded);
     }
-    const { statement, options } = await post("/sign/begin", asked);
+    const { statement, options } = await post(form.dataset.begin, asked);
     await checkStatement(statement, options, asked, form.dataset.reviewer);
-    await post("/sign/finish", { statement, credential: await assert(options) });
+    await post(form.dataset.finish, { statement, credential: await assert(options) });
     if ("batch" in form.dataset) sessionStorage.removeItem(`selection ${form.dataset.reviewer}`);
   },
 };
@@ -78,11 +79,11 @@ const TROUBLES = { NotAllowedError: words.cancelled, InvalidStateError: words.he
 
 // Where a refusal is better explained by a fresh page than by a message on this one.
 function wayForward(form, code) {
-  if (form.dataset.ceremony !== "decide") return code === "signed_out" && `/sign-in?next=${encodeURIComponent(location.pathname)}`;
+  if (form.dataset.ceremony !== "decide") return code === "signed_out" && `${signIn}?next=${encodeURIComponent(location.pathname)}`;
   const isBatch = "batch" in form.dataset;
   const picks = new URLSearchParams(location.search).getAll("pick").map((pick) => `pick=${pick}`);
   const here = (flag) => `${location.pathname}?${isBatch ? `${picks.join("&")}&refused=1` : flag}`;
-  if (code === "signed_out" || code === "csrf") return `/sign-in?ended=1&next=${encodeURIComponent(here("resumed=1"))}`;
+  if (code === "signed_out" || code === "csrf") return `${signIn}?ended=1&next=${encodeURIComponent(here("resumed=1"))}`;
   if (code === "stale") return here(`seen=${form.dataset.revision}`);
   if (code === "too_late" || code === "already_signed" || (isBatch && code === "cannot_approve")) return here("late=1");
 }

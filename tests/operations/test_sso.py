@@ -35,7 +35,14 @@ class Provider:
 @pytest.fixture(scope="module")
 def provider(tmp_path_factory):
     program, database = Path(__file__).with_name("provider.py"), tmp_path_factory.mktemp("provider") / "accounts"
-    command = [sys.executable, "-P", program, database, str(port := free_port()), settings.ORIGIN + sso.CALLBACK]
+    command = [
+        sys.executable,
+        "-P",
+        program,
+        database,
+        str(port := free_port()),
+        settings.ORIGIN + "/sign-in/provider/finish",
+    ]
     with (
         pytest.MonkeyPatch.context() as patch,
         subprocess.Popen([*command, SECRET, PASSWORD], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run,
@@ -133,7 +140,7 @@ def test_only_a_good_answer_about_a_known_person_signs_in(person, visit, turn_on
     assert fails(visit(Person(client())))  # another browser's
     assert fails(visit(person, meddle=lambda there: there.replace("nonce=", "nonce=x")))
     assert fails(visit(person).replace("code=", "code=x"))
-    assert fails(sso.CALLBACK)
+    assert fails("/sign-in/provider/finish")
     turn_on(client_secret="another")
     assert fails(visit(person))
     turn_on(accounts={"Reviewer 1": ADDRESS, "Reviewer 2": ADDRESS})

@@ -5,6 +5,7 @@ from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -69,4 +70,4 @@ def settle(request: ConsoleRequest) -> HttpResponse:
         for file in request.FILES.getlist("file")
     ]
     proposal = change_requests.request_change(wanted, actor=actor, attachment_ids=files)
-    return HttpResponseClientRedirect(proposal.get_absolute_url() if proposal else "/execution")
+    return HttpResponseClientRedirect(proposal.get_absolute_url() if proposal else reverse("execution"))

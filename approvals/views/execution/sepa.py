@@ -1,6 +1,7 @@
 from django.db.models import Count, Sum
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -76,7 +77,7 @@ def upload(request: ConsoleRequest) -> HttpResponse:
         raise exceptions.InvalidInput(((), "Choose one file."))
     rate_limits.UPLOADS.spend(request.person.id)
     stored, is_new = matching.upload(uploaded(chosen[0]), actor=request.person.id, name=chosen[0].name or "")
-    return HttpResponseClientRedirect(f"/execution/sepa/reports/{stored.id}{'' if is_new else '?again=1'}")
+    return HttpResponseClientRedirect(reverse("bank-report", args=[stored.id], query=None if is_new else {"again": 1}))
 
 
 @get_view(EVERY_ROLE)

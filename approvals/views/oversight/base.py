@@ -11,12 +11,12 @@ from approvals.views.base import ConsoleRequest
 
 PAGE_SIZE = 50
 _TABS = {
-    "/timeline": _("Timeline"),
-    "/timeline/search": _("Search"),
-    "/timeline/oversight": _("Oversight"),
-    "/timeline/authority": _("Who could approve"),
-    "/timeline/records": _("Holds and erasure"),
-    "/timeline/health": _("Log health"),
+    "timeline": _("Timeline"),
+    "search": _("Search"),
+    "oversight": _("Oversight"),
+    "who-could-approve": _("Who could approve"),
+    "records": _("Holds and erasure"),
+    "log-health": _("Log health"),
 }
 
 

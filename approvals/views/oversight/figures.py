@@ -3,6 +3,7 @@
 from functools import partial
 
 from django.http import HttpResponse
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from approvals.actions import money
@@ -28,7 +29,7 @@ def _rate(part: int, whole: int) -> str:
 def show(request: ConsoleRequest) -> HttpResponse:
     period = given if (given := request.GET.get("days", "")) in _PERIODS else "30"
     behind, found, name_of = indexing.update_for_page(), figures.for_last_days(int(period)), request.directory.name_of
-    totals, decisions, search = found.totals, found.decisions, "/timeline/search?"
+    totals, decisions = found.totals, found.decisions
     paid, unknown = totals[daily_counts.PAID], figures.indeterminate()
     if (currency := request.GET.get("currency", "")) not in paid:
         currency = max(paid, key=lambda code: len(found.daily[daily_counts.PAID, code]), default="")
@@ -58,14 +59,17 @@ def show(request: ConsoleRequest) -> HttpResponse:
         "unknown": unknown[:_MAX_LISTED],
         "durations": taken and charts.bars([(str(label), taken[str(n)], "") for n, label in enumerate(_DURATIONS)]),
         "endings": charts.bars(
-            [(status_words(each), n, f"{search}status={each}") for each, n in totals[daily_counts.ENDED].most_common()]
+            [
+                (status_words(each), n, reverse("search", query={"status": each}))
+                for each, n in totals[daily_counts.ENDED].most_common()
+            ]
         ),
         "rules": charts.bars(
             [(rule, n, "") for rule, n in totals[daily_counts.NOT_EVALUABLE].most_common(_MAX_LISTED)]
         ),
         "claimants": charts.bars(
             [
-                (name_of(actor), n, f"/timeline?show=authority&actor={actor}")
+                (name_of(actor), n, reverse("timeline", query={"show": "authority", "actor": actor}))
                 for actor, n in totals[daily_counts.CLAIMS].most_common(_MAX_LISTED)
             ]
         ),
