@@ -46,10 +46,10 @@ def test_a_quota_holds_at_once_for_24_hours_and_takes_two_to_lift(console, agent
 
 def test_administrators_see_a_reminder_until_the_token_is_replaced(console, later):
     console.change(agents.shorten_token, Token.objects.get().id, timezone.now() + timedelta(hours=1))
-    assert "expires soon" not in console.admin.get("/").text
-    later(minutes=25)
-    console.admin.get("/"), console.reviewer.get("/")
-    later(minutes=20)
+    assert "expires soon" not in ok_text(console.admin.get("/"))
+    for _ in range(3):  # in steps, so that neither session ends for being idle
+        console.admin.get("/"), console.reviewer.get("/")
+        later(minutes=15)
     assert "A token expires soon" in console.admin.get("/").text
     assert "expires soon" not in ok_text(console.reviewer.get("/"))
     console.change(agents.issue_token, console.agent_id, agents.token_digest(agents.new_token()))

@@ -50,9 +50,10 @@ def test_a_transaction_that_commits_late_is_neither_skipped_nor_waited_for(conso
     cursor = feed(agent)["cursor"]
     with transaction.atomic():
         submit.withdraw(slow["id"], actor=console.agent_id)
-        elsewhere(lambda: ok(agent.act(quick, "withdraw")))
+        # An approval leaves the agent's count of open proposals alone, whose row the withdrawal has locked.
+        elsewhere(lambda: console.reviewer.approve(quick))
         meanwhile = elsewhere(lambda: feed(agent, after=cursor))
-    assert steps(meanwhile) == [(quick["id"], "withdrawn")]
+    assert steps(meanwhile) == [(quick["id"], "authorized")]
     assert steps(feed(agent, after=meanwhile["cursor"])) == [(slow["id"], "withdrawn")]
 
 

@@ -26,6 +26,7 @@ MAY_USE = {
         admin/people admin/people/* admin/agents admin/agents/* admin/payees admin/budgets admin/policy admin/drills
         webhooks webhooks/* proposals/*/case proposals/*/evidence timeline timeline/entries/* timeline/search
         timeline/authority timeline/oversight timeline/records timeline/health timeline/readers
+        timeline/records/person timeline/records/proposal
         timeline/export/entries.* timeline/export/proposals.* timeline/export/log.jsonl
     """,
     frozenset({"administrator"}): """
