@@ -34,6 +34,21 @@ def remember(described: Mapping[str, str]) -> None:
             doubt.save()
 
 
+def assume(tx: ProposalTransaction, doubt: Doubt, proposal: Proposal) -> None:
+    """For what was sent, but is not described in the journal: counts it as the backup has it, and as sent just now."""
+    if doubt.payment or proposal.sent_at or not (payment := describe([proposal.id]).get(proposal.id)):
+        return
+    times = {"funded_at": proposal.funded_at or tx.now, "sent_at": tx.now}
+    doubt.payment, doubt.twin_key = orjson.dumps(orjson.loads(payment) | times).decode(), proposal.twin_key
+    tx.totals.count(as_proposal(doubt), +1)
+
+
+def twin_of(proposal: Proposal) -> str | None:
+    """The id of the same transfer, if it was sent as another proposal."""
+    twins = Doubt.objects.filter(twin_key=proposal.twin_key).exclude(proposal=proposal.id)
+    return twins.values_list("proposal", flat=True).first() if proposal.twin_key else None
+
+
 def as_proposal(doubt: Doubt) -> Proposal:
     """For counting. It is never saved."""
     fields = orjson.loads(doubt.payment)

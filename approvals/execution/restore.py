@@ -11,13 +11,13 @@ from approvals.execution import authorization, jobs, journal, lost_payments, out
 from approvals.execution.executors.base import Executor, Order, Outcome
 from approvals.execution.models import Dispatch, Doubt
 from approvals.identity import authority, freezes
-from approvals.policy import assessments, verdicts
+from approvals.policy import assessments, duplicates, store, verdicts
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import approval_state, authorize
 from audit import checkpoints, sql
 from audit.models import Alarm
-from audit.proof import kinds
+from audit.proof import canonical, kinds
 from audit.proof.statuses import FINAL, Status
 from audit.seals import intact
 
@@ -81,12 +81,15 @@ def look_up_open_proposals(executors: Mapping[str, Executor]) -> None:
         return
     _adopt_unfunded(executors)
     silent = set()
-    for doubt in intact(Doubt.objects.filter(is_open=True)):
+    # What holds up the freeze comes first. Shuffled, so that one that is never answered does not keep back the rest.
+    ended = Doubt.objects.filter(is_open=True).exclude(proposal__in=pending_checks().values("proposal"))
+    for doubt in [*intact(pending_checks().order_by("?")), *intact(ended.order_by("?"))]:
         executor = executors.get(doubt.executor)
         if doubt.executor in silent or (doubt.executor not in _NOT_CALLED and not executor):
             continue
         proposal = Proposal.objects.get(id=doubt.proposal)
-        if executor and executor.can_look_up and not proposal.is_final:
+        # One that has expired or was withdrawn since the restore may have been sent before it, all the same.
+        if executor and executor.can_look_up and proposal.status not in (Status.SUCCEEDED, Status.FAILED):
             outcome = executor.look_up(Order(proposal.id, "", timezone.now())).outcome
             if outcome in (Outcome.UNKNOWN, Outcome.UNSENT):
                 silent.add(doubt.executor)
@@ -118,6 +121,8 @@ def _resolve(doubt: Doubt, endpoint: str) -> None:
         if not Doubt.objects.get(proposal=doubt.proposal).is_open:
             return
         doubt.is_open = False
+        if doubt.was_sent:
+            lost_payments.assume(tx, doubt, proposal)
         doubt.save()
         if proposal.status == Status.AUTHORIZED and doubt.was_sent:
             authorization.mark_sent_before_restore(tx, proposal, endpoint)
@@ -150,9 +155,14 @@ def _review_again(tx: ProposalTransaction, proposal: Proposal, was_sent: bool) -
         "restore", "The database has not been restored from a backup", verdicts.VIOLATED, "warn", detail
     )
     before = tx.contents.json(proposal.assessment, of=proposal.id)
-    verdict = assessments.verdict_of(before)
+    facts, verdict = before["facts"], assessments.verdict_of(before)
+    if twin := lost_payments.twin_of(proposal):
+        found = {"value": duplicates.PAID, "twin": twin, "own": False, "at": canonical.timestamp(tx.now)}
+        facts = facts | {duplicates.FACT: facts[duplicates.FACT] | found}
+        parameters = tx.contents.json(proposal.fingerprint, of=proposal.id)["parameters"]
+        verdict = store.load(before["policy"]).evaluate(proposal.action, parameters, facts)
     checks = [check for check in verdict.checks if check["rule"] != warning["rule"]]
     verdict = replace(verdict, checks=checks).with_warning(warning)
-    fresh = assessments.build(proposal.fingerprint, before["policy"], before["facts"], verdict, tx.now)
+    fresh = assessments.build(proposal.fingerprint, before["policy"], facts, verdict, tx.now)
     assessments.replace(tx, proposal, fresh, cause="The database was restored from a backup.")
     authorize.advance(tx, [approval_state.ApprovalState(proposal, verdict.requirement, [], tx.directory)])

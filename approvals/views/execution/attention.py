@@ -21,7 +21,7 @@ from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view
 from audit import timeline
 from audit.proof import kinds
 from audit.proof.canonical import JSON
-from audit.proof.statuses import Status
+from audit.proof.statuses import ENDINGS, Status
 
 _MOST = 50
 _OVERDUE = timedelta(days=3)
@@ -50,7 +50,8 @@ def show(request: ConsoleRequest) -> HttpResponse:
     ):
         context[name] = sentences.read(timeline.newest(_MOST, named=[kind.name for kind in named]), request.directory)
     if any(freeze.after_restore for freeze in request.directory.freezes):
-        forgotten = Doubt.objects.filter(was_sent=True).exclude(proposal__in=Proposal.objects.values("id"))
+        known = Proposal.objects.exclude(status__in=ENDINGS).values("id")
+        forgotten = Doubt.objects.filter(was_sent=True).exclude(proposal__in=known)
         context |= {"restored": True, "unasked": restore.pending_checks().count(), "forgotten": forgotten[:1000]}
     return render(request, "execution/attention.html", context)
 
