@@ -2,7 +2,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.apps import AppConfig
+from django.db import connection
 from django.db.migrations import Migration
+from django.db.migrations.executor import MigrationExecutor
 from django.db.models.signals import post_migrate
 
 
@@ -16,5 +18,9 @@ class ExecutionConfig(AppConfig):
 def _seal_after_upgrade(plan: Sequence[tuple[Migration, bool]] = (), **_: Any) -> None:
     from approvals.execution import recount
 
-    if any(str(migration) == "proposals.0004_total_seals" and not backwards for migration, backwards in plan):
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        return  # the models do not fit the tables yet
+    added_seals = any(str(migration) == "proposals.0004_total_seals" for migration, _backwards in plan)
+    if added_seals or recount.was_never_sealed():
         recount.after_upgrade()

@@ -16,7 +16,7 @@ from approvals.identity.models import Agent
 from approvals.persona import costs
 from approvals.persona.models import Run, Stop
 from approvals.proposals import last_moves, total_seals, totals
-from approvals.proposals.models import Proposal, Total
+from approvals.proposals.models import Proposal, Total, TotalSeal
 from approvals.proposals.total_seals import Part
 from audit.content import Contents
 from audit.models import Alarm, Entry
@@ -26,6 +26,11 @@ from audit.proof.statuses import UNSENT
 _BATCH_SIZE = 2000
 _DAY = timedelta(hours=24)
 _FILED = (kinds.SUBMITTED.name, kinds.REVISED.name)
+
+
+def was_never_sealed() -> bool:
+    """As after an upgrade that was cut short. SQL cannot bring this about, as the data folder remembers seals."""
+    return not total_seals.VERSIONS.exists() and not TotalSeal.objects.exists()
 
 
 @transaction.atomic

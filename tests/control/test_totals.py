@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from approvals.identity import directory
 from approvals.policy import budgets
-from approvals.proposals import chores, last_moves, totals
+from approvals.proposals import chores, last_moves, total_seals, totals
 from approvals.proposals.models import Total, TotalSeal
 from approvals.review import authorize
 from audit import state
@@ -195,3 +195,13 @@ def test_marks_only_rise_however_many_share_a_page():
     assert [*table.read(names).values()] == [*[50] * 50, *range(51, 101), 0]
     assert [*table.names()] == names[:100]
     state.path(table.file).unlink()
+
+
+@pytest.mark.parametrize("folder_knows_seals", [False, True])
+def test_migrating_again_seals_totals_only_if_the_upgrade_was_cut_short(agent, folder_knows_seals):
+    agent.propose(transfer("1000"))
+    run("DELETE FROM proposals_totalseal")
+    if not folder_knows_seals:
+        state.path(total_seals.VERSIONS.file).unlink()
+    call_command("migrate", verbosity=0)
+    assert agent.send(transfer("2000"), "next").status_code == (409 if folder_knows_seals else 201)
