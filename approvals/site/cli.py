@@ -7,6 +7,7 @@ from pathlib import Path
 
 from approvals.site import child_processes, data_folder
 
+_PYTHON = "3.14"
 _HELP = """Countersign: an approval console for AI agents.
 
   countersign demo        run everything on this machine, with example proposals
@@ -32,6 +33,11 @@ _WITHOUT_SETTINGS = {
 
 
 def main() -> None:
+    if (running := f"{sys.version_info.major}.{sys.version_info.minor}") != _PYTHON:
+        sys.exit(
+            f"countersign: The console needs Python {_PYTHON}, and this is {running}. "
+            f"Install it again with `uv tool install --python {_PYTHON}`, or with the pip of Python {_PYTHON}."
+        )
     os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.site.settings"
     if sys.platform == "linux":  # has granian's allocator hand memory back while the server is at rest
         os.environ.setdefault("_RJEM_MALLOC_CONF", "background_thread:true,dirty_decay_ms:2000")

@@ -32,6 +32,13 @@ def test_it_is_newer_than_the_consoles():
     assert run("-c", f"import sys; print(sys.version_info[:2] > {sys.version_info[:2]})").stdout == "True\n"
 
 
+def test_the_consoles_command_names_the_python_to_use(monkeypatch):
+    monkeypatch.chdir(root := Path(__file__).parents[2])
+    done = run("-m", "approvals.site.cli", "demo", "--help")
+    assert done.returncode == 1
+    assert f"needs Python {(root / '.python-version').read_text().strip()}, and this is" in done.stderr
+
+
 def test_the_quick_start_pays(countersign):
     example = examples("integrations/client.md")[0].replace("2027-014", fresh()[:8]).replace("1250.00", "3.15")
     with countersign.reviewing() as seen:
