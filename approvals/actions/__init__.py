@@ -1,10 +1,25 @@
-"""What can be proposed: each action's parameters, their normal form, and a line that sums them up."""
+"""What can be proposed. Each built-in action is one module here, and one entry in BUILT_IN."""
 
-from approvals.actions.base import Action, ActionSummary
+from approvals.actions.base import Action, Payment, PaymentAction, summary_line
 from approvals.actions.release import DocumentRelease
 from approvals.actions.tool_call import ToolCall
 from approvals.actions.transfer import Transfer
+from audit.proof.canonical import JSON
 
-__all__ = ["BUILT_IN", "Action", "ActionSummary"]
+__all__ = ["BUILT_IN", "Action", "Payment", "PaymentAction", "action_of", "payment_of", "summary_line"]
 
 BUILT_IN: dict[str, Action] = {action.name: action for action in (Transfer(), ToolCall(), DocumentRelease())}
+
+
+def action_of(document: JSON) -> Action | None:
+    """The action that can read a stored document, whatever policy is now in force.
+
+    None for an operator's own action, a change to the console, and a document without parameters.
+    """
+    return BUILT_IN.get(document["action"]) if document.get("parameters") else None
+
+
+def payment_of(document: JSON) -> Payment | None:
+    """The payment that a stored document describes, if any."""
+    action = action_of(document)
+    return action.payment(document["parameters"]) if action else None

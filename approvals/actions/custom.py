@@ -11,7 +11,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from approvals.actions import placeholders
-from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, ActionSummary
+from approvals.actions.base import PARAMETERS, Action
 from approvals.core import exceptions, text, validation
 from audit.proof.canonical import JSON
 
@@ -22,7 +22,7 @@ _KEYWORDS = {
 }
 
 
-class CustomAction:
+class CustomAction(Action):
     def __init__(self, name: str, schema: JSON, summary: str) -> None:
         self.name, self._schema, self._summary = name, schema, summary
         # With an empty registry, no $ref is ever fetched.
@@ -62,9 +62,8 @@ class CustomAction:
             raise exceptions.InvalidInput(*dict.fromkeys(faults))
         return parameters
 
-    def gist(self, parameters: JSON) -> ActionSummary:
-        summary = placeholders.fill(self._summary, parameters, lambda words: "?" if words is None else words)
-        return ActionSummary(text.one_line(summary, SUMMARY_LENGTH))
+    def summary(self, parameters: JSON) -> str:
+        return placeholders.fill(self._summary, parameters, lambda value: "?" if value is None else value)
 
 
 def _faults(error: ValidationError) -> list[exceptions.FieldError]:

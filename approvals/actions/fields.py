@@ -2,11 +2,11 @@
 
 import re
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo
 
-from approvals.actions import iban, money
+from approvals.actions import accounts, money
 from approvals.core import text
 
 _BREAK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -35,10 +35,24 @@ def day(given: object) -> date:
     raise ValueError("Write a date as year, month and day, such as 2027-06-30")
 
 
+def _amount(given: Any, info: ValidationInfo) -> str:
+    if isinstance(given, bool) or not isinstance(given, str | int | float):
+        raise ValueError('An amount is a string such as "1250.00", or a number')
+    currency = info.data.get("currency")  # absent if it was refused, and then so is the whole model
+    return money.decimal_text(money.minor_units(given, currency), currency) if currency else ""
+
+
 Day = Annotated[str, AfterValidator(lambda given: day(given).isoformat())]
 Line = Annotated[str, Field(max_length=1000), AfterValidator(_one_line)]
 Name = Annotated[str, Field(max_length=200), AfterValidator(_one_line), AfterValidator(_not_blank)]
 ExactName = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]
 Currency = Annotated[str, AfterValidator(money.currency_code)]
-Iban = Annotated[str, AfterValidator(iban.normalise)]
+# In the decimal places of the model's `currency`, which must be declared before it.
+Amount = Annotated[
+    str,
+    PlainValidator(_amount, json_schema_input_type=str | float),
+    Field(description='Such as "1250.00". An exact JSON number will do.'),
+]
+Account = Annotated[str, AfterValidator(accounts.normalise)]
 ProposalId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+DuplicateOf = Annotated[ProposalId | None, Field(description="An unresolved duplicate, if paying twice is meant.")]

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, ActionSummary
+from approvals.actions.base import Action
 from approvals.actions.fields import Name
-from approvals.core import exceptions, text, validation
+from approvals.core import exceptions, validation
 from audit.proof.canonical import JSON
 
 MAX_BYTES = 25 * 2**20  # of all attachments together
@@ -41,29 +41,25 @@ class Parameters(validation.StrictModel):
     body: str = Field("", max_length=100_000, pattern=r"^[^\x00]*$")
 
 
-class DocumentRelease:
+class DocumentRelease(Action):
     name = "document.release"
-
-    def schema(self) -> JSON:
-        return Parameters.model_json_schema()
+    parameters_model = Parameters
+    template = "actions/release.html"
+    template_parameters = frozenset({"to", "subject", "body"})
+    no_allowance_reason = "No condition can read a document, so each release takes a person."
 
     def normalise(self, parameters: JSON) -> JSON:
-        given = validation.validate(Parameters, parameters, PARAMETERS)
-        return given.model_dump() | {"to": list(dict.fromkeys(given.to))}
+        normalised = super().normalise(parameters)
+        return normalised | {"to": list(dict.fromkeys(normalised["to"]))}
 
-    def gist(self, parameters: JSON) -> ActionSummary:
-        return ActionSummary(
-            text.one_line(f"Send “{parameters['subject']}” to {', '.join(parameters['to'])}", SUMMARY_LENGTH)
-        )
+    def check_attachments(self, attachments: list[JSON]) -> None:
+        if not attachments or sum(file["size"] for file in attachments) > MAX_BYTES:
+            detail = "A release needs one attachment or more, of 25 MB at most in all."
+            raise exceptions.InvalidInput((("attachments",), detail))
+        for number, file in enumerate(attachments):
+            if "=?" in file["name"]:
+                detail = 'A mail program would show a name with "=?" as another.'
+                raise exceptions.InvalidInput((("attachments", number), detail))
 
-
-def check_attachments(attachments: list[JSON]) -> None:
-    if not attachments or sum(file["size"] for file in attachments) > MAX_BYTES:
-        raise exceptions.InvalidInput(
-            (("attachments",), "A release needs one attachment or more, of 25 MB at most in all.")
-        )
-    for number, file in enumerate(attachments):
-        if "=?" in file["name"]:
-            raise exceptions.InvalidInput(
-                (("attachments", number), 'A mail program would show a name with "=?" as another.')
-            )
+    def summary(self, parameters: JSON) -> str:
+        return f"Send “{parameters['subject']}” to {', '.join(parameters['to'])}"

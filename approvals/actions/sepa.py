@@ -2,12 +2,14 @@
 
 import re
 
+from approvals.actions import accounts
 from approvals.actions.base import PARAMETERS
 from approvals.actions.transfer import Transfer
 from approvals.core import exceptions, text
 from audit.proof.canonical import JSON
 
 EXECUTOR = "sepa"
+ACTION = Transfer.name  # the one action that it carries out
 MAX_NAME = 70
 _MAX_REFERENCE = 140
 _MAX_CENTS = 999_999_999_99
@@ -27,25 +29,30 @@ def text_error(words: str, length: int) -> str:
     return f"SEPA carries at most {length} characters here." if len(words) > length else ""
 
 
+def check_payer(account: str | None, *, has_holder: bool) -> None:
+    if not has_holder or not account or accounts.normalise(account) != account:
+        raise ValueError("SEPA needs an account, as an IBAN, and an account_holder with a name")
+
+
 class SepaTransfer(Transfer):
     def __init__(self, account: str, *, has_address: bool) -> None:
         self._account, self._has_address = account, has_address
 
     def normalise(self, parameters: JSON) -> JSON:
         parameters = super().normalise(parameters)
-        gist = self.gist(parameters)
-        flaws = {
-            ("currency",): "SEPA carries EUR alone." * (gist.currency != "EUR"),
-            ("amount",): "SEPA carries at most 999999999.99." * ((gist.amount or 0) > _MAX_CENTS),
-            ("payee", "name"): text_error(gist.party, MAX_NAME),
-            ("payee", "iban"): self._flaw_in_account(gist.iban),
-            ("reference",): text_error(gist.reference, _MAX_REFERENCE),
+        payment = self.payment(parameters)
+        messages = {
+            ("currency",): "" if payment.currency == "EUR" else "SEPA carries EUR alone.",
+            ("amount",): "" if payment.amount <= _MAX_CENTS else "SEPA carries at most 999999999.99.",
+            ("payee", "name"): text_error(payment.payee, MAX_NAME),
+            ("payee", "iban"): self._account_error(payment.account),
+            ("reference",): text_error(payment.reference, _MAX_REFERENCE),
         }
-        if faults := [((*PARAMETERS, *path), flaw) for path, flaw in flaws.items() if flaw]:
-            raise exceptions.InvalidInput(*faults)
+        if errors := [((*PARAMETERS, *path), message) for path, message in messages.items() if message]:
+            raise exceptions.InvalidInput(*errors)
         return parameters
 
-    def _flaw_in_account(self, iban: str) -> str:
+    def _account_error(self, iban: str) -> str:
         if iban[:2] not in _SEPA:
             return "This account is outside SEPA."
         if not self._has_address and not {iban[:2], self._account[:2]} <= _EEA:

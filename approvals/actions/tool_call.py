@@ -1,10 +1,12 @@
+"""A call to one of the agent's own tools, with any arguments."""
+
 import json
 from itertools import islice
 from typing import Any
 
-from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, ActionSummary
+from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Action
 from approvals.actions.fields import ExactName
-from approvals.core import text, validation
+from approvals.core import validation
 from audit.proof.canonical import JSON
 
 _ARGUMENTS_IN_SUMMARY = 8
@@ -16,24 +18,25 @@ class Parameters(validation.StrictModel):
     arguments: dict[str, Any]
 
 
-class ToolCall:
+class ToolCall(Action):
     name = "tool.call"
-
-    def schema(self) -> JSON:
-        return Parameters.model_json_schema()
+    parameters_model = Parameters
+    template = "actions/tool_call.html"
+    template_parameters = frozenset({"tool", "arguments"})
+    is_tool_call = True
 
     def normalise(self, parameters: JSON) -> JSON:
         validation.validate(Parameters, parameters, PARAMETERS)
         return parameters
 
-    def gist(self, parameters: JSON) -> ActionSummary:
+    def summary(self, parameters: JSON) -> str:
         arguments = sorted(parameters["arguments"].items())
-        shown = [f"{name}={_beginning(value)}" for name, value in arguments[:_ARGUMENTS_IN_SUMMARY]]
+        shown = [f"{name}={_json_prefix(value)}" for name, value in arguments[:_ARGUMENTS_IN_SUMMARY]]
         if len(arguments) > len(shown):
             shown.append("…")
-        return ActionSummary(text.one_line(f"{parameters['tool']}({', '.join(shown)})", SUMMARY_LENGTH))
+        return f"{parameters['tool']}({', '.join(shown)})"
 
 
-def _beginning(value: Any) -> str:
-    """More than a summary has room for, at a cost that does not grow with the value."""
+def _json_prefix(value: Any) -> str:
+    """Enough of the value's JSON to fill a summary, at a cost that does not grow with the value."""
     return "".join(islice(_ENCODER.iterencode(value), SUMMARY_LENGTH))

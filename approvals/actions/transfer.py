@@ -1,51 +1,45 @@
+"""A bank transfer to a named payee."""
+
 from datetime import date
-from typing import Any
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field
 
-from approvals.actions import money
-from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, ActionSummary
-from approvals.actions.fields import Currency, Day, Iban, Line, Name, ProposalId
-from approvals.core import text, validation
+from approvals.actions.base import Payment, PaymentAction
+from approvals.actions.fields import Account, Amount, Currency, Day, DuplicateOf, Line, Name
+from approvals.core import validation
 from audit.proof.canonical import JSON
 
 
 class Payee(validation.StrictModel):
     name: Name
-    iban: Iban
+    iban: Account
 
 
 class Parameters(validation.StrictModel):
     currency: Currency
-    amount: str = Field(description='Such as "1250.00". An exact JSON number will do.')
+    amount: Amount
     payee: Payee
     reference: Line | None = None
     execute_on: Day | None = Field(None, description="It is not sent before this day begins in UTC.")
-    duplicate_of: ProposalId | None = Field(None, description="An unresolved twin, if paying twice is meant.")
-
-    @field_validator("amount", mode="plain", json_schema_input_type=str | float)
-    @classmethod
-    def _in_decimal_places_of_currency(cls, amount: Any, info: ValidationInfo) -> str:
-        if isinstance(amount, bool) or not isinstance(amount, str | int | float):
-            raise ValueError('An amount is a string such as "1250.00", or a number')
-        currency = info.data.get("currency")
-        return money.decimal_text(money.minor_units(amount, currency), currency) if currency else ""
+    duplicate_of: DuplicateOf = None
 
 
-class Transfer:
+class Transfer(PaymentAction):
     name = "payment.transfer"
+    parameters_model = Parameters
+    template = "actions/transfer.html"
+    template_parameters = frozenset({"amount", "currency", "payee", "reference", "execute_on", "duplicate_of"})
 
-    def schema(self) -> JSON:
-        return Parameters.model_json_schema()
-
-    def normalise(self, parameters: JSON) -> JSON:
-        return validation.validate(Parameters, parameters, PARAMETERS).model_dump(exclude_none=True)
-
-    def gist(self, parameters: JSON) -> ActionSummary:
-        currency, payee = parameters["currency"], parameters["payee"]
-        amount = int(parameters["amount"].replace(".", ""))
-        summary = text.one_line(f"{money.display(amount, currency)} to {payee['name']}", SUMMARY_LENGTH)
-        day = date.fromisoformat(parameters["execute_on"]) if "execute_on" in parameters else None
-        return ActionSummary(
-            summary, amount, currency, payee["name"], payee["iban"], parameters.get("reference", ""), day
+    def payment(self, parameters: JSON) -> Payment:
+        return Payment(
+            amount=int(parameters["amount"].replace(".", "")),  # it has exactly the decimal places of its currency
+            currency=parameters["currency"],
+            payee=parameters["payee"]["name"],
+            account=parameters["payee"]["iban"],
+            reference=parameters.get("reference", ""),
+            execute_on=date.fromisoformat(parameters["execute_on"]) if "execute_on" in parameters else None,
         )
+
+    def with_payment(self, parameters: JSON, payment: Payment) -> JSON:
+        payee = {"name": payment.payee, "iban": payment.account}
+        return parameters | {"amount": payment.decimal_amount, "payee": payee}

@@ -32,7 +32,7 @@ def dry_run(request: AgentRequest) -> HttpResponse:
     verdict, depends_on = policy.dry_run(draft.action, draft.parameters)
     return problems.json_response(
         {
-            "summary": draft.gist.summary,
+            "summary": draft.summary,
             "parameters": draft.parameters,
             "denied": bool(verdict.denial),
             "reason": verdict.denial

@@ -3,9 +3,9 @@
 import secrets
 from collections.abc import Sequence
 
-from approvals.actions.base import SUMMARY_LENGTH, ActionSummary
+from approvals.actions import summary_line
 from approvals.control.base import ConsoleChange
-from approvals.core import exceptions, text
+from approvals.core import exceptions
 from approvals.intake import attachments, revisions
 from approvals.intake.drafts import DEFAULT_LIFETIME, Draft
 from approvals.policy import store
@@ -35,9 +35,9 @@ def request_change_in(
         return None
 
     parameters = wanted.model_dump(mode="json") | {REPLACES: wanted.replaces(tx)}
-    gist = ActionSummary(text.one_line(wanted.summary(directory), SUMMARY_LENGTH))
+    summary = summary_line(wanted.summary(directory))
     attached = attachments.describe(attachment_ids, actor=actor)
-    draft = Draft(wanted.action, parameters, gist, claims={}, attachments=attached, lifetime=DEFAULT_LIFETIME)
+    draft = Draft(wanted.action, parameters, summary, claims={}, attachments=attached, lifetime=DEFAULT_LIFETIME)
     judgement = revisions.PolicyResult(store.in_force(tx.version).digest, {}, wanted.verdict(directory, actor), _TARGET)
     id = secrets.token_hex(16)
     revision, opened = revisions.create_revision(

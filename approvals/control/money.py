@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from approvals.actions import money
-from approvals.actions.fields import Currency, Iban, Name
+from approvals.actions.fields import Account, Currency, Name
 from approvals.control.base import ConsoleChange, conflict
 from approvals.identity.directory import Directory
 from approvals.policy import budgets, payees, store
@@ -17,7 +17,7 @@ from audit.proof.canonical import JSON
 
 class SetPayee(ConsoleChange, action="set_payee"):
     name: Name
-    iban: Iban
+    iban: Account
     standing: Literal["known", "blocked"]
 
     def summary(self, directory: Directory) -> str:

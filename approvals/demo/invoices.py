@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from approvals.actions import iban
+from approvals.actions import accounts
 from audit.proof.canonical import JSON
 
 
@@ -37,7 +37,7 @@ def pdf(payee: JSON, title: str, items: dict[str, str], note: str) -> bytes:
         _text(60, y - 14, "Total, with VAT", bold=True),
         _figure(y - 14, sum(map(Decimal, items.values()), Decimal()), bold=True),
         _text(60, y - 90, "Please pay to", bold=True),
-        _text(60, y - 114, iban.grouped(payee["iban"]), 16),
+        _text(60, y - 114, accounts.display(payee["iban"]), 16),
         _text(60, y - 140, note),
     ]
     stream = "\n".join(drawn)

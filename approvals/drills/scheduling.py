@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from approvals.actions import summary_line
 from approvals.core import exceptions
 from approvals.drills.flaws import FLAWS
 from approvals.drills.models import Drill, Schedule
@@ -55,7 +56,7 @@ def create_now(*, actor: str) -> Proposal:
     if not Schedule.objects.exists():
         raise exceptions.Conflict("drills_off", "Drills are off. Switch them on first.")
     if not (proposal := create_drill(actor=actor)):
-        detail = "A drill is made from a transfer or tool call that people approved, and none lends itself to one yet."
+        detail = "A drill is made from a payment or tool call that people approved, and none lends itself to one yet."
         raise exceptions.Conflict("nothing_to_copy", detail)
     return proposal
 
@@ -66,7 +67,7 @@ def create_drill(*, actor: str, flaws: tuple[str, ...] = tuple(FLAWS)) -> Propos
         [readings] = fact_sources.fetch(store.in_force(authority.version()), [(model.action, draft.parameters)])
         origins = draft.claims.get("sources", {})
         case = PolicyInput(
-            id, model.proposer, model.action, draft.parameters, draft.gist, False, readings, origins=origins
+            id, model.proposer, model.action, draft.parameters, draft.payment, False, readings, origins=origins
         )
         with ProposalTransaction() as tx:
             policy = store.in_force(tx.version)
@@ -92,10 +93,10 @@ def create_drill(*, actor: str, flaws: tuple[str, ...] = tuple(FLAWS)) -> Propos
 
 def _candidates(flaws: tuple[str, ...]) -> Iterator[tuple[Proposal, str, Draft]]:
     policy, agents, contents = store.in_force(authority.version()), directory.current().agents, Contents()
-    actions = {FLAWS[flaw].action for flaw in flaws} & policy.actions.keys()
+    actions = [name for name, action in policy.actions.items() if any(FLAWS[flaw].fits(action) for flaw in flaws)]
     done = Proposal.objects.filter(status=Status.SUCCEEDED, action__in=actions, proposer__in=agents, allowance="")
     models = intact(done.order_by("-changed_at")[:_MODELS])
-    pairs = [(model, flaw) for model in models for flaw in flaws if FLAWS[flaw].action == model.action]
+    pairs = [(model, flaw) for model in models for flaw in flaws if FLAWS[flaw].fits(policy.actions[model.action])]
     for model, flaw in random.sample(pairs, min(len(pairs), _TRIES)):
         contents.fetch([model.fingerprint])
         if model.fingerprint not in contents.found or not model.expires_at:
@@ -103,14 +104,16 @@ def _candidates(flaws: tuple[str, ...]) -> Iterator[tuple[Proposal, str, Draft]]
         document, action = contents.json(model.fingerprint, of=model.id), policy.actions[model.action]
         original = {name: value for name, value in document["parameters"].items() if name not in _OF_THE_ORIGINAL}
         try:
-            parameters = (spoilt := FLAWS[flaw].spoil(original)) and action.normalise(spoilt)
+            flawed = FLAWS[flaw].apply(action, original)
+            parameters = action.normalise(flawed) if flawed else None
         except exceptions.RequestError:
             continue
         if parameters:
             claims = contents.json(document["claims"], of=model.id)
             claims = {name: claims[name] for name in ("rationale", "sources", "profile") if name in claims}
             life = max(model.expires_at - model.revised_at, _SHORTEST_LIFE)
-            draft = Draft(model.action, parameters, action.gist(parameters), claims, document["attachments"], life)
+            summary, payment = summary_line(action.summary(parameters)), action.payment(parameters)
+            draft = Draft(model.action, parameters, summary, claims, document["attachments"], life, payment=payment)
             yield model, flaw, draft
 
 

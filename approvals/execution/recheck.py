@@ -132,14 +132,13 @@ class Recheck:
             return False
         if action := self._policy.actions.get(document["action"]):
             parameters = document["parameters"]
-            gist = action.gist(parameters)
             readings = self._consulted.get((self._policy.digest, proposal.fingerprint), {})
             self._cases[proposal.id] = PolicyInput(
                 proposal.id,
                 proposal.proposer,
                 action.name,
                 parameters,
-                gist,
+                action.payment(parameters),
                 proposal.revision > 1,
                 readings,
                 assessment["facts"],
@@ -202,7 +201,7 @@ class Recheck:
             return RecheckFailure(f"The action's schema no longer allows it. {refusal.detail}", kinds.DENIED)
 
         facts = self._facts.of(case)
-        verdict = self._policy.evaluate(case.action, case.parameters, facts, case.gist)
+        verdict = self._policy.evaluate(case.action, case.parameters, facts)
         if verdict.expires_in and proposal.revised_at + verdict.expires_in <= now:
             return RecheckFailure("It expired.", kinds.EXPIRED)
         signed = contents.json(proposal.assessment, of=proposal.id)

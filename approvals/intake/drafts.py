@@ -8,11 +8,9 @@ from django.utils import timezone
 from pydantic import Field
 
 from approvals import actions
-from approvals.actions import release
 from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH
 from approvals.actions.fields import ProposalId
-from approvals.actions.transfer import Transfer
-from approvals.core import exceptions, text, validation
+from approvals.core import exceptions, validation
 from approvals.identity.models import Agent
 from approvals.intake import attachments, authority_claims
 from approvals.persona.runs import ClaimedProfile
@@ -48,15 +46,16 @@ class Submission(validation.StrictModel):
 class Draft:
     action: str | None
     parameters: JSON
-    gist: actions.ActionSummary
+    summary: str
     claims: JSON
     attachments: list[JSON]
     lifetime: timedelta
     informs: bool = False
+    payment: actions.Payment | None = None
 
     @property
     def due_at(self) -> datetime | None:
-        return _start_of(self.gist.execute_on) if self.gist.execute_on else None
+        return _start_of(self.payment.execute_on) if self.payment and self.payment.execute_on else None
 
 
 def parse(body: Any, agent: Agent, policy: Policy) -> Draft:
@@ -70,29 +69,27 @@ def parse(body: Any, agent: Agent, policy: Policy) -> Draft:
         if not informs:
             _require(given, "parameters")
         action = _action(given.action, agent, policy, informs) if given.action is not None else None
-        parameters = action.normalise(_parameters(given)) if action and given.parameters is not None else {}
+        parameters = action.normalise(_parameters(given, action)) if action and given.parameters is not None else {}
 
-    words = " ".join((given.text or "")[: 10 * SUMMARY_LENGTH].split())
-    gist = (
-        action.gist(parameters)
-        if action and not informs
-        else actions.ActionSummary(text.one_line(words, SUMMARY_LENGTH))
-    )
     attached = attachments.describe(given.attachments or [], actor=agent.id)
-    if given.action == release.DocumentRelease.name and not informs:
-        release.check_attachments(attached)
+    if action and not informs:
+        action.check_attachments(attached)
+        summary, payment = action.summary(parameters), action.payment(parameters)
+    else:
+        summary, payment = " ".join((given.text or "")[: 10 * SUMMARY_LENGTH].split()), None
     if given.compensates:
         _check_undoable(given.compensates, agent)
     return Draft(
         action=given.action,
         parameters=parameters,
-        gist=gist,
+        summary=actions.summary_line(summary),
         claims={
             key: body[key] for key in ("text", "rationale", "sources", "run", "profile", "compensates") if body.get(key)
         },
         attachments=attached,
-        lifetime=_lifetime(given.expires_in, gist.execute_on),
+        lifetime=_lifetime(given.expires_in, payment.execute_on if payment else None),
         informs=informs,
+        payment=payment,
     )
 
 
@@ -118,13 +115,13 @@ def _check_undoable(id: str, agent: Agent) -> None:
         raise exceptions.InvalidInput((("compensates",), "This must be a proposal of yours that has succeeded."))
 
 
-def _parameters(given: Submission) -> JSON:
-    """A twin is named inside the fingerprint, wherever the agent wrote it."""
+def _parameters(given: Submission, action: actions.Action) -> JSON:
+    """A duplicate is named inside the fingerprint, wherever the agent wrote it."""
     parameters = given.parameters or {}
     if not given.duplicate_of:
         return parameters
-    if given.action != Transfer.name or parameters.get("duplicate_of", given.duplicate_of) != given.duplicate_of:
-        raise exceptions.InvalidInput((("duplicate_of",), "This names one twin, of a transfer."))
+    if not action.moves_money or parameters.get("duplicate_of", given.duplicate_of) != given.duplicate_of:
+        raise exceptions.InvalidInput((("duplicate_of",), "This names one duplicate, and only a payment can have one."))
     return {**parameters, "duplicate_of": given.duplicate_of}
 
 

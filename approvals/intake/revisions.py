@@ -111,16 +111,17 @@ def _document(tx: ProposalTransaction, filing: NewRevision, claims: str, now: da
         "expires_at": expires_at and canonical.timestamp(expires_at),
         "salt": canonical.salt(),
     }
+    payment = draft.payment
     return {
         "owner": filing.owner,
         "revision": filing.revision,
         "fingerprint": tx.store(document),
         "action": draft.action or "",
-        "summary": draft.gist.summary,
-        "amount": draft.gist.amount,
-        "currency": draft.gist.currency,
-        "iban": draft.gist.iban,
-        "twin_key": "" if filing.proposer == kinds.DRILL else duplicates.duplicate_key(draft.gist),
+        "summary": draft.summary,
+        "amount": payment.amount if payment else None,
+        "currency": payment.currency if payment else "",
+        "iban": payment.account if payment else "",
+        "twin_key": duplicates.duplicate_key(payment) if payment and filing.proposer != kinds.DRILL else "",
         "expires_at": expires_at,
         "run": filing.persona.run,
         "profile": filing.persona.profile,

@@ -66,7 +66,7 @@ class SubmitRequest:
             self.refuse(refusal)
             return
         if draft.action and not draft.informs:
-            about = (self.revises or self.key, self.actor, draft.action, draft.parameters, draft.gist)
+            about = (self.revises or self.key, self.actor, draft.action, draft.parameters, draft.payment)
             self.case = PolicyInput(*about, bool(self.revises), self.readings, origins=draft.claims.get("sources", {}))
 
     def refuse(self, refusal: exceptions.RequestError) -> None:
@@ -170,7 +170,7 @@ class _Batch:
         if case := request.case:
             persona = runs.count_proposal(self.change, draft.claims, actor=request.actor)
             facts = self.facts.of(replace(case, persona=persona))
-            verdict = self.policy.evaluate(case.action, case.parameters, facts, case.gist)
+            verdict = self.policy.evaluate(case.action, case.parameters, facts)
             judgement = revisions.PolicyResult(self.policy.digest, facts, verdict, self.policy.target_of(case.action))
         id, owner = request.revises or request.key, self.change.directory.agent(request.actor).owner_id
         filed = revisions.NewRevision(id, request.actor, owner, draft, judgement, revised, persona)

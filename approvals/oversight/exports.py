@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import orjson
 
-from approvals.actions import money
-from approvals.actions.transfer import Transfer
+from approvals.actions import money, payment_of
 from approvals.core import text
 from approvals.identity.directory import Directory
 from approvals.oversight import indexing, search
@@ -93,7 +92,7 @@ def _rows(batch: list[Proposal], directory: Directory) -> list[JSON]:
             )
     rows = []
     for proposal, document in zip(batch, documents, strict=True):
-        transfer = document.get("parameters", {}) if proposal.action == Transfer.name else {}
+        payment = payment_of(document)
         profile = read(document.get("claims")).get("profile")
         rows.append(
             {
@@ -104,9 +103,9 @@ def _rows(batch: list[Proposal], directory: Directory) -> list[JSON]:
                 "summary": proposal.summary,
                 "amount": proposal.amount and money.decimal_text(proposal.amount, proposal.currency),
                 "currency": proposal.currency or None,
-                "payee": transfer.get("payee", {}).get("name"),
-                "iban": transfer.get("payee", {}).get("iban"),
-                "reference": transfer.get("reference"),
+                "payee": payment.payee if payment else None,
+                "iban": payment.account if payment else None,
+                "reference": payment.reference if payment and payment.reference else None,
                 "proposer": directory.name_of(proposal.proposer),
                 "model": profile.get("model") if isinstance(profile, dict) else None,
                 "signatures": signed[proposal.id],

@@ -63,7 +63,7 @@ def _replay(document: JSON, assessment: JSON) -> Replay:
     verdict = policy.evaluate(action, document["parameters"], facts)
     recorded = assessments.verdict_of(assessment)
     checks = {check["rule"]: check for check in verdict.checks}
-    gist = policy.actions[action].gist(document["parameters"])
+    payment = policy.actions[action].payment(document["parameters"])
 
     def read(*conditions: str | None) -> list[tuple[str, str]]:
         names = {name for source in conditions if source for name in policy.language.compile(source).facts}
@@ -73,11 +73,11 @@ def _replay(document: JSON, assessment: JSON) -> Replay:
     for rule in file_of(policy).rules:
         if action in (rule.actions or [action]):
             values = read(rule.when, rule.check)
-            if rule.limit:
-                values.append(("limit", str(rule.limit.get(gist.currency, "none in this currency"))))
+            if rule.limit and payment:
+                values.append(("limit", str(rule.limit.get(payment.currency, "none in this currency"))))
             demand = wording.describe_quorums(rule.requirement.quorums)
             steps.append(_step(rule.name, rule.title, checks, {"when": rule.when, "check": rule.check}, values, demand))
-    if gist.amount is not None:
+    if payment:
         twin = [(duplicates.FACT, _fact(facts.get(duplicates.FACT)))]
         passed = {duplicates.RULE: verdicts.check_result(duplicates.RULE, "", verdicts.SATISFIED)}
         steps.append(_step(duplicates.RULE, "It is not a duplicate (built in)", passed | checks, {}, twin))

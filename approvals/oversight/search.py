@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db import connection, transaction
 
+from approvals.actions import accounts
 from approvals.oversight import search_terms
 from approvals.oversight.models import Case
 from approvals.proposals.models import Proposal
@@ -19,7 +20,6 @@ from audit.seals import intact
 Condition = tuple[str, Any]  # SQL, and its one parameter
 
 _PREFIX = ":*"
-_IBAN = re.compile(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{4,30}")
 _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{8,64})")
 _SHORTEST_PREFIX = 3
 _RECENT = 1000  # entries for each proposal that is wanted
@@ -147,8 +147,8 @@ def _run(statement: str, parameters: list[Any]) -> list[Any]:
 def _clauses(query: Query) -> Iterator[str]:
     if query.text:
         words, readings = _all_words(search_terms.WORD, query.text), []
-        if _IBAN.fullmatch(iban := _compact(query.text)):
-            readings.append(_term(search_terms.IBAN + iban, prefix=True))
+        if accounts.could_be_account(query.text):
+            readings.append(_term(search_terms.ACCOUNT + accounts.key_prefix(query.text), prefix=True))
         if digest := _DIGEST.fullmatch(query.text.lower()):
             readings.append(_term(search_terms.FINGERPRINT + digest[1], prefix=True))
         yield from [f"({' | '.join([' & '.join(words), *readings])})"] if readings else words
@@ -156,7 +156,7 @@ def _clauses(query: Query) -> Iterator[str]:
         if text:
             yield from _all_words(kind, text)
     if query.iban:
-        yield _term(search_terms.IBAN + _compact(query.iban), prefix=True)
+        yield _term(search_terms.ACCOUNT + (accounts.key_prefix(query.iban) or "-"), prefix=True)
     if query.fingerprint:
         yield _term(search_terms.FINGERPRINT + query.fingerprint.lower().removeprefix("sha256:"), prefix=True)
     exact = {
@@ -178,7 +178,3 @@ def _all_words(kind: str, text: str) -> list[str]:
 
 def _term(term: str, *, prefix: bool = False) -> str:
     return "'{}'{}".format(term.replace("\\", "\\\\").replace("'", "''"), _PREFIX * prefix)
-
-
-def _compact(iban: str) -> str:
-    return "".join(filter(str.isalnum, iban)).upper() or "-"

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from approvals.actions import payment_of
 from audit.proof.canonical import JSON
 
-WORD, PAYEE, IBAN, MODEL = "w:", "p:", "i:", "m:"
+WORD, PAYEE, ACCOUNT, MODEL = "w:", "p:", "i:", "m:"
 AGENT, PERSON, ACTION, CURRENCY, FINGERPRINT, FLAG = "a:", "h:", "x:", "c:", "f:", "!:"
 SURVIVING = f"^({AGENT}|{PERSON}|{ACTION}|{CURRENCY}|{FINGERPRINT}|{FLAG})"  # an erasure
 
@@ -41,9 +42,9 @@ def of_revision(document: JSON, claims: JSON, summary: str) -> set[str]:
     found.add(ACTION + (document["action"] or ""))
     if isinstance(profile, dict):
         found |= of_text(MODEL, profile.get("model") or "")
-    if document["action"] == "payment.transfer" and parameters:
-        found |= of_text(PAYEE, parameters["payee"]["name"])
-        found |= {IBAN + parameters["payee"]["iban"], CURRENCY + parameters["currency"]}
+    if payment := payment_of(document):
+        found |= of_text(PAYEE, payment.payee)
+        found |= {ACCOUNT + payment.account, CURRENCY + payment.currency}
     return found
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from approvals.actions import ActionSummary, money
-from approvals.actions.release import DocumentRelease
+from approvals.actions import Action, Payment, money
 from approvals.policy import schema, verdicts
 from approvals.policy.conditions import Condition
 from approvals.policy.rates import Rates
@@ -31,7 +30,7 @@ class Allowance:
     when: Condition
     rates: Rates
 
-    def objection(self, gist: ActionSummary, facts: JSON) -> tuple[str, str] | None:
+    def objection(self, payment: Payment | None, facts: JSON) -> tuple[str, str] | None:
         """The outcome and its cause, where a proposal that it is meant for falls outside it."""
         spec = self.spec
         if not {TODAY, REVISED, SUSPENDED, DRAW} <= facts.keys():
@@ -44,31 +43,31 @@ class Allowance:
             return VIOLATED, "A revision always goes to a person."
         if (used := facts.get(USED + spec.name)) is None:
             return NOT_EVALUABLE, "Its use is not known, or is partly in a currency that has no exchange rate."
-        each, daily = (self.rates.limit(limits, gist.currency) for limits in (spec.up_to, spec.up_to_24h))
-        if gist.amount is None:
-            if used > (spec.times_24h or 0):
-                return VIOLATED, f"It is used up: {spec.times_24h} times in 24 hours."
-        elif each is None or daily is None:
-            return NOT_EVALUABLE, f"It states no limit in {gist.currency}."
-        elif gist.amount > each:
-            return VIOLATED, f"The amount is over {money.display(each, gist.currency)}."
-        elif used > daily:
-            return VIOLATED, f"It is used up: {money.display(daily, gist.currency)} in 24 hours."
+        if payment:
+            each, daily = (self.rates.limit(limits, payment.currency) for limits in (spec.up_to, spec.up_to_24h))
+            if each is None or daily is None:
+                return NOT_EVALUABLE, f"It states no limit in {payment.currency}."
+            if payment.amount > each:
+                return VIOLATED, f"The amount is over {money.display(each, payment.currency)}."
+            if used > daily:
+                return VIOLATED, f"It is used up: {money.display(daily, payment.currency)} in 24 hours."
+        elif used > (spec.times_24h or 0):
+            return VIOLATED, f"It is used up: {spec.times_24h} times in 24 hours."
         return (VIOLATED, _SAMPLED) if facts[DRAW] < spec.sample else None
 
 
-def spec_error(spec: schema.Allowance, *, moves_money: bool) -> str:
-    if spec.action == DocumentRelease.name:
-        return "No condition can read a document, so each release takes a person."
-    if moves_money and (not spec.up_to or spec.up_to.keys() != spec.up_to_24h.keys() or spec.times_24h):
-        return "The limits of an allowance for transfers are up_to and up_to_24h, in the same currencies."
-    if not moves_money and (not spec.times_24h or spec.up_to or spec.up_to_24h):
+def spec_error(spec: schema.Allowance, action: Action) -> str:
+    if action.no_allowance_reason:
+        return action.no_allowance_reason
+    if action.moves_money and (not spec.up_to or spec.up_to.keys() != spec.up_to_24h.keys() or spec.times_24h):
+        return "The limits of an allowance for payments are up_to and up_to_24h, in the same currencies."
+    if not action.moves_money and (not spec.times_24h or spec.up_to or spec.up_to_24h):
         return "The limit of an allowance for this action is times_24h."
     return ""
 
 
 def apply(
-    allowances: Sequence[Allowance], verdict: Verdict, activation: Any, gist: ActionSummary, facts: JSON
+    allowances: Sequence[Allowance], verdict: Verdict, activation: Any, payment: Payment | None, facts: JSON
 ) -> Verdict:
     """Lifts the need for a person, if no rule has anything to say and an allowance covers the proposal."""
     if any(check["effect"] for check in verdict.checks):
@@ -78,7 +77,7 @@ def apply(
         spec = allowance.spec
         if (applies := allowance.when.holds(activation)) is False:
             continue
-        objection = allowance.objection(gist, facts) if applies else (NOT_EVALUABLE, "")
+        objection = allowance.objection(payment, facts) if applies else (NOT_EVALUABLE, "")
         if not objection:
             detail = f"Needs no person until {spec.review_by}. Owner: {spec.owner}. {spec.justification}"
             covered = verdicts.check_result(spec.name, spec.title, SATISFIED, None, detail)

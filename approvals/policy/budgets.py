@@ -56,7 +56,7 @@ def _all(version: authority.Version) -> list[Budget]:
 
 
 def covering(version: authority.Version, proposal: Proposal) -> list[Budget]:
-    """The budgets that a transfer draws on. None at all, if a holder has budgets but not in its currency."""
+    """The budgets that a payment draws on. None at all, if a holder has budgets but not in its currency."""
     found: list[Budget] = []
     for holder in totals.budget_holders(proposal):
         held = [budget for budget in _all(version) if budget.holder == holder]

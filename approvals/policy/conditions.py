@@ -8,7 +8,6 @@ from typing import Any
 from cel_expr_python import cel
 
 from approvals.actions import money
-from approvals.actions.transfer import Transfer
 
 # From the document
 _GIVEN = {
@@ -34,7 +33,7 @@ _NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*)(?:\s*(\.)\s*([A-Za-z_]\w*))?")
 _COMPARED = re.compile(r"""(?<![\w.])([\w.]+)\s*(?:[=!]=\s*(["'][^"']*["'])|in\s*(\[[^\]]*\]))""")
 _MONEY = r"(?<![\w.])(?:amount|(?:payee|agent)\.total_24h)\b"
 _BARE_NUMBER = re.compile(rf"{_MONEY}\s*[<>=!]=?\s*[1-9]|(?<![\w.])[1-9][\d.]*\s*[<>=!]=?\s*{_MONEY}")
-_OF_TRANSFERS = {"amount", "currency", LIMIT, "agent.total_24h", "payee.status", "payee.total_24h"}
+_OF_PAYMENTS = {"amount", "currency", LIMIT, "agent.total_24h", "payee.status", "payee.total_24h"}
 _OF_CONTENT = {"amount", "parameters", "payee.status", "payee.total_24h"}
 _TOOL_NAME = re.compile(r"""\bparameters\s*(?:\.\s*tool\b|\[\s*["']tool["']\s*\])""")
 PAYEE_STATUSES = ("known", "new", "blocked", "other_account", "other_name")
@@ -62,9 +61,9 @@ def _reads_content(source: str) -> bool:
 class Environment:
     """The names that one policy's conditions may use."""
 
-    def __init__(self, source_types: Mapping[str, str], actions: Collection[str]) -> None:
+    def __init__(self, source_types: Mapping[str, str], actions: Collection[str], *, has_payments: bool) -> None:
         self._choices = {"payee.status": PAYEE_STATUSES, "action": actions}
-        self._has_transfers = Transfer.name in actions
+        self._has_payments = has_payments
         self._facts = _FACTS | {SOURCE + name: _TYPES[kind] for name, kind in source_types.items()}
         self._environment = cel.NewEnv(variables={**_GIVEN, **self._facts, LIMIT: cel.Type.INT})
 
@@ -87,13 +86,13 @@ class Environment:
         names = {"".join(parts) for parts in _NAME.findall(code)}
         if _BARE_NUMBER.search(code):
             raise ValueError("A bare number has no currency, and would be minor units. Compare with limit.")
-        if re.search(r"parameters\.amount\s*[<>]|[<>]=?\s*parameters\.amount\b", code) and self._has_transfers:
+        if re.search(r"parameters\.amount\s*[<>]|[<>]=?\s*parameters\.amount\b", code) and self._has_payments:
             raise ValueError("parameters.amount is text. Compare amount with limit.")
         return Condition(
             program,
             facts=frozenset(names.intersection(self._facts)),
             reads_limit=LIMIT in names,
-            reads_money=bool(names & _OF_TRANSFERS),
+            reads_money=bool(names & _OF_PAYMENTS),
             reads_content=_reads_content(source),
         )
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from approvals.actions import ActionSummary
+from approvals.actions import Payment
 from approvals.policy import verdicts
 from approvals.proposals.models import Proposal, status_in
 from audit import keys, sql
@@ -12,6 +12,7 @@ from audit.proof.statuses import FINAL
 
 RULE = FACT = "duplicate"
 NONE, OPEN, PAID = "none", "open", "paid"
+# Assessments store the title and details, and replaying one compares them, so their wording is fixed.
 _TITLE = "No other transfer has this account, amount, currency and reference"
 
 _WORDS = re.compile(r"\d+|[^\W\d_]+")
@@ -30,20 +31,20 @@ _NEWEST = f"""
 """
 
 
-def duplicate_key(transfer: ActionSummary) -> str:
+def duplicate_key(payment: Payment) -> str:
     """A reference counts as the same whatever its case, spacing and punctuation."""
-    parts = transfer.iban, transfer.amount, transfer.currency, _WORDS.findall(transfer.reference.casefold())
-    return keys.stable_id("twin", *parts)[:32] if transfer.amount else ""
+    parts = payment.account, payment.amount, payment.currency, _WORDS.findall(payment.reference.casefold())
+    return keys.stable_id("twin", *parts)[:32]
 
 
 class DuplicateIndex:
-    """The twins of some transfers. Their payees' totals are locked, so no other twin is on its way."""
+    """The twins of some payments. Their payees' totals are locked, so no other twin is on its way."""
 
-    def __init__(self, transfers: Collection[ActionSummary]) -> None:
+    def __init__(self, payments: Collection[Payment]) -> None:
         self._found: dict[str, list[tuple[str, str, str]]] = {}
-        if transfers:
+        if payments:
             for key, id, proposer, state, _ in sql.rows(
-                _NEWEST, sql.as_json([*{duplicate_key(each) for each in transfers}])
+                _NEWEST, sql.as_json([*{duplicate_key(each) for each in payments}])
             ):
                 self._found.setdefault(key, []).append((id, proposer, state))
 
@@ -51,9 +52,9 @@ class DuplicateIndex:
         if proposal.twin_key and not proposal.is_final:
             self._found.setdefault(proposal.twin_key, []).insert(0, (proposal.id, proposal.proposer, OPEN))
 
-    def fact(self, transfer: ActionSummary, *, id: str, proposer: str) -> JSON:
+    def fact(self, payment: Payment, *, id: str, proposer: str) -> JSON:
         """Of several, the newest unresolved one: that is the one to name, so a replayed step names the wrong one."""
-        for twin, its_proposer, state in self._found.get(duplicate_key(transfer), ()):
+        for twin, its_proposer, state in self._found.get(duplicate_key(payment), ()):
             if twin != id:
                 return {"value": state, "twin": twin, "own": its_proposer == proposer}
         return {"value": NONE}

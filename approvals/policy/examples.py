@@ -45,7 +45,8 @@ def _failures(policy: Policy, example: Example) -> Iterator[str]:
     except exceptions.InvalidInput as refusal:
         yield f"it would be refused: {refusal.detail}"
         return
-    amount = policy.actions[example.action].gist(parameters).amount
+    payment = policy.actions[example.action].payment(parameters)
+    amount = payment.amount if payment else None
     usual = allowances.best_case_facts(policy.allowances[example.action], amount, timezone.now().date())
     usual[duplicates.FACT] = duplicates.NONE
     usual[parameter_sources.FACT] = {}

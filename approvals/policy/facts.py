@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from approvals.actions import ActionSummary
+from approvals.actions import Payment
 from approvals.persona import profiles
 from approvals.persona.runs import RunContext
 from approvals.policy import allowances, conditions, drift, duplicates, parameter_sources, payees, rates, schema
@@ -29,7 +29,7 @@ class PolicyInput:
     proposer: str
     action: str
     parameters: JSON
-    gist: ActionSummary
+    payment: Payment | None
     is_revision: bool
     readings: Mapping[str, JSON] = field(default_factory=dict)  # from sources, asked beforehand
     # Totals, twins and the draw are about what came before a proposal, so they are taken once and then kept.
@@ -37,12 +37,17 @@ class PolicyInput:
     origins: Mapping[str, str] = field(default_factory=dict)  # the agent's claims
     persona: RunContext = field(default_factory=RunContext)
 
+    @property
+    def currency(self) -> str:
+        """Empty if it moves no money. Totals in the empty currency count proposals."""
+        return self.payment.currency if self.payment else ""
+
     def locks(self, policy: Policy) -> list[str]:
         """What to hold while a new case is assessed, so that those that race for a total take turns."""
-        if self.gist.amount:
+        if self.payment:
             return [
-                totals.payee_key(self.gist.iban),
-                f"name {payees.name_key(self.gist.party)}",
+                totals.payee_key(self.payment.account),
+                f"name {payees.name_key(self.payment.payee)}",
                 totals.agent_key(self.proposer),
             ]
         return [totals.agent_key(self.proposer)] if policy.allowances[self.action] else []
@@ -56,9 +61,10 @@ class FactLoader:
         self._now = tx.now
         self._at = canonical.timestamp(self._now)
         self._start = totals.minute_of(self._now - timedelta(hours=24))
-        transfers = [case for case in cases if case.gist.amount]
-        self._register = payees.PayeeRegister([case.gist for case in transfers])
-        self.twins = duplicates.DuplicateIndex([case.gist for case in transfers if not case.earlier_facts])
+        self._register = payees.PayeeRegister([case.payment for case in cases if case.payment])
+        self.twins = duplicates.DuplicateIndex(
+            [case.payment for case in cases if case.payment and not case.earlier_facts]
+        )
         proposers = {case.proposer for case in cases if not case.earlier_facts}
         self._last_approved = profiles.last_approved(proposers) if proposers else {}
         tx.totals.fetch(since for case in cases for parts in self._totals(case).values() for since in parts)
@@ -68,19 +74,19 @@ class FactLoader:
         for name, source in self._policy.sources_for(case.action).items():
             unasked = {"missing": "The source was not asked.", "source": source.title, "at": self._at}
             facts[conditions.SOURCE + name] = case.readings.get(conditions.SOURCE + name, unasked)
-        if case.gist.amount:
-            facts["payee.status"] = self._fact("payee register", self._register.status(case.gist))
+        if case.payment:
+            facts["payee.status"] = self._fact("payee register", self._register.status(case.payment))
         if self._policy.allowances[case.action]:
             facts[allowances.TODAY] = self._fact("clock", self._now.date().isoformat())
             used = case.earlier_facts.get(allowances.PROFILES, {}).get("value", case.persona.used)
             suspension = profiles.suspension_reason(self._change.version, case.proposer, used, self._now.date())
             facts[allowances.SUSPENDED] = self._fact("agent register", suspension)
-        return self._policy.convert({**self._taken_once(case), **case.earlier_facts, **facts}, case.gist.currency)
+        return self._policy.convert({**self._taken_once(case), **case.earlier_facts, **facts}, case.currency)
 
     def _taken_once(self, case: PolicyInput) -> dict[str, JSON]:
         wanted = self._totals(case)
         samples = wanted.pop(_UNSEEN, None)
-        facts = {name: self._total(sums, case.gist) for name, sums in wanted.items()}
+        facts = {name: self._total(sums, case) for name, sums in wanted.items()}
         if samples:
             unseen = sum(map(self._change.totals.sum, samples))
             # An agent that kept a sample from being seen has all that it proposes drawn, for a day.
@@ -94,23 +100,24 @@ class FactLoader:
             facts[drift.FACT] = self._fact("proposals", True)
         if (pointers := self._policy.origins_for(case.action)) and not case.earlier_facts:
             facts[parameter_sources.FACT] = self._fact(_CLAIMED, parameter_sources.labels_for(pointers, case.origins))
-        if case.gist.amount and not case.earlier_facts:
-            twin = self.twins.fact(case.gist, id=case.id, proposer=case.proposer)
+        if case.payment and not case.earlier_facts:
+            twin = self.twins.fact(case.payment, id=case.id, proposer=case.proposer)
             facts[duplicates.FACT] = self._fact("proposals", twin["value"]) | twin
         return facts
 
-    def _total(self, sums: list[totals.Window], gist: ActionSummary) -> JSON:
+    def _total(self, sums: list[totals.Window], case: PolicyInput) -> JSON:
         """With this case in it. Parts in several currencies are left for the policy's rates to add up."""
-        found = sum(map(self._change.totals.by_currency, sums), Counter({gist.currency: gist.amount or 1}))
-        parts = {code: min(amount, MAX_NUMBER) for code, amount in found.items() if bool(code) == bool(gist.currency)}
-        fact = self._fact("running totals", parts[gist.currency])
+        own = Counter({case.currency: case.payment.amount if case.payment else 1})
+        found = sum(map(self._change.totals.by_currency, sums), own)
+        parts = {code: min(amount, MAX_NUMBER) for code, amount in found.items() if bool(code) == bool(case.currency)}
+        fact = self._fact("running totals", parts[case.currency])
         return fact | {rates.PARTS: parts} if len(parts) > 1 else fact
 
     def _totals(self, case: PolicyInput) -> dict[str, list[totals.Window]]:
         """The running totals that are still to be read for a case, by the fact that they add up to."""
         keys = {}
-        if case.gist.amount:
-            accounts = self._register.accounts(case.gist.iban)
+        if case.payment:
+            accounts = self._register.accounts(case.payment.account)
             keys["payee.total_24h"] = [
                 totals.payee_key(each) for each in (*accounts, *map(payees.erased_account, accounts))
             ]
@@ -118,7 +125,7 @@ class FactLoader:
         for allowance in self._policy.allowances[case.action]:
             keys[allowances.USED + allowance.spec.name] = [totals.allowance_key(case.proposer, allowance.spec.name)]
         wanted = {
-            name: [totals.Window(key, case.gist.currency, self._start) for key in parts]
+            name: [totals.Window(key, case.currency, self._start) for key in parts]
             for name, parts in keys.items()
             if name not in case.earlier_facts
         }

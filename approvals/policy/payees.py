@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Mapping
 
-from approvals.actions import ActionSummary
+from approvals.actions import Payment
 from approvals.identity.authority import AuthorityTransaction
 from approvals.policy import verdicts
 from approvals.policy.models import Payee
@@ -23,9 +23,9 @@ def name_key(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
 
 
-def erased_account(iban: str) -> str:
-    """What an erased transfer has in place of its IBAN, so that it still counts towards its payee's total."""
-    return f"erased:{keys.stable_id('account', iban)[:32]}"
+def erased_account(account: str) -> str:
+    """What an erased payment has in place of its account, so that it still counts towards its payee's total."""
+    return f"erased:{keys.stable_id('account', account)[:32]}"
 
 
 def register(tx: AuthorityTransaction, *, actor: str, name: str, iban: str, standing: str) -> None:
@@ -34,26 +34,26 @@ def register(tx: AuthorityTransaction, *, actor: str, name: str, iban: str, stan
 
 
 class PayeeRegister:
-    """The part of the register that concerns some transfers."""
+    """The part of the register that concerns some payments."""
 
-    def __init__(self, transfers: Collection[ActionSummary]) -> None:
-        ibans, names = {gist.iban for gist in transfers}, {name_key(gist.party) for gist in transfers}
+    def __init__(self, payments: Collection[Payment]) -> None:
+        accounts, names = {payment.account for payment in payments}, {name_key(payment.payee) for payment in payments}
         tail = "WHERE name_key = ANY(%s::text[] || ARRAY(SELECT name_key FROM policy_payee WHERE iban = ANY(%s)))"
-        found = sql.select(Payee, tail, [*names], [*ibans]) if transfers else []
-        self._by_iban = {payee.iban: payee for payee in found}
+        found = sql.select(Payee, tail, [*names], [*accounts]) if payments else []
+        self._by_account = {payee.iban: payee for payee in found}
         self._by_name: dict[str, list[Payee]] = {}
         for payee in found:
             self._by_name.setdefault(payee.name_key, []).append(payee)
 
-    def accounts(self, iban: str) -> list[str]:
+    def accounts(self, account: str) -> list[str]:
         """All that are registered for the payee whose account this is."""
-        payee = self._by_iban.get(iban)
-        return [each.iban for each in self._by_name[payee.name_key]] if payee else [iban]
+        payee = self._by_account.get(account)
+        return [each.iban for each in self._by_name[payee.name_key]] if payee else [account]
 
-    def status(self, transfer: ActionSummary) -> str | None:
+    def status(self, payment: Payment) -> str | None:
         """None where the register cannot be trusted."""
-        key = name_key(transfer.party)
-        payee = self._by_iban.get(transfer.iban)
+        key = name_key(payment.payee)
+        payee = self._by_account.get(payment.account)
         if not all(row.is_intact() for row in ([payee] if payee else self._by_name.get(key, []))):
             return None
         if payee:

@@ -6,7 +6,6 @@ from typing import Any
 
 from approvals import actions
 from approvals.actions import custom, placeholders, sepa
-from approvals.actions.transfer import Transfer
 from approvals.core import endpoints, exceptions
 from approvals.policy import (
     allowances,
@@ -81,9 +80,6 @@ class Policy:
         spec = file.validate(schema.PolicyFile)
         self.settings, self.sources = spec.actions, spec.sources
         self.rates = rates.Rates(spec.exchange_rates)
-        self.language = conditions.Environment(
-            {name: source.type for name, source in spec.sources.items()}, spec.actions
-        )
         self.actions: dict[str, actions.Action] = {}
         self.allowances: dict[str, list[allowances.Allowance]] = {name: [] for name in spec.actions}
         self._rules: dict[str, list[_Rule]] = {name: [] for name in spec.actions}
@@ -92,6 +88,11 @@ class Policy:
 
         for name, settings in spec.actions.items():
             self._add_action(("actions", name), name, settings)
+        self.language = conditions.Environment(
+            {name: source.type for name, source in spec.sources.items()},
+            spec.actions,
+            has_payments=any(action.moves_money for action in self.actions.values()),
+        )
         for number, rule in enumerate(spec.rules):
             self._add_rule(("rules", number), rule)
         for number, allowance in enumerate(spec.allow):
@@ -135,23 +136,22 @@ class Policy:
         """The facts, with each total that spans currencies added up at this policy's rates."""
         return {name: self.rates.total(fact, currency) for name, fact in facts.items()}
 
-    def evaluate(
-        self, action: str, parameters: JSON, facts: Mapping[str, JSON], gist: actions.ActionSummary | None = None
-    ) -> Verdict:
-        gist = gist or self.actions[action].gist(parameters)
-        facts = self.convert(facts, gist.currency)
+    def evaluate(self, action: str, parameters: JSON, facts: Mapping[str, JSON]) -> Verdict:
+        payment = self.actions[action].payment(parameters)
+        currency = payment.currency if payment else ""
+        facts = self.convert(facts, currency)
         values = {name: fact["value"] for name, fact in facts.items() if "value" in fact}
         partial = {name: fact for name, fact in facts.items() if rates.PARTS in fact and name not in values}
-        at_least = {name: self.rates.at_least(fact, gist.currency) for name, fact in partial.items()}
-        verdict, activation = self._apply(self._rules[action], action, parameters, gist, values, at_least)
-        if gist.amount is not None:
+        at_least = {name: self.rates.at_least(fact, currency) for name, fact in partial.items()}
+        verdict, activation = self._apply(self._rules[action], action, parameters, payment, values, at_least)
+        if payment:
             verdict.checks.extend(filter(None, (payees.evaluate(facts), duplicates.evaluate(parameters, facts))))
-        return drift.apply(allowances.apply(self.allowances[action], verdict, activation, gist, values), values)
+        return drift.apply(allowances.apply(self.allowances[action], verdict, activation, payment, values), values)
 
     def dry_run(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:
         """The verdict of the rules that read no facts, and the titles of those that do."""
         plain = [rule for rule in self._rules[action] if not rule.facts]
-        verdict, _ = self._apply(plain, action, parameters, self.actions[action].gist(parameters), {}, {})
+        verdict, _ = self._apply(plain, action, parameters, self.actions[action].payment(parameters), {}, {})
         return verdict, [rule.spec.title for rule in self._rules[action] if rule.facts]
 
     def _apply(
@@ -159,15 +159,15 @@ class Policy:
         rules: Sequence[_Rule],
         action: str,
         parameters: JSON,
-        gist: actions.ActionSummary,
+        payment: actions.Payment | None,
         facts: JSON,
         at_least: JSON,
     ) -> tuple[Verdict, Any]:
         values = {**facts, "action": action, "parameters": parameters}
-        if gist.amount is not None:
-            values |= {"amount": gist.amount, "currency": gist.currency}
+        if payment:
+            values |= {"amount": payment.amount, "currency": payment.currency}
 
-        limits = [self.rates.limit(rule.spec.limit, gist.currency) for rule in rules]
+        limits = [self.rates.limit(rule.spec.limit, payment.currency if payment else "") for rule in rules]
         activations = {
             limit: self.language.activate(values if limit is None else {**values, conditions.LIMIT: limit})
             for limit in {None, *limits}
@@ -195,8 +195,8 @@ class Policy:
         defined = settings.schema_ is not None or settings.summary is not None
         if name.startswith(f"{CONSOLE}."):
             self._faults.append((at, "Changes to the console are not governed by this file."))
-        elif settings.executor == sepa.EXECUTOR and (name != Transfer.name or defined):
-            self._faults.append((at, f"SEPA carries out {Transfer.name} alone."))
+        elif settings.executor == sepa.EXECUTOR and (name != sepa.ACTION or defined):
+            self._faults.append((at, f"SEPA carries out {sepa.ACTION} alone."))
         elif settings.executor == sepa.EXECUTOR and settings.account and (holder := settings.account_holder):
             self.actions[name] = sepa.SepaTransfer(settings.account, has_address=bool(holder.town and holder.country))
         elif name in actions.BUILT_IN and not defined:
@@ -219,15 +219,18 @@ class Policy:
         elif spec.limit and not reads_limit and (when or not spec.when) and (check or not spec.check):
             self._faults.append(((*at, "limit"), "No condition of this rule reads limit, so it would limit nothing."))
         rule = _Rule(spec, when, check, spec.requirement)
+        reads_money = any(part and part.reads_money for part in (when, check))
+        payments = [name for name, action in (actions.BUILT_IN | self.actions).items() if action.moves_money]
         for action in dict.fromkeys(spec.actions or self._rules):
-            if action != Transfer.name and any(part and part.reads_money for part in (when, check)):
-                self._faults.append((at, f"This reads what {action} has not. Say actions: [{Transfer.name}]."))
+            if reads_money and action not in payments:
+                self._faults.append((at, f"This reads what {action} has not. Say actions: [{', '.join(payments)}]."))
             elif self._is_listed((*at, "actions"), action):
                 self._rules[action].append(rule)
 
     def _add_allowance(self, at: strict_json.Path, spec: schema.Allowance) -> None:
         self._claim_name(at, spec.name)
-        if mistake := allowances.spec_error(spec, moves_money=spec.action == Transfer.name):
+        action = self.actions.get(spec.action)  # if there is none, that is the error to report
+        if action and (mistake := allowances.spec_error(spec, action)):
             self._faults.append((at, mistake))
         when = self._compile((*at, "when"), spec.when)
         if when and when.reads_limit:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from approvals.actions import fields, iban, money, placeholders, sepa
+from approvals.actions import accounts, fields, money, placeholders, sepa
 from approvals.core import endpoints
 from approvals.identity.models import REVIEWER
 from approvals.policy import yaml_file
@@ -94,18 +94,15 @@ class ActionSettings(Section):
     @field_validator("account")
     @classmethod
     def _compact(cls, account: str | None) -> str | None:
-        """Budgets find an account by its spelling, so an IBAN has one."""
-        compact = "".join((account or "").split())
-        return iban.normalise(compact) if re.match(r"[A-Za-z]{2}[0-9]{2}", compact) else compact or None
+        """Budgets find an account by its spelling, so each account has only one."""
+        return accounts.normalise_debited(account or "") or None
 
     @model_validator(mode="after")
     def _one_mode(self) -> Self:
         if (self.mode == "execute") != bool(self.executor):
             raise ValueError("Give an executor, or mode: gate, and not both")
-        if self.executor == sepa.EXECUTOR and (
-            not self.account_holder or not self.account or iban.normalise(self.account) != self.account
-        ):
-            raise ValueError("SEPA needs an account, as an IBAN, and an account_holder with a name")
+        if self.executor == sepa.EXECUTOR:
+            sepa.check_payer(self.account, has_holder=self.account_holder is not None)
         if self.executor == CONSOLE:
             raise ValueError(f"The executor {CONSOLE} is for changes to the console itself")
         return self

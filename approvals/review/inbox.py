@@ -4,12 +4,12 @@ Whom a proposal waits for, who proposed it and the words of its summary are all 
 Where most proposals match, the first few in order fill the page; where few do, the index finds them.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from approvals.actions import accounts
 from approvals.identity.directory import Member
 from approvals.proposals import access
 from approvals.proposals.models import Proposal, status_in
@@ -76,14 +76,14 @@ def _changed_before(position: Position | None, *, final: bool) -> _Clause:
     return among & _Clause("(changed_at, id) < (%s, %s)", position) if position else among
 
 
-def last_payments_to(ibans: Sequence[str], before: Proposal, count: int) -> list[Proposal]:
+def last_payments_to(account_keys: Sequence[str], before: Proposal, count: int) -> list[Proposal]:
     """The last payments to these accounts."""
     return sql.select(
         Proposal,
         "WHERE id IN (SELECT id FROM unnest(%s::text[]) payee, LATERAL (SELECT id FROM proposals_proposal"
         " WHERE iban = payee AND status = 'succeeded' AND amount IS NOT NULL AND id <> %s"
         f" ORDER BY changed_at DESC LIMIT {count:d}) paid) ORDER BY changed_at DESC LIMIT {count:d}",
-        list(ibans),
+        list(account_keys),
         before.id,
     )
 
@@ -142,9 +142,7 @@ def _matching(
 
 
 def _terms_of(only: Filter) -> list[str]:
-    words = only.words
-    if re.fullmatch(r"[A-Za-z]{2}[0-9]{2}( [A-Za-z0-9]{1,4})+", words):  # an IBAN in groups
-        words = words.replace(" ", "")
+    words = accounts.undo_display(only.words)
     # The index folds and splits a summary with the same function, so the two cannot disagree.
     split = sql.rows("SELECT inbox_words(%s)", words)[0][0] if words else []
     terms = [f"{_term(word)}:*" for word in split[:_MAX_WORDS]]

@@ -60,15 +60,15 @@ def show(request: ConsoleRequest) -> HttpResponse:
         item["proposer"] = request.directory.name_of(proposers[id])
         item["needed_after"] = signers.needed_after(each, request.person)
         items.append(item)
-        if gist := item["gist"]:
-            totals[gist.currency] += gist.amount
+        if payment := item["payment"]:
+            totals[payment.currency] += payment.amount
     context: JSON = {
         "items": sorted(items, key=lambda item: (not item["warns"], item["is_checked"])),
         "warned": sum(item["warns"] for item in items),
         "unchecked": sum(not item["is_checked"] for item in items),
         "left_out": left_out,
         "totals": sorted(totals.items()),
-        "others": sum(not item["gist"] for item in items),
+        "others": sum(not item["payment"] for item in items),
     }
     return render(request, "batch.html", context)
 

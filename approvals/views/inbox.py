@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from approvals import actions
 from approvals.actions import money
 from approvals.core import exceptions, text
 from approvals.drills import disguise
@@ -46,6 +47,11 @@ class Row:
     left: str = ""
     is_urgent: bool = False
     pick: str = ""  # what names it in a batch, if it can be in one
+
+    @property
+    def is_tool_call(self) -> bool:
+        action = actions.BUILT_IN.get(self.proposal.action)
+        return bool(action and action.is_tool_call and self.proposal.mode)
 
     @property
     def is_picked_by_hand(self) -> bool:
@@ -129,11 +135,13 @@ def _rows(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, 
     for proposal in proposals:
         row = Row(proposal, request.directory.name_of(proposers[proposal.id]), expiry.status_at(proposal, now))
         is_read = proposal.fingerprint in contents.found
-        parameters = contents.json(proposal.fingerprint, of=proposal.id)["parameters"] if is_read else {}
+        document = contents.json(proposal.fingerprint, of=proposal.id) if is_read else {}
+        parameters = document.get("parameters", {})
         if proposal.amount:
-            row.reference = text.one_line(parameters.get("reference", ""), _LONGEST_REFERENCE)
-            row.amount = money.display(proposal.amount, proposal.currency)
-            row.party = proposal.summary.removeprefix(f"{row.amount} to ")
+            row.amount, row.party = money.display(proposal.amount, proposal.currency), proposal.summary
+            if payment := actions.payment_of(document):  # unless it was erased
+                row.party = actions.summary_line(payment.payee)
+                row.reference = text.one_line(payment.reference, _LONGEST_REFERENCE)
         if (each := standings.get(proposal.id)) and row.status == Status.PROPOSAL and proposal.expires_at:
             row.reasons = _reasons(each, contents.json(proposal.assessment, of=proposal.id), parameters)
             if proposal.id in pickable and not is_read:

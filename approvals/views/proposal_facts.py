@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.utils.translation import gettext as _
 
-from approvals.actions import ActionSummary
+from approvals.actions import Payment
 from approvals.identity import authority
 from approvals.policy import budgets, payees, store
 from approvals.policy.models import Payee
@@ -31,18 +31,18 @@ def checks(assessment: JSON, action: str) -> list[JSON]:
     return found
 
 
-def payee_history(proposal: Proposal, gist: ActionSummary) -> JSON:
+def payee_history(proposal: Proposal, payment: Payment) -> JSON:
     """Payments to this account, and to any other that the register has under this name."""
     tail = "WHERE name_key = %s AND standing = 'known' AND iban <> %s ORDER BY iban LIMIT 5"
-    others = [each.iban for each in intact(sql.select(Payee, tail, payees.name_key(gist.party), gist.iban))]
+    others = [each.iban for each in intact(sql.select(Payee, tail, payees.name_key(payment.payee), payment.account))]
     return {
         "other_accounts": others,
-        "paid": intact(inbox.last_payments_to([gist.iban, *others], proposal, _MAX_PAYMENTS)),
+        "paid": intact(inbox.last_payments_to([payment.account, *others], proposal, _MAX_PAYMENTS)),
     }
 
 
 def budget_rows(proposal: Proposal, proposer: str, version: authority.Version, now: datetime) -> list[JSON]:
-    """Each budget that the transfer draws on, as it would stand afterwards."""
+    """Each budget that the payment draws on, as it would stand afterwards."""
     seeming, sums = copy.copy(proposal), Totals()
     seeming.proposer = proposer
     covering = budgets.covering(version, seeming)

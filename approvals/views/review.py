@@ -64,9 +64,9 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
     context["claims"] = contents.json(document["claims"], of=id)
     if assessment := context["assessment"]:
         context["checks"] = proposal_facts.checks(assessment, document["action"])
-        if context["gist"]:
-            context["payee"] = proposal_facts.payee_history(proposal, context["gist"])
-        if context["gist"] and proposal.is_unsent:
+        if context["payment"]:
+            context["payee"] = proposal_facts.payee_history(proposal, context["payment"])
+        if context["payment"] and proposal.is_unsent:
             context["funds"] = {"budgets": proposal_facts.budget_rows(proposal, proposer, request.version, now)}
     context |= attachments.listed(document) | _since(request, each, document, contents)
     return render(request, "proposal.html", context)

@@ -12,14 +12,14 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import ngettext
 
-from approvals.actions import iban, money
+from approvals.actions import accounts, money
 from approvals.core import text
 from approvals.identity.directory import Directory
 from audit.proof import canonical
 from audit.proof.canonical import JSON
 
 register = template.Library()
-register.filter("iban", iban.grouped)
+register.filter("account", accounts.display)
 register.filter("money", money.display)
 
 _MAX_LAID_OUT = 2000  # values; more than that are shown as plain JSON, which a browser can still draw

@@ -6,8 +6,7 @@ from datetime import datetime
 import orjson
 from django.db.models import Min
 
-from approvals.actions import iban
-from approvals.actions.transfer import Transfer
+from approvals import actions
 from approvals.control.base import conflict
 from approvals.control.settlement import Settle
 from approvals.execution.models import BankLine, Dispatch
@@ -71,9 +70,8 @@ def quotes(contents: Contents, id: str) -> set[str]:
     for revision in Revision.objects.filter(proposal=id):
         document = contents.json(revision.fingerprint, of=id)
         found |= {revision.summary, *(file["name"] for file in document["attachments"])}
-        if document["action"] == Transfer.name and document["parameters"]:
-            gist = Transfer().gist(document["parameters"])
-            found |= {gist.party, gist.iban, iban.grouped(gist.iban), gist.reference}
+        if payment := actions.payment_of(document):
+            found |= {payment.payee, payment.account, payment.display_account, payment.reference}
     return found
 
 
@@ -119,14 +117,10 @@ def add_proposals(shred: Eraser, ids: Collection[str]) -> set[str]:
         step = orjson.loads(raw)
         shred.add(step["body"], formats.BODY, about=step["subject"])
 
-    ibans = {
-        Transfer().gist(document["parameters"]).iban
-        for revisions in documents.values()
-        for document in revisions
-        if document["action"] == Transfer.name and document["parameters"]
-    }
-    _copies(shred.change, ids, ibans)
-    return ibans
+    payments = [actions.payment_of(document) for revisions in documents.values() for document in revisions]
+    accounts = {payment.account for payment in payments if payment}
+    _copies(shred.change, ids, accounts)
+    return accounts
 
 
 def _comment(shred: Eraser, statement: JSON, *, about: str) -> None:
@@ -137,14 +131,14 @@ def _comment(shred: Eraser, statement: JSON, *, about: str) -> None:
             shred.add(statement["comment"], formats.COMMENT, about=about)
 
 
-def _copies(tx: ProposalTransaction, ids: Collection[str], ibans: Collection[str]) -> None:
+def _copies(tx: ProposalTransaction, ids: Collection[str], accounts: Collection[str]) -> None:
     """The amount and keyed digests stay, or erasing would reset a budget, a total or the check for duplicates."""
     for proposal in tx.lock(ids).values():
-        account = payees.erased_account(proposal.iban) if proposal.iban in ibans else proposal.iban
+        account = payees.erased_account(proposal.iban) if proposal.iban in accounts else proposal.iban
         tx.edit(proposal, summary=ERASED, iban=account, cause="", reference="")
     tx.flush()
     tx.totals.save()
-    totals.prune(total_seals.read(map(totals.payee_key, ibans)), tx.now)
+    totals.prune(total_seals.read(map(totals.payee_key, accounts)), tx.now)
     Revision.objects.filter(proposal__in=ids).update(summary=ERASED)
     BankLine.objects.filter(about__in=ids).update(detail="", why="")
     for dispatch in intact(Dispatch.objects.filter(proposal__in=ids).exclude(news="")):

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import template
 
-from approvals.actions import iban
+from approvals.actions import accounts
 from approvals.control.change_requests import REPLACES
 from approvals.identity import agents
 from approvals.identity.directory import Directory
@@ -14,7 +14,7 @@ register = template.Library()
 
 _NAMING_SOMEONE = {"person", "owner", "agent", "holder", "invited_by", "frozen_by"}
 _LABELS = {
-    "iban": "IBAN",
+    "iban": accounts.LABEL,
     "most_a_minute": "Requests a minute",
     "most_open": "Open proposals",
     "upload_mb_a_day": "Uploads a day (MB)",
@@ -35,13 +35,9 @@ def change_fields(parameters: JSON, directory: Directory) -> list[JSON]:
             return "Yes" if value else "No"
         if key in _NAMING_SOMEONE:
             return directory.name_of(value)
-        return (
-            iban.grouped(value)
-            if key == "iban"
-            else ", ".join(map(str, value))
-            if isinstance(value, list)
-            else str(value)
-        )
+        if key == "iban":
+            return accounts.display(value)
+        return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
     return [
         {
