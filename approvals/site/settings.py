@@ -127,6 +127,7 @@ TEMPLATES = [
                 "approvals.views.base.page_context",
             ],
             "builtins": [
+                "approvals.views.action_tags",
                 "approvals.views.text_filters",
                 "approvals.views.label_filters",
                 "approvals.views.admin.change_filters",
