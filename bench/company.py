@@ -100,8 +100,8 @@ class Company:
         for person in chance.sample(self.reviewers, 2):
             waiting = [each for each in proposals if each.wanted]
             proposals = [each for each in proposals if not each.wanted] + self._decide(person, waiting)
-        calls, _ = dispatch.begin("bank", executor("http://localhost/never-called"), A_ROUND)
-        dispatch.record_responses(
+        calls, _ = dispatch.start_first_attempts("bank", executor("http://localhost/never-called"), A_ROUND)
+        dispatch.record_answers(
             [(call, Answer(Outcome.SUCCEEDED, "", f"B{chance.randrange(10**9)}")) for call in calls]
         )
         for each in proposals:

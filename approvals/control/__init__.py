@@ -1,1 +1,1 @@
-"""Changes to the console itself. One that widens authority is a proposal; one that narrows it happens at once."""
+"""Changes to the console itself. One that only restricts authority happens at once; any other is a proposal."""

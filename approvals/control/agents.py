@@ -29,12 +29,12 @@ class SetAgent(ConsoleChange, action="set_agent"):
 
     @model_validator(mode="before")
     @classmethod
-    def _caps_a_new_agent(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _default_caps_for_new_agent(cls, given: dict[str, Any]) -> dict[str, Any]:
         return given if given.get("agent") else agents.DEFAULT_CAPS | given
 
     @field_validator("actions")
     @classmethod
-    def _in_order(cls, actions: list[str]) -> list[str]:
+    def _sort_actions(cls, actions: list[str]) -> list[str]:
         return sorted(set(actions))
 
     def summary(self, directory: Directory) -> str:
@@ -44,7 +44,7 @@ class SetAgent(ConsoleChange, action="set_agent"):
         held = (self.replaces(tx) or {}).get("actions", ())
         for action in set(self.actions).difference(store.in_force(tx.version).actions, held):
             raise conflict(f"The policy has no action {action}.")
-        if not tx.directory.person(self.owner).roles and not self.narrows(tx):
+        if not tx.directory.person(self.owner).roles and not self.only_restricts(tx):
             raise conflict("The owner must be someone who has a role here.")
         if any(
             each.name.lower() == self.name.lower() and each.id != self.agent for each in tx.directory.agents.values()
@@ -60,7 +60,7 @@ class SetAgent(ConsoleChange, action="set_agent"):
             caps["upload_mb_a_day"] = agent.upload_mb_a_day
         return {"name": agent.name, "owner": agent.owner_id, "actions": agent.actions, **caps}
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
         if not (before := self.replaces(tx)):
             return False
         caps = [(before.get(cap), getattr(self, cap)) for cap in agents.DEFAULT_CAPS]
@@ -109,7 +109,7 @@ class EndToken(ConsoleChange, action="end_token"):
         if not any(token.id == self.token and token.is_live(tx.now) for token in tx.directory.tokens.values()):
             raise conflict("That token has ended already.")
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
         return True
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:

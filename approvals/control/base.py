@@ -1,3 +1,5 @@
+"""What every kind of change to the console has in common."""
+
 from collections.abc import Collection
 from typing import Any, ClassVar
 
@@ -26,7 +28,7 @@ class ConsoleChange(pydantic.BaseModel):
     # Fields that the console fills in itself, and that no form may supply.
     derived: ClassVar[Collection[str]] = ()
 
-    _signed_as: str = ""  # the id of the proposal, while the worker applies it
+    _proposal_id: str = ""  # the id of the proposal, while the worker applies it
 
     def __init_subclass__(cls, action: str = "", **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -40,17 +42,18 @@ class ConsoleChange(pydantic.BaseModel):
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         raise NotImplementedError
 
-    def may_ask(self, person: Member) -> bool:
+    def may_request(self, person: Member) -> bool:
         return not person.roles.keys().isdisjoint(self.roles)
 
     def check(self, tx: ProposalTransaction) -> None:
-        """Raises a Refusal if it cannot be made as things stand. Asked when it is proposed, and when it is applied."""
+        """Raises a RequestError if it cannot be made now. Called when it is proposed, and again when it is applied."""
 
     def replaces(self, tx: ProposalTransaction) -> JSON | None:
         """What it would overwrite. That is signed too, so an approval cannot undo what was done in between."""
         return None
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
+        """If so, it is applied at once, with no second signature."""
         return False
 
     def verdict(self, directory: Directory, proposer: str) -> Verdict:
@@ -58,25 +61,27 @@ class ConsoleChange(pydantic.BaseModel):
         title = "A second administrator signs this change"
         if is_sole_administrator(proposer):
             return sole_administrator_verdict(title)
-        return Verdict([verdicts.check_result(RULE, title, verdicts.SATISFIED, "escalate")], one_of(ADMINISTRATOR))
+        return Verdict(
+            [verdicts.check_result(RULE, title, verdicts.SATISFIED, "escalate")], one_signature_of(ADMINISTRATOR)
+        )
 
-    def answerable(self, proposer: str) -> str:
+    def accountable_person(self, proposer: str) -> str:
         """Who, beside the proposer, cannot be the one to approve it."""
         return proposer
 
 
-def one_of(seat: str, *, proposer_signs: bool = False) -> Requirement:
+def one_signature_of(seat: str, *, proposer_signs: bool = False) -> Requirement:
     return Requirement((Quorum((seat,)),), proposer_signs=proposer_signs)
 
 
 def sole_administrator_verdict(title: str) -> Verdict:
     detail = "This console has never had a second administrator, so its sole administrator works alone."
     check = verdicts.check_result(RULE, title, verdicts.VIOLATED, "warn", detail)
-    return Verdict([check], one_of(ADMINISTRATOR, proposer_signs=True))
+    return Verdict([check], one_signature_of(ADMINISTRATOR, proposer_signs=True))
 
 
 def is_sole_administrator(person: str) -> bool:
-    """Never again, once there has been a second: or else removing the other would be a way round dual control."""
+    """False for ever once there has been a second, or else removing the other would get round dual control."""
     administrators = Grant.objects.filter(role=ADMINISTRATOR).values("person")
     others = administrators.exclude(person=person)
     return (

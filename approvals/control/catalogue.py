@@ -5,6 +5,7 @@ from django.utils.module_loading import autodiscover_modules
 from approvals.control import (
     agents,  # noqa: F401
     enrolment,  # noqa: F401
+    freezes,  # noqa: F401
     money,  # noqa: F401
     people,  # noqa: F401
     persona,  # noqa: F401

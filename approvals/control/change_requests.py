@@ -17,31 +17,31 @@ REPLACES = "replaces"
 _TARGET = {"mode": EXECUTE, "executor": CONSOLE, "account": None}
 
 
-def request_change(wanted: ConsoleChange, *, actor: str, attachment_ids: Sequence[str] = ()) -> Proposal | None:
-    """Makes a change that narrows authority, and returns None. Proposes any other, and returns the proposal."""
+def request_change(change: ConsoleChange, *, actor: str, attachment_ids: Sequence[str] = ()) -> Proposal | None:
+    """Applies a change that only restricts, and returns None. Proposes any other, and returns the proposal."""
     with ProposalTransaction(amends=True) as tx:
-        return request_change_in(tx, wanted, actor=actor, attachment_ids=attachment_ids)
+        return request_change_in(tx, change, actor=actor, attachment_ids=attachment_ids)
 
 
 def request_change_in(
-    tx: ProposalTransaction, wanted: ConsoleChange, *, actor: str, attachment_ids: Sequence[str] = ()
+    tx: ProposalTransaction, change: ConsoleChange, *, actor: str, attachment_ids: Sequence[str] = ()
 ) -> Proposal | None:
     directory = tx.directory
-    if not wanted.may_ask(directory.person(actor)):
+    if not change.may_request(directory.person(actor)):
         raise exceptions.Forbidden("wrong_role", "Your role does not let you ask for this change.")
-    wanted.check(tx)
-    if wanted.narrows(tx):
-        wanted.apply(tx, actor=actor)
+    change.check(tx)
+    if change.only_restricts(tx):
+        change.apply(tx, actor=actor)
         return None
 
-    parameters = wanted.model_dump(mode="json") | {REPLACES: wanted.replaces(tx)}
-    summary = summary_line(wanted.summary(directory))
+    parameters = change.model_dump(mode="json") | {REPLACES: change.replaces(tx)}
+    summary = summary_line(change.summary(directory))
     attached = attachments.describe(attachment_ids, actor=actor)
-    draft = Draft(wanted.action, parameters, summary, claims={}, attachments=attached, lifetime=DEFAULT_LIFETIME)
-    judgement = revisions.PolicyResult(store.in_force(tx.version).digest, {}, wanted.verdict(directory, actor), _TARGET)
+    draft = Draft(change.action, parameters, summary, claims={}, attachments=attached, lifetime=DEFAULT_LIFETIME)
+    result = revisions.PolicyResult(store.in_force(tx.version).digest, {}, change.verdict(directory, actor), _TARGET)
     id = secrets.token_hex(16)
     revision, opened = revisions.create_revision(
-        tx, revisions.NewRevision(id, actor, wanted.answerable(actor), draft, judgement), key=id
+        tx, revisions.NewRevision(id, actor, change.accountable_person(actor), draft, result), key=id
     )
     authorize.advance(tx, [opened] if opened else [])
     return revision.proposal

@@ -1,4 +1,4 @@
-"""How a passkey comes to count. No one person can bring one in under another's name, and so be two people."""
+"""Adding and revoking passkeys. A second person confirms each, so that no one can enrol under another's name."""
 
 import hashlib
 import secrets
@@ -34,13 +34,13 @@ class AddPasskey(ConsoleChange, action="add_passkey"):
     def summary(self, directory: Directory) -> str:
         return f"Confirm a new passkey for {directory.name_of(self.person)}"
 
-    def may_ask(self, person: Member) -> bool:
+    def may_request(self, person: Member) -> bool:
         return person.id == self.person and bool(person.roles)
 
     def check(self, tx: ProposalTransaction) -> None:
         passkeys.require_unused(self.passkey, self.public_key)
 
-    def answerable(self, proposer: str) -> str:
+    def accountable_person(self, proposer: str) -> str:
         return self.invited_by or proposer
 
     def verdict(self, directory: Directory, proposer: str) -> Verdict:
@@ -57,7 +57,8 @@ class AddPasskey(ConsoleChange, action="add_passkey"):
                 if base.is_sole_administrator(self.invited_by):
                     return base.sole_administrator_verdict(title)
                 # An administrator's key is half of every change, so one reviewer's word is not enough for it.
-                seats = (REVIEWER,) * (2 if ADMINISTRATOR in directory.person(self.person).roles else 1)
+                is_administrator = ADMINISTRATOR in directory.person(self.person).roles
+                seats = (REVIEWER, REVIEWER) if is_administrator else (REVIEWER,)
         check = verdicts.check_result(base.RULE, title, verdicts.SATISFIED, "warn", detail)
         return Verdict([check], Requirement((Quorum(seats),), proposer_signs=not self.invited_by))
 
@@ -72,14 +73,14 @@ class RevokePasskey(ConsoleChange, action="revoke_passkey"):
     person: str
     passkey: str
 
-    def may_ask(self, person: Member) -> bool:
-        return person.id == self.person or super().may_ask(person)
+    def may_request(self, person: Member) -> bool:
+        return person.id == self.person or super().may_request(person)
 
     def check(self, tx: ProposalTransaction) -> None:
         if self.passkey not in tx.directory.person(self.person).passkeys:
             raise conflict("That passkey is already revoked.")
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
         return True
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
@@ -90,11 +91,11 @@ class Enrolment(NamedTuple):
     person: str
     passkey: str
     code: str
-    awaits: Proposal | None  # the confirmation, unless it needs none
+    confirmation: Proposal | None  # None if the passkey counts at once
 
 
 def invite(person: str, *, actor: str) -> str:
-    """A link. It widens nothing, as the passkey that comes of it has to be confirmed."""
+    """Returns the link. It grants nothing by itself, as the passkey that is made with it has to be confirmed."""
     secret = secrets.token_urlsafe(32)
     with ProposalTransaction(amends=True) as tx:
         if ADMINISTRATOR not in tx.directory.person(actor).roles:
@@ -111,25 +112,23 @@ def accept_invitation(secret: str, challenge: bytes, credential: JSON) -> Enrolm
         invitation = invitations.consume(tx, secret)
         person = invitation.person_id
         try:
-            wanted = _as_change(
-                person, passkeys.verify_registration(person, challenge, credential), invitation.invited_by
-            )
+            verified = passkeys.verify_registration(person, challenge, credential)
+            change = _as_change(person, verified, invitation.invited_by)
             if not invitation.founding:
-                return Enrolment(
-                    person, wanted.passkey, wanted.code, change_requests.request_change_in(tx, wanted, actor=person)
-                )
-            wanted.apply(tx, actor=person)
-        except exceptions.RequestError as refusal:
-            refusal.subject = person
+                confirmation = change_requests.request_change_in(tx, change, actor=person)
+                return Enrolment(person, change.passkey, change.code, confirmation)
+            change.apply(tx, actor=person)
+        except exceptions.RequestError as error:
+            error.subject = person
             raise
-        tx.record(kinds.SIGNED_IN, actor=person, subject=person, passkey=wanted.passkey)
-        return Enrolment(person, wanted.passkey, wanted.code, None)
+        tx.record(kinds.SIGNED_IN, actor=person, subject=person, passkey=change.passkey)
+        return Enrolment(person, change.passkey, change.code, None)
 
 
 def add_own(challenge: bytes, credential: JSON, *, actor: str) -> Proposal | None:
     with ProposalTransaction(amends=True) as tx:
-        wanted = _as_change(actor, passkeys.verify_registration(actor, challenge, credential), invited_by=None)
-        return change_requests.request_change_in(tx, wanted, actor=actor)
+        change = _as_change(actor, passkeys.verify_registration(actor, challenge, credential), invited_by=None)
+        return change_requests.request_change_in(tx, change, actor=actor)
 
 
 def _as_change(person: str, new: assertions.VerifiedCredential, invited_by: str | None) -> AddPasskey:

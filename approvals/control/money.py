@@ -26,18 +26,18 @@ class SetPayee(ConsoleChange, action="set_payee"):
     def replaces(self, tx: ProposalTransaction) -> JSON | None:
         return Payee.objects.filter(iban=self.iban).values("name", "standing").first()  # type: ignore[return-value]
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
         return self.standing == "blocked"
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         # A block keeps the registered name: one person must not be able to take a name out of the register.
-        kept = self.replaces(tx) if self.narrows(tx) else None
+        kept = self.replaces(tx) if self.only_restricts(tx) else None
         payees.register(
             tx, actor=actor, iban=self.iban, standing=self.standing, name=(kept or {}).get("name", self.name)
         )
 
 
-class _OfBudget(ConsoleChange):
+class _BudgetChange(ConsoleChange):
     holder: str  # an agent, or an account that the policy debits
     currency: Currency | None = None  # absent: every currency without a budget of its own
     period: Literal["day", "week", "month", "year"]
@@ -51,11 +51,11 @@ class _OfBudget(ConsoleChange):
         return {"limit": None if budget.limit is None else money.decimal_text(budget.limit, budget.currency)}
 
 
-class SetBudget(_OfBudget, action="set_budget"):
+class SetBudget(_BudgetChange, action="set_budget"):
     limit: str | None = None
 
     @model_validator(mode="after")
-    def _limit_is_exact(self) -> Self:
+    def _normalise_limit(self) -> Self:
         if self.limit and not self.currency:
             raise ValueError("A limit needs a currency")
         if self.limit and self.currency:
@@ -74,7 +74,7 @@ class SetBudget(_OfBudget, action="set_budget"):
         if self.holder not in holders(tx.directory, store.in_force(tx.version)) and not self._stored():
             raise conflict("A budget belongs to an agent, or to an account that the policy debits.")
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
         before, units = self._stored(), self._units
         if not before or not before.is_intact() or units is None:
             return False
@@ -87,7 +87,7 @@ class SetBudget(_OfBudget, action="set_budget"):
         )
 
 
-class RemoveBudget(_OfBudget, action="remove_budget"):
+class RemoveBudget(_BudgetChange, action="remove_budget"):
     def summary(self, directory: Directory) -> str:
         terms = f"{self.currency or 'other currencies'} by the {self.period}"
         return f"Remove a budget of {directory.name_of(self.holder)}: {terms}"

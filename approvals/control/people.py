@@ -74,17 +74,17 @@ class GrantRole(ConsoleChange, action="grant_role"):
         people.set_roles(tx, self.person, [*tx.directory.person(self.person).roles, self.role], actor=actor)
 
 
-class _Narrowing(ConsoleChange):
+class _PersonRestriction(ConsoleChange):
     person: str
 
     def check(self, tx: ProposalTransaction) -> None:
         tx.directory.person(self.person)
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
         return True
 
 
-class RevokeRole(_Narrowing, action="revoke_role"):
+class RevokeRole(_PersonRestriction, action="revoke_role"):
     role: Role
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
@@ -93,7 +93,7 @@ class RevokeRole(_Narrowing, action="revoke_role"):
         people.set_roles(tx, self.person, kept, actor=actor)
 
 
-class RemovePerson(_Narrowing, action="remove_person"):
+class RemovePerson(_PersonRestriction, action="remove_person"):
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         people.set_roles(tx, self.person, [], actor=actor)
         invitations.cancel(tx, self.person, actor=actor)

@@ -15,20 +15,20 @@ from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import kinds
 from audit.proof.canonical import JSON
 
-Words = Annotated[str, Field(min_length=1, max_length=2000)]
+FreeText = Annotated[str, Field(min_length=1, max_length=2000)]
 
 
-class _OfAgent(ConsoleChange):
+class _AgentChange(ConsoleChange):
     agent: str
 
     def check(self, tx: ProposalTransaction) -> None:
         tx.directory.agent(self.agent)
 
 
-class SetRegisterEntry(_OfAgent, action="set_register_entry"):
-    evaluated_for: Words
-    autonomy: Words
-    never: Words
+class SetRegisterEntry(_AgentChange, action="set_register_entry"):
+    evaluated_for: FreeText
+    autonomy: FreeText
+    never: FreeText
     review_by: Day
 
     def summary(self, directory: Directory) -> str:
@@ -50,20 +50,21 @@ class SetRegisterEntry(_OfAgent, action="set_register_entry"):
         tx.record(kinds.REGISTER_ENTRY_SET, actor=actor, subject=self.agent, **terms)
 
 
-class SetStop(_OfAgent, action="set_stop"):
+class SetStop(_AgentChange, action="set_stop"):
     measure: Stop.Measure
     span: Stop.Span
     limit: str | None = None  # absent: none
 
     @model_validator(mode="after")
-    def _is_a_number(self) -> Self:
+    def _validate_limit(self) -> Self:
         if self.limit and self.measure != Stop.Measure.COST and not (self.limit.isdecimal() and len(self.limit) < 10):
             raise ValueError("This limit is a whole number")
-        self._wanted()
+        self._as_stop()  # raises if a cost cannot be read
         return self
 
-    def _wanted(self) -> Stop:
-        units = (costs.to_millionths if self.measure == Stop.Measure.COST else int)(self.limit or "0")
+    def _as_stop(self) -> Stop:
+        limit = self.limit or "0"
+        units = costs.to_millionths(limit) if self.measure == Stop.Measure.COST else int(limit)
         return Stop(
             id=f"{self.agent} {self.measure} {self.span}",
             agent=self.agent,
@@ -73,39 +74,38 @@ class SetStop(_OfAgent, action="set_stop"):
         )
 
     def _stored(self) -> Stop | None:
-        return Stop.objects.filter(id=self._wanted().id).first()
+        return Stop.objects.filter(id=self._as_stop().id).first()
 
     def summary(self, directory: Directory) -> str:
         agent = directory.name_of(self.agent)
         if self.limit:
-            return f"Let {agent} go on for {stop_conditions.describe(self._wanted())}"
+            return f"Let {agent} go on for {stop_conditions.describe(self._as_stop())}"
         return f"Remove the limit on the {self.measure} of {agent} {Stop.Span(self.span).label}"
 
     def replaces(self, tx: ProposalTransaction) -> JSON | None:
-        return (
-            {"limit": str(stop_conditions.amount(stored.measure, stored.limit))} if (stored := self._stored()) else None
-        )
-
-    def narrows(self, tx: ProposalTransaction) -> bool:
         stored = self._stored()
-        return not stored or (bool(self.limit) and stored.is_intact() and self._wanted().limit <= stored.limit)
+        return {"limit": str(stop_conditions.amount(stored.measure, stored.limit))} if stored else None
+
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
+        stored = self._stored()
+        return not stored or (bool(self.limit) and stored.is_intact() and self._as_stop().limit <= stored.limit)
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
-        wanted = self._wanted()
+        stop = self._as_stop()
         if self.limit:
-            wanted.save()
+            stop.save()
         else:
-            Stop.objects.filter(id=wanted.id).delete()
+            Stop.objects.filter(id=stop.id).delete()
         terms = {"measure": self.measure, "span": self.span, "limit": self.limit or "none"}
         tx.record(kinds.STOP_SET, actor=actor, subject=self.agent, **terms)
 
 
-class QualifyProfile(_OfAgent, action="qualify_profile"):
+class QualifyProfile(_AgentChange, action="qualify_profile"):
     profile: str
     model: str  # these three say what is being signed for; `check` holds them to the profile
     prompt: str = ""
     tools: str = ""
-    basis: Words
+    basis: FreeText
 
     def summary(self, directory: Directory) -> str:
         return f"Qualify {directory.name_of(self.agent)} on {self.model} for authorization by policy"
@@ -121,14 +121,14 @@ class QualifyProfile(_OfAgent, action="qualify_profile"):
         tx.record(kinds.QUALIFIED, actor=actor, subject=self.agent, **self.model_dump(exclude={"agent"}))
 
 
-class DisqualifyProfile(_OfAgent, action="disqualify_profile"):
+class DisqualifyProfile(_AgentChange, action="disqualify_profile"):
     profile: str
 
     def check(self, tx: ProposalTransaction) -> None:
         if not Qualification.objects.filter(profile=self.profile, agent=self.agent):
             raise conflict("That profile is not qualified.")
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
         return True
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:

@@ -1,4 +1,4 @@
-"""For a proposal that is on its way: settling an unknown outcome, and stopping what has not got through."""
+"""Changes to a dispatch: settling an unknown outcome, and stopping the retries of what has not got through."""
 
 from typing import Literal
 
@@ -43,7 +43,7 @@ class Settle(_DispatchChange, action="settle"):
 
     def check(self, tx: ProposalTransaction) -> None:
         proposal, dispatch = self._job()
-        if proposal.status == Status.EXECUTING and dispatch.step in (Dispatch.Step.CALLING, Dispatch.Step.RETRY):
+        if proposal.status == Status.EXECUTING and dispatch.is_sending:
             raise conflict("The worker is still sending it.")
         if tx.now < dispatch.not_after:
             raise conflict(
@@ -71,7 +71,7 @@ class Settle(_DispatchChange, action="settle"):
                 actor=actor,
                 subject=proposal.id,
                 outcome=self.outcome,
-                decision=self._signed_as,
+                decision=self._proposal_id,
             )
             answer = Answer(Outcome(self.outcome), "Two reviewers settled it.", self.reference)
             outcomes.settle(tx, proposal, dispatch, answer, actor=kinds.CONSOLE)
@@ -85,7 +85,7 @@ class StopSending(_DispatchChange, action="stop_sending"):
         if proposal.status != Status.EXECUTING or dispatch.step != Dispatch.Step.RETRY:
             raise conflict("It may have reached the target, so it cannot be stopped now.")
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
         return True
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:

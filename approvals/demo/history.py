@@ -65,8 +65,8 @@ def _live_through_the_month(agent: str, clock: Clock) -> None:
             if large := list(Proposal.objects.filter(id__in=[each.id for each in proposals], status="proposal")):
                 clock.wait(minutes=21)
                 other.sign(day.decision, large)
-        calls, _ = dispatch.begin(_BANK, executor, 100)
-        dispatch.record_responses([(call, _pay(ledger, call.order)) for call in calls])
+        calls, _ = dispatch.start_first_attempts(_BANK, executor, 100)
+        dispatch.record_answers([(call, _pay(ledger, call.order)) for call in calls])
         for proposal in proposals:
             if day.decision == "approve" and not proposal.executor:
                 gate.claim(proposal.id, actor=agent, idempotency_key=proposal.id)

@@ -12,7 +12,7 @@ class SetDrills(ConsoleChange, action="set_drills"):
     def summary(self, directory: Directory) -> str:
         return f"Hold about {self.a_month} drills a month" if self.a_month else "Switch drills off"
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
         """A drill can never be carried out, so no setting of this grants anything."""
         return True
 

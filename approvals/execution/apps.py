@@ -16,11 +16,11 @@ class ExecutionConfig(AppConfig):
 
 
 def _seal_after_upgrade(plan: Sequence[tuple[Migration, bool]] = (), **_: Any) -> None:
-    from approvals.execution import recount
+    from approvals.execution import rebuild_totals
 
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         return  # the models do not fit the tables yet
     added_seals = any(str(migration) == "proposals.0004_total_seals" for migration, _backwards in plan)
-    if added_seals or recount.was_never_sealed():
-        recount.after_upgrade()
+    if added_seals or rebuild_totals.was_never_sealed():
+        rebuild_totals.after_upgrade()

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from approvals.core import exceptions, validation
-from approvals.execution import authorization, jobs, outcomes
+from approvals.execution import authorization, jobs, journal, outcomes, queries
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.models import Dispatch
 from approvals.execution.recheck import fetch_facts
@@ -20,6 +20,7 @@ from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
 _NO_EXECUTOR = ""
+_BATCH_SIZE = 500
 
 
 class Claim(NamedTuple):
@@ -37,7 +38,7 @@ class Report(validation.StrictModel):
 def claim(id: str, *, actor: str, idempotency_key: str) -> Claim:
     key = keys.stable_id("claim", actor, idempotency_key)
     access.read_own(id, actor=actor)
-    consulted = fetch_facts("id = %s AND status = 'authorized'", id, limit=1)
+    fetched_facts = fetch_facts(lambda: [p for p in queries.read_proposals([id]) if p.status == Status.AUTHORIZED])
     with ProposalTransaction() as tx:
         proposal = _lock(tx, id, actor)
         document = tx.contents.json(proposal.fingerprint, of=id)
@@ -45,25 +46,30 @@ def claim(id: str, *, actor: str, idempotency_key: str) -> Claim:
             earlier.check_seal()
             if earlier.claim_key != key:
                 raise exceptions.Conflict("already_claimed", "This was already claimed. Do not act on it.", subject=id)
-            authorization.journal_on_commit([earlier])  # in case it was the journal that failed the first time
+            journal.write_on_commit([earlier])  # in case it was the journal that failed the first time
             return Claim(proposal, document, earlier.not_after)
         if proposal.status != Status.AUTHORIZED:
             detail = f"This proposal's status is {proposal.status}, not authorized. Do not act on it."
             raise exceptions.Conflict("not_authorized", detail, subject=id)
 
-        if not (objection := authorization.authorize_dispatch(tx, [proposal], consulted).get(id)):
-            now = tx.now
-            by = now + store.in_force(tx.version).settings[proposal.action].report_within
-            step = Dispatch.Step.REPORT
-            job = Dispatch(proposal_id=id, claim_key=key, step=step, began_at=now, not_after=by, due_at=by)
-            authorization.add_dispatches(tx, [job])
-            not_after = canonical.timestamp(by)
-            tx.move(proposal, kinds.CLAIMED, actor=actor, fingerprint=proposal.fingerprint, not_after=not_after)
-            return Claim(proposal, document, by)
-    # Outside the transaction, so that what the objection changed is kept.
-    raise exceptions.Conflict(
-        "not_authorized" if objection.kind else "on_hold", f"{objection.cause} Do not act on it.", subject=id
-    )
+        failure = authorization.authorize_dispatch(tx, [proposal], fetched_facts).get(id)
+        if not failure:
+            return Claim(proposal, document, _record_claim(tx, proposal, key))
+    # Outside the transaction, so that what the recheck changed is committed.
+    code = "not_authorized" if failure.kind else "on_hold"
+    raise exceptions.Conflict(code, f"{failure.cause} Do not act on it.", subject=id)
+
+
+def _record_claim(tx: ProposalTransaction, proposal: Proposal, key: str) -> datetime:
+    """Returns the time by which the agent has to report."""
+    now = tx.now
+    report_by = now + store.in_force(tx.version).settings[proposal.action].report_within
+    dispatch = Dispatch(proposal_id=proposal.id, claim_key=key, step=Dispatch.Step.REPORT, began_at=now)
+    dispatch.not_after = dispatch.due_at = report_by
+    authorization.add_dispatches(tx, [dispatch])
+    not_after = canonical.timestamp(report_by)
+    tx.move(proposal, kinds.CLAIMED, actor=proposal.proposer, fingerprint=proposal.fingerprint, not_after=not_after)
+    return report_by
 
 
 def report(id: str, report: Report, *, actor: str) -> Proposal:
@@ -83,7 +89,8 @@ def report(id: str, report: Report, *, actor: str) -> Proposal:
 
 
 def mark_unreported() -> None:
-    with ProposalTransaction() as tx, jobs.lock_due(tx, _NO_EXECUTOR, 500) as due:
+    """A claim whose report is overdue becomes indeterminate."""
+    with ProposalTransaction() as tx, jobs.lock_due(tx, _NO_EXECUTOR, _BATCH_SIZE) as due:
         for proposal, dispatch in due:
             outcomes.mark_indeterminate(tx, proposal, dispatch, "The agent claimed it and has reported no outcome.")
             dispatch.due_at = None

@@ -1,4 +1,4 @@
-"""What an answer means. Only the target's word about this order settles it; everything else leaves it open."""
+"""Records how a dispatch went. Only an answer of succeeded or failed settles it; any other leaves it open."""
 
 from datetime import timedelta
 
@@ -14,18 +14,18 @@ Step = Dispatch.Step
 
 ORDER_LIFETIME = timedelta(minutes=5)
 MAX_DETAIL_LENGTH = 300  # characters of a reference or a detail that are kept
-_LONGEST_PAUSE = 600
+_MAX_RETRY_DELAY_SECONDS = 600
 
 
 def retry_delay(dispatch: Dispatch) -> timedelta:
     """One second before the first retry or look-up, and half as long again before each after it."""
-    return timedelta(seconds=min(1.5 ** min(dispatch.turn - 1, 20), _LONGEST_PAUSE))
+    return timedelta(seconds=min(1.5 ** min(dispatch.turn - 1, 20), _MAX_RETRY_DELAY_SECONDS))
 
 
-def record_response(
-    tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch, answer: Answer, *, sent: bool, late: bool
+def record_answer(
+    tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch, answer: Answer, *, is_look_up: bool, is_late: bool
 ) -> None:
-    """Takes in the answer to an order (`sent`) or to a look-up. A `late` one has outlived its lease."""
+    """Settles the proposal, or schedules its next retry or look-up. A late answer counts only if it is final."""
     outcome = answer.outcome
     if outcome in (Outcome.SUCCEEDED, Outcome.FAILED):
         if not proposal.is_final:
@@ -33,34 +33,30 @@ def record_response(
         elif proposal.status != outcome:
             record_contradiction(tx, proposal, f"The target now says that it {outcome}. {answer.detail}")
         return
-    if late or proposal.is_final:
+    if is_late or proposal.is_final:
         return
 
     step = Step.ASK
     if outcome == Outcome.PENDING:
         dispatch.received = True
-        record_progress(
-            tx,
-            proposal,
-            dispatch,
-            f"The target has it, and is not done yet. {answer.detail}",
-            answer.reference,
-        )
+        news = f"The target has it, and is not done yet. {answer.detail}"
+        record_progress(tx, proposal, dispatch, news, answer.reference)
     elif outcome == Outcome.NOT_RECEIVED:
         mark_indeterminate(tx, proposal, dispatch, "The target says that it has not received it.")
         if not dispatch.received:
-            step = Step.RETRY  # if it is safe, which is decided then
-    elif sent and outcome == Outcome.UNSENT:
+            step = Step.RETRY  # `dispatch` then decides whether a repeat is safe
+    elif is_look_up:
+        record_progress(tx, proposal, dispatch, f"A look-up got no answer. {answer.detail}")
+    elif outcome == Outcome.UNSENT:
         record_progress(tx, proposal, dispatch, answer.detail)
         step = Step.RETRY
-    elif sent:
-        mark_indeterminate(tx, proposal, dispatch, answer.detail)
     else:
-        record_progress(tx, proposal, dispatch, f"A look-up got no answer. {answer.detail}")
+        mark_indeterminate(tx, proposal, dispatch, answer.detail)
     dispatch.step, dispatch.due_at = step, tx.now + retry_delay(dispatch)
 
 
 def settle(tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch, answer: Answer, *, actor: str) -> None:
+    """Makes the proposal succeeded or failed."""
     kind = kinds.SUCCEEDED if answer.outcome == Outcome.SUCCEEDED else kinds.FAILED
     detail = text.one_line(answer.detail, MAX_DETAIL_LENGTH)
     reference = text.one_line(answer.reference, MAX_DETAIL_LENGTH) or proposal.reference
@@ -70,7 +66,7 @@ def settle(tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch, answ
 
 
 def record_contradiction(tx: ProposalTransaction, proposal: Proposal, detail: str) -> None:
-    """A final status stays. What speaks against it goes on the record, and before people."""
+    """A final status never changes. Evidence against it is logged, and shown on the Execution page."""
     tx.record(
         kinds.CONTRADICTED,
         actor=kinds.WORKER,

@@ -1,4 +1,4 @@
-"""One executor's calls. Each executor has a lane of its own, so that a slow target holds up no other."""
+"""Makes one executor's calls. Each executor has threads of its own, so that a slow target holds up no other."""
 
 import logging
 import queue
@@ -13,69 +13,69 @@ from approvals.execution.executors.base import Answer, Executor, Outcome
 logger = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 0.5
-_LINGER_SECONDS = 0.015  # for the other open calls, so that their answers share a transaction
+_BATCH_WAIT_SECONDS = 0.015  # for the other open calls, so that their answers share a transaction
 
 
 class ExecutorPool:
     def __init__(self, name: str, executor: Executor) -> None:
         self.name, self._executor = name, executor
         self._threads = ThreadPoolExecutor(executor.calls_at_once, f"call-{name}")
-        self._arriving: queue.SimpleQueue[tuple[Call, Answer]] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[tuple[Call, Answer]] = queue.SimpleQueue()
         self._unrecorded: list[tuple[Call, Answer]] = []
         self.open_calls = 0
-        self._stirred, self._all_answered = threading.Event(), threading.Event()
+        self._woken, self._all_answered = threading.Event(), threading.Event()
         self._has_work = True
         self._next_sweep = 0.0
 
     def wake(self) -> None:
         self._has_work = True
-        self._stirred.set()
+        self._woken.set()
 
     def wait(self) -> None:
-        self._stirred.wait(_SWEEP_SECONDS)
+        self._woken.wait(_SWEEP_SECONDS)
         if self.open_calls:
-            self._all_answered.wait(_LINGER_SECONDS)
+            self._all_answered.wait(_BATCH_WAIT_SECONDS)
         self._all_answered.clear()
-        self._stirred.clear()
+        self._woken.clear()
 
-    def turn(self) -> None:
+    def run_once(self) -> None:
         """Records the answers that have come, then begins as many calls as there is room for."""
         self.record_answers()
-        if time.monotonic() >= self._next_sweep and self._room():
+        if time.monotonic() >= self._next_sweep and self._free_slots():
             self._next_sweep = time.monotonic() + _SWEEP_SECONDS
             self._has_work = True  # the message that should have said so may have been lost
-            # Half the room at most, so that a backlog of look-ups does not keep new orders waiting.
-            self._start(dispatch.begin_due(self.name, self._executor, (self._room() + 1) // 2))
-        if self._has_work and self._room():
+            # Half the slots at most, so that a backlog of look-ups does not keep new orders waiting.
+            self._start(dispatch.start_follow_ups(self.name, self._executor, (self._free_slots() + 1) // 2))
+        if self._has_work and self._free_slots():
             self._has_work = False
-            calls, more = dispatch.begin(self.name, self._executor, self._room())
+            calls, more = dispatch.start_first_attempts(self.name, self._executor, self._free_slots())
             self._start(calls)
             if more:
                 self.wake()
 
     def record_answers(self) -> None:
-        while not self._arriving.empty():
-            self._unrecorded.append(self._arriving.get())
+        while not self._answers.empty():
+            self._unrecorded.append(self._answers.get())
         if self._unrecorded:
-            dispatch.record_responses(self._unrecorded)  # if the database is away, they are still here next turn
+            dispatch.record_answers(self._unrecorded)  # if this raises, they are kept for the next try
             self.open_calls -= len(self._unrecorded)
             self._unrecorded = []
 
-    def _room(self) -> int:
+    def _free_slots(self) -> int:
         return self._executor.calls_at_once - self.open_calls
 
     def _start(self, calls: list[Call]) -> None:
         self.open_calls += len(calls)
         for call in calls:
-            self._threads.submit(self._make, call)
+            self._threads.submit(self._make_call, call)
 
-    def _make(self, call: Call) -> None:
+    def _make_call(self, call: Call) -> None:
         try:
             answer = call.make(self._executor)
         except Exception:
             logger.exception("The executor %s failed on %s", self.name, call.order.key)
             answer = Answer(Outcome.UNKNOWN, "The executor failed during the call.")
-        self._arriving.put((call, answer))
-        if self._arriving.qsize() >= self.open_calls:
+        self._answers.put((call, answer))
+        if self._answers.qsize() >= self.open_calls:
             self._all_answered.set()
-        self._stirred.set()
+        self._woken.set()

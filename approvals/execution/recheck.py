@@ -1,24 +1,23 @@
 """Checks authority again at the last moment, from the signed bytes, inside the transaction that acts on it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from django.conf import settings
-from django.utils import timezone
 
 from approvals.core import exceptions
-from approvals.execution import journal
-from approvals.identity import authority, directory
+from approvals.execution import journal, queries
+from approvals.identity import authority
 from approvals.policy import assessments, fact_sources, store, verdicts
 from approvals.policy.facts import FactLoader, PolicyInput
 from approvals.proposals import expiry
 from approvals.proposals.models import Proposal
-from approvals.proposals.transaction import NO_ALARM, ProposalTransaction
+from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import approval_state, authorize
 from approvals.review.approval_state import ApprovalState, Choice
-from audit import checkpoints, sql
+from audit import checkpoints
 from audit.alarms import Tampered
 from audit.content import Contents
 from audit.proof import assertions, kinds, signatures
@@ -34,106 +33,109 @@ REVOKED_TOKEN = verdicts.check_result(
     "A token of this agent was revoked after an allowance covered this. Whoever had the token may have proposed it.",
 )
 
+FetchedFacts = Mapping[tuple[str, str], fact_sources.Readings]  # by policy digest and fingerprint
+
 
 @dataclass(frozen=True)
 class RecheckFailure:
     cause: str
-    kind: kinds.Kind | None  # what becomes of an unsent proposal; None: nothing, for now
+    kind: kinds.Kind | None = None  # the log entry that an unsent proposal moves by; None: it waits as it is
     assessment: JSON | None = None  # a stricter one, to replace the one that was signed
 
 
-FetchedFacts = Mapping[tuple[str, str], fact_sources.Readings]  # by policy and fingerprint
+def fetch_facts(read_proposals: Callable[[], list[Proposal]]) -> FetchedFacts:
+    """Asks the policy's fact sources about proposals that are about to be rechecked. Call it before taking any lock.
 
-
-def queue_of(executor: str) -> tuple[Any, ...]:
-    """The condition, with its parameters, for what an executor may be given now."""
-    frozen = [freeze.agent for freeze in directory.current().freezes]
-    condition = "status = 'authorized' AND executor = %s AND due_at <= %s AND proposer <> ALL(%s) AND NOT %s"
-    return condition, executor, timezone.now(), frozen, "" in frozen
-
-
-def fetch_facts(condition: str, *parameters: Any, limit: int) -> FetchedFacts:
-    """Asks the policy's sources afresh about the proposals that a Recheck is about to get. Call it under no lock."""
+    Most policies have no sources, and then the proposals are not even read.
+    """
     policy = store.in_force(authority.version())
     if not policy.sources:
         return {}
-    tail = f"WHERE {condition} AND {NO_ALARM} ORDER BY due_at LIMIT {limit:d}"
-    fingerprints = [p.fingerprint for p in sql.select(Proposal, tail, *parameters) if policy.sources_for(p.action)]
     contents = Contents()
-    contents.fetch(fingerprints)
+    contents.fetch(proposal.fingerprint for proposal in read_proposals() if policy.sources_for(proposal.action))
     documents = {digest: contents.json(digest, of=digest) for digest in contents.found}
     readings = fact_sources.fetch(policy, [(each["action"], each["parameters"]) for each in documents.values()])
     return {(policy.digest, digest): each for digest, each in zip(documents, readings, strict=True)}
 
 
-def _ended(proposals: Collection[Proposal]) -> set[str]:
-    """Those that the log knows to have moved on, should an old sealed copy of a row have been put back."""
-    revisions = {proposal.id: proposal.revision for proposal in proposals if proposal.is_unsent}
-    ended = set()
-    for id, kind in sql.rows("SELECT subject, kind FROM audit_entry WHERE subject = ANY(%s)", list(revisions)):
-        revisions[id] -= kind == kinds.REVISED.name
-        if revisions[id] < 1 or ((status := kinds.KINDS[kind].status) and status not in UNSENT):
-            ended.add(id)
-    return ended
+def _behind_the_log(proposals: Collection[Proposal]) -> set[str]:
+    """Unsent proposals that the log shows as revised, sent or ended. Someone has put back an old copy of the row."""
+    revisions_left = {proposal.id: proposal.revision for proposal in proposals if proposal.is_unsent}
+    behind = set()
+    for id, kind in queries.logged_kinds(revisions_left):
+        if kind == kinds.REVISED.name:
+            revisions_left[id] -= 1
+        status = kinds.KINDS[kind].status
+        if revisions_left[id] < 1 or (status and status not in UNSENT):
+            behind.add(id)
+    return behind
 
 
 class Recheck:
-    def __init__(self, tx: ProposalTransaction, proposals: Collection[Proposal], consulted: FetchedFacts) -> None:
-        self._change, self._consulted = tx, consulted
-        self._is_sound = authority.is_intact(tx.version) and not checkpoints.is_behind() and not journal.is_ahead()
-        self._ended = _ended(proposals)
+    """Checks locked proposals, and leaves in `failures` why any of them may not be carried out now."""
+
+    def __init__(self, tx: ProposalTransaction, proposals: Collection[Proposal], fetched_facts: FetchedFacts) -> None:
+        self._tx, self._fetched_facts = tx, fetched_facts
+        self._database_is_intact = (
+            authority.is_intact(tx.version) and not checkpoints.is_behind() and not journal.is_ahead()
+        )
+        self._behind_the_log = _behind_the_log(proposals)
         self._policy = store.in_force(tx.version)
         self._statements: dict[str, JSON] = {}
-        self._cases: dict[str, PolicyInput] = {}
-        self.objections: dict[str, RecheckFailure] = {}
+        self._inputs: dict[str, PolicyInput] = {}
+        self.failures: dict[str, RecheckFailure] = {}
 
         tx.contents.fetch(digest for p in proposals for digest in (p.fingerprint, p.assessment))
-        readable = [proposal for proposal in proposals if self._read(proposal)]
-        self._standings = approval_state.load(readable, tx.directory, tx.contents)
-        tx.contents.fetch(d.signature for each in self._standings.values() for d in each.decisions)
-        self._facts = FactLoader(tx, self._policy, self._cases.values())
+        for proposal in proposals:
+            with self._failing_on_alarm(proposal):
+                self._read_signed_content(proposal)
+        readable = [proposal for proposal in proposals if proposal.id not in self.failures]
+        self._states = approval_state.load(readable, tx.directory, tx.contents)
+        tx.contents.fetch(decision.signature for state in self._states.values() for decision in state.decisions)
+        self._facts = FactLoader(tx, self._policy, self._inputs.values())
         for proposal in readable:
-            try:
-                if objection := self._object_to(self._standings[proposal.id]):
-                    self.objections[proposal.id] = objection
-            except Tampered as alarm:
-                self.objections[proposal.id] = RecheckFailure(f"An alarm was raised: {alarm}.", None)
+            with self._failing_on_alarm(proposal):
+                if failure := self._check(self._states[proposal.id]):
+                    self.failures[proposal.id] = failure
 
     def apply_failures(self) -> None:
-        """Sends each unsent proposal that was objected to where its objection says."""
-        change = self._change
-        reopened = []
-        for id, objection in self.objections.items():
-            if not objection.kind:
+        """Denies, expires or returns to review each unsent proposal, as its failure says."""
+        tx, back_in_review = self._tx, []
+        for id, failure in self.failures.items():
+            if not failure.kind:
                 continue
-            each = self._standings[id]
-            proposal = each.proposal
-            if objection.assessment:
-                each.requirement = Requirement.from_json(objection.assessment["requirement"])
-                assessments.replace(change, proposal, objection.assessment, cause=objection.cause)
-            if objection.kind in (kinds.DENIED, kinds.REOPENED):
-                actor = kinds.POLICY if objection.kind == kinds.DENIED else kinds.CONSOLE
-                change.move(proposal, objection.kind, actor=actor, cause=objection.cause)
-            elif objection.kind == kinds.EXPIRED:
-                change.move(proposal, kinds.EXPIRED, actor=kinds.CONSOLE)
+            state = self._states[id]
+            proposal = state.proposal
+            if failure.assessment:
+                state.requirement = Requirement.from_json(failure.assessment["requirement"])
+                assessments.replace(tx, proposal, failure.assessment, cause=failure.cause)
+            if failure.kind == kinds.DENIED:
+                tx.move(proposal, kinds.DENIED, actor=kinds.POLICY, cause=failure.cause)
+            elif failure.kind == kinds.REOPENED:
+                tx.move(proposal, kinds.REOPENED, actor=kinds.CONSOLE, cause=failure.cause)
+            elif failure.kind == kinds.EXPIRED:
+                tx.move(proposal, kinds.EXPIRED, actor=kinds.CONSOLE)
             if proposal.is_unsent:
-                reopened.append(each)
-        authorize.advance(change, reopened)
+                back_in_review.append(state)
+        authorize.advance(tx, back_in_review)
 
-    def _read(self, proposal: Proposal) -> bool:
+    @contextmanager
+    def _failing_on_alarm(self, proposal: Proposal) -> Iterator[None]:
         try:
-            document = self._change.contents.json(proposal.fingerprint, of=proposal.id)
-            assessment = self._change.contents.json(proposal.assessment, of=proposal.id)
-            named = (document["console"], document["proposal"], assessment["fingerprint"])
-            if named != (settings.LOG_ORIGIN, proposal.id, proposal.fingerprint):
-                raise Tampered(proposal.id, "the document or assessment belongs to another proposal")
+            yield
         except Tampered as alarm:
-            self.objections[proposal.id] = RecheckFailure(f"An alarm was raised: {alarm}.", None)
-            return False
+            self.failures[proposal.id] = RecheckFailure(f"An alarm was raised: {alarm}.")
+
+    def _read_signed_content(self, proposal: Proposal) -> None:
+        document = self._tx.contents.json(proposal.fingerprint, of=proposal.id)
+        assessment = self._tx.contents.json(proposal.assessment, of=proposal.id)
+        named = (document["console"], document["proposal"], assessment["fingerprint"])
+        if named != (settings.LOG_ORIGIN, proposal.id, proposal.fingerprint):
+            raise Tampered(proposal.id, "the document or assessment belongs to another proposal")
         if action := self._policy.actions.get(document["action"]):
             parameters = document["parameters"]
-            readings = self._consulted.get((self._policy.digest, proposal.fingerprint), {})
-            self._cases[proposal.id] = PolicyInput(
+            readings = self._fetched_facts.get((self._policy.digest, proposal.fingerprint), {})
+            self._inputs[proposal.id] = PolicyInput(
                 proposal.id,
                 proposal.proposer,
                 action.name,
@@ -143,34 +145,33 @@ class Recheck:
                 readings,
                 assessment["facts"],
             )
-        return True
 
-    def _object_to(self, each: ApprovalState) -> RecheckFailure | None:
-        proposal, now = each.proposal, self._change.now
+    def _check(self, state: ApprovalState) -> RecheckFailure | None:
+        proposal, now = state.proposal, self._tx.now
         if expiry.is_overdue(proposal, now):
             return RecheckFailure("It expired.", kinds.EXPIRED)
-        if not self._is_sound:
-            return RecheckFailure("The database is not as the console left it, so nothing is carried out.", None)
-        if proposal.id in self._ended:
+        if not self._database_is_intact:
+            return RecheckFailure("The database is not as the console left it, so nothing is carried out.")
+        if proposal.id in self._behind_the_log:
             raise Tampered(proposal.id, "a proposal that had been revised, sent or ended was about to be carried out")
-        self._verify_signatures(each)
-        if not proposal.changes_console and (objection := self._ask_policy(proposal, now)):
-            return objection
-        return RecheckFailure(authorize.SIGNATURE_LAPSED, kinds.REOPENED) if each.missing else None
+        self._verify_signatures(state)
+        if not proposal.changes_console and (failure := self._check_policy(proposal, now)):
+            return failure
+        return RecheckFailure(authorize.SIGNATURE_LAPSED, kinds.REOPENED) if state.missing else None
 
-    def _verify_signatures(self, each: ApprovalState) -> None:
-        proposal = each.proposal
-        if any(decision.choice == Choice.REJECT for decision in each.decisions):
+    def _verify_signatures(self, state: ApprovalState) -> None:
+        proposal = state.proposal
+        if any(decision.choice == Choice.REJECT for decision in state.decisions):
             raise Tampered(proposal.id, "a rejected proposal was about to be carried out")
         item = {
             "proposal": proposal.id,
             "fingerprint": proposal.fingerprint,
             "assessment": proposal.assessment,
         }
-        for approval in each.approvals:
+        for approval in state.approvals:
             if approval.signature not in self._statements:
-                signature = self._change.contents.json(approval.signature, of=proposal.id)
-                key = each.directory.people[approval.person].passkeys[approval.passkey].public_key
+                signature = self._tx.contents.json(approval.signature, of=proposal.id)
+                key = state.directory.people[approval.person].passkeys[approval.passkey].public_key
                 try:
                     statement = signatures.verify(signature, person=approval.person, public_key=key)
                 except assertions.InvalidCredential:
@@ -180,33 +181,33 @@ class Recheck:
             if statement["decision"] != Choice.APPROVE or item not in statement["items"]:
                 raise Tampered(proposal.id, "a stored signature is not an approval of this proposal")
 
-    def _ask_policy(self, proposal: Proposal, now: datetime) -> RecheckFailure | None:
-        contents, case = self._change.contents, self._cases.get(proposal.id)
-        agent = self._change.directory.agents.get(proposal.proposer)
-        if not case or not agent or case.action not in agent.actions:
+    def _check_policy(self, proposal: Proposal, now: datetime) -> RecheckFailure | None:
+        contents, policy_input = self._tx.contents, self._inputs.get(proposal.id)
+        agent = self._tx.directory.agents.get(proposal.proposer)
+        if not policy_input or not agent or policy_input.action not in agent.actions:
             return RecheckFailure(f"The action {proposal.action} is no longer granted to this agent.", kinds.DENIED)
-        if self._policy.target_of(case.action) != contents.json(proposal.fingerprint, of=proposal.id)["target"]:
+        if self._policy.target_of(policy_input.action) != contents.json(proposal.fingerprint, of=proposal.id)["target"]:
             cause = "This action now has another executor or account than the one that was signed. Propose it again."
             return RecheckFailure(cause, kinds.DENIED)
 
-        if self._change.directory.freeze_on(proposal.proposer):
-            return RecheckFailure("Dispatch is frozen. Try again when people have lifted the freeze.", None)
+        if self._tx.directory.freeze_on(proposal.proposer):
+            return RecheckFailure("Dispatch is frozen. Try again when people have lifted the freeze.")
         if now < proposal.due_at:
-            return RecheckFailure(f"Its execution date is {proposal.due_at.date()}. Try again then.", None)
-        if self._policy.sources_for(case.action) and not case.readings:
-            return RecheckFailure("Its facts have yet to be fetched. Try again.", None)
+            return RecheckFailure(f"Its execution date is {proposal.due_at.date()}. Try again then.")
+        if self._policy.sources_for(policy_input.action) and not policy_input.readings:
+            return RecheckFailure("Its facts have yet to be fetched. Try again.")
         try:
-            self._policy.actions[case.action].normalise(case.parameters)
-        except exceptions.InvalidInput as refusal:
-            return RecheckFailure(f"The action's schema no longer allows it. {refusal.detail}", kinds.DENIED)
+            self._policy.actions[policy_input.action].normalise(policy_input.parameters)
+        except exceptions.InvalidInput as error:
+            return RecheckFailure(f"The action's schema no longer allows it. {error.detail}", kinds.DENIED)
 
-        facts = self._facts.of(case)
-        verdict = self._policy.evaluate(case.action, case.parameters, facts)
+        facts = self._facts.of(policy_input)
+        verdict = self._policy.evaluate(policy_input.action, policy_input.parameters, facts)
         if verdict.expires_in and proposal.revised_at + verdict.expires_in <= now:
             return RecheckFailure("It expired.", kinds.EXPIRED)
         signed = contents.json(proposal.assessment, of=proposal.id)
-        by_policy_alone = not self._standings[proposal.id].requirement.quorums
-        if by_policy_alone and self._change.directory.has_revoked_token(proposal.proposer, proposal.revised_at):
+        by_policy_alone = not self._states[proposal.id].requirement.quorums
+        if by_policy_alone and self._tx.directory.has_revoked_token(proposal.proposer, proposal.revised_at):
             verdict = verdict.with_warning(REVOKED_TOKEN)
         if not assessments.is_stricter(verdict, facts, than=signed):
             return None

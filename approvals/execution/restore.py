@@ -1,21 +1,26 @@
-"""After a restore from a backup. The database no longer knows all that was sent, stopped or revoked."""
+"""Recovers from a restore, after which the database no longer knows all that was sent, stopped or revoked.
+
+1. `freeze_if_restored` notices it, freezes dispatch, and gives each open proposal a `RestoreCheck`.
+2. `look_up_open_proposals` asks the targets about those, and closes each check. Nothing is sent again.
+3. Once there are no `pending_checks`, two administrators can lift the freeze.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals.actions import sepa
-from approvals.execution import authorization, jobs, journal, lost_payments, outcomes, recount
+from approvals.execution import authorization, jobs, journal, lost_payments, outcomes, rebuild_totals
 from approvals.execution.executors.base import Executor, Order, Outcome
-from approvals.execution.models import Dispatch, Doubt
+from approvals.execution.models import Dispatch, RestoreCheck
 from approvals.identity import authority, freezes
 from approvals.policy import assessments, duplicates, store, verdicts
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import approval_state, authorize
-from audit import checkpoints, sql
+from audit import checkpoints
 from audit.models import Alarm
 from audit.proof import canonical, kinds
 from audit.proof.statuses import FINAL, Status
@@ -26,38 +31,30 @@ REASON = (
     "Make them again before lifting this freeze."
 )
 _OPEN = sorted(set(Status) - FINAL)
-_NOT_CALLED = ("", CONSOLE, sepa.EXECUTOR)  # for these, the journal is all that there is to ask
+_WITHOUT_LOOK_UP = ("", CONSOLE, sepa.EXECUTOR)  # gate mode, console changes, SEPA: only the journal knows
 
 
 def freeze_if_restored() -> None:
     """Compares the database with what is kept outside it and, if it is behind, freezes dispatch."""
-    with authority.AuthorityTransaction(amends=False) as look:
-        if not _is_behind(look.version):
+    with authority.AuthorityTransaction(amends=False) as read_only:
+        if not _was_restored(read_only.version):
             return
     with checkpoints.locked(), ProposalTransaction(amends=True) as tx:
-        if not _is_behind(tx.version):
+        if not _was_restored(tx.version):
             return
         lost = checkpoints.restore_leaves()
         tx.record(kinds.RESTORED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, lost_from=lost.start, lost_to=lost.stop)
         payments = dict(journal.missing_from_database())
-        forgotten = set(payments)
-        for id, executor in Proposal.objects.filter(status__in=_OPEN).values_list("id", "executor").iterator():
-            doubt = next(iter(intact(Doubt.objects.filter(proposal=id))), Doubt(proposal=id))
-            known = Doubt.objects.filter(proposal=id, was_sent=True).exists()
-            doubt.executor, doubt.is_open, doubt.was_sent = executor, True, known or id in forgotten
-            doubt.save()
-            forgotten.discard(id)
-        for id in forgotten:
-            Doubt(proposal=id, executor="", is_open=False, was_sent=True).save()
+        _create_checks(sent_since_backup=set(payments))
         lost_payments.remember(payments)
-        recount.after_restore()
+        rebuild_totals.after_restore()
         intact_before = authority.is_sealed(tx.version)
         freezes.freeze(tx, actor=kinds.CONSOLE, reason=REASON, after_restore=True)
         if intact_before:
             authority.reseal()
 
 
-def _is_behind(version: authority.Version) -> bool:
+def _was_restored(version: authority.Version) -> bool:
     return (
         checkpoints.is_behind()
         or journal.is_ahead()
@@ -65,99 +62,113 @@ def _is_behind(version: authority.Version) -> bool:
     )
 
 
-def pending_checks() -> QuerySet[Doubt]:
+def _create_checks(sent_since_backup: set[str]) -> None:
+    """An open check for each open proposal, and a closed one for each other that the journal shows as sent."""
+    others = set(sent_since_backup)
+    for id, executor in Proposal.objects.filter(status__in=_OPEN).values_list("id", "executor").iterator():
+        from_earlier_restore = RestoreCheck.objects.filter(proposal=id)
+        check = next(iter(intact(from_earlier_restore)), RestoreCheck(proposal=id))
+        check.executor, check.is_open = executor, True
+        check.was_sent = id in sent_since_backup or from_earlier_restore.filter(was_sent=True).exists()
+        check.save()
+        others.discard(id)
+    for id in others:
+        RestoreCheck(proposal=id, executor="", is_open=False, was_sent=True).save()
+
+
+def pending_checks() -> QuerySet[RestoreCheck]:
     still_open = Proposal.objects.filter(status__in=_OPEN).values("id")
-    return Doubt.objects.filter(is_open=True, proposal__in=still_open)
+    return RestoreCheck.objects.filter(is_open=True, proposal__in=still_open)
 
 
 def clear_restore_alarms() -> None:
-    """Those that the restore itself raised. If there is more to them, they are raised again."""
+    """Clears the alarms that a restore raises. One that has another cause too is raised again."""
     Alarm.objects.filter(cause__in=(checkpoints.BEHIND, journal.AHEAD, authority.ROLLED_BACK)).delete()
 
 
 def look_up_open_proposals(executors: Mapping[str, Executor]) -> None:
-    """Asks each target about all that was open, as another machine may have sent it. Then it can be decided anew."""
-    if not sql.rows("SELECT FROM execution_doubt WHERE is_open OR twin_key <> '' LIMIT 1"):
+    """Asks the target of each open check whether it got the order, as another machine may have sent it."""
+    if not RestoreCheck.objects.filter(Q(is_open=True) | ~Q(twin_key="")).exists():
         return
-    _adopt_unfunded(executors)
-    silent = set()
+    _fund_lost_payments(executors)
+    unreachable = set()
     # What holds up the freeze comes first. Shuffled, so that one that is never answered does not keep back the rest.
-    ended = Doubt.objects.filter(is_open=True).exclude(proposal__in=pending_checks().values("proposal"))
-    for doubt in [*intact(pending_checks().order_by("?")), *intact(ended.order_by("?"))]:
-        executor = executors.get(doubt.executor)
-        if doubt.executor in silent or (doubt.executor not in _NOT_CALLED and not executor):
+    ended = RestoreCheck.objects.filter(is_open=True).exclude(proposal__in=pending_checks().values("proposal"))
+    for check in [*intact(pending_checks().order_by("?")), *intact(ended.order_by("?"))]:
+        executor = executors.get(check.executor)
+        if check.executor in unreachable or (check.executor not in _WITHOUT_LOOK_UP and not executor):
             continue
-        proposal = Proposal.objects.get(id=doubt.proposal)
+        proposal = Proposal.objects.get(id=check.proposal)
         # One that has expired or was withdrawn since the restore may have been sent before it, all the same.
         if executor and executor.can_look_up and proposal.status not in (Status.SUCCEEDED, Status.FAILED):
             outcome = executor.look_up(Order(proposal.id, "", timezone.now())).outcome
             if outcome in (Outcome.UNKNOWN, Outcome.UNSENT):
-                silent.add(doubt.executor)
+                unreachable.add(check.executor)
                 continue
-            doubt.was_sent |= outcome != Outcome.NOT_RECEIVED
-        _resolve(doubt, executor.endpoint if executor else "")
+            check.was_sent |= outcome != Outcome.NOT_RECEIVED
+        _close_check(check, executor.endpoint if executor else "")
 
 
-def _adopt_unfunded(executors: Mapping[str, Executor]) -> None:
+def _fund_lost_payments(executors: Mapping[str, Executor]) -> None:
     """A lost payment that is approved again must not wait for the money that it holds itself."""
     unfunded = Proposal.objects.filter(status=Status.UNFUNDED).values("id")
-    for doubt in intact(Doubt.objects.filter(is_open=False, proposal__in=unfunded).exclude(payment="")):
+    for check in intact(RestoreCheck.objects.filter(is_open=False, proposal__in=unfunded).exclude(payment="")):
         with ProposalTransaction() as tx:
-            proposal, lost = tx.lock([doubt.proposal])[doubt.proposal], lost_payments.as_proposal(doubt)
+            proposal, lost = tx.lock([check.proposal])[check.proposal], lost_payments.as_proposal(check)
             executor = executors.get(proposal.executor)
-            can_adopt = executor or proposal.executor in _NOT_CALLED
-            if not can_adopt or proposal.status != Status.UNFUNDED or not lost_payments.is_same(doubt, proposal):
+            if not executor and proposal.executor not in _WITHOUT_LOOK_UP:
                 continue
-            tx.totals.count(lost, -1)
+            if proposal.status != Status.UNFUNDED or not lost_payments.is_same_payment(check, proposal):
+                continue
+            tx.totals.count(lost, -1)  # for the budget check alone
             authorize.advance(tx, approval_state.load([proposal], tx.directory, tx.contents).values())
             tx.totals.count(lost, +1)
             if proposal.status == Status.AUTHORIZED:
                 authorization.mark_sent_before_restore(tx, proposal, executor.endpoint if executor else "")
 
 
-def _resolve(doubt: Doubt, endpoint: str) -> None:
+def _close_check(check: RestoreCheck, endpoint: str) -> None:
     with ProposalTransaction() as tx:
-        proposal = tx.lock([doubt.proposal])[doubt.proposal]
-        if not Doubt.objects.get(proposal=doubt.proposal).is_open:
+        proposal = tx.lock([check.proposal])[check.proposal]
+        if not RestoreCheck.objects.get(proposal=check.proposal).is_open:
             return
-        doubt.is_open = False
-        if doubt.was_sent:
-            lost_payments.assume(tx, doubt, proposal)
-        doubt.save()
-        if proposal.status == Status.AUTHORIZED and doubt.was_sent:
+        check.is_open = False
+        if check.was_sent:
+            lost_payments.count_from_backup(tx, check, proposal)
+        check.save()
+        if proposal.status == Status.AUTHORIZED and check.was_sent:
             authorization.mark_sent_before_restore(tx, proposal, endpoint)
         elif proposal.is_unsent and proposal.status != Status.CHANGES_REQUESTED:
-            _review_again(tx, proposal, doubt.was_sent)
+            _return_to_review(tx, proposal, check.was_sent)
         elif not proposal.is_final and not proposal.is_unsent:
             with jobs.lock([proposal.id]) as found:
                 for job in found:
-                    _never_again(tx, *job)
+                    _forbid_resending(tx, *job)
 
 
-def _never_again(tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch) -> None:
-    """Since the backup it may have been sent once more, or stopped, or settled. So it is only ever asked about."""
+def _forbid_resending(tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch) -> None:
+    """Since the backup it may have been sent once more, or stopped, or settled. So from now on it is only looked up."""
     dispatch.recognised_until = None
-    if dispatch.step in (Dispatch.Step.CALLING, Dispatch.Step.RETRY):
+    if dispatch.is_sending:
         outcomes.mark_indeterminate(tx, proposal, dispatch, "The database was restored while it was being sent.")
-        dispatch.step, dispatch.due_at = Dispatch.Step.ASK, tx.now
-        dispatch.turn += 1
+        dispatch.take_lease(Dispatch.Step.ASK, until=tx.now)
     elif dispatch.file:
-        dispatch.received = True  # the bank's word on it may be among what was lost
+        dispatch.received = True  # the bank's report on it may be among what was lost
         outcomes.record_progress(tx, proposal, dispatch, "The database was restored. Upload the bank's reports again.")
 
 
-def _review_again(tx: ProposalTransaction, proposal: Proposal, was_sent: bool) -> None:
+def _return_to_review(tx: ProposalTransaction, proposal: Proposal, was_sent: bool) -> None:
     """It may have been rejected, withdrawn or revised since the backup, so no approval from before counts."""
     detail = "It may have been rejected, withdrawn or revised since. Find out before you approve it."
     if was_sent:
-        detail = "It was let out since. Approving it sends nothing, and lets the console find out how it went."
+        detail = "It was sent since. Approving it sends nothing, and lets the console find out how it went."
     warning = verdicts.check_result(
         "restore", "The database has not been restored from a backup", verdicts.VIOLATED, "warn", detail
     )
     before = tx.contents.json(proposal.assessment, of=proposal.id)
     facts, verdict = before["facts"], assessments.verdict_of(before)
-    if twin := lost_payments.twin_of(proposal):
-        found = {"value": duplicates.PAID, "twin": twin, "own": False, "at": canonical.timestamp(tx.now)}
+    if duplicate := lost_payments.duplicate_of(proposal):
+        found = {"value": duplicates.PAID, "twin": duplicate, "own": False, "at": canonical.timestamp(tx.now)}
         facts = facts | {duplicates.FACT: facts[duplicates.FACT] | found}
         parameters = tx.contents.json(proposal.fingerprint, of=proposal.id)["parameters"]
         verdict = store.load(before["policy"]).evaluate(proposal.action, parameters, facts)

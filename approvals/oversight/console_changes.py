@@ -118,7 +118,7 @@ class PlaceHold(_OfRecords, action="place_hold"):
         if self.covers not in (holds.EVERYTHING, *tx.directory.people, *tx.directory.agents):
             access.read(self.covers)
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
         return True
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
@@ -165,7 +165,7 @@ class RevokeReader(_OfRecords, action="revoke_reader"):
         if not Reader.objects.filter(id=self.reader, revoked_at=None).exists():
             raise conflict("That token has ended already.")
 
-    def narrows(self, tx: ProposalTransaction) -> bool:
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
         return True
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:

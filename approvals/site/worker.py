@@ -108,7 +108,7 @@ class Worker:
 
     def _drive(self, lane: ExecutorPool) -> None:
         while not self._stopping.is_set():
-            _guarded(lane.turn)
+            _guarded(lane.run_once)
             lane.wait()
         while lane.open_calls:
             lane.wait()

@@ -42,9 +42,9 @@ def invitation_finish(request: ConsoleRequest, secret: str) -> HttpResponse:
     _count(request)
     enrolled = enrolment.accept_invitation(secret, *_answer(request))
     start_session(request, enrolled.person, enrolled.passkey)
-    if enrolled.awaits:  # the session begins to count when its passkey does
-        request.session["awaits"] = [enrolled.awaits.id, enrolled.code]
-    return problems.json_response({"onward": reverse("waiting" if enrolled.awaits else "inbox")})
+    if enrolled.confirmation:  # the session begins to count when its passkey does
+        request.session["awaits"] = [enrolled.confirmation.id, enrolled.code]
+    return problems.json_response({"onward": reverse("waiting" if enrolled.confirmation else "inbox")})
 
 
 @get_view(ANYONE)

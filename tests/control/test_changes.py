@@ -77,7 +77,7 @@ NARROWING = {
 
 
 @pytest.mark.parametrize("action", WIDENING)
-def test_widening_takes_a_second_administrator(console, action):
+def test_granting_takes_a_second_administrator(console, action):
     fields, is_done = WIDENING[action]
     response = console.admin.ask(action, **fields(console))
     proposal = proposed(response)
@@ -92,7 +92,7 @@ def test_widening_takes_a_second_administrator(console, action):
 
 
 @pytest.mark.parametrize("action", NARROWING)
-def test_narrowing_takes_one_person_at_once(console, action):
+def test_restricting_takes_one_person_at_once(console, action):
     fields, is_done = NARROWING[action]
     assert not is_done(console)
     assert console.admin.ask(action, **fields(console)).headers["HX-Refresh"]

@@ -141,7 +141,7 @@ def test_a_target_that_hangs_holds_up_no_other(console, agent, reviewer, bank, t
     stuck, paid = [agent.propose(tool_call()) for _ in range(3)], agent.propose()
     reviewer.approve(*stuck, paid)
     try:
-        eventually(lambda: [lane.turn() for lane in lanes] and agent.status(paid) == "succeeded")
+        eventually(lambda: [lane.run_once() for lane in lanes] and agent.status(paid) == "succeeded")
         assert [agent.status(each) for each in stuck] == ["executing", "executing", "authorized"]
     finally:
         slow.close()

@@ -35,12 +35,12 @@ def status_report(status, reason="", about="pain.001.001.09"):
 )
 def test_a_status_report_is_read_without_its_padding(status, reason, says):
     transfer, file = parse(status_report(status, reason))
-    assert (transfer.says, transfer.end_to_end_id) == (says, "E2E-1")
-    assert (file.says, file.file_ids) == ("well formed", ("FILE-1",))
+    assert (transfer.kind, transfer.end_to_end_id) == (says, "E2E-1")
+    assert (file.kind, file.file_ids) == ("well formed", ("FILE-1",))
 
 
 def test_a_report_on_a_direct_debit_is_about_no_transfer():
-    assert {line.says for line in parse(status_report("RJCT", about="pain.008.001.02"))} == {"something else"}
+    assert {line.kind for line in parse(status_report("RJCT", about="pain.008.001.02"))} == {"something else"}
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_statements(kind, message, part, booked):
         )
     )
     lines = parse(document(kind, f"<{message}><{part}>{entries}</{part}></{message}>"))
-    assert [(line.says, line.end_to_end_id, line.amounts) for line in lines] == [
+    assert [(line.kind, line.end_to_end_id, line.amounts) for line in lines] == [
         ("debited", "A", ((Decimal("12.50"), "EUR"),)),
         ("credited", "B", ((Decimal(7), "EUR"),)),
         ("reversed", "C", ((Decimal("0.01"), "EUR"),)),

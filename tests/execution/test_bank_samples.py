@@ -40,14 +40,14 @@ def sample(name):
 
 @pytest.mark.parametrize("name", STATUSES)
 def test_status_reports(name):
-    assert [(line.says, line.end_to_end_id) for line in parse(sample(name))] == STATUSES[name]
+    assert [(line.kind, line.end_to_end_id) for line in parse(sample(name))] == STATUSES[name]
 
 
 @pytest.mark.parametrize("name", STATEMENTS)
 def test_statements(name):
     directions, number, id, amount = STATEMENTS[name]
     lines = parse(sample(name))
-    assert "".join(line.says[0] for line in lines) == directions
+    assert "".join(line.kind[0] for line in lines) == directions
     assert (lines[number].end_to_end_id, lines[number].amounts[0][0]) == (id, Decimal(amount))
 
 

@@ -44,7 +44,7 @@ def test_the_signed_bytes_are_sent_once_and_the_agent_hears(console, agent, appr
 
 
 def test_the_attempt_is_committed_before_the_call(console, agent, approved, bank, target):
-    dispatch.begin("bank", bank, 10)
+    dispatch.start_first_attempts("bank", bank, 10)
     assert (agent.status(approved), target.orders) == ("executing", [])
     assert console.last_event().body["endpoint"] == target.url
 
@@ -53,7 +53,7 @@ def test_racing_workers_send_each_order_once(agent, reviewer, bank, target):
     proposals = [agent.propose(transfer("1.00")) for _ in range(30)]
     reviewer.approve(*proposals)
     with ThreadPoolExecutor(4) as pool:
-        taken = list(pool.map(lambda _: dispatch.begin("bank", bank, 10)[0], range(8)))
+        taken = list(pool.map(lambda _: dispatch.start_first_attempts("bank", bank, 10)[0], range(8)))
     assert sorted(call.order.key for calls in taken for call in calls) == sorted(p["id"] for p in proposals)
 
 
@@ -117,7 +117,7 @@ def test_only_a_target_that_deduplicates_gets_it_again(agent, approved, target, 
 
 
 def test_a_dead_workers_attempt_is_looked_up(console, agent, approved, bank, target, later):
-    [call], _ = dispatch.begin("bank", bank, 10)
+    [call], _ = dispatch.start_first_attempts("bank", bank, 10)
     call.make(bank)
     target.on_look_up = SUCCEEDED
     later(seconds=31)
@@ -128,7 +128,7 @@ def test_a_dead_workers_attempt_is_looked_up(console, agent, approved, bank, tar
 
 
 def test_a_worker_that_was_suspended_past_the_orders_time_does_not_send(approved, bank, target, later):
-    [call], _ = dispatch.begin("bank", bank, 10)
+    [call], _ = dispatch.start_first_attempts("bank", bank, 10)
     later(minutes=5)
     call.make(bank)
     assert not target.orders

@@ -61,7 +61,7 @@ def test_a_restore_elsewhere_verifies_freezes_and_pays_nothing_twice(
 
     restore.freeze_if_restored()
     assert directory.current().freezes[0].after_restore
-    assert {doubt.proposal for doubt in restore.pending_checks()} == {paid["id"], unpaid["id"]}
+    assert {check.proposal for check in restore.pending_checks()} == {paid["id"], unpaid["id"]}
     target.on_look_up = SUCCEEDED
     restore.look_up_open_proposals({"bank": bank})
     assert agent.status(paid) == "indeterminate"

@@ -11,7 +11,7 @@ from django.test import override_settings
 
 from approvals.demo import seed
 from approvals.execution import restore
-from approvals.execution.models import Doubt
+from approvals.execution.models import RestoreCheck
 from approvals.identity import authority
 from approvals.identity.models import Person
 from approvals.oversight import health
@@ -267,4 +267,4 @@ def test_a_backup_from_before_needs_a_new_folder(agent, reviewer, bank, target, 
         restart()
         startup.check()
         restore.freeze_if_restored()
-        assert Doubt.objects.get().was_sent
+        assert RestoreCheck.objects.get().was_sent

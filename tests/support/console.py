@@ -137,8 +137,8 @@ def executor(url, **options):
 
 def work(executor):
     """One round of the worker's lane, without its threads."""
-    calls = dispatch.begin_due("bank", executor, 100) + dispatch.begin("bank", executor, 100)[0]
-    dispatch.record_responses([(call, call.make(executor)) for call in calls])
+    calls = dispatch.start_follow_ups("bank", executor, 100) + dispatch.start_first_attempts("bank", executor, 100)[0]
+    dispatch.record_answers([(call, call.make(executor)) for call in calls])
 
 
 @contextmanager

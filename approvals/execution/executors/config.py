@@ -22,7 +22,7 @@ def path() -> Path:
 
 
 def load() -> dict[str, Executor]:
-    """Raises Mistakes."""
+    """By name. Raises an error that lists each mistake in the file."""
     file = YamlFile(path().read_text(encoding="utf-8-sig") if path().exists() else "")
     types = {entry.name: entry.module for entry in metadata.entry_points(group=GROUP)}
     types |= {name: f"{__package__}.{name}" for name in _BUILT_IN}

@@ -39,7 +39,7 @@ class _NeverOpened(Exception):
     pass
 
 
-def _opening(connection: Any) -> Any:
+def _with_connect_errors(connection: Any) -> Any:
     """Tells a failure to connect, which includes the TLS handshake, from one after the request began."""
 
     class Connection(connection):  # type: ignore[misc]
@@ -73,7 +73,7 @@ class HttpExecutor(base.Executor):
             retries=False,
             timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, total=self.timeout.total_seconds()),
         )
-        self._pool.ConnectionCls = _opening(self._pool.ConnectionCls)
+        self._pool.ConnectionCls = _with_connect_errors(self._pool.ConnectionCls)
 
     def send(self, order: Order) -> Answer:
         body = {
@@ -81,15 +81,15 @@ class HttpExecutor(base.Executor):
             "document": order.document.decode(),
             "not_after": canonical.timestamp(order.not_after),
         }
-        answer = self._call("POST", self._path, order, orjson.dumps(body), answers=(200, 201))
+        answer = self._call("POST", self._path, order, orjson.dumps(body), ok_statuses=(200, 201))
         if answer.outcome == Outcome.NOT_RECEIVED:
             return Answer(Outcome.UNKNOWN, "The target answered an order as if it were a look-up.")
         return answer
 
     def look_up(self, order: Order) -> Answer:
-        return self._call("GET", f"{self._path.rstrip('/')}/{order.key}", order, b"", answers=(200,))
+        return self._call("GET", f"{self._path.rstrip('/')}/{order.key}", order, b"", ok_statuses=(200,))
 
-    def _call(self, method: str, path: str, order: Order, body: bytes, answers: tuple[int, ...]) -> Answer:
+    def _call(self, method: str, path: str, order: Order, body: bytes, ok_statuses: tuple[int, ...]) -> Answer:
         deadline = time.monotonic() + self.timeout.total_seconds()
         try:
             response = self._pool.urlopen(
@@ -104,17 +104,17 @@ class HttpExecutor(base.Executor):
             return Answer(Outcome.UNKNOWN, "The connection broke before the target had answered.")
         if response.status == 429:
             return Answer(Outcome.UNSENT, "The target is taking no more requests for now.")
-        if response.status not in answers:
+        if response.status not in ok_statuses:
             return Answer(Outcome.UNKNOWN, f"The target answered with HTTP status {response.status}.")
         try:
-            reply = _Reply.model_validate(json.loads(raw, object_pairs_hook=_each_key_once))
+            reply = _Reply.model_validate(json.loads(raw, object_pairs_hook=_refuse_duplicate_keys))
         except ValueError, RecursionError:
             return Answer(Outcome.UNKNOWN, "The target's answer could not be read.")
         if reply.key not in (None, order.key) or (
             order.fingerprint and reply.fingerprint not in (None, order.fingerprint)
         ):
             return Answer(Outcome.UNKNOWN, "The target's answer was about another order.")
-        return Answer(Outcome(reply.status), _words(reply.detail), _words(reply.reference))
+        return Answer(Outcome(reply.status), _as_text(reply.detail), _as_text(reply.reference))
 
     def _headers(self, order: Order, body: bytes) -> dict[str, str]:
         now = datetime.now(UTC)
@@ -131,11 +131,11 @@ class HttpExecutor(base.Executor):
         return headers
 
 
-def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _refuse_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(members := dict(pairs)) < len(pairs):
         raise ValueError("A key is a duplicate.")
     return members
 
 
-def _words(value: Any) -> str:
+def _as_text(value: Any) -> str:
     return str(value) if isinstance(value, str | int) else ""

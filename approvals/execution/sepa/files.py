@@ -1,7 +1,8 @@
-"""Gathers authorized transfers into a file and hands it out, in one act: until then each can be stopped."""
+"""Puts authorized transfers in a file and downloads it, in one step: until then each can be stopped."""
 
 import secrets
 from collections.abc import Collection
+from functools import partial
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -9,7 +10,7 @@ from django.utils import timezone
 from approvals.actions import sepa
 from approvals.actions.transfer import Transfer
 from approvals.core import exceptions
-from approvals.execution import authorization, jobs, recheck
+from approvals.execution import authorization, jobs, journal, queries, recheck
 from approvals.execution.models import BankLine, Dispatch, SepaFile
 from approvals.execution.sepa import pain001
 from approvals.identity.models import TREASURER
@@ -34,25 +35,25 @@ def require_treasurer(tx: ProposalTransaction, actor: str) -> None:
 
 def create_file(*, actor: str) -> tuple[str, bytes] | None:
     """The file's id and bytes, or None if nothing could go. From here on the transfers count as sent."""
-    queue = recheck.queue_of(sepa.EXECUTOR)
-    consulted = recheck.fetch_facts(*queue, limit=MAX_TRANSFERS)
+    fetched_facts = recheck.fetch_facts(lambda: queries.ready_to_send(sepa.EXECUTOR, MAX_TRANSFERS))
     with ProposalTransaction() as tx:
         require_treasurer(tx, actor)
-        taken = tx.take(*queue, order="due_at", limit=MAX_TRANSFERS)
-        objections = authorization.authorize_dispatch(tx, taken, consulted)
-        transfers = [proposal for proposal in taken if proposal.id not in objections]
+        taken = queries.lock_ready_to_send(tx, sepa.EXECUTOR, MAX_TRANSFERS)
+        failures = authorization.authorize_dispatch(tx, taken, fetched_facts)
+        transfers = [proposal for proposal in taken if proposal.id not in failures]
         settings = store.in_force(tx.version).settings.get(Transfer.name)
         if not transfers or not settings or not settings.account or not settings.account_holder:
             return None
 
         id, now = secrets.token_hex(16), tx.now
         documents = [tx.contents.json(each.fingerprint, of=each.id) for each in transfers]
-        digest = tx.store(raw := pain001.write(id, now, settings.account_holder, settings.account, documents))
+        raw = pain001.write(id, now, settings.account_holder, settings.account, documents)
+        digest = tx.store(raw)
         count, total = len(transfers), sum(each.amount or 0 for each in transfers)
         tx.add(SepaFile(id=id, digest=digest, count=count, total=total, made_by=actor, made_at=now))
         tx.record(kinds.FILE_MADE, actor=actor, subject=id, digest=digest, count=count)
-        job = {"executor": sepa.EXECUTOR, "file": id, "step": Dispatch.Step.REPORT, "began_at": now, "not_after": now}
-        authorization.add_dispatches(tx, [Dispatch(proposal_id=each.id, **job) for each in transfers])
+        in_file = partial(Dispatch, executor=sepa.EXECUTOR, file=id, step=Dispatch.Step.REPORT, began_at=now)
+        authorization.add_dispatches(tx, [in_file(proposal_id=each.id, not_after=now) for each in transfers])
         for each in transfers:
             tx.move(each, kinds.PUT_IN_FILE, actor=actor, fingerprint=each.fingerprint, file=id)
         tx.record(kinds.FILE_DOWNLOADED, actor=actor, subject=id, download=1)
@@ -67,7 +68,7 @@ def bank_has_seen(id: str, transfers: Collection[jobs.Job]) -> bool:
 def download_again(id: str, *, actor: str) -> bytes:
     """For a file that was lost on its way. A bank may pay a file as often as it is given it, so this is flagged."""
     ids = list(Dispatch.objects.filter(file=id).exclude(file="").values_list("pk", flat=True))
-    consulted = recheck.fetch_facts("id = ANY(%s)", ids, limit=MAX_TRANSFERS)
+    fetched_facts = recheck.fetch_facts(lambda: queries.read_proposals(ids))
     with ProposalTransaction() as tx, jobs.lock(ids) as found:
         require_treasurer(tx, actor)
         if not (file := SepaFile.objects.filter(id=id).first()):
@@ -76,14 +77,13 @@ def download_again(id: str, *, actor: str) -> bytes:
         if len(found) < file.count or bank_has_seen(id, found):
             detail = "The bank has reported on this file, or part of it is settled, so it must not go there again."
             raise exceptions.Conflict("settled", detail, subject=id)
-        for objection in recheck.Recheck(tx, [job.proposal for job in found], consulted).objections.values():
-            raise exceptions.Conflict(
-                "on_hold", f"A transfer in it may no longer go out. {objection.cause}", subject=id
-            )
+        if failures := recheck.Recheck(tx, [job.proposal for job in found], fetched_facts).failures:
+            detail = f"A transfer in it may no longer go out. {next(iter(failures.values())).cause}"
+            raise exceptions.Conflict("on_hold", detail, subject=id)
         file.downloads += 1
         file.save()
         for job in found:
             job.dispatch.attempts += 1
-        authorization.journal_on_commit([job.dispatch for job in found])
+        journal.write_on_commit([job.dispatch for job in found])
         tx.record(kinds.FILE_DOWNLOADED_AGAIN, actor=actor, subject=id, download=file.downloads)
         return tx.contents.raw(file.digest, of=id)

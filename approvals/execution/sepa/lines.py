@@ -27,12 +27,12 @@ class LineKind(StrEnum):
     DEBITED = "debited"
     CREDITED = "credited"
     REVERSED = "reversed"  # a booking is undone, be it the only one or one too many
-    BESIDE = "something else"  # under a transfer's id: a fee, or the answer to a recall
+    UNRELATED = "something else"  # under a transfer's id: a fee, or the answer to a recall
 
 
 @dataclass(frozen=True)
 class Line:
-    says: LineKind
+    kind: LineKind
     end_to_end_id: str = ""  # empty where the line is about a whole file, or about something else
     file_ids: tuple[str, ...] = ()  # message and payment ids
     amounts: tuple[Money, ...] = ()  # as instructed, and as booked

@@ -16,17 +16,19 @@ _NO_ID = ("", "NOTPROVIDED", "NONREF", "UNKNOWN")
 
 
 def read(report: Element) -> Iterator[Line]:
-    """The most particular first, so that a rejected transfer is settled before its accepted group is heard."""
+    """The most particular first, so that a rejected transfer is settled before its accepted group is applied."""
     if not (groups := find_all(report, "OrgnlGrpInfAndSts")):
         raise unreadable("It does not say what it is about (OrgnlGrpInfAndSts).", report)
     # Every status is optional, and the reason for a file's rejection may stand at any level.
     has_repeat = bool(_REPEAT.search(reason_text(report.iter("{*}StsRsnInf"))))
-    is_beside = _NO_TRANSFER.match(text_at(groups[0], "OrgnlMsgNmId"))
+    is_unrelated = _NO_TRANSFER.match(text_at(groups[0], "OrgnlMsgNmId"))
     for line in _levels(report, groups[0]):
-        if is_beside:
-            yield replace(line, says=LineKind.BESIDE)
+        if is_unrelated:
+            yield replace(line, kind=LineKind.UNRELATED)
+        elif line.with_group and has_repeat:
+            yield replace(line, kind=LineKind.REPEATED)
         else:
-            yield replace(line, says=LineKind.REPEATED) if line.with_group and has_repeat else line
+            yield line
 
 
 def _levels(report: Element, header: Element) -> Iterator[Line]:
@@ -36,10 +38,10 @@ def _levels(report: Element, header: Element) -> Iterator[Line]:
         above = reason_text([*find_all(header, "StsRsnInf"), *find_all(part, "StsRsnInf")])
         for transfer in find_all(part, "TxInfAndSts"):
             if line := _status(transfer, "TxSts", payment or group) or payment or group:
-                is_repeat = line.says == LineKind.REJECTED and _REPEAT.search(f"{above} {line.detail}")
+                is_repeat = line.kind == LineKind.REJECTED and _REPEAT.search(f"{above} {line.detail}")
                 yield replace(
                     line,
-                    says=LineKind.REPEATED if is_repeat else line.says,
+                    kind=LineKind.REPEATED if is_repeat else line.kind,
                     end_to_end_id=text_at(transfer, "OrgnlEndToEndId") or "NOTPROVIDED",
                     amounts=amounts(transfer, "OrgnlTxRef/Amt/InstdAmt"),
                     reference=text_at(transfer, "AcctSvcrRef") or text_at(transfer, "ClrSysRef"),
@@ -58,7 +60,9 @@ def _status(holder: Element, name: str, outer: Line | None) -> Line | None:
     detail = f"{code} {reason_text(find_all(holder, 'StsRsnInf'))}".strip()
     if code in ("RJCT", "CANC"):
         return Line(LineKind.REJECTED, detail=detail, with_group=name != "TxSts" or bool(outer and outer.with_group))
-    other = LineKind.ACCEPTED if code.startswith("AC") or code == "PART" else LineKind.PENDING
-    says = {"ACTC": LineKind.READABLE, "ACSC": LineKind.SETTLED, "ACCC": LineKind.SETTLED}.get(code, other)
-    # A group that is settled may still hold a transfer that is not.
-    return Line(LineKind.ACCEPTED if says == LineKind.SETTLED and name != "TxSts" else says, detail=detail)
+    if code == "ACTC":
+        return Line(LineKind.READABLE, detail=detail)
+    if code in ("ACSC", "ACCC") and name == "TxSts":  # a group that is settled may still hold a transfer that is not
+        return Line(LineKind.SETTLED, detail=detail)
+    is_accepted = code.startswith("AC") or code == "PART"
+    return Line(LineKind.ACCEPTED if is_accepted else LineKind.PENDING, detail=detail)

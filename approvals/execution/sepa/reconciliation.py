@@ -28,15 +28,15 @@ class LineResult(NamedTuple):
     why: str
 
 
-def most_important(heard: Iterable[LineResult]) -> LineResult:
+def most_important(results: Iterable[LineResult]) -> LineResult:
     nothing = LineResult(Result.NOTED, "Its transfers are named one by one.")
-    return min(heard, key=lambda each: RESULTS_BY_IMPORTANCE.index(each.result), default=nothing)
+    return min(results, key=lambda each: RESULTS_BY_IMPORTANCE.index(each.result), default=nothing)
 
 
 def apply_line(tx: ProposalTransaction, job: Job, line: Line, *, actor: str) -> LineResult:
     proposal, dispatch = job
-    detail = f"The bank says: {line.says}. {line.detail}".strip()
-    if line.says == LineKind.CREDITED:
+    detail = f"The bank says: {line.kind}. {line.detail}".strip()
+    if line.kind == LineKind.CREDITED:
         if not proposal.is_final:  # what comes back has gone out
             outcomes.settle(tx, *job, Answer(Outcome.SUCCEEDED, "", line.reference), actor=actor)
         words = {"reference": text.one_line(line.reference, 80), "detail": text.one_line(line.detail, 200)}
@@ -44,14 +44,14 @@ def apply_line(tx: ProposalTransaction, job: Job, line: Line, *, actor: str) -> 
         tx.edit(proposal, cause=f"The bank returned the money afterwards. {words['detail']}".strip())
         return LineResult(Result.ATTENTION, "The money came back.")
 
-    if line.says == LineKind.REVERSED:
+    if line.kind == LineKind.REVERSED:
         if proposal.is_final:
             outcomes.record_contradiction(tx, proposal, f"The bank reversed a booking of it ({line.reference}).")
         else:
             outcomes.mark_indeterminate(tx, *job, "The bank reversed a booking of it.")
         return LineResult(Result.ATTENTION, "A booking of it was reversed, so ask the bank whether it is paid.")
 
-    outcome = _OUTCOMES.get(line.says)
+    outcome = _OUTCOMES.get(line.kind)
     if proposal.is_final and outcome and outcome != proposal.status:
         outcomes.record_contradiction(tx, proposal, detail)
         return LineResult(Result.ATTENTION, f"This contradicts the record, by which it has {proposal.status}.")
@@ -60,9 +60,9 @@ def apply_line(tx: ProposalTransaction, job: Job, line: Line, *, actor: str) -> 
     if outcome:
         outcomes.settle(tx, *job, Answer(outcome, detail, line.reference), actor=actor)
         return LineResult(Result.SETTLED, f"It has {outcome}.")
-    if line.says == LineKind.REPEATED:
+    if line.kind == LineKind.REPEATED:
         outcomes.mark_indeterminate(tx, *job, "The bank rejected what may be a second copy of the file.")
         return LineResult(Result.ATTENTION, "This may be about a second copy, so it does not say how the first went.")
-    dispatch.received |= line.says == LineKind.ACCEPTED
+    dispatch.received |= line.kind == LineKind.ACCEPTED
     outcomes.record_progress(tx, *job, f"Not yet paid. {detail}")
     return LineResult(Result.NOTED, "That is not yet paid.")

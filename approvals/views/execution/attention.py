@@ -12,7 +12,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from approvals.control import change_requests
 from approvals.control.settlement import Settle
 from approvals.execution import restore
-from approvals.execution.models import Dispatch, Doubt
+from approvals.execution.models import Dispatch, RestoreCheck
 from approvals.intake import attachments
 from approvals.proposals.models import Proposal
 from approvals.views import sentences
@@ -51,7 +51,7 @@ def show(request: ConsoleRequest) -> HttpResponse:
         context[name] = sentences.read(timeline.newest(_MOST, named=[kind.name for kind in named]), request.directory)
     if any(freeze.after_restore for freeze in request.directory.freezes):
         known = Proposal.objects.exclude(status__in=ENDINGS).values("id")
-        forgotten = Doubt.objects.filter(was_sent=True).exclude(proposal__in=known)
+        forgotten = RestoreCheck.objects.filter(was_sent=True).exclude(proposal__in=known)
         context |= {"restored": True, "unasked": restore.pending_checks().count(), "forgotten": forgotten[:1000]}
     return render(request, "execution/attention.html", context)
 

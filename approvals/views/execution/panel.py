@@ -22,10 +22,7 @@ def execution_for(proposal: Proposal, person: Member) -> JSON:
     if proposal.status == Status.SUCCEEDED:
         about["undone_by"] = Proposal.objects.filter(compensates=proposal.id).exclude(compensates="")[:10]
     if (dispatch := about["dispatch"]) and not proposal.is_final:
-        is_sending = proposal.status == Status.EXECUTING and dispatch.step in (
-            dispatch.Step.CALLING,
-            dispatch.Step.RETRY,
-        )
+        is_sending = proposal.status == Status.EXECUTING and dispatch.is_sending
         about["may_stop"] = is_sending and dispatch.step == dispatch.Step.RETRY and REVIEWER in person.roles
         about["may_settle"] = not is_sending and not person.roles.keys().isdisjoint(Settle.roles)
         about["too_early"] = timezone.now() < dispatch.not_after

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from approvals.execution import recount
+from approvals.execution import rebuild_totals
 from approvals.identity import authority, freezes
 from audit.models import Alarm
 from audit.proof import kinds
@@ -26,7 +26,7 @@ class Command(BaseCommand):
             freezes.freeze(amendment, actor=kinds.CONSOLE, reason=reason)
             authority.reseal()
             cleared, _ = Alarm.objects.all().delete()
-            altered = recount.rebuild()
+            altered = rebuild_totals.rebuild()
         for id in altered:
             self.stderr.write(f"Proposal {id} was changed outside the console, so its part of the totals may be wrong.")
         self.stdout.write(f"Cleared {cleared} alarms. Dispatch is frozen until administrators lift the freeze.")

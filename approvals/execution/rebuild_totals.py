@@ -1,4 +1,4 @@
-"""Works out again, from proposals and the log, the running totals and when each proposal last moved."""
+"""Rebuilds the running totals, and the record of when each proposal last moved, from proposals and the log."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ from audit.proof.statuses import UNSENT
 
 _BATCH_SIZE = 2000
 _DAY = timedelta(hours=24)
-_FILED = (kinds.SUBMITTED.name, kinds.REVISED.name)
+_SUBMISSIONS = (kinds.SUBMITTED.name, kinds.REVISED.name)
 
 
 def was_never_sealed() -> bool:
@@ -39,13 +39,13 @@ def after_upgrade() -> None:
     if not Proposal.objects.exists() and not Total.objects.exists():
         return
     authority.lock(exclusive=True)
-    if total_seals.VERSIONS.exists():  # this folder has known seals, so their absence vouches for nothing
+    if total_seals.VERSIONS.exists():  # this data folder had seals before, so unsealed totals cannot be trusted
         rebuild()
         return
     now = timezone.now()
     for kind in totals.KEPT:
         Total.objects.filter(key__startswith=f"{kind} ", bucket__lt=now - totals.KEPT[kind]).delete()
-    _seal_and_note()
+    _seal_totals_and_note_moves()
 
 
 def after_restore() -> None:
@@ -56,9 +56,9 @@ def after_restore() -> None:
 
 
 def rebuild() -> list[str]:
-    """Hold authority exclusively. Returns the proposals that were changed or put back, which count as they stand."""
+    """Hold authority exclusively. Returns the ids of proposals that were tampered with, which count as they are."""
     now = timezone.now()
-    _rebuild_counts(now)
+    _rebuild_agent_counts(now)
     Total.objects.filter(key__regex=f"^({'|'.join(totals.OF_PROPOSALS)}) ").delete()
     recent = (
         Q(status__in=UNSENT) | Q(sent_at__gte=now - totals.KEPT["agent"]) | Q(funded_at__gte=now - totals.KEPT["funds"])
@@ -78,7 +78,7 @@ def rebuild() -> list[str]:
     for lost in lost_payments.as_proposals():
         sums.count(lost, +1)
     _store(sums, now)
-    _seal_and_note()
+    _seal_totals_and_note_moves()
     Alarm.objects.filter(cause=total_seals.CHANGED).delete()
     return altered
 
@@ -93,19 +93,19 @@ def _store(sums: totals.Totals, now: datetime) -> None:
     )
 
 
-def _seal_and_note() -> None:
+def _seal_totals_and_note_moves() -> None:
     sealed = Total.objects.filter(key__regex=f"^({'|'.join(totals.KEPT)}) ")
     total_seals.reseal(sealed.values_list("key", flat=True).distinct().iterator(_BATCH_SIZE))
     last_moves.note_all()
 
 
-def _rebuild_counts(now: datetime) -> None:
-    """Proposals do not tell these, so they are kept if they are intact. The log gives the others, erring upwards."""
+def _rebuild_agent_counts(now: datetime) -> None:
+    """Totals that do not follow from proposals. Intact ones are kept; others are estimated from the log, upwards."""
     for agent in Agent.objects.values_list("id", flat=True):
         counts = {
-            totals.requests_key(agent): _entries(agent, _FILED, now),
-            totals.work_key(agent, Stop.Measure.PROPOSALS): _entries(agent, _FILED, now),
-            totals.work_key(agent, Stop.Measure.STEPS): _entries(agent, (kinds.STEP_TAKEN.name,), now),
+            totals.requests_key(agent): _count_entries(agent, _SUBMISSIONS, now),
+            totals.work_key(agent, Stop.Measure.PROPOSALS): _count_entries(agent, _SUBMISSIONS, now),
+            totals.work_key(agent, Stop.Measure.STEPS): _count_entries(agent, (kinds.STEP_TAKEN.name,), now),
             totals.work_key(agent, Stop.Measure.COST): _costs(agent, now),
             totals.work_key(agent, Stop.Measure.SECONDS): _seconds(agent, now),
             totals.unseen_samples_key(agent): iter([(now, 1)]),  # so a person sees all that it proposes, for a day
@@ -119,7 +119,7 @@ def _rebuild_counts(now: datetime) -> None:
                 total_seals.add_without_sealing({stored.key: [Part("", *each) for each in by_minute.items()]})
 
 
-def _entries(agent: str, named: tuple[str, ...], now: datetime) -> Iterator[tuple[datetime, int]]:
+def _count_entries(agent: str, named: tuple[str, ...], now: datetime) -> Iterator[tuple[datetime, int]]:
     found = Entry.objects.filter(actor=agent, kind__in=named, time__gte=now - _DAY)
     for time in found.values_list("time", flat=True).iterator(_BATCH_SIZE):
         yield time, 1
@@ -127,8 +127,8 @@ def _entries(agent: str, named: tuple[str, ...], now: datetime) -> Iterator[tupl
 
 def _costs(agent: str, now: datetime) -> Iterator[tuple[datetime, int]]:
     steps = Entry.objects.filter(actor=agent, kind=kinds.STEP_TAKEN.name, time__gte=now - _DAY)
-    for some in batched(steps.values_list("time", "raw").iterator(100), 100, strict=False):
-        times = {orjson.loads(raw)["body"]: time for time, raw in some}
+    for batch in batched(steps.values_list("time", "raw").iterator(100), 100, strict=False):
+        times = {orjson.loads(raw)["body"]: time for time, raw in batch}
         contents = Contents()
         contents.fetch(times)
         for digest in contents.found:
