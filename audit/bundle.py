@@ -9,16 +9,28 @@ from django.conf import settings
 from audit import evidence, keys, sql, tree
 from audit.evidence import ContentCollector, ContentRef
 from audit.models import Entry
-from audit.proof import attestations, bundles, content_reader, formats, kinds, log_verifier, merkle, signers
+from audit.proof import (
+    agent_log,
+    attestations,
+    bundles,
+    content_reader,
+    formats,
+    kinds,
+    log_verifier,
+    merkle,
+    signer_log,
+)
 from audit.proof.canonical import JSON
 
 MAX_REFUSALS = 100  # an agent can earn any number, and no proof rests on them
 
-_OF_ACTORS = [*signers.KINDS, kinds.PERSON_ADDED.name, kinds.AGENT_SET.name]
+_OF_ACTORS = [*signer_log.KINDS, *agent_log.KINDS, kinds.PERSON_ADDED.name]
 # What an agent's copy shows is listed, so that a new kind of entry or content is withheld until someone decides.
-_AGENTS_BODIES = log_verifier.ESSENTIAL | {
-    kind.name for kind in (kinds.EXPLAINED, kinds.DENIED, kinds.CLAIMED, kinds.SUCCEEDED, kinds.FAILED)
-}
+_AGENTS_BODIES = (
+    log_verifier.ESSENTIAL
+    | agent_log.TOKEN_KINDS
+    | {kind.name for kind in (kinds.EXPLAINED, kinds.DENIED, kinds.CLAIMED, kinds.SUCCEEDED, kinds.FAILED)}
+)
 _AGENTS_FORMATS = {formats.DOCUMENT, formats.CLAIMS, formats.SIGNATURE}
 
 

@@ -15,8 +15,6 @@ ERASED = "(erased)"
 
 # Sent inside an erasure's transaction, with the sets `proposals`, `people` and `digests`, for whoever holds a copy.
 erasing = Signal()
-# Sent before it, with `proposals`. Each receiver answers with the ids of the drills that it made from them.
-finding_drills = Signal()
 
 
 class Erased(Exception):

@@ -11,6 +11,7 @@ from approvals.identity.directory import Directory
 from approvals.identity.models import Token
 from approvals.policy import store
 from approvals.proposals.transaction import ProposalTransaction
+from approvals.review import authorize
 from audit.proof import canonical
 from audit.proof.canonical import JSON
 
@@ -72,6 +73,7 @@ class SetAgent(ConsoleChange, action="set_agent"):
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         agents.save_agent(tx, actor=actor, id=self.agent or "", **self.model_dump(exclude={"agent"}))
+        authorize.recount_signatures(tx)
 
 
 class IssueToken(ConsoleChange, action="issue_token"):
@@ -99,6 +101,7 @@ class IssueToken(ConsoleChange, action="issue_token"):
                     agents.shorten_token(tx, token.id, now + timedelta(hours=self.others_end_in_hours), actor=actor)
         expires_at = now + timedelta(days=self.lasts_days) if self.lasts_days else None
         agents.issue_token(tx, self.agent, self.digest, actor=actor, expires_at=expires_at)
+        authorize.recount_signatures(tx)
 
 
 class EndToken(ConsoleChange, action="end_token"):

@@ -14,6 +14,7 @@ from approvals.policy import verdicts
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
+from approvals.review import authorize
 from audit.proof import assertions, kinds
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Quorum, Requirement
@@ -85,6 +86,7 @@ class RevokePasskey(ConsoleChange, action="revoke_passkey"):
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         passkeys.revoke(tx, self.passkey, actor=actor)
+        authorize.recount_signatures(tx)
 
 
 class Enrolment(NamedTuple):

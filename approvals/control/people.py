@@ -12,6 +12,7 @@ from approvals.identity.directory import Directory, Member
 from approvals.identity.models import REVIEWER, ROLES, Person
 from approvals.policy import payees, schema
 from approvals.proposals.transaction import ProposalTransaction
+from approvals.review import authorize
 from audit.proof.canonical import JSON
 
 
@@ -91,6 +92,7 @@ class RevokeRole(_PersonRestriction, action="revoke_role"):
         held = tx.directory.person(self.person).roles
         kept = [role for role in held if self.role not in (role, role.partition(":")[0])]
         people.set_roles(tx, self.person, kept, actor=actor)
+        authorize.recount_signatures(tx)
 
 
 class RemovePerson(_PersonRestriction, action="remove_person"):
@@ -99,3 +101,4 @@ class RemovePerson(_PersonRestriction, action="remove_person"):
         invitations.cancel(tx, self.person, actor=actor)
         for passkey in tx.directory.person(self.person).passkeys:
             passkeys.revoke(tx, passkey, actor=actor)
+        authorize.recount_signatures(tx)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from approvals.drills.models import Drill
-from approvals.proposals.models import Proposal
+from approvals.proposals.models import DRILL, Proposal
 from audit import sql
 from audit.proof import kinds
 from audit.proof.statuses import Status
@@ -31,7 +31,7 @@ def posing_as(agent: str) -> list[str]:
 def history(events: list[Event], drill: Drill) -> list[Event]:
     """The events as they would have been for the real thing. The log itself says what it is."""
     return [
-        replace(event, actor=drill.poses_as) if event.actor == kinds.DRILL else event
+        replace(event, actor=drill.poses_as) if event.actor == DRILL else event
         for event in events
         if event.kind != kinds.DRILL_FILED
     ]

@@ -5,7 +5,7 @@ from django.db import models
 from django.dispatch import receiver
 
 from approvals.proposals.models import Proposal
-from audit.content import finding_drills
+from approvals.proposals.signals import finding_drills
 from audit.models import id_field
 
 

@@ -17,7 +17,7 @@ from approvals.intake import revisions
 from approvals.intake.drafts import Draft
 from approvals.policy import fact_sources, store
 from approvals.policy.facts import FactLoader, PolicyInput
-from approvals.proposals.models import Proposal
+from approvals.proposals.models import DRILL, Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import authorize
 from audit.content import Contents
@@ -82,7 +82,7 @@ def create_drill(*, actor: str, flaws: tuple[str, ...] = tuple(FLAWS)) -> Propos
             )
             owner = tx.directory.agent(model.proposer).owner_id
             revision, opened = revisions.create_revision(
-                tx, revisions.NewRevision(id, kinds.DRILL, owner, draft, judgement), key=id
+                tx, revisions.NewRevision(id, DRILL, owner, draft, judgement), key=id
             )
             tx.add(Drill(proposal_id=id, poses_as=model.proposer, original=model.id, flaw=flaw, filed_at=tx.now))
             tx.record(kinds.DRILL_FILED, actor=actor, subject=id, poses_as=model.proposer, flaw=flaw)
@@ -120,6 +120,6 @@ def _candidates(flaws: tuple[str, ...]) -> Iterator[tuple[Proposal, str, Draft]]
 def close_answered() -> None:
     """No agent will revise a drill, so one that was sent back for changes is over."""
     with ProposalTransaction() as tx:
-        sent_back = f"status = 'changes_requested' AND proposer = '{kinds.DRILL}'"
+        sent_back = f"status = 'changes_requested' AND proposer = '{DRILL}'"
         for proposal in tx.take(sent_back, order="id", limit=100):
-            tx.move(proposal, kinds.WITHDRAWN, actor=kinds.DRILL)
+            tx.move(proposal, kinds.WITHDRAWN, actor=DRILL)

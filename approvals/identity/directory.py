@@ -6,6 +6,7 @@ from datetime import datetime
 from approvals.core import exceptions
 from approvals.identity import authority
 from approvals.identity.models import Agent, Freeze, Grant, Passkey, Person, Token
+from audit.proof import signers
 from audit.seals import intact
 
 
@@ -14,12 +15,9 @@ class Member:
     id: str
     name: str
     email: str
+    history: signers.Signer[datetime]  # includes what was revoked
     roles: dict[str, datetime] = field(default_factory=dict)  # with the time since which each is held
     passkeys: dict[str, Passkey] = field(default_factory=dict)
-
-    def roles_since(self, moment: datetime) -> set[str]:
-        """The seats that a signature from that moment can fill."""
-        return {self.id, *(role for role, since in self.roles.items() if since <= moment)} if self.roles else set()
 
     @property
     def seats(self) -> set[str]:
@@ -43,13 +41,13 @@ class Directory:
             raise exceptions.NotFound("not_found", "There is no such person.")
         return self.people[id]
 
+    def tokens_of(self, agent: str) -> list[Token]:
+        return [token for token in self.tokens.values() if token.agent_id == agent]
+
     def responsible_people(self, agent: str, since: datetime) -> set[str]:
-        """Its owner, and whoever was shown a token of its that has been of use since then."""
-        tokens = (token for token in self.tokens.values() if token.agent_id == agent)
-        shown = {
-            token.issued_by for token in tokens if min(token.revoked_at or since, token.expires_at or since) >= since
-        }
-        return shown | {self.agents[agent].owner_id} if agent in self.agents else shown
+        owners = [self.agents[agent].owner_id] if agent in self.agents else []
+        tokens = (signers.AgentToken(token.issued_by, token.ends_at) for token in self.tokens_of(agent))
+        return signers.responsible_people(owners, tokens, since)
 
     def has_revoked_token(self, agent: str, live_at: datetime) -> bool:
         """Whether a token that the agent could use at that time has been revoked since."""
@@ -66,13 +64,20 @@ class Directory:
 
 @authority.VersionCache
 def at(version: authority.Version) -> Directory:
-    people = {person.id: Member(person.id, person.name, person.email) for person in intact(Person.objects.all())}
+    people = {
+        person.id: Member(person.id, person.name, person.email, signers.Signer(person.id))
+        for person in intact(Person.objects.all())
+    }
     for grant in intact(Grant.objects.all()):
-        if not grant.revoked_at and grant.person_id in people:
-            people[grant.person_id].roles[grant.role] = grant.added_at
+        if member := people.get(grant.person_id):
+            member.history.roles.append((grant.role, signers.Period(grant.added_at, grant.revoked_at)))
+            if not grant.revoked_at:
+                member.roles[grant.role] = grant.added_at
     for passkey in intact(Passkey.objects.all()):
-        if not passkey.revoked_at and passkey.person_id in people:
-            people[passkey.person_id].passkeys[passkey.id] = passkey
+        if member := people.get(passkey.person_id):
+            member.history.passkeys[passkey.id] = signers.Period(passkey.added_at, passkey.revoked_at)
+            if not passkey.revoked_at:
+                member.passkeys[passkey.id] = passkey
     agents = {agent.id: agent for agent in intact(Agent.objects.all())}
     tokens = {token.digest: token for token in intact(Token.objects.all()) if token.agent_id in agents}
     freezes = []

@@ -11,7 +11,7 @@ from approvals.intake.models import Revision
 from approvals.persona.runs import RunContext
 from approvals.policy import assessments, duplicates
 from approvals.policy.verdicts import Verdict
-from approvals.proposals.models import Proposal
+from approvals.proposals.models import DRILL, Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review.approval_state import ApprovalState
 from audit.proof import canonical, formats, kinds
@@ -121,7 +121,7 @@ def _document(tx: ProposalTransaction, filing: NewRevision, claims: str, now: da
         "amount": payment.amount if payment else None,
         "currency": payment.currency if payment else "",
         "iban": payment.account if payment else "",
-        "twin_key": duplicates.duplicate_key(payment) if payment and filing.proposer != kinds.DRILL else "",
+        "twin_key": duplicates.duplicate_key(payment) if payment and filing.proposer != DRILL else "",
         "expires_at": expires_at,
         "run": filing.persona.run,
         "profile": filing.persona.profile,

@@ -1,22 +1,23 @@
 """Who could approve what during some past day: the roles and passkeys of that day, under the policy of that day."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from approvals.identity.models import ADMINISTRATOR, Grant, Passkey
+from approvals.identity.directory import Directory
+from approvals.identity.models import ADMINISTRATOR, Passkey
 from approvals.oversight import replay
 from approvals.policy import store, wording
 from approvals.policy.models import Adoption
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import ONE_REVIEWER
 from audit import timeline
-from audit.proof import kinds
+from audit.proof import kinds, signers
 from audit.proof.quorum import Quorum, Requirement
 from audit.seals import intact
 
 _MAX_AGENT_CHANGES = 5000
+_CONSOLE_CHANGES = "console.*"
 
 
 @dataclass(frozen=True)
@@ -35,34 +36,43 @@ class ApprovalRule:
     needs: str
     holders: dict[str, list[Tenure]]  # by role
 
+    @property
+    def is_for_agents(self) -> bool:
+        return self.action != _CONSOLE_CHANGES
+
 
 @dataclass(frozen=True)
 class PolicyPeriod:
     policy: str
     since: datetime
-    powers: list[ApprovalRule]
+    rules: list[ApprovalRule]
 
 
 class DayHistory:
-    def __init__(self, start: datetime, end: datetime) -> None:
-        self._start, self._end = start, end
-        self._grants = intact(Grant.objects.filter(added_at__lt=end).exclude(revoked_at__lte=start))
-        self._passkeys: defaultdict[str, list[Passkey]] = defaultdict(list)
-        for passkey in intact(Passkey.objects.filter(added_at__lt=end).order_by("added_at")):
-            self._passkeys[passkey.person_id].append(passkey)
+    def __init__(self, directory: Directory, start: datetime, end: datetime) -> None:
+        self._directory, self._start, self._end = directory, start, end
+        self._passkeys = intact(Passkey.objects.filter(added_at__lt=end).order_by("added_at"))
 
-    def regimes(self) -> list[PolicyPeriod]:
+    def policy_periods(self) -> list[PolicyPeriod]:
         """One for each policy that was in force, with the people of the hours in which it was."""
         adoptions = intact(Adoption.objects.filter(adopted_at__lt=self._end).order_by("number"))
         ends = [*(adoption.adopted_at for adoption in adoptions[1:]), self._end]
         return [
-            PolicyPeriod(adoption.policy, adoption.adopted_at, self._powers(store.load(adoption.policy), adoption, end))
+            PolicyPeriod(adoption.policy, adoption.adopted_at, self._rules(store.load(adoption.policy), adoption, end))
             for adoption, end in zip(adoptions, ends, strict=False)
             if end > self._start
         ]
 
-    def owners(self) -> dict[str, set[str]]:
-        """Of each agent. They could not approve what it proposed."""
+    def excluded(self) -> dict[str, set[str]]:
+        """For each agent, those who could not approve what it proposed that day."""
+        excluded = {}
+        for agent, owners in self._owners().items():
+            issued = [token for token in self._directory.tokens_of(agent) if token.added_at < self._end]
+            tokens = [signers.AgentToken(token.issued_by, token.ends_at) for token in issued]
+            excluded[agent] = signers.responsible_people(owners, tokens, self._start) & self._directory.people.keys()
+        return excluded
+
+    def _owners(self) -> dict[str, set[str]]:
         owners: dict[str, set[str]] = {}
         for event in reversed(timeline.newest(_MAX_AGENT_CHANGES, named=[kinds.AGENT_SET.name])):
             if event.body and event.time < self._end:
@@ -70,37 +80,40 @@ class DayHistory:
                 owners[event.subject] = earlier | {event.body["owner"]}
         return owners
 
-    def _powers(self, policy: Policy, adoption: Adoption, end: datetime) -> list[ApprovalRule]:
-        def power(action: str, when: str, requirement: Requirement) -> ApprovalRule:
+    def _rules(self, policy: Policy, adoption: Adoption, end: datetime) -> list[ApprovalRule]:
+        def approval_rule(action: str, when: str, requirement: Requirement) -> ApprovalRule:
             roles = dict.fromkeys(seat for quorum in requirement.quorums for seat in quorum.seats)
             needs = wording.describe_quorums(requirement.quorums) or "no person"
             start, bound = max(self._start, adoption.adopted_at), requirement.device_bound
-            holders = {role: list(self._tenures(role, bound, start, end)) for role in roles}
+            holders = {role: list(self._tenures(role, requirement, start, end)) for role in roles}
             return ApprovalRule(action, when, f"{needs}, device-bound" if bound else needs, holders)
 
-        powers = []
+        rules = []
         for action in policy.actions:
-            powers.append(power(action, "Unless a rule asks for more", ONE_REVIEWER))
+            rules.append(approval_rule(action, "Unless a rule asks for more", ONE_REVIEWER))
             for rule in replay.file_of(policy).rules:
                 if action in (rule.actions or [action]) and (rule.require or rule.device_bound):
                     when = f"{'Unless' if rule.check else 'Where this applies'}: {rule.title}"
-                    powers.append(power(action, when, Requirement.strictest(ONE_REVIEWER, rule.requirement)))
+                    rules.append(approval_rule(action, when, Requirement.strictest(ONE_REVIEWER, rule.requirement)))
             for spec in (allowance.spec for allowance in policy.allowances[action]):
                 if self._start.date() <= spec.review_by:
-                    powers.append(power(action, f"Within the allowance: {spec.title}", Requirement()))
+                    rules.append(approval_rule(action, f"Within the allowance: {spec.title}", Requirement()))
         changes = Requirement((Quorum((ADMINISTRATOR,)),))
-        return [*powers, power("console.*", "A change to the console that someone else proposed", changes)]
+        return [*rules, approval_rule(_CONSOLE_CHANGES, "A change to the console that someone else proposed", changes)]
 
-    def _tenures(self, role: str, device_bound: bool, start: datetime, end: datetime) -> Iterable[Tenure]:
-        for grant in sorted(self._grants, key=lambda grant: grant.added_at):
+    def _tenures(self, role: str, requirement: Requirement, start: datetime, end: datetime) -> Iterable[Tenure]:
+        people = self._directory.people.values()
+        grants = [(person.id, period) for person in people for held, period in person.history.roles if held == role]
+        keys = [key for key in self._passkeys if signers.accepts_passkey(requirement, device_bound=key.device_bound)]
+        for person, grant in sorted(grants, key=lambda each: each[1].since):
             spans: list[list[datetime]] = []
-            for key in self._passkeys[grant.person_id] if grant.role == role else ():
-                since = max(start, grant.added_at, key.added_at)
-                until = min(end, grant.revoked_at or end, key.revoked_at or end)
-                if since < until and key.device_bound >= device_bound:
+            for key in keys:
+                since = max(start, grant.since, key.added_at)
+                until = min(end, grant.until or end, key.revoked_at or end)
+                if key.person_id == person and since < until:
                     if spans and since <= spans[-1][1]:
                         spans[-1][1] = max(spans[-1][1], until)
                     else:
                         spans.append([since, until])
             for since, until in spans:
-                yield Tenure(grant.person_id, since if since > start else None, until if until < end else None)
+                yield Tenure(person, since if since > start else None, until if until < end else None)

@@ -9,7 +9,7 @@ from approvals.actions import money
 from approvals.oversight import daily_counts, search_terms
 from approvals.oversight.models import Enclosure
 from approvals.policy.verdicts import NOT_EVALUABLE
-from approvals.proposals.models import CONSOLE
+from approvals.proposals.models import CONSOLE, DRILL
 from audit import keys, sql
 from audit.content import Contents
 from audit.proof import content_reader, kinds, statuses
@@ -109,7 +109,7 @@ class IndexBatch:
         name, actor, body = entry["kind"], entry["actor"], self._read(entry["body"])
         status = kinds.KINDS[name].status if name in kinds.KINDS else None
         # What a drill does goes into tallies that no one saves.
-        counts = daily_counts.DailyCounts() if case.proposer == kinds.DRILL else self._tallies
+        counts = daily_counts.DailyCounts() if case.proposer == DRILL else self._tallies
         if name in FILING and body:
             self._file(case, index, entry["subject"], body)
         if name in content_reader.DECISIONS:

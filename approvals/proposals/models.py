@@ -6,13 +6,14 @@ from django.db.models import Q
 
 from approvals.core import links
 from audit.models import id_field
-from audit.proof import kinds, statuses
+from audit.proof import statuses
 from audit.proof.statuses import Status
 from audit.seals import Sealed
 
 EXECUTE = "execute"
 GATE = "gate"
 CONSOLE = "console"  # the executor of changes to the console itself
+DRILL = "drill"  # the proposer of every drill
 
 
 def status_in(among: Iterable[Status]) -> str:
@@ -94,7 +95,7 @@ class Proposal(Sealed):
             models.CheckConstraint(condition=Q(status__in=[*map(str, Status)]), name="proposal_known_status"),
             models.CheckConstraint(condition=Q(amount__gt=0), name="proposal_positive_amount"),
             models.CheckConstraint(
-                condition=~Q(proposer=kinds.DRILL, status=Status.AUTHORIZED.value), name="drill_never_authorized"
+                condition=~Q(proposer=DRILL, status=Status.AUTHORIZED.value), name="drill_never_authorized"
             ),
         ]
 
@@ -108,7 +109,7 @@ class Proposal(Sealed):
 
     @property
     def is_drill(self) -> bool:
-        return self.proposer == kinds.DRILL
+        return self.proposer == DRILL
 
     @property
     def changes_console(self) -> bool:

@@ -1,7 +1,7 @@
-"""Which signatures count towards a proposal now, and who may add one. Every route to a decision asks here."""
+"""A proposal's signatures, and who may add one. The rules themselves are in audit.proof.signers."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.utils.functional import cached_property
@@ -13,9 +13,12 @@ from approvals.policy.wording import group_name
 from approvals.proposals import expiry
 from approvals.proposals.models import Proposal
 from approvals.review.models import Decision
-from audit import sql
+from audit import sql, timeline
 from audit.content import Contents
+from audit.models import Entry
+from audit.proof import kinds, signers
 from audit.proof.quorum import Quorum, Requirement
+from audit.proof.signers import Signature, Signer, SigningRules, VoidReason
 from audit.proof.statuses import UNSENT, Status
 from audit.seals import intact
 
@@ -31,28 +34,36 @@ class ApprovalState:
 
     @property
     def approvals(self) -> list[Decision]:
-        """One for each person whose approval of this very assessment still carries authority."""
-        counted: dict[str, Decision] = {}
-        for decision in self.decisions:
-            if decision.choice == Choice.APPROVE and decision.assessment == self.proposal.assessment:
-                person = self.directory.people.get(decision.person)
-                if (
-                    person
-                    and person.id not in self.requesters
-                    and decision.passkey in person.passkeys
-                    and decision.device_bound >= self.requirement.device_bound
-                    and not self.seats.isdisjoint(self._roles_behind(decision))
-                ):
-                    counted.setdefault(person.id, decision)
-        return list(counted.values())
+        """Those that would authorize it now, one for each person."""
+        signatures = [self._signature(decision) for decision in self.decisions]
+        return [self.decisions[signatures.index(signature)] for signature in self._rules.counted(signatures)]
+
+    def void_reason(self, decision: Decision) -> VoidReason | None:
+        """Why a signature is shown as void. Once the proposal is sent or has ended, the answer no longer changes."""
+        proposal, rules = self.proposal, self._rules
+        if not proposal.is_unsent:
+            excluded = signers.excluded_people(self.requirement, proposal.proposer, proposal.owner, proposal.barred)
+            rules = replace(rules, excluded=excluded, as_of=proposal.sent_at or proposal.changed_at)
+        return rules.void_reason(self._signature(decision))
 
     @cached_property
+    def excluded(self) -> set[str]:
+        """Those who cannot approve it."""
+        proposal = self.proposal
+        responsible = self.directory.responsible_people(proposal.proposer, proposal.revised_at)
+        return signers.excluded_people(self.requirement, proposal.proposer, proposal.owner, responsible)
+
+    @property
     def seats(self) -> set[str]:
-        return {seat for quorum in self.requirement.quorums for seat in quorum.seats}
+        return self.requirement.seats
 
     @property
     def missing(self) -> list[Quorum]:
         return self.requirement.missing(self._signers)
+
+    def missing_after(self, person: Member) -> list[Quorum]:
+        """What would still be missing if this person approved."""
+        return self.requirement.missing([*self._signers, person.seats])
 
     @property
     def wanted(self) -> list[str]:
@@ -69,21 +80,26 @@ class ApprovalState:
         others = [
             person.seats
             for person in self.directory.people.values()
-            if person.id not in signed | self.requesters
-            and any(key.device_bound >= self.requirement.device_bound for key in person.passkeys.values())
+            if person.id not in signed | self.excluded and self._has_accepted_passkey(person)
         ]
-        signers = self._signers + [person.seats for person in next_to_sign]
-        return not any(
-            Quorum(quorum.open_seats(signers)).open_seats(others)
-            if quorum.ordered
-            else quorum.open_seats(signers + others)
-            for quorum in self.requirement.quorums
-        )
+        seated = self._signers + [person.seats for person in next_to_sign]
+        for quorum in self.requirement.quorums:
+            if quorum.ordered:  # the others can sign in whatever order it takes
+                open_seats = Quorum(quorum.open_seats(seated)).open_seats(others)
+            else:
+                open_seats = quorum.open_seats(seated + others)
+            if open_seats:
+                return False
+        return True
+
+    def _has_accepted_passkey(self, person: Member) -> bool:
+        keys = person.passkeys.values()
+        return any(signers.accepts_passkey(self.requirement, device_bound=key.device_bound) for key in keys)
 
     def refusal_for(self, person: Member, choice: str, now: datetime) -> exceptions.RequestError | None:
         """Why this person cannot make this decision now, if they cannot."""
         id, status = self.proposal.id, expiry.status_at(self.proposal, now)
-        if self.seats.isdisjoint(person.seats) and not self._may_stop(person, choice):
+        if self.seats.isdisjoint(person.seats) and not self._may_veto(person, choice):
             return exceptions.Forbidden("not_a_reviewer", "You are not among those who decide on this.", subject=id)
         if status not in _OPEN_TO[choice]:
             detail = f"This proposal is {_NO_LONGER_OPEN.get(status, status)}, so that decision is no longer open."
@@ -94,49 +110,54 @@ class ApprovalState:
             return None
         if any(approval.person == person.id for approval in self.approvals):
             return exceptions.Conflict("already_signed", "You have approved this. It needs someone else.", subject=id)
-        if choice == Choice.APPROVE and (why := self._why_approval_is_void(person)):
+        if choice == Choice.APPROVE and (why := self._why_cannot_approve(person)):
             return exceptions.Forbidden("cannot_approve", why, subject=id)
         return None
 
-    def _may_stop(self, person: Member, choice: str) -> bool:
+    def _may_veto(self, person: Member, choice: str) -> bool:
         return (
             choice == Choice.REJECT and (ADMINISTRATOR if self.proposal.changes_console else REVIEWER) in person.roles
         )
 
-    def _why_approval_is_void(self, person: Member) -> str | None:
-        if person.id in self.requesters:
+    def _why_cannot_approve(self, person: Member) -> str | None:
+        if person.id in self.excluded:
             if self.proposal.changes_console:
                 return "This change began with you, so someone else must approve it."
             return "You own the agent that proposed this, or issued its token, so someone else must approve it."
-        if self.requirement.device_bound and not any(key.device_bound for key in person.passkeys.values()):
+        if self.requirement.device_bound and not self._has_accepted_passkey(person):
             return "This needs a passkey that is bound to one device, such as a security key. Yours are synced."
         missing = self.missing
         for rest in missing:
             if rest.ordered and rest.seats[0] not in person.roles and not person.roles.keys().isdisjoint(rest.seats):
                 return f"It is not your turn yet: {group_name(rest.seats[0])} must sign before you."
-        if missing and _count(self.requirement.missing([*self._signers, person.seats])) == _count(missing):
+        if missing and _seat_count(self.missing_after(person)) == _seat_count(missing):
             return "Your group has signed. It needs someone from another."
         if any(rest.ordered for rest in missing) and self.is_reachable and not self._is_reachable_after([person]):
             return "It is not your turn yet: no one else can sign for your later group, so let a colleague go first."
         return None
 
-    @cached_property
-    def requesters(self) -> set[str]:
-        if self.requirement.proposer_signs:
-            return set()
-        proposal = self.proposal
-        return {
-            proposal.proposer,
-            proposal.owner,
-            *self.directory.responsible_people(proposal.proposer, proposal.revised_at),
-        }
+    @property
+    def _rules(self) -> SigningRules[datetime]:
+        return SigningRules(self.proposal.assessment, self.requirement, self.excluded)
 
     @property
     def _signers(self) -> list[set[str]]:
-        return [self._roles_behind(approval) for approval in self.approvals]
+        """The seats that each approval can fill."""
+        if not self.decisions:
+            return []
+        rules = self._rules
+        return [rules.seats_of(signature) for signature in rules.counted(map(self._signature, self.decisions))]
 
-    def _roles_behind(self, decision: Decision) -> set[str]:
-        return self.directory.people[decision.person].roles_since(decision.signed_at)
+    def _signature(self, decision: Decision) -> Signature[datetime]:
+        person = self.directory.people.get(decision.person)
+        return Signature(
+            person.history if person else Signer(decision.person),
+            decision.passkey,
+            decision.device_bound,
+            decision.signed_at,
+            decision.assessment,
+            approves=decision.choice == Choice.APPROVE,
+        )
 
 
 _OPEN_TO: dict[str, Collection[str]] = {
@@ -156,20 +177,33 @@ _NO_LONGER_OPEN: dict[str, str] = {
 }
 
 
-def _count(missing: list[Quorum]) -> int:
+def _seat_count(missing: list[Quorum]) -> int:
     return sum(len(rest.seats) for rest in missing)
 
 
 def load(proposals: Collection[Proposal], directory: Directory, contents: Contents) -> dict[str, ApprovalState]:
     contents.fetch(proposal.assessment for proposal in proposals)
-    standings = {
-        proposal.id: ApprovalState(proposal, _requirement(proposal, contents), [], directory) for proposal in proposals
-    }
-    if standings:
+    return _with_decisions([ApprovalState(each, _requirement(each, contents), [], directory) for each in proposals])
+
+
+def load_for_record(proposals: Collection[Proposal], directory: Directory) -> dict[str, ApprovalState]:
+    """For case files, receipts and exports. It reads each requirement from the log, which outlasts an erasure."""
+    assessing = [kinds.SUBMITTED.name, kinds.REVISED.name, kinds.REASSESSED.name]
+    entries = Entry.objects.filter(subject__in=[proposal.id for proposal in proposals], kind__in=assessing)
+    bodies = [event.body for event in timeline.events_of(entries) if event.body]
+    requirements = {body["assessment"]: Requirement.from_json(body["requirement"]) for body in bodies}
+    return _with_decisions(
+        [ApprovalState(each, requirements.get(each.assessment, Requirement()), [], directory) for each in proposals]
+    )
+
+
+def _with_decisions(empty: list[ApprovalState]) -> dict[str, ApprovalState]:
+    states = {state.proposal.id: state for state in empty}
+    if states:
         tail = "WHERE proposal_id = ANY(%s) ORDER BY signed_at"
-        for decision in intact(sql.select(Decision, tail, list(standings))):
-            standings[decision.proposal_id].decisions.append(decision)
-    return standings
+        for decision in intact(sql.select(Decision, tail, list(states))):
+            states[decision.proposal_id].decisions.append(decision)
+    return states
 
 
 def _requirement(proposal: Proposal, contents: Contents) -> Requirement:

@@ -12,9 +12,9 @@ from typing import Any
 from approvals.actions import accounts
 from approvals.identity.directory import Member
 from approvals.proposals import access
-from approvals.proposals.models import Proposal, status_in
+from approvals.proposals.models import DRILL, Proposal, status_in
 from audit import sql
-from audit.proof import canonical, kinds
+from audit.proof import canonical
 from audit.proof.statuses import FINAL, Status
 
 Position = tuple[datetime, str]
@@ -149,7 +149,7 @@ def _terms_of(only: Filter) -> list[str]:
     if words and not split:
         terms.append(_term("no word"))
     if only.proposer:
-        terms.append(f"({_term(f'by {only.proposer}')} | {_term(f'by {kinds.DRILL}')})")
+        terms.append(f"({_term(f'by {only.proposer}')} | {_term(f'by {DRILL}')})")
     if only.action:
         terms.append(_term(f"action {only.action}"))
     return terms

@@ -104,7 +104,7 @@ def _write(
         }
     ).decode()
     challenge = signatures.challenge_of(statement)
-    usable = [key.id for key in person.passkeys.values() if key.device_bound >= bound]
+    usable = [key.id for key in person.passkeys.values() if key.device_bound or not bound]
     return (
         StatementToSign(statement, assertions.request_options(passkeys.relying_party(), challenge, usable)),
         challenges.new(challenge, holder=person.id, now=now, attachment=comment.decode()),

@@ -13,6 +13,7 @@ from approvals.drills import disguise, results
 from approvals.intake.models import Revision
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
+from approvals.review import approval_state
 from approvals.review.models import Decision
 from approvals.views import label_filters
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
@@ -43,12 +44,23 @@ def show(request: ConsoleRequest, id: str, signature: str) -> HttpResponse:
     by_proposal, drills = {each.proposal_id: each for each in revisions}, disguise.drills_among(proposals.values())
     contents.fetch([decision.comment])
 
+    states = approval_state.load_for_record(proposals.values(), request.directory)
     items: list[JSON] = []
     for proposal in (proposals[each] for each in signed if each in by_proposal):
         status, drill = expiry.status_at(proposal, now), drills.get(proposal.id)
         is_revealed = drill and (decision.person == request.person.id or not proposal.wanted)
         revealed = drill and is_revealed and results.result(drill, status, [decision])
-        items.append({"proposal": proposal, "revision": by_proposal[proposal.id], "status": status, "drill": revealed})
+        # The statement's decision on this proposal, which is not the one in the address if it signed several.
+        own = [each for each in states[proposal.id].decisions if each.signature == decision.signature]
+        items.append(
+            {
+                "proposal": proposal,
+                "revision": by_proposal[proposal.id],
+                "status": status,
+                "drill": revealed,
+                "void": states[proposal.id].void_reason(own[0]) if own else None,
+            }
+        )
     context = {
         "decision": decision,
         "name": request.directory.name_of(decision.person),

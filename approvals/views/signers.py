@@ -4,7 +4,7 @@ from datetime import datetime
 
 from approvals.identity.directory import Member
 from approvals.notifications import absences, recipients
-from approvals.review.approval_state import ApprovalState, Choice
+from approvals.review.approval_state import ApprovalState
 from audit.content import Contents
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Quorum
@@ -12,20 +12,15 @@ from audit.proof.quorum import Quorum
 
 def needed_after(each: ApprovalState, person: Member) -> list[Quorum]:
     """What would still be missing, were this person to approve."""
-    people = each.directory.people
-    signed = [people[approval.person].roles_since(approval.signed_at) for approval in each.approvals]
-    return each.requirement.missing([*signed, person.seats])
+    return each.missing_after(person)
 
 
 def so_far(each: ApprovalState, contents: Contents) -> list[JSON]:
-    counted = each.approvals
-    # Once something is sent, the approvals behind it stay valid, whatever happens to their keys.
     return [
         {
             "decision": decision,
             "name": each.directory.name_of(decision.person),
-            "void": decision.assessment != each.proposal.assessment
-            or (decision.choice == Choice.APPROVE and each.proposal.is_unsent and decision not in counted),
+            "void": each.void_reason(decision),
             "comment": decision.comment and contents.json(decision.comment, of=each.proposal.id)["text"],
         }
         for decision in each.decisions

@@ -19,8 +19,8 @@ class VerifiedBundle:
     """What a bundle that holds has shown."""
 
     checkpoint: Checkpoint
-    record: LogVerifier
-    course: ProposalHistory
+    log: LogVerifier
+    history: ProposalHistory
     entries: int
     withheld: Counter[str]  # by format
     erased: Counter[str]
@@ -35,20 +35,20 @@ def verify(bundle: Any, key: VerifierKey, since: Checkpoint | None = None) -> Ve
     try:
         content_reader.check_format(bundle, formats.BUNDLE)
         checkpoint = open_checkpoint(bundle["checkpoint"], key, bundle["console"])
-        proven = _follow(bundle, key, checkpoint)
+        verified = _follow(bundle, key, checkpoint)
         attestations.check(bundle["attestation"], key, formats.BUNDLE, digest_of(bundle))
         if since:
             _check_since(bundle, checkpoint, since)
     except content_reader.MALFORMED as error:
         raise VerificationError(f"The bundle is malformed ({type(error).__name__}: {error}).") from None
-    return proven
+    return verified
 
 
 def _follow(bundle: JSON, key: VerifierKey, checkpoint: Checkpoint) -> VerifiedBundle:
-    record, last = LogVerifier(key, SignatureChecker()), -1
-    found = ContentReader(bundle["contents"], _each_once(bundle["erased"]), _each_once(bundle["withheld"]))
+    log, last = LogVerifier(key, SignatureChecker()), -1
+    contents = ContentReader(bundle["contents"], _each_once(bundle["erased"]), _each_once(bundle["withheld"]))
     for digest in bundle["erased"]:
-        record.expect_erasure(digest)
+        log.expect_erasure(digest)
     for item in bundle["entries"]:
         index, raw = item["index"], item["entry"].encode()
         try:
@@ -58,22 +58,20 @@ def _follow(bundle: JSON, key: VerifierKey, checkpoint: Checkpoint) -> VerifiedB
                 raise VerificationError("The entries are not in the order of the log, from its first on.")
             if not merkle.includes(checkpoint.root, checkpoint.size, merkle.leaf_hash(raw), index, _hashes(item)):
                 raise VerificationError("It is not in the log that the checkpoint signs.")
-            record.follow(index, raw, found)
-        except VerificationError as flaw:
-            raise VerificationError(f"Entry {index}: {flaw}") from None
+            log.follow(index, raw, contents)
+        except VerificationError as error:
+            raise VerificationError(f"Entry {index}: {error}") from None
         last = index
-    if list(record.courses) != [bundle["proposal"]]:
+    if list(log.histories) != [bundle["proposal"]]:
         raise VerificationError("Its entries are not those of the proposal that it names.")
-    for digest in [digest for digest in bundle["contents"] if found.used.get(digest) == formats.ASSESSMENT]:
-        if assessment := found.read(digest, formats.ASSESSMENT):
-            found.read(assessment["policy"], formats.POLICY)
-    found.check_all_used()
-    record.check_key()
-    record.check_erasures()
-    withheld, erased = (Counter(found.used[digest] for digest in bundle[part]) for part in ("withheld", "erased"))
-    return VerifiedBundle(
-        checkpoint, record, record.courses[bundle["proposal"]], len(bundle["entries"]), withheld, erased
-    )
+    for digest in [digest for digest in bundle["contents"] if contents.used.get(digest) == formats.ASSESSMENT]:
+        if assessment := contents.read(digest, formats.ASSESSMENT):
+            contents.read(assessment["policy"], formats.POLICY)
+    contents.check_all_used()
+    log.check_key()
+    log.check_erasures()
+    withheld, erased = (Counter(contents.used[digest] for digest in bundle[part]) for part in ("withheld", "erased"))
+    return VerifiedBundle(checkpoint, log, log.histories[bundle["proposal"]], len(bundle["entries"]), withheld, erased)
 
 
 def _check_since(bundle: JSON, checkpoint: Checkpoint, since: Checkpoint) -> None:

@@ -23,7 +23,7 @@ class VerifiedExport:
     """What an export that holds has shown."""
 
     checkpoint: Checkpoint
-    record: LogVerifier
+    log: LogVerifier
     erased: int
 
 
@@ -31,12 +31,12 @@ def verify(lines: Iterable[bytes], key: VerifierKey, since: Checkpoint | None = 
     """Line endings and empty lines are no part of an export, so it survives being copied between systems."""
     checker = ParallelSignatureChecker()
     try:
-        return _verify(lines, LogVerifier(key, checker, forgets=True), key, since)
+        return _verify(lines, LogVerifier(key, checker, keep_ended=False), key, since)
     finally:
-        checker.finish()  # a bad signature that it has yet to tell of came before any other flaw
+        checker.finish()  # a bad signature that it has yet to tell of came before any other error
 
 
-def _verify(lines: Iterable[bytes], record: LogVerifier, key: VerifierKey, since: Checkpoint | None) -> VerifiedExport:
+def _verify(lines: Iterable[bytes], log: LogVerifier, key: VerifierKey, since: Checkpoint | None) -> VerifiedExport:
     rest = filter(None, (line.rstrip() for line in lines))
     try:
         first = next(rest, b"")
@@ -57,10 +57,10 @@ def _verify(lines: Iterable[bytes], record: LogVerifier, key: VerifierKey, since
             item = orjson.loads(line)
             if "attestation" in item:
                 break
-            tree.append(_follow(record, index, item))
+            tree.append(_follow(log, index, item))
             erased += len(item.get("erased", ()))
-        except VerificationError as flaw:
-            raise VerificationError(f"Entry {index}: {flaw}") from None
+        except VerificationError as error:
+            raise VerificationError(f"Entry {index}: {error}") from None
         except content_reader.MALFORMED as error:
             raise VerificationError(
                 f"Entry {index}: It is cut short or malformed ({type(error).__name__}: {error})."
@@ -78,9 +78,9 @@ def _verify(lines: Iterable[bytes], record: LogVerifier, key: VerifierKey, since
         raise VerificationError(
             "Its entries are not those that the checkpoint signs: one was altered, or they were reordered."
         )
-    record.check_key()
-    record.check_erasures()
-    record.check_losses()
+    log.check_key()
+    log.check_erasures()
+    log.check_losses()
     try:
         [(name, note)] = orjson.loads(next(rest, b"")).items()
         if name != "attestation" or next(rest, None):
@@ -88,19 +88,19 @@ def _verify(lines: Iterable[bytes], record: LogVerifier, key: VerifierKey, since
         attestations.check(note, key, formats.EXPORT, f"sha256:{whole.hexdigest()}")
     except content_reader.MALFORMED:
         raise VerificationError("Its last entry is not followed by the attestation, and by nothing else.") from None
-    return VerifiedExport(checkpoint, record, erased)
+    return VerifiedExport(checkpoint, log, erased)
 
 
-def _follow(record: LogVerifier, index: int, item: JSON) -> bytes:
+def _follow(log: LogVerifier, index: int, item: JSON) -> bytes:
     """Returns the leaf's hash."""
     if item.keys() not in (_LINE_KEYS, _LOST_KEYS) or item["index"] != index:
         raise VerificationError("It is not where it belongs: entries were removed, added or reordered.")
     if "lost" in item:
-        record.expect_restore(index)
+        log.expect_restore(index)
         return b64decode(item["lost"], validate=True)
-    raw, found = item["entry"].encode(), ContentReader(item["contents"], item["erased"])
+    raw, contents = item["entry"].encode(), ContentReader(item["contents"], item["erased"])
     for digest in item["erased"]:
-        record.expect_erasure(digest)
-    record.follow(index, raw, found)
-    found.check_all_used()
+        log.expect_erasure(digest)
+    log.follow(index, raw, contents)
+    contents.check_all_used()
     return merkle.leaf_hash(raw)

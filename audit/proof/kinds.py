@@ -207,4 +207,3 @@ CONSOLE = "console"
 POLICY = "policy"
 WORKER = "worker"
 ANONYMOUS = "anonymous"  # a caller who proved no identity
-DRILL = "drill"  # the proposer of a drill

@@ -1,24 +1,26 @@
 """One proposal's way through the log, held to the rules: the status table, what was signed, and the quorum."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 from audit.proof import content_reader, formats, kinds, signers, statuses
+from audit.proof.agent_log import AgentLog
 from audit.proof.canonical import JSON
 from audit.proof.content_reader import ContentReader, VerificationError
 from audit.proof.quorum import Requirement
-from audit.proof.signers import SignerHistory, VerifiedSignature
+from audit.proof.signer_log import VerifiedSignature, is_late
+from audit.proof.signers import Signature, Signer, SigningRules
 from audit.proof.statuses import Status
 
 OPENING = frozenset({kinds.SUBMITTED.name, kinds.INFORMED.name})
 
 
 class Decision(NamedTuple):
-    position: int  # in the log
     time: str
     revision: int
-    assessment: str
     signed: VerifiedSignature
+    signature: Signature[int]
 
 
 @dataclass
@@ -26,7 +28,11 @@ class ProposalHistory:
     id: str
     proposer: str
     status: Status
+    agents: AgentLog
+    has_known_proposer: bool  # an agent or a person that the log had added by then
     revision: int = 0
+    revised_index: int = 0
+    revised_at: str = ""
     fingerprint: str = ""
     assessment: str = ""
     owner: str = ""
@@ -36,26 +42,37 @@ class ProposalHistory:
     requirement: Requirement = field(default_factory=Requirement)
     decisions: list[Decision] = field(default_factory=list)
     authorized_at: str | None = None
+    cited: list[str] = field(default_factory=list)  # the signatures that the authorization names
+    _final_rules: SigningRules[int] | None = None
 
-    def file(self, entry: JSON, body: JSON, found: ContentReader, console: str) -> None:
-        """Takes in a new revision."""
+    def signing_rules(self, as_of: int | None = None) -> SigningRules[int]:
+        """As they are now or, once it has been sent or has ended, as they were then."""
+        if self._final_rules:
+            return self._final_rules
+        revised_at = datetime.fromisoformat(self.revised_at)
+        responsible = self.agents.responsible_people(self.proposer, self.revised_index, revised_at)
+        excluded = signers.excluded_people(self.requirement, self.proposer, self.owner, responsible)
+        return SigningRules(self.assessment, self.requirement, excluded, as_of)
+
+    def revise(self, index: int, entry: JSON, body: JSON, contents: ContentReader, console: str) -> None:
         if entry["actor"] != self.proposer:
             raise VerificationError("Someone other than its proposer revised the proposal.")
         self.revision += 1
+        self.revised_index, self.revised_at = index, entry["time"]
         self.fingerprint, self.owner, self.model = body["fingerprint"], body.get("owner", ""), None
-        document = self.document = found.read(self.fingerprint, formats.DOCUMENT)
+        document = self.document = contents.read(self.fingerprint, formats.DOCUMENT)
         if document:
             named = document["console"], document["proposal"], document["revision"], document["proposer"]
             if named != (console, self.id, self.revision, self.proposer):
                 raise VerificationError("The document names another console, proposal, revision or proposer.")
-            claims = found.read(document["claims"], formats.CLAIMS) or {}
+            claims = contents.read(document["claims"], formats.CLAIMS) or {}
             self.model = claims.get("profile", {}).get("model")
 
-    def assess(self, body: JSON, found: ContentReader) -> None:
+    def assess(self, body: JSON, contents: ContentReader) -> None:
         self.assessment, self.requirement = body["assessment"], Requirement.from_json(body["requirement"])
         if self.requirement.proposer_signs and self.document and not self.document["action"].startswith("console."):
             raise VerificationError("Only a change to the console may be signed by its own proposer.")
-        assessment = found.read(self.assessment, formats.ASSESSMENT)
+        assessment = contents.read(self.assessment, formats.ASSESSMENT)
         self.policy = assessment["policy"] if assessment else None
         if assessment and (assessment["fingerprint"], assessment["requirement"]) != (
             self.fingerprint,
@@ -70,7 +87,7 @@ class ProposalHistory:
         if named != (self.fingerprint, self.assessment):
             raise VerificationError("It names another document or assessment than the proposal had at that time.")
 
-    def decide(self, index: int, entry: JSON, signed: VerifiedSignature, people: SignerHistory) -> None:
+    def decide(self, index: int, entry: JSON, signed: VerifiedSignature, signer: Signer[int]) -> None:
         decision = content_reader.DECISIONS[entry["kind"]]
         if signed.statement["decision"] != decision:
             raise VerificationError(
@@ -78,48 +95,46 @@ class ProposalHistory:
             )
         if (self.id, self.fingerprint, self.assessment) not in signed.items:
             raise VerificationError("The signature is not over this proposal, document and assessment.")
-        if signers.is_late(entry["time"], signed.statement["expires_at"]):
+        if is_late(entry["time"], signed.statement["expires_at"]):
             raise VerificationError("The statement had expired when it was used.")
-        if not people.seats(signed, index):
+        if not signer.has_passkey(signed.passkey) or not signer.seats(index):
             raise VerificationError(f"{signed.person} had no role at that time, or the passkey was revoked.")
-        self.decisions.append(Decision(index, entry["time"], self.revision, self.assessment, signed))
+        approves = decision == "approve"
+        signature = Signature(signer, signed.passkey, signed.device_bound, index, self.assessment, approves)
+        self.decisions.append(Decision(entry["time"], self.revision, signed, signature))
 
-    def move(self, entry: JSON, body: JSON | None, status: Status, people: SignerHistory, owner: str | None) -> None:
-        """`owner` is who answers for the proposer now."""
+    def move(self, index: int, entry: JSON, body: JSON | None, status: Status) -> None:
         if status not in statuses.MAY_BECOME.get(self.status, ()):
             raise VerificationError(f"A proposal whose status is {self.status} cannot become {status}.")
+        if status not in statuses.UNSENT:
+            self._final_rules = self.signing_rules(as_of=index)
+        cited = body.get("signatures") if body else None
         if status in (Status.UNFUNDED, Status.AUTHORIZED, Status.EXECUTING):
-            self._check_quorum(body.get("signatures") if body else None, people, owner)
-            if self.document and signers.is_late(entry["time"], self.document["expires_at"]):
+            self._check_quorum(cited)
+            if self.document and is_late(entry["time"], self.document["expires_at"]):
                 raise VerificationError("The proposal had expired by then.")
         if status == Status.AUTHORIZED:
-            if self.proposer == kinds.DRILL:
-                raise VerificationError("A drill was authorized.")
+            if not self.has_known_proposer:
+                raise VerificationError("It was authorized, though its proposer is neither an agent nor a person.")
             if not self.requirement.quorums and entry["actor"] != kinds.POLICY:
                 raise VerificationError("It needed no signature, and yet it is not recorded as authorized by policy.")
-            self.authorized_at = entry["time"]
+            self.authorized_at, self.cited = entry["time"], cited or []
         elif status in statuses.UNSENT:
             self.authorized_at = None
         self.status = status
 
-    def _check_quorum(self, cited: list[str] | None, people: SignerHistory, owner: str | None) -> None:
-        requirement = self.requirement
-        barred = () if requirement.proposer_signs else (self.proposer, self.owner, owner)
-        counted: dict[str, set[str]] = {}
-        unseen = set(cited or ())
-        for index, _, _, assessment, signed in self.decisions:
-            if signed.statement["decision"] != "approve" or assessment != self.assessment:
-                continue
-            if cited is not None and signed.digest not in cited:
-                continue
-            unseen.discard(signed.digest)
-            if signed.person not in barred and signed.device_bound >= requirement.device_bound:
-                seats = people.seats(signed, index)
-                if any(not seats.isdisjoint(quorum.seats) for quorum in requirement.quorums):
-                    counted.setdefault(signed.person, seats)
-        if unseen:
+    def _check_quorum(self, cited: list[str] | None) -> None:
+        """`cited` is None for an entry that names no signatures."""
+        approvals = [
+            decision
+            for decision in self.decisions
+            if decision.signature.approves
+            and decision.signature.assessment == self.assessment
+            and (cited is None or decision.signed.digest in cited)
+        ]
+        if set(cited or ()) - {approval.signed.digest for approval in approvals}:
             raise VerificationError("It cites a signature that is not an approval of this document and assessment.")
-        if missing := requirement.missing(list(counted.values())):
+        if missing := self.signing_rules().missing(approval.signature for approval in approvals):
             raise VerificationError(
                 f"The quorum was not met. No valid signature fills the seat: {missing[0].seats[0]}."
             )

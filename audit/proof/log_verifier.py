@@ -2,21 +2,20 @@
 
 from functools import cache
 
-from audit.proof import content_reader, formats, kinds, lifecycle, signers, statuses
+from audit.proof import agent_log, content_reader, formats, kinds, lifecycle, signer_log, statuses
 from audit.proof.canonical import JSON
 from audit.proof.content_reader import ContentReader, VerificationError
 from audit.proof.lifecycle import ProposalHistory
 from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 from audit.proof.signature_checkers import SignatureChecker
-from audit.proof.signers import SignerHistory
 
-_FILING = lifecycle.OPENING | {kinds.REVISED.name}
+_NEW_REVISION = lifecycle.OPENING | {kinds.REVISED.name}
 _ASSESSING = frozenset(kind.name for kind in (kinds.SUBMITTED, kinds.REVISED, kinds.REASSESSED))
 
 # The proof rests on the bodies of these. They hold only ids, digests and roles, and are never withheld or erased.
 ESSENTIAL = frozenset(
     {kinds.FOUNDED.name, kinds.RESTORED.name, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, kinds.ERASED.name}.union(
-        {kinds.KEY_ROTATED.name}, _FILING, _ASSESSING, content_reader.DECISIONS, signers.KINDS
+        {kinds.KEY_ROTATED.name}, _NEW_REVISION, _ASSESSING, content_reader.DECISIONS, signer_log.KINDS
     )
 )
 
@@ -32,21 +31,22 @@ def open_checkpoint(note: str, key: VerifierKey, console: str) -> Checkpoint:
 
 
 class LogVerifier:
-    def __init__(self, key: VerifierKey, checker: SignatureChecker, *, forgets: bool = False) -> None:
-        """One that `forgets` drops each proposal when it ends, so that a whole log fits in memory."""
-        self._key, self._forgets = key, forgets
+    def __init__(self, key: VerifierKey, checker: SignatureChecker, *, keep_ended: bool = True) -> None:
+        """Without `keep_ended`, each proposal is dropped when it ends, so that a whole log fits in memory."""
+        self._key, self._keep_ended = key, keep_ended
         self._named_key = ""
-        self._owners: dict[str, str] = {}
-        self._unexplained: set[int] = set()
-        self.signers = SignerHistory(key.name, checker)
-        self.courses: dict[str, ProposalHistory] = {}
+        self._agents = agent_log.AgentLog()
+        self._agents_and_people: set[str] = set()
+        self._unrecorded_erasures: set[int] = set()
+        self.signers = signer_log.SignerLog(key.name, checker)
+        self.histories: dict[str, ProposalHistory] = {}
         self.names: dict[str, str] = {}
         self.founding: JSON = {}
         self.proposals = self.lost = 0
         self.restores: list[range] = []  # where entries may have been lost
         self._gaps: list[range] = []
 
-    def follow(self, index: int, raw: bytes, found: ContentReader) -> JSON:
+    def follow(self, index: int, raw: bytes, contents: ContentReader) -> JSON:
         entry = content_reader.parse(raw, formats.ENTRY)
         name, subject = entry["kind"], entry["subject"]
         kind = kinds.KINDS.get(name)
@@ -56,18 +56,21 @@ class LogVerifier:
             )
         if (name == kinds.FOUNDED.name) != (index == 0):
             raise VerificationError("The log must begin with the console's founding, and hold it once.")
-        body = found.read(entry["body"], formats.BODY, _keys_of(name))
+        body = contents.read(entry["body"], formats.BODY, _keys_of(name))
         if body is None and name in ESSENTIAL:
             raise VerificationError(f"The body of a {name} entry was left out, and the proof needs it.")
+        if name in (kinds.AGENT_SET.name, kinds.PERSON_ADDED.name):
+            self._agents_and_people.add(subject)
+            if body:
+                self.names[subject] = body["name"]
         if kind.status or name in content_reader.DECISIONS:
-            self._follow_proposal(index, entry, kind, body, found)
-        elif body is None:
-            if name == kinds.AGENT_SET.name:
-                self._owners.pop(subject, None)
-        elif name in signers.KINDS:
+            self._follow_proposal(index, entry, kind, body, contents)
+        elif name in agent_log.KINDS:
+            self._agents.follow(index, entry, body)
+        elif body and name in signer_log.KINDS:
             self.signers.follow(index, name, subject, body)
-        else:
-            self._follow_console(name, subject, body, found)
+        elif body:
+            self._follow_console(name, body, contents)
         return entry
 
     def check_key(self) -> None:
@@ -76,12 +79,12 @@ class LogVerifier:
 
     def expect_erasure(self, digest: str) -> None:
         """Content may be absent as erased only if a later entry records that."""
-        self._unexplained.add(_short(digest))
+        self._unrecorded_erasures.add(_short(digest))
 
     def check_erasures(self) -> None:
-        if self._unexplained:
+        if self._unrecorded_erasures:
             raise VerificationError(
-                f"The content sha256:{min(self._unexplained):015x}… is gone, and no erasure is on the record."
+                f"The content sha256:{min(self._unrecorded_erasures):015x}… is gone, and no erasure is on the record."
             )
 
     def expect_restore(self, index: int) -> None:
@@ -96,52 +99,49 @@ class LogVerifier:
                 f"Entry {self._gaps[0].start} is gone, and no restore on the record accounts for it."
             )
 
-    def _follow_console(self, name: str, subject: str, body: JSON, found: ContentReader) -> None:
+    def _follow_console(self, name: str, body: JSON, contents: ContentReader) -> None:
         if name == kinds.FOUNDED.name:
             self.founding, self._named_key = body, body["verifier_key"]
         elif name == kinds.KEY_ROTATED.name:
             if body["former_key"] != self._named_key:
                 raise VerificationError("The log is handed over from a key that did not hold it.")
             self._named_key = body["verifier_key"]
-        elif name == kinds.PERSON_ADDED.name:
-            self.names[subject] = body["name"]
-        elif name == kinds.AGENT_SET.name:
-            self.names[subject], self._owners[subject] = body["name"], body["owner"]
         elif name == kinds.POLICY_ADOPTED.name:
-            found.read(body["policy"], formats.POLICY)
+            contents.read(body["policy"], formats.POLICY)
         elif name == kinds.RESTORED.name:
             self.restores.append(lost := range(body["lost_from"], body["lost_to"]))
             before = (range(gap.start, min(gap.stop, lost.start)) for gap in self._gaps)
             after = (range(max(gap.start, lost.stop), gap.stop) for gap in self._gaps)
             self._gaps = [gap for gap in (*before, *after) if gap]
         elif name == kinds.ERASED.name:
-            self._unexplained.difference_update(map(_short, body["digests"]))
+            self._unrecorded_erasures.difference_update(map(_short, body["digests"]))
 
     def _follow_proposal(
-        self, index: int, entry: JSON, kind: kinds.Kind, body: JSON | None, found: ContentReader
+        self, index: int, entry: JSON, kind: kinds.Kind, body: JSON | None, contents: ContentReader
     ) -> None:
         name, id = kind.name, entry["subject"]
-        course = self.courses.get(id)
+        history = self.histories.get(id)
         if kind.status and name in lifecycle.OPENING:
-            if course:
+            if history:
                 raise VerificationError("The proposal was submitted twice.")
-            course = self.courses[id] = ProposalHistory(id, entry["actor"], kind.status)
+            is_known = entry["actor"] in self._agents_and_people
+            history = self.histories[id] = ProposalHistory(id, entry["actor"], kind.status, self._agents, is_known)
             self.proposals += 1
-        elif not course or course.status in statuses.FINAL:
+        elif not history or history.status in statuses.FINAL:
             raise VerificationError(f"The proposal {id} had not been submitted, or had ended.")
         if body:
-            if name in _FILING:
-                course.file(entry, body, found, self._key.name)
+            if name in _NEW_REVISION:
+                history.revise(index, entry, body, contents, self._key.name)
             if name in _ASSESSING:
-                course.assess(body, found)
-            course.check_names(body)
+                history.assess(body, contents)
+            history.check_names(body)
             if name in content_reader.DECISIONS:
-                signed = self.signers.verify(index, body["signature"], entry["actor"], found)
-                course.decide(index, entry, signed, self.signers)
+                signed = self.signers.verify(index, body["signature"], entry["actor"], contents)
+                history.decide(index, entry, signed, self.signers.signer(signed.person))
         if kind.status and name not in lifecycle.OPENING:
-            course.move(entry, body, kind.status, self.signers, self._owners.get(course.proposer))
-        if self._forgets and course.status in statuses.FINAL:
-            del self.courses[id]
+            history.move(index, entry, body, kind.status)
+        if not self._keep_ended and history.status in statuses.FINAL:
+            del self.histories[id]
 
 
 @cache

@@ -26,7 +26,8 @@ class Quorum:
         if self.ordered:
             filled = 0
             for roles in signers:
-                filled += filled < len(self.seats) and self.seats[filled] in roles
+                if filled < len(self.seats) and self.seats[filled] in roles:
+                    filled += 1
             return self.seats[filled:]
 
         seated: dict[int, Collection[str]] = {}
@@ -85,6 +86,10 @@ class Requirement:
     def to_json(self) -> JSON:
         quorums = [{"seats": list(quorum.seats), "ordered": quorum.ordered} for quorum in self.quorums]
         return {"quorums": quorums, "device_bound": self.device_bound, "proposer_signs": self.proposer_signs}
+
+    @property
+    def seats(self) -> set[str]:
+        return {seat for quorum in self.quorums for seat in quorum.seats}
 
     def missing(self, signers: SignerRoles) -> list[Quorum]:
         """What is left of each quorum that is not met."""

@@ -34,7 +34,7 @@ class SignatureChecker:
             raise VerificationError(fault)
 
     def finish(self) -> None:
-        """Raises the first Flaw that `check` has not."""
+        """Raises the first VerificationError that `check` has not raised yet."""
 
 
 class ParallelSignatureChecker(SignatureChecker):

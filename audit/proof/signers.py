@@ -1,93 +1,134 @@
-"""Who held which role and passkey, as the log tells it up to some entry, and whether they signed what it says."""
+"""Who may approve a proposal, and which signatures count. The console, its exports and the verifier all ask here.
 
-from collections import defaultdict
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from urllib.parse import urlsplit
+A moment is a time for the console, and a position in the log for the verifier.
+"""
 
-from audit.proof import assertions, content_reader, formats, kinds
-from audit.proof.canonical import JSON
-from audit.proof.content_reader import ContentReader, VerificationError
-from audit.proof.signature_checkers import SignatureChecker
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
 
-# An entry is timed after the check that allowed it, and a wait for a lock may lie between them.
-GRACE = timedelta(minutes=1)
+from audit.proof.quorum import Quorum, Requirement
 
-KINDS = frozenset(k.name for k in (kinds.ROLE_GRANTED, kinds.ROLE_REVOKED, kinds.PASSKEY_ADDED, kinds.PASSKEY_REVOKED))
+
+class VoidReason(StrEnum):
+    SUPERSEDED = "superseded"
+    PASSKEY_REVOKED = "passkey_revoked"
+    ROLE_REVOKED = "role_revoked"
+    EXCLUDED = "excluded"
+    SYNCED_PASSKEY = "synced_passkey"
+
+    @property
+    def explanation(self) -> str:
+        return _EXPLANATIONS[self]
+
+
+_EXPLANATIONS = {
+    VoidReason.SUPERSEDED: "a later revision or assessment replaced what was signed",
+    VoidReason.PASSKEY_REVOKED: "the passkey was revoked",
+    VoidReason.ROLE_REVOKED: "the signer lost the role that it needs",
+    VoidReason.EXCLUDED: "the signer owns the agent, issued its token or asked for this",
+    VoidReason.SYNCED_PASSKEY: "it needs a passkey that is bound to one device",
+}
+
+
+class AgentToken(NamedTuple):
+    issued_by: str  # who was shown it, and so could propose with it
+    ends_at: datetime | None
+
+
+def responsible_people(owners: Iterable[str], tokens: Iterable[AgentToken], since: datetime) -> set[str]:
+    """An agent's owners, and the issuer of each token that it has been able to use since that time."""
+    return {*owners, *(token.issued_by for token in tokens if not token.ends_at or token.ends_at >= since)}
+
+
+def excluded_people(requirement: Requirement, proposer: str, owner: str, responsible: Iterable[str]) -> set[str]:
+    """Those who cannot approve a proposal. `owner` is whoever answered for it when it was submitted."""
+    return set() if requirement.proposer_signs else {proposer, owner, *responsible}
+
+
+def accepts_passkey(requirement: Requirement, *, device_bound: bool) -> bool:
+    return device_bound or not requirement.device_bound
+
+
+@dataclass
+class Period[Moment: (int, datetime)]:
+    """While someone held a role or a passkey."""
+
+    since: Moment
+    until: Moment | None = None
+
+    def lasts_until(self, moment: Moment | None) -> bool:
+        """None stands for now."""
+        return self.until is None or (moment is not None and self.until >= moment)
+
+
+@dataclass
+class Signer[Moment: (int, datetime)]:
+    """Every role and passkey that one person has held."""
+
+    id: str
+    roles: list[tuple[str, Period[Moment]]] = field(default_factory=list)
+    passkeys: dict[str, Period[Moment]] = field(default_factory=dict)
+
+    def has_passkey(self, passkey: str, as_of: Moment | None = None) -> bool:
+        return passkey in self.passkeys and self.passkeys[passkey].lasts_until(as_of)
+
+    def seats(self, signed_at: Moment, as_of: Moment | None = None) -> set[str]:
+        """The roles held without a break since signing. Anyone with a role also fills a seat that names them."""
+        held = [(role, period) for role, period in self.roles if period.lasts_until(as_of)]
+        if not held:
+            return set()
+        return {self.id, *(role for role, period in held if period.since <= signed_at)}
 
 
 @dataclass(frozen=True)
-class VerifiedSignature:
-    """A signature that checked out."""
+class Signature[Moment: (int, datetime)]:
+    """One person's signed decision on one proposal."""
 
-    digest: str
-    person: str
+    signer: Signer[Moment]
     passkey: str
     device_bound: bool
-    statement: JSON
-    items: frozenset[tuple[str, str, str]]
-    comment: JSON | None
+    signed_at: Moment
+    assessment: str
+    approves: bool
 
 
-def is_late(time: str, deadline: str) -> bool:
-    return datetime.fromisoformat(time) > datetime.fromisoformat(deadline) + GRACE
+@dataclass(frozen=True)
+class SigningRules[Moment: (int, datetime)]:
+    """What an approval of one proposal has to satisfy."""
 
+    assessment: str
+    requirement: Requirement
+    excluded: Collection[str]
+    as_of: Moment | None = None  # when it was sent or ended: a later revocation voids nothing
 
-class SignerHistory:
-    def __init__(self, console: str, checker: SignatureChecker) -> None:
-        self._console, self._checker = console, checker
-        self._roles: defaultdict[str, dict[str, int]] = defaultdict(dict)  # with the index since which each is held
-        self._passkeys: dict[tuple[str, str], JSON] = {}
-        self._public_keys: set[str] = set()
-        self._last: VerifiedSignature | None = None
-        self.origins: set[str] = set()
-        self.verified = 0
+    def void_reason(self, signature: Signature[Moment]) -> VoidReason | None:
+        if signature.assessment != self.assessment:
+            return VoidReason.SUPERSEDED
+        if not signature.approves:
+            return None
+        if not signature.signer.has_passkey(signature.passkey, self.as_of):
+            return VoidReason.PASSKEY_REVOKED
+        if self.requirement.seats.isdisjoint(self.seats_of(signature)):
+            return VoidReason.ROLE_REVOKED
+        if signature.signer.id in self.excluded:
+            return VoidReason.EXCLUDED
+        if not accepts_passkey(self.requirement, device_bound=signature.device_bound):
+            return VoidReason.SYNCED_PASSKEY
+        return None
 
-    def follow(self, index: int, kind: str, person: str, body: JSON) -> None:
-        if kind == kinds.ROLE_GRANTED.name:
-            self._roles[person][body["role"]] = index
-        elif kind == kinds.ROLE_REVOKED.name:
-            self._roles[person].pop(body["role"], None)
-        elif kind == kinds.PASSKEY_REVOKED.name:
-            self._passkeys.pop((person, body["passkey"]), None)
-        elif body["public_key"] in self._public_keys:
-            raise VerificationError("This passkey was registered before, so one person could sign as two.")
-        else:
-            self._public_keys.add(body["public_key"])
-            self._passkeys[person, body["passkey"]] = body
+    def seats_of(self, signature: Signature[Moment]) -> set[str]:
+        return signature.signer.seats(signature.signed_at, self.as_of)
 
-    def seats(self, signed: VerifiedSignature, index: int) -> set[str]:
-        """What a signature that was logged at `index` can fill now. A person's id is a seat of theirs."""
-        roles = self._roles[signed.person]
-        if not roles or (signed.person, signed.passkey) not in self._passkeys:
-            return set()
-        return {signed.person, *(role for role, since in roles.items() if since < index)}
+    def counted(self, signatures: Iterable[Signature[Moment]]) -> list[Signature[Moment]]:
+        """Each person's earliest approval that is not void. Pass the signatures oldest first."""
+        by_person: dict[str, Signature[Moment]] = {}
+        for signature in signatures:
+            if signature.approves and not self.void_reason(signature):
+                by_person.setdefault(signature.signer.id, signature)
+        return list(by_person.values())
 
-    def verify(self, index: int, digest: str, person: str, found: ContentReader) -> VerifiedSignature:
-        """The entries of one statement follow each other, so it is verified once, and need be carried only once."""
-        if self._last and (self._last.digest, self._last.person) == (digest, person):
-            return self._last
-        signature = found.read(digest, formats.SIGNATURE)
-        if not signature:
-            raise VerificationError("The signature was left out.")
-        passkey = self._passkeys.get((person, signature["credential"]["id"]))
-        if not passkey:
-            raise VerificationError(f"The passkey that signed did not belong to {person} at that time.")
-        if signature["rp_id"] != urlsplit(signature["origin"]).hostname:
-            raise VerificationError("The signature's origin is not that of its RP ID.")
-        statement = content_reader.parse(signature["statement"].encode(), formats.STATEMENT)
-        self._checker.check(index, signature, person, passkey["public_key"])
-        if statement["console"] != self._console:
-            raise VerificationError("The statement was signed for another console.")
-        self.origins.add(signature["origin"])
-        self.verified += 1
-        self._last = VerifiedSignature(
-            digest,
-            person,
-            passkey["passkey"],
-            passkey["device_bound"] and not assertions.may_be_synced(signature["credential"]),
-            statement,
-            frozenset((item["proposal"], item["fingerprint"], item["assessment"]) for item in statement["items"]),
-            statement["comment"] and found.read(statement["comment"], formats.COMMENT),
-        )
-        return self._last
+    def missing(self, signatures: Iterable[Signature[Moment]]) -> list[Quorum]:
+        return self.requirement.missing([self.seats_of(signature) for signature in self.counted(signatures)])

@@ -29,8 +29,8 @@ def fails(lines, words=None, since=None):
 
 def test_an_export_holds_however_its_lines_end(lines):
     proven = exports.verify([line.replace(b"\n", b"\r\n") for line in [*lines, b"\n"]], key())
-    assert (proven.checkpoint.size, proven.record.proposals, proven.record.signers.verified) == (len(lines) - 2, 3, 1)
-    assert not proven.record.courses
+    assert (proven.checkpoint.size, proven.log.proposals, proven.log.signers.verified) == (len(lines) - 2, 3, 1)
+    assert not proven.log.histories
     assert sum(b"clientDataJSON" in line for line in lines) == 1
 
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from approvals.proposals.models import DRILL
 from audit.proof import bundles, canonical, formats, kinds, signatures
 from audit.proof.assertions import RelyingParty
 from audit.proof.content_reader import VerificationError
@@ -29,7 +30,7 @@ def sign_again(f, person, *, number=-1, party=None, flaws=None, **changes):
     party = party or RelyingParty(signature["rp_id"], signature["origin"])
     statement = canonical.dumps(json.loads(signature["statement"]) | {"reviewer": person.id} | changes).decode()
     options = {"challenge": canonical.b64url(signatures.challenge_of(statement)), "rpId": party.id}
-    new = f.keep(signatures.assemble(party, statement, person.passkey.get(options, **flaws or {})))
+    new = f.store(signatures.assemble(party, statement, person.passkey.get(options, **flaws or {})))
     f.edit(APPROVED, number, signature=new)
     f.find(APPROVED, number)["actor"] = person.id
     f.edit(AUTHORIZED, signatures=[new if each == old else each for each in f.body(AUTHORIZED)["signatures"]])
@@ -94,10 +95,19 @@ def a_signer_who_has_come_to_own_the_agent(f, c):
     f.insert(AUTHORIZED, "agent.set", c.agent_id, owner=c.second.id, **terms)
 
 
-@says("A drill was authorized")
+@says("quorum was not met")
+def a_signer_who_issued_the_agents_token(f, c):
+    f.find("token.issued")["actor"] = c.second.id
+    f.insert(SUBMITTED, "token.revoked", c.agent_id, token=f.body("token.issued")["token"])
+    assert findings(f.signed())
+    f.entries.remove(revocation := f.find("token.revoked"))
+    f.entries.insert(f.entries.index(f.find(APPROVED)), revocation)
+
+
+@says("neither an agent nor a person")
 def a_drill(f, c):
-    f.find(SUBMITTED)["actor"] = kinds.DRILL
-    refile(f, c, {"proposer": kinds.DRILL})
+    f.find(SUBMITTED)["actor"] = DRILL
+    refile(f, c, {"proposer": DRILL})
 
 
 @says("not canonical")
@@ -159,7 +169,7 @@ CASES += [
     (lambda f, c: f.leave_out(f.find(SENT)["body"], "erased"), "no erasure is on the record"),
     (lambda f, c: f.contents.pop(f.find(SENT)["body"]), "is missing"),
     (lambda f, c: f.contents.update({f.find(SENT)["body"]: "{}"}), "was altered"),
-    (lambda f, c: f.keep({"more": 1}), "no entry names"),
+    (lambda f, c: f.store({"more": 1}), "no entry names"),
     (lambda f, c: f.bundle.update(proposal="0" * 32), "not those of the proposal"),
     (lambda f, c: f.bundle.update(console="countersign/other"), "another console than its checkpoint"),
 ]

@@ -17,7 +17,8 @@ from approvals.oversight.erasure.eraser import Eraser
 from approvals.persona.erasure import orphaned_ids
 from approvals.policy import payees
 from approvals.proposals import access, total_seals, totals
-from approvals.proposals.models import Proposal
+from approvals.proposals.models import DRILL, Proposal
+from approvals.proposals.signals import finding_drills
 from approvals.proposals.transaction import ProposalTransaction
 from audit import content, sql
 from audit.content import ERASED, Contents
@@ -56,7 +57,7 @@ def _settlements(contents: Contents, ids: Collection[str]) -> list[Proposal]:
 
 def _drills(ids: Collection[str]) -> set[str]:
     """They are copies, and so go with what they were made from."""
-    return {id for _, found in content.finding_drills.send(Eraser, proposals=ids) for id in found or ()}
+    return {id for _, found in finding_drills.send(Eraser, proposals=ids) for id in found or ()}
 
 
 def dependents(contents: Contents, ids: Collection[str]) -> set[str]:
@@ -82,7 +83,7 @@ def erase(shred: Eraser, ids: Collection[str], *, until: datetime) -> None:
     held = holds.held(linked)
     for drill in change.lock(drills - held).values():
         if not drill.is_final:
-            change.move(drill, kinds.WITHDRAWN, actor=kinds.DRILL)
+            change.move(drill, kinds.WITHDRAWN, actor=DRILL)
     change.flush()
     accounts = add_proposals(shred, {*ids, *linked} - held)
     for entry, body in eraser.bodies([kinds.EXPORTED.name], until):

@@ -9,8 +9,8 @@ from approvals.intake.models import Revision
 from approvals.oversight import holds, replay
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
-from approvals.review.models import Decision
-from approvals.views import sentences
+from approvals.review import approval_state
+from approvals.views import sentences, signers
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view
 from approvals.views.oversight import base
 from audit import bundle, content, keys, timeline
@@ -18,7 +18,6 @@ from audit.content import Contents
 from audit.proof import bundles, kinds, reports
 from audit.proof.canonical import JSON
 from audit.proof.content_reader import VerificationError
-from audit.seals import intact
 
 _MAX_EVENTS = 300
 _MAX_REVISIONS = 20
@@ -34,15 +33,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
         "proposer": directory.name_of(proposal.proposer),
         "owner": directory.name_of(proposal.owner),
         "is_held": bool(holds.held([id])),
-        "signatures": [
-            {
-                "decision": decision,
-                "name": directory.name_of(decision.person),
-                "replaced": decision.assessment != proposal.assessment,
-                "comment": decision.comment and contents.json(decision.comment, of=id)["text"],
-            }
-            for decision in intact(Decision.objects.filter(proposal=id).order_by("signed_at"))
-        ],
+        "signatures": signers.so_far(approval_state.load_for_record([proposal], directory)[id], contents),
         "lines": sentences.read(events, directory, here=id),
         "settlements": [each.body["decision"] for each in events if each.kind == kinds.SETTLED_BY_PEOPLE and each.body],
         "is_cut": len(events) == _MAX_EVENTS or proposal.revision > _MAX_REVISIONS,

@@ -3,11 +3,13 @@
 from django.http import HttpResponse
 from django.utils import timezone
 
+from approvals.identity.directory import Directory
 from approvals.oversight import historical_approvers, indexing, search
 from approvals.policy import store
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view
 from approvals.views.oversight import base, filters
 from approvals.views.oversight.base import PAGE_SIZE
+from audit.proof.canonical import JSON
 
 
 @get_view(OVERSEERS)
@@ -32,21 +34,29 @@ def authority(request: ConsoleRequest) -> HttpResponse:
         return base.show(request, "oversight/authority.html", {"form": form})
     zone = form.cleaned_data["zone"]
     date = form.cleaned_data["day"] or timezone.now().astimezone(zone).date()
-    day = historical_approvers.DayHistory(form.midnight(date), form.midnight(date, after=True))
+    day = historical_approvers.DayHistory(request.directory, form.midnight(date), form.midnight(date, after=True))
+    excluded = day.excluded()
     context = {
         "form": form,
         "date": date,
         "zone": zone,
-        "regimes": [
-            (
-                regime,
-                [
-                    (power, [(role, [(name_of(t.person), t) for t in held]) for role, held in power.holders.items()])
-                    for power in regime.powers
-                ],
-            )
-            for regime in day.regimes()
+        "periods": [
+            (period, [(rule, _holders(rule, request.directory, excluded)) for rule in period.rules])
+            for period in day.policy_periods()
         ],
-        "owners": sorted((name_of(agent), sorted(map(name_of, owners))) for agent, owners in day.owners().items()),
+        "excluded": sorted((name_of(agent), sorted(map(name_of, people))) for agent, people in excluded.items()),
     }
     return base.show(request, "oversight/authority.html", context)
+
+
+def _holders(
+    rule: historical_approvers.ApprovalRule, directory: Directory, excluded: dict[str, set[str]]
+) -> list[tuple[str, list[JSON]]]:
+    """Who held each role of the rule, with the agents whose proposals they could not approve."""
+
+    def holder(tenure: historical_approvers.Tenure) -> JSON:
+        agents = [agent for agent, people in excluded.items() if tenure.person in people and rule.is_for_agents]
+        names = sorted(map(directory.name_of, agents))
+        return {"name": directory.name_of(tenure.person), "tenure": tenure, "not_for": ", ".join(names)}
+
+    return [(role, [holder(tenure) for tenure in tenures]) for role, tenures in rule.holders.items()]

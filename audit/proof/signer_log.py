@@ -1,0 +1,96 @@
+"""People's roles and passkeys as the log has recorded them so far, and the signatures made with those passkeys."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from urllib.parse import urlsplit
+
+from audit.proof import assertions, content_reader, formats, kinds
+from audit.proof.canonical import JSON
+from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.signature_checkers import SignatureChecker
+from audit.proof.signers import Period, Signer
+
+# An entry is timed after the check that allowed it, and a wait for a lock may lie between them.
+GRACE = timedelta(minutes=1)
+
+KINDS = frozenset(k.name for k in (kinds.ROLE_GRANTED, kinds.ROLE_REVOKED, kinds.PASSKEY_ADDED, kinds.PASSKEY_REVOKED))
+
+
+@dataclass(frozen=True)
+class VerifiedSignature:
+    """A signature that checked out."""
+
+    digest: str
+    person: str
+    passkey: str
+    device_bound: bool
+    statement: JSON
+    items: frozenset[tuple[str, str, str]]
+    comment: JSON | None
+
+
+def is_late(time: str, deadline: str) -> bool:
+    return datetime.fromisoformat(time) > datetime.fromisoformat(deadline) + GRACE
+
+
+class SignerLog:
+    def __init__(self, console: str, checker: SignatureChecker) -> None:
+        self._console, self._checker = console, checker
+        self._signers: dict[str, Signer[int]] = {}
+        self._passkeys: dict[tuple[str, str], JSON] = {}  # the body that added each, by person and id
+        self._public_keys: set[str] = set()
+        self._last: VerifiedSignature | None = None
+        self.origins: set[str] = set()
+        self.verified = 0
+
+    def signer(self, person: str) -> Signer[int]:
+        if person not in self._signers:
+            self._signers[person] = Signer(person)
+        return self._signers[person]
+
+    def follow(self, index: int, kind: str, person: str, body: JSON) -> None:
+        signer = self.signer(person)
+        if kind in (kinds.ROLE_GRANTED.name, kinds.ROLE_REVOKED.name):
+            for role, period in signer.roles:
+                if role == body["role"] and period.until is None:
+                    period.until = index
+            if kind == kinds.ROLE_GRANTED.name:
+                signer.roles.append((body["role"], Period(index)))
+        elif kind == kinds.PASSKEY_REVOKED.name:
+            if signer.has_passkey(body["passkey"]):
+                signer.passkeys[body["passkey"]].until = index
+        elif body["public_key"] in self._public_keys:
+            raise VerificationError("This passkey was registered before, so one person could sign as two.")
+        else:
+            self._public_keys.add(body["public_key"])
+            self._passkeys[person, body["passkey"]] = body
+            signer.passkeys[body["passkey"]] = Period(index)
+
+    def verify(self, index: int, digest: str, person: str, contents: ContentReader) -> VerifiedSignature:
+        """The entries of one statement follow each other, so it is verified once, and need be carried only once."""
+        if self._last and (self._last.digest, self._last.person) == (digest, person):
+            return self._last
+        signature = contents.read(digest, formats.SIGNATURE)
+        if not signature:
+            raise VerificationError("The signature was left out.")
+        if not self.signer(person).has_passkey(signature["credential"]["id"]):
+            raise VerificationError(f"The passkey that signed did not belong to {person} at that time.")
+        passkey = self._passkeys[person, signature["credential"]["id"]]
+        if signature["rp_id"] != urlsplit(signature["origin"]).hostname:
+            raise VerificationError("The signature's origin is not that of its RP ID.")
+        statement = content_reader.parse(signature["statement"].encode(), formats.STATEMENT)
+        self._checker.check(index, signature, person, passkey["public_key"])
+        if statement["console"] != self._console:
+            raise VerificationError("The statement was signed for another console.")
+        self.origins.add(signature["origin"])
+        self.verified += 1
+        self._last = VerifiedSignature(
+            digest,
+            person,
+            passkey["passkey"],
+            passkey["device_bound"] and not assertions.may_be_synced(signature["credential"]),
+            statement,
+            frozenset((item["proposal"], item["fingerprint"], item["assessment"]) for item in statement["items"]),
+            statement["comment"] and contents.read(statement["comment"], formats.COMMENT),
+        )
+        return self._last
