@@ -12,7 +12,8 @@ from approvals.core import text
 from approvals.identity.directory import Directory
 from approvals.oversight import indexing, search
 from approvals.proposals.models import Proposal
-from approvals.review.models import Decision
+from approvals.review import approval_state
+from approvals.review.approval_state import ApprovalState
 from audit import bundle, export, log, tree
 from audit.content import Contents
 from audit.proof import canonical, kinds
@@ -82,14 +83,7 @@ def _rows(batch: list[Proposal], directory: Directory) -> list[JSON]:
     contents.fetch(proposal.fingerprint for proposal in batch)
     documents = [read(proposal.fingerprint) for proposal in batch]
     contents.fetch(document["claims"] for document in documents if document)
-    signed: dict[str, list[JSON]] = {proposal.id: [] for proposal in batch}
-    current = {proposal.assessment for proposal in batch}
-    for each in Decision.objects.filter(proposal__in=signed).order_by("signed_at"):
-        if each.assessment in current:
-            time = canonical.timestamp(each.signed_at)
-            signed[each.proposal_id].append(
-                {"name": directory.name_of(each.person), "time": time, "meaning": each.choice}
-            )
+    states = approval_state.load_for_record(batch, directory)
     rows = []
     for proposal, document in zip(batch, documents, strict=True):
         payment = payment_of(document)
@@ -108,10 +102,22 @@ def _rows(batch: list[Proposal], directory: Directory) -> list[JSON]:
                 "reference": payment.reference if payment and payment.reference else None,
                 "proposer": directory.name_of(proposal.proposer),
                 "model": profile.get("model") if isinstance(profile, dict) else None,
-                "signatures": signed[proposal.id],
+                "signatures": _signatures(states[proposal.id]),
                 "revision": proposal.revision,
                 "fingerprint": proposal.fingerprint,
                 "outcome_reference": proposal.reference or None,
             }
         )
     return rows
+
+
+def _signatures(state: ApprovalState) -> list[JSON]:
+    """A void one has the meaning "void", so that a program which counts approvals does not count it."""
+    signatures = []
+    for decision in state.decisions:
+        name, time = state.directory.name_of(decision.person), canonical.timestamp(decision.signed_at)
+        signature = {"name": name, "time": time, "meaning": decision.choice}
+        if reason := state.void_reason(decision):
+            signature |= {"meaning": "void", "signed_to": decision.choice, "void_reason": reason.value}
+        signatures.append(signature)
+    return signatures

@@ -10,9 +10,11 @@ from datetime import datetime
 from typing import Any
 
 from approvals.actions import accounts
+from approvals.identity import directory
 from approvals.identity.directory import Member
 from approvals.proposals import access
 from approvals.proposals.models import DRILL, Proposal, status_in
+from approvals.review import approval_state
 from audit import sql
 from audit.proof import canonical
 from audit.proof.statuses import FINAL, Status
@@ -26,6 +28,7 @@ _TERMS = "inbox_terms(summary, iban, reference, proposer, action, wanted, barred
 _UNDECIDED = """NOT EXISTS (
     SELECT FROM review_decision d
     WHERE d.proposal_id = p.id AND d.assessment = p.assessment AND d.person = %s AND d.passkey = ANY(%s)
+        AND d.proposal_id || d.signature <> ALL(%s)
 )"""
 
 
@@ -57,8 +60,25 @@ def waiting_for(person: Member, now: datetime, only: Filter, after: Position | N
         among &= _Clause("(expires_at, id) > (%s, %s)", after)
     seats = " | ".join(_term(f"for {seat}") for seat in sorted(person.seats))
     terms = [f"({seats})", "!" + _term(f"not {person.id}")]
-    undecided = _Clause(_UNDECIDED, [person.id, list(person.passkeys)])
+    undecided = _Clause(_UNDECIDED, [person.id, list(person.passkeys), _signed_with_lost_role(person)])
     return _page(among, "expires_at, id", only, count, terms=terms, further=undecided)
+
+
+def _signed_with_lost_role(person: Member) -> list[str]:
+    """Their void approvals of open proposals, if they have lost a role and been given one since."""
+    losses = [period.until for _, period in person.history.roles if period.until]
+    if not losses or all(since < min(losses) for since in person.roles.values()):
+        return []
+    signed = Proposal.objects.filter(
+        status=Status.PROPOSAL, decision__person=person.id, decision__signed_at__lte=max(losses)
+    )
+    states = approval_state.load_for_record(signed, directory.current()).values()
+    return [
+        decision.proposal_id + decision.signature
+        for state in states
+        for decision in state.decisions
+        if state.void_reason(decision)
+    ]
 
 
 def all_open(only: Filter, after: Position | None, count: int) -> list[Proposal]:

@@ -16,7 +16,7 @@ from approvals.proposals import access
 from approvals.proposals.models import Proposal
 from approvals.review import approval_state, signing
 from approvals.review.approval_state import ApprovalState, Choice
-from approvals.views import label_filters, proposal_context, signers, text_filters
+from approvals.views import label_filters, proposal_context, text_filters
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit import sql
 from audit.content import Contents
@@ -58,7 +58,7 @@ def show(request: ConsoleRequest) -> HttpResponse:
         item["warns"] = item["is_odd"] or any(label_filters.grade(check) == "warn" for check in item["concerns"])
         item["is_checked"] = coverage.is_checked(item["assessment"], each.proposal.action)
         item["proposer"] = request.directory.name_of(proposers[id])
-        item["needed_after"] = signers.needed_after(each, request.person)
+        item["needed_after"] = each.missing_after(request.person)
         items.append(item)
         if payment := item["payment"]:
             totals[payment.currency] += payment.amount

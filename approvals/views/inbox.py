@@ -19,7 +19,7 @@ from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
 from approvals.review import approval_state, inbox, signing
 from approvals.review.approval_state import ApprovalState
-from approvals.views import batch, label_filters, signers, text_filters
+from approvals.views import batch, label_filters, text_filters
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit.content import Contents
 from audit.proof.canonical import JSON
@@ -173,7 +173,7 @@ def _reasons(each: ApprovalState, assessment: JSON, parameters: JSON) -> list[tu
 def _needs(request: ConsoleRequest, each: ApprovalState, *, mine: bool) -> str:
     if not mine:
         return _("Needs %(who)s") % {"who": wording.describe_quorums(each.missing)}
-    if rest := signers.needed_after(each, request.person):
+    if rest := each.missing_after(request.person):
         return _("Needs you and %(who)s") % {"who": wording.describe_quorums(rest)}
     return _("Needs only you")
 

@@ -53,7 +53,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
         "decisions": signers.so_far(each, contents),
         "possible": signers.possible(each, now),
         "own": own if own and own.assessment == proposal.assessment else None,
-        "needed_after": signers.needed_after(each, request.person),
+        "needed_after": each.missing_after(request.person),
         "obstacles": {choice.value: each.refusal_for(request.person, choice, now) for choice in Choice},
         "events": sentences.read(events, request.directory, here=id),
         "events_cut": events_cut,

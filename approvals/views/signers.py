@@ -2,17 +2,10 @@
 
 from datetime import datetime
 
-from approvals.identity.directory import Member
 from approvals.notifications import absences, recipients
 from approvals.review.approval_state import ApprovalState
 from audit.content import Contents
 from audit.proof.canonical import JSON
-from audit.proof.quorum import Quorum
-
-
-def needed_after(each: ApprovalState, person: Member) -> list[Quorum]:
-    """What would still be missing, were this person to approve."""
-    return each.missing_after(person)
 
 
 def so_far(each: ApprovalState, contents: Contents) -> list[JSON]:
