@@ -5,19 +5,15 @@ from typing import Any
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.encoding import iri_to_uri
-from django.utils.http import url_has_allowed_host_and_scheme
 
 from approvals.control import enrolment
 from approvals.core import exceptions, problems, rate_limits, validation
 from approvals.identity import invitations, passkeys, signin
 from approvals.operations import sso
 from approvals.proposals import access
-from approvals.views import sessions
+from approvals.views import forms, sessions
 from approvals.views.base import ANYONE, EVERY_ROLE, ConsoleRequest, get_view, post_view, redirect_page, start_session
 from audit.proof.canonical import JSON
-
-_MAX_ONWARD = 8000  # characters once escaped, as they must fit in a redirect
 
 
 class CredentialInput(validation.StrictModel):
@@ -32,15 +28,15 @@ def invitation(request: ConsoleRequest, secret: str) -> HttpResponse:
 
 @post_view(ANYONE)
 def invitation_begin(request: ConsoleRequest, secret: str) -> HttpResponse:
-    _count(request)
+    _limit_rate(request)
     person = invitations.find(secret).person
-    return _ask(request, *passkeys.begin_registration(person.id, person.name))
+    return _send_challenge(request, *passkeys.begin_registration(person.id, person.name))
 
 
 @post_view(ANYONE)
 def invitation_finish(request: ConsoleRequest, secret: str) -> HttpResponse:
-    _count(request)
-    enrolled = enrolment.accept_invitation(secret, *_answer(request))
+    _limit_rate(request)
+    enrolled = enrolment.accept_invitation(secret, *_read_credential(request))
     start_session(request, enrolled.person, enrolled.passkey)
     if enrolled.confirmation:  # the session begins to count when its passkey does
         request.session["awaits"] = [enrolled.confirmation.id, enrolled.code]
@@ -58,31 +54,31 @@ def waiting(request: ConsoleRequest) -> HttpResponse:
 
 @post_view(EVERY_ROLE)
 def own_passkey_begin(request: ConsoleRequest) -> HttpResponse:
-    return _ask(request, *passkeys.begin_registration(request.person.id, request.person.name))
+    return _send_challenge(request, *passkeys.begin_registration(request.person.id, request.person.name))
 
 
 @post_view(EVERY_ROLE)
 def own_passkey_finish(request: ConsoleRequest) -> HttpResponse:
-    proposal = enrolment.add_own(*_answer(request), actor=request.person.id)
+    proposal = enrolment.add_own(*_read_credential(request), actor=request.person.id)
     return problems.json_response({"onward": proposal and proposal.get_absolute_url()})
 
 
 @get_view(ANYONE)
 def sign_in(request: ConsoleRequest) -> HttpResponse:
-    return render(request, "sign_in.html", {"onward": _onward(request), "by_provider": sso.is_enabled()})
+    return render(request, "sign_in.html", {"onward": _next_url(request), "by_provider": sso.is_enabled()})
 
 
 @get_view(ANYONE)
 def provider_begin(request: ConsoleRequest) -> HttpResponse:
-    _count(request)
+    _limit_rate(request)
     response = sso.begin(request)
-    request.session["onward"] = _onward(request)
+    request.session["onward"] = _next_url(request)
     return response
 
 
 @get_view(ANYONE)
 def provider_finish(request: ConsoleRequest) -> HttpResponse:
-    _count(request)
+    _limit_rate(request)
     person, lasting = sso.finish(request)
     onward = request.session.get("onward", reverse("inbox"))
     start_session(request, person.id, min(person.passkeys))  # any of them: removing the person revokes them all
@@ -92,16 +88,16 @@ def provider_finish(request: ConsoleRequest) -> HttpResponse:
 
 @post_view(ANYONE)
 def sign_in_begin(request: ConsoleRequest) -> HttpResponse:
-    _count(request)
+    _limit_rate(request)
     if sso.is_enabled():
         raise exceptions.Forbidden("single_sign_on", "This console uses single sign-on. Reload the page.")
-    return _ask(request, *signin.begin())
+    return _send_challenge(request, *signin.begin())
 
 
 @post_view(ANYONE)
 def sign_in_finish(request: ConsoleRequest) -> HttpResponse:
-    _count(request)
-    passkey = signin.finish(*_answer(request))
+    _limit_rate(request)
+    passkey = signin.finish(*_read_credential(request))
     start_session(request, passkey.person_id, passkey.id)
     return problems.json_response({})
 
@@ -113,21 +109,20 @@ def sign_out(request: ConsoleRequest) -> HttpResponse:
     return redirect("sign-in")
 
 
-def _onward(request: ConsoleRequest) -> str:
-    onward = request.GET.get("next", "")
-    is_here = onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None)
-    return onward if is_here and len(iri_to_uri(onward)) <= _MAX_ONWARD else reverse("inbox")
+def _next_url(request: ConsoleRequest) -> str:
+    url: str = forms.SignInForm(request.GET).require_valid()["next"]
+    return url
 
 
-def _count(request: ConsoleRequest) -> None:
+def _limit_rate(request: ConsoleRequest) -> None:
     rate_limits.SIGN_IN.spend(rate_limits.client_address(request))
 
 
-def _ask(request: ConsoleRequest, challenge: bytes, options: JSON) -> HttpResponse:
+def _send_challenge(request: ConsoleRequest, challenge: bytes, options: JSON) -> HttpResponse:
     request.session["challenge"] = challenge.hex()
     return problems.json_response({"options": options})
 
 
-def _answer(request: ConsoleRequest) -> tuple[bytes, JSON]:
+def _read_credential(request: ConsoleRequest) -> tuple[bytes, JSON]:
     answer = validation.validate(CredentialInput, problems.read_body(request))
     return bytes.fromhex(request.session.get("challenge", "")), answer.credential

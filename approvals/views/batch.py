@@ -1,6 +1,5 @@
 """One signature over several proposals, after a summary of each from its signed bytes."""
 
-import re
 from collections import Counter
 from datetime import datetime
 
@@ -9,16 +8,14 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from approvals.core import exceptions
 from approvals.drills import disguise
 from approvals.policy import coverage
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
-from approvals.review import approval_state, signing
+from approvals.review import approval_state
 from approvals.review.approval_state import ApprovalState, Choice
-from approvals.views import label_filters, proposal_context, text_filters
+from approvals.views import forms, label_filters, proposal_context, text_filters
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
-from audit import sql
 from audit.content import Contents
 from audit.proof.canonical import JSON
 from audit.seals import intact
@@ -33,13 +30,8 @@ def pick_of(proposal: Proposal) -> str:
 
 @get_view(EVERY_ROLE)
 def show(request: ConsoleRequest) -> HttpResponse:
-    picks = {pick[:32]: pick for pick in request.GET.getlist("pick")}
-    if not 0 < len(picks) <= signing.MAX_ITEMS:
-        detail = _("Select from 1 to %(most)d proposals in the inbox.") % {"most": signing.MAX_ITEMS}
-        raise exceptions.InvalidInput(((), detail))
-    if not all(re.fullmatch(r"[0-9a-f]{32}\.[0-9a-f]{12}", pick) for pick in picks.values()):
-        raise access.not_found()
-    proposals = intact(sql.select(Proposal, "WHERE id = ANY(%s) ORDER BY expires_at, id", list(picks)))
+    picks = forms.BatchForm(request.GET).require_valid()["pick"]
+    proposals = intact(Proposal.objects.filter(id__in=picks).order_by("expires_at", "id"))
     if len(proposals) < len(picks):
         raise access.not_found()
     contents, now = Contents(), timezone.now()

@@ -11,11 +11,12 @@ from approvals.drills import results, scheduling
 from approvals.drills.models import Schedule
 from approvals.drills.results import Result
 from approvals.identity.models import ADMINISTRATOR
+from approvals.views import paging
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view, post_view
 from audit.proof.canonical import JSON
 
 _PERIOD = timedelta(days=365)
-_MAX_LISTED = 30
+_PAGE_SIZE = 30
 
 
 @get_view(OVERSEERS)
@@ -30,7 +31,7 @@ def show(request: ConsoleRequest) -> HttpResponse:
         "by_person": _grouped(decided, lambda each: request.directory.name_of(each.person)),
         "by_flaw": _grouped(decided, lambda each: str(each.flaw.title)),
         # Whoever oversees may review too, so an open drill is counted and not named.
-        "ended": [each for each in held if each.outcome != results.OPEN][:_MAX_LISTED],
+        "ended": paging.paginate(request, [each for each in held if each.outcome != results.OPEN], _PAGE_SIZE),
     }
     return render(request, "drills.html", context)
 

@@ -1,12 +1,12 @@
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
+from operator import itemgetter
 from urllib.parse import urlencode
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
 from approvals import actions
 from approvals.actions import money
@@ -15,11 +15,11 @@ from approvals.drills import disguise
 from approvals.identity.models import COMPLIANCE
 from approvals.oversight import indexing, search
 from approvals.policy import coverage, store, wording
-from approvals.proposals import access, expiry
+from approvals.proposals import expiry
 from approvals.proposals.models import Proposal
 from approvals.review import approval_state, inbox, signing
 from approvals.review.approval_state import ApprovalState
-from approvals.views import batch, label_filters, text_filters
+from approvals.views import batch, forms, label_filters, paging, text_filters
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit.content import Contents
 from audit.proof.canonical import JSON
@@ -27,11 +27,9 @@ from audit.proof.statuses import Status
 from audit.seals import intact
 
 PAGE_SIZE = 50
-_MAX_TYPED = 200
 _MAX_MENTIONS = 50
 _LONGEST_REFERENCE = 40
 _URGENT_SECONDS = 2 * 3600
-_TABS = {"mine": gettext_lazy("Waiting for me"), "open": gettext_lazy("All open"), "closed": gettext_lazy("Closed")}
 
 
 @dataclass
@@ -61,17 +59,23 @@ class Row:
 
 @get_view(EVERY_ROLE)
 def show(request: ConsoleRequest) -> HttpResponse:
-    tab = request.GET.get("show", "")
-    if tab not in _TABS:
-        tab = "mine" if request.person.roles.keys() != {COMPLIANCE} else "open"
-    asked = {name: typed for name in ("q", "agent", "action") if (typed := _typed(request, name))}
-    after, now = request.GET.get("after", ""), timezone.now()
-    listed = _found(asked, after) if tab == "closed" and asked else _listed(request, tab, asked, _position(after), now)
-
-    context: JSON = {"tabs": _TABS, "tab": tab, "asked": asked, "kept": urlencode(asked), "is_later": bool(after)}
-    context["rows"] = _rows(request, intact(each for _place, each in listed[:PAGE_SIZE]), now, mine=tab == "mine")
-    if len(listed) > PAGE_SIZE:
-        context["onward"] = urlencode({"show": tab, **asked, "after": listed[PAGE_SIZE - 1][0]})
+    form, now = forms.InboxForm(request.GET), timezone.now()
+    given = form.valid_fields()
+    if "after" in form.errors:
+        raise exceptions.NotFound("not_found", _("There is no such page of the inbox."))
+    tab = given.get("show") or ("open" if request.person.roles.keys() == {COMPLIANCE} else "mine")
+    filters, after = form.filters, given["after"]
+    found = _search_closed(filters, after) if form.searches_closed else _list(request, tab, filters, after, now)
+    page, cursor = paging.keyset_page(found, PAGE_SIZE, itemgetter(0))
+    context: JSON = {
+        "tabs": form.TABS,
+        "tab": tab,
+        "filters": filters,
+        "filter_query": urlencode(filters),
+        "is_later_page": after is not None,
+        "rows": _rows(request, intact(proposal for _cursor, proposal in page), now, mine=tab == "mine"),
+        "next_query": cursor and urlencode({"show": tab, **filters, "after": cursor}),
+    }
     if request.htmx:
         return render(request, "inbox.html#list", context)
     context["agents"] = sorted(request.directory.agents.values(), key=lambda agent: agent.name)
@@ -87,13 +91,13 @@ def next_proposal(request: ConsoleRequest) -> HttpResponse:
     return redirect(others[0] if others else "inbox")
 
 
-def _listed(
-    request: ConsoleRequest, tab: str, asked: dict[str, str], after: inbox.Position | None, now: datetime
+def _list(
+    request: ConsoleRequest, tab: str, filters: dict[str, str], after: inbox.Position | None, now: datetime
 ) -> list[tuple[str, Proposal]]:
-    """Each with the place from which the next page would go on."""
-    drills = disguise.posing_as(asked["agent"]) if "agent" in asked else []
-    words = asked.get("q", "")
-    only = inbox.Filter(words, asked.get("agent", ""), asked.get("action", ""), drills, _mentioning(words))
+    """Each proposal with the cursor of a page that would start after it."""
+    drills = disguise.posing_as(filters["agent"]) if "agent" in filters else []
+    words = filters.get("q", "")
+    only = inbox.Filter(words, filters.get("agent", ""), filters.get("action", ""), drills, _mentioning(words))
     if tab == "mine":
         waiting = inbox.waiting_for(request.person, now, only, after, PAGE_SIZE + 1)
         return [(f"{each.expires_at}_{each.id}", each) for each in waiting]
@@ -101,17 +105,13 @@ def _listed(
     return [(f"{each.changed_at}_{each.id}", each) for each in newest]
 
 
-def _found(asked: dict[str, str], after: str) -> list[tuple[str, Proposal]]:
-    if after and not (after.isdecimal() and len(after) < 19):
-        raise _no_such_page()
+def _search_closed(filters: dict[str, str], after: int | None) -> list[tuple[str, Proposal]]:
     indexing.update_for_page()
-    query = search.Query(asked.get("q", ""), agent=asked.get("agent", ""), action=asked.get("action", ""), final=True)
-    found = search.find(query, PAGE_SIZE + 1, before=int(after) if after else None)
-    return [(str(place), each) for place, each in found]
-
-
-def _typed(request: ConsoleRequest, name: str) -> str:
-    return " ".join(request.GET.get(name, "")[:_MAX_TYPED].replace("\x00", " ").split())
+    query = search.Query(
+        filters.get("q", ""), agent=filters.get("agent", ""), action=filters.get("action", ""), final=True
+    )
+    found = search.find(query, PAGE_SIZE + 1, before=after)
+    return [(str(cursor), each) for cursor, each in found]
 
 
 def _mentioning(words: str) -> list[str]:
@@ -176,19 +176,3 @@ def _needs(request: ConsoleRequest, each: ApprovalState, *, mine: bool) -> str:
     if rest := each.missing_after(request.person):
         return _("Needs you and %(who)s") % {"who": wording.describe_quorums(rest)}
     return _("Needs only you")
-
-
-def _position(given: str) -> inbox.Position | None:
-    if not given:
-        return None
-    time, _mark, id = given.partition("_")
-    try:
-        if (moment := datetime.fromisoformat(time)).tzinfo and access.is_id(id):
-            return moment.astimezone(UTC), id
-    except ValueError, OverflowError:
-        pass
-    raise _no_such_page()
-
-
-def _no_such_page() -> exceptions.NotFound:
-    return exceptions.NotFound("not_found", _("There is no such page of the inbox."))

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 
 from approvals.core import disk_space, exceptions, problems
 from approvals.operations import metrics
+from approvals.views import forms
 from approvals.views.base import ANYONE, ConsoleRequest, get_view
 from audit import checkpoints, state, tree
 from audit.proof import merkle
@@ -19,9 +20,8 @@ def checkpoint(request: ConsoleRequest) -> HttpResponse:
 
 @get_view(ANYONE)
 def consistency(request: ConsoleRequest) -> HttpResponse:
-    size = tree.size()
-    new = _size(request, "new", size)
-    old = _size(request, "old", new)
+    sizes = forms.ConsistencyForm(request.GET, log_size=tree.size()).require_valid()
+    old, new = sizes["old"], sizes["new"]
     proof = tree.hashes_of(merkle.consistency_spans(old, new))
     return problems.json_response({"old": old, "new": new, "proof": [b64encode(node).decode() for node in proof]})
 
@@ -45,10 +45,3 @@ def prometheus_metrics(request: ConsoleRequest) -> HttpResponse:
     if not token or not hmac.compare_digest(given.encode(), f"Bearer {token}".encode()):
         raise exceptions.Unauthenticated("no_token", "Send the token in secrets/metrics as a bearer token.")
     return HttpResponse(metrics.exposition(), metrics.CONTENT_TYPE)
-
-
-def _size(request: ConsoleRequest, name: str, most: int) -> int:
-    given = request.GET.get(name, "")
-    if not (given.isdecimal() and len(given) < 19 and int(given) <= most):
-        raise exceptions.InvalidInput(((name,), f"This must be a size of the log, from 0 to {most}."))
-    return int(given)

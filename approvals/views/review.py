@@ -8,9 +8,10 @@ from django_htmx.http import HttpResponseClientRefresh
 from approvals.drills import disguise, results
 from approvals.intake.models import Revision
 from approvals.proposals import access, expiry
+from approvals.proposals.models import Proposal
 from approvals.review import approval_state
-from approvals.review.approval_state import ApprovalState, Choice
-from approvals.views import attachments, proposal_context, proposal_facts, revision_diff, sentences, signers
+from approvals.review.approval_state import Choice
+from approvals.views import attachments, forms, proposal_context, proposal_facts, revision_diff, sentences, signers
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit import timeline
 from audit.content import Contents
@@ -25,11 +26,12 @@ _MAX_REFUSALS = 10
 @get_view(EVERY_ROLE)
 def show(request: ConsoleRequest, id: str) -> HttpResponse:
     proposal, contents, now = access.read(id), Contents(), timezone.now()
+    given = forms.ReviewForm(request.GET).valid_fields()
     if request.htmx:
         # The decision must never be for other bytes than the rest of the page shows.
-        if request.GET.get("shown") != proposal.assessment:
+        if given.get("shown") != proposal.assessment:
             return HttpResponseClientRefresh()
-        if request.GET.get("status") == proposal.status:
+        if given.get("status") == proposal.status:
             return HttpResponse(status=204)
     contents.fetch([proposal.fingerprint, proposal.assessment])
     each = approval_state.load([proposal], request.directory, contents)[id]
@@ -68,7 +70,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
             context["payee"] = proposal_facts.payee_history(proposal, context["payment"])
         if context["payment"] and proposal.is_unsent:
             context["funds"] = {"budgets": proposal_facts.budget_rows(proposal, proposer, request.version, now)}
-    context |= attachments.listed(document) | _since(request, each, document, contents)
+    context |= attachments.listed(document) | _changes_since(given.get("seen"), proposal, document, contents)
     return render(request, "proposal.html", context)
 
 
@@ -81,10 +83,9 @@ def _history(id: str) -> tuple[list[timeline.Event], bool]:
     return sorted(steps + refused, key=lambda event: event.id), is_cut
 
 
-def _since(request: ConsoleRequest, each: ApprovalState, document: JSON, contents: Contents) -> JSON:
+def _changes_since(seen: int | None, proposal: Proposal, document: JSON, contents: Contents) -> JSON:
     """What changed since the revision that the reviewer last had before them, or else since the last one."""
-    proposal, seen = each.proposal, request.GET.get("seen", "")
-    number = int(seen) if seen.isdecimal() and len(seen) < 9 else proposal.revision - 1
+    number = proposal.revision - 1 if seen is None else seen
     earlier = None
     if 0 < number < proposal.revision:
         earlier = Revision.objects.filter(proposal=proposal, number=number).first()

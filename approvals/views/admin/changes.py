@@ -2,9 +2,8 @@
 
 import difflib
 from collections.abc import Iterator
-from typing import Any, get_origin
 
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
@@ -12,15 +11,14 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from approvals.actions import sepa
 from approvals.control import catalogue, change_requests, enrolment
 from approvals.control.agents import IssueToken
-from approvals.control.base import ConsoleChange
 from approvals.control.policy import AdoptPolicy
-from approvals.core import exceptions, validation
 from approvals.identity import agents
 from approvals.identity.models import ADMINISTRATOR
 from approvals.policy import preview, store
 from approvals.policy.models import Budget
 from approvals.policy.rules import Policy
 from approvals.proposals import access
+from approvals.views import forms
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view
 from audit.content import Contents
 from audit.proof.canonical import JSON
@@ -29,22 +27,10 @@ REPLAYED = 500
 _MAX_DIFFED_LINES = 3000  # comparing takes time that grows with the square
 
 
-def from_form(kind: type[ConsoleChange], form: QueryDict, **derived: Any) -> ConsoleChange:
-    """A field that was left empty is absent."""
-    given = {
-        name: form.getlist(name) if get_origin(field.annotation) is list else form[name]
-        for name, field in kind.model_fields.items()
-        if form.get(name, "").strip() and name not in kind.derived
-    }
-    if any("\x00" in value for name in given for value in form.getlist(name)):
-        raise exceptions.InvalidInput(((), "Text cannot hold a NUL character."))
-    return validation.validate(kind, given | derived)
-
-
 @post_view(EVERY_ROLE)
 def request_change(request: ConsoleRequest, action: str) -> HttpResponse:
     proposal = change_requests.request_change(
-        from_form(catalogue.change_class(f"console.{action}"), request.POST), actor=request.person.id
+        forms.parse_change(catalogue.change_class(f"console.{action}"), request.POST), actor=request.person.id
     )
     return HttpResponseClientRedirect(proposal.get_absolute_url()) if proposal else HttpResponseClientRefresh()
 
@@ -53,7 +39,7 @@ def request_change(request: ConsoleRequest, action: str) -> HttpResponse:
 def issue_token(request: ConsoleRequest) -> HttpResponse:
     token = agents.new_token()
     proposal = change_requests.request_change(
-        from_form(IssueToken, request.POST, digest=agents.token_digest(token)), actor=request.person.id
+        forms.parse_change(IssueToken, request.POST, digest=agents.token_digest(token)), actor=request.person.id
     )
     return render(request, "admin/secret.html", {"secret": token, "proposal": proposal})
 
@@ -65,7 +51,7 @@ def invite(request: ConsoleRequest, id: str) -> HttpResponse:
 
 @post_view([ADMINISTRATOR])
 def preview_draft(request: ConsoleRequest) -> HttpResponse:
-    draft = from_form(AdoptPolicy, request.POST).model_dump()["source"]
+    draft = forms.parse_change(AdoptPolicy, request.POST).model_dump()["source"]
     return _preview(request, store.in_force(request.version), draft)
 
 

@@ -11,12 +11,14 @@ from approvals.policy import budgets, payees, store
 from approvals.policy.models import Adoption, Budget, Payee
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.totals import Totals
+from approvals.views import paging
 from approvals.views.admin.changes import missing_references
 from approvals.views.base import EVERY_ROLE, OVERSEERS, ConsoleRequest, get_view
 from audit.proof.canonical import JSON
 from audit.proof.statuses import UNSENT
 
-_PAYEES_ON_A_PAGE = 100
+PAYEES_PER_PAGE = 100
+VERSIONS_PER_PAGE = 10
 
 
 def _render(request: ConsoleRequest, template: str, section: str, context: JSON) -> HttpResponse:
@@ -84,8 +86,7 @@ def payee_register(request: ConsoleRequest) -> HttpResponse:
     found = Payee.objects.order_by("name_key", "iban")
     if key := payees.name_key(request.GET.get("find", "")):
         found = found.filter(Q(name_key__contains=key) | Q(iban__contains=key.upper()))
-    rows = list(found[: _PAYEES_ON_A_PAGE + 1])
-    return _render(request, "payees", "payees", {"payees": rows[:_PAYEES_ON_A_PAGE], "more": rows[_PAYEES_ON_A_PAGE:]})
+    return _render(request, "payees", "payees", {"payees": paging.paginate(request, found, PAYEES_PER_PAGE)})
 
 
 @get_view(OVERSEERS)
@@ -113,7 +114,7 @@ def policy(request: ConsoleRequest) -> HttpResponse:
     in_force = store.in_force(request.version)
     context = {
         "policy": in_force,
-        "adoptions": Adoption.objects.order_by("-number")[:10],
+        "adoptions": paging.paginate(request, Adoption.objects.order_by("-number"), VERSIONS_PER_PAGE),
         **missing_references(request, in_force),
     }
     return _render(request, "policy", "policy", context)

@@ -5,8 +5,8 @@ from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRefresh
 
 from approvals.feed import webhooks
-from approvals.feed.models import Delivery
 from approvals.identity.models import ADMINISTRATOR
+from approvals.views import forms
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view, post_view
 from audit.seals import intact
 
@@ -26,14 +26,13 @@ def overview(request: ConsoleRequest) -> HttpResponse:
 
 @get_view(OVERSEERS)
 def log(request: ConsoleRequest, id: str) -> HttpResponse:
-    webhook, before, state = webhooks.read(id), request.GET.get("before", ""), request.GET.get("state")
-    state = state if state in Delivery.State.values else None
-    found = webhooks.deliveries_of(webhook, before=int(before[:18]) if before.isdecimal() else None, state=state)
+    webhook, given = webhooks.read(id), forms.DeliveriesForm(request.GET).valid_fields()
+    found = webhooks.deliveries_of(webhook, **given)
     context = {
         "webhook": webhook,
         "agent": request.directory.name_of(webhook.agent),
         "deliveries": found,
-        "state": state,
+        "state": given.get("state"),
         "older": found[-1][0].place if len(found) == webhooks.PAGE else None,
         "edits": ADMINISTRATOR in request.person.roles and not webhook.removed_at,
     }

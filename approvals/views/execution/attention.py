@@ -1,7 +1,5 @@
 from datetime import timedelta
 
-from django.core.files.uploadedfile import UploadedFile
-from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -15,8 +13,7 @@ from approvals.execution import restore
 from approvals.execution.models import Dispatch, RestoreCheck
 from approvals.intake import attachments
 from approvals.proposals.models import Proposal
-from approvals.views import sentences
-from approvals.views.admin.changes import from_form
+from approvals.views import forms, paging, sentences
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view
 from audit import timeline
 from audit.proof import kinds
@@ -35,7 +32,7 @@ def show(request: ConsoleRequest) -> HttpResponse:
     )
     unknown = Proposal.objects.filter(troubled, status__in=(Status.INDETERMINATE, Status.EXECUTING))
     # Unknown outcomes before what is merely slow, and the newest first.
-    listed = Paginator(unknown.order_by("-status", "-sent_at", "id"), _MOST).get_page(request.GET.get("page"))
+    listed = paging.paginate(request, unknown.order_by("-status", "-sent_at", "id"), _MOST)
     rows = [
         {
             "proposal": each,
@@ -56,18 +53,13 @@ def show(request: ConsoleRequest) -> HttpResponse:
     return render(request, "execution/attention.html", context)
 
 
-def uploaded(file: UploadedFile[bytes]) -> bytes:
-    if (file.size or 0) > attachments.MAX_BYTES:
-        raise attachments.too_large()
-    raw: bytes = file.read()
-    return raw
-
-
 @post_view(Settle.roles)
 def settle(request: ConsoleRequest) -> HttpResponse:
-    wanted, actor = from_form(Settle, request.POST), request.person.id
+    wanted, actor = forms.parse_change(Settle, request.POST), request.person.id
     files = [
-        attachments.upload(uploaded(file), actor=actor, name=file.name or "", media_type=file.content_type or "").id
+        attachments.upload(
+            forms.read_upload(file), actor=actor, name=file.name or "", media_type=file.content_type or ""
+        ).id
         for file in request.FILES.getlist("file")
     ]
     proposal = change_requests.request_change(wanted, actor=actor, attachment_ids=files)

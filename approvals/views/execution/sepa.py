@@ -13,23 +13,25 @@ from approvals.execution.sepa import files, matching, reconciliation
 from approvals.identity.models import TREASURER
 from approvals.policy import store
 from approvals.proposals.models import Proposal
-from approvals.views import sentences
+from approvals.views import forms, paging, sentences
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view
-from approvals.views.execution.attention import uploaded
 from audit import timeline
 
-_MOST = 30
-_MAX_LINES = 1000
+PAGE_SIZE = 30
+_LINES_PER_PAGE = 200
+_MAX_EVENTS = 30
 
 
 @get_view(EVERY_ROLE)
 def show(request: ConsoleRequest) -> HttpResponse:
     context = {
         "in_use": any(each.executor == sepa.EXECUTOR for each in store.in_force(request.version).settings.values()),
-        "waiting": files.ready_transfers()[:_MAX_LINES],
+        "waiting": paging.paginate(request, files.ready_transfers().order_by("due_at", "id"), _LINES_PER_PAGE),
         "sum": files.ready_transfers().aggregate(count=Count("id"), total=Sum("amount")),
-        "files": SepaFile.objects.order_by("-made_at")[:_MOST],
-        "reports": BankReport.objects.order_by("-uploaded_at")[:_MOST],
+        "files": paging.paginate(request, SepaFile.objects.order_by("-made_at", "id"), PAGE_SIZE, parameter="files"),
+        "reports": paging.paginate(
+            request, BankReport.objects.order_by("-uploaded_at", "id"), PAGE_SIZE, parameter="reports"
+        ),
         "acts": TREASURER in request.person.roles,
     }
     return render(request, "execution/sepa.html", context)
@@ -55,7 +57,7 @@ def file(request: ConsoleRequest, id: str) -> HttpResponse:
     context = {
         "file": found,
         "transfers": transfers,
-        "lines": sentences.read(timeline.for_subject(id, _MOST), request.directory),
+        "lines": sentences.read(timeline.for_subject(id, _MAX_EVENTS), request.directory),
         "acts": TREASURER in request.person.roles
         and not files.bank_has_seen(id, [Job(each, each.dispatch) for each in transfers]),
     }
@@ -76,7 +78,7 @@ def upload(request: ConsoleRequest) -> HttpResponse:
     if len(chosen := request.FILES.getlist("file")) != 1:
         raise exceptions.InvalidInput(((), "Choose one file."))
     rate_limits.UPLOADS.spend(request.person.id)
-    stored, is_new = matching.upload(uploaded(chosen[0]), actor=request.person.id, name=chosen[0].name or "")
+    stored, is_new = matching.upload(forms.read_upload(chosen[0]), actor=request.person.id, name=chosen[0].name or "")
     return HttpResponseClientRedirect(reverse("bank-report", args=[stored.id], query=None if is_new else {"again": 1}))
 
 
@@ -90,8 +92,9 @@ def report(request: ConsoleRequest, id: str) -> HttpResponse:
     groups = []
     for result in filter(counts.get, reconciliation.RESULTS_BY_IMPORTANCE):
         # Those that name something of ours come first: a statement is full of other people's business.
-        shown = lines.filter(result=result).order_by("-about")[:_MAX_LINES]
-        rows = [(line, summaries.get(line.about)) for line in shown]
-        groups.append({"title": result.label, "count": counts[result], "rows": rows})
+        ordered = lines.filter(result=result).order_by("-about", "number")
+        page = paging.paginate(request, ordered, _LINES_PER_PAGE, parameter=result.value)
+        rows = [(line, summaries.get(line.about)) for line in page]
+        groups.append({"title": result.label, "page": page, "rows": rows})
     context = {"report": found, "by": request.directory.name_of(found.uploaded_by), "groups": groups}
     return render(request, "execution/report.html", context)

@@ -1,4 +1,4 @@
-"""What the oversight pages share: their tabs, and paging by the address."""
+"""What the oversight pages share."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from approvals.core import exceptions
 from approvals.views.base import ConsoleRequest
 
 PAGE_SIZE = 50
@@ -23,11 +22,3 @@ _TABS = {
 def show(request: ConsoleRequest, template: str, context: dict[str, Any]) -> HttpResponse:
     mistaken = "form" in context and context["form"].errors
     return render(request, template, {"places": _TABS, **context}, status=422 if mistaken else 200)
-
-
-def number(request: ConsoleRequest, name: str) -> int | None:
-    if not (given := request.GET.get(name)):
-        return None
-    if not (given.isascii() and given.isdecimal() and len(given) < 19):
-        raise exceptions.InvalidInput(((name,), "This must be a whole number, 0 or more."))
-    return int(given)

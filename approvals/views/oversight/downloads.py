@@ -11,7 +11,7 @@ from approvals.oversight import exports
 from approvals.proposals import access
 from approvals.views import sentences
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view
-from approvals.views.oversight import base, filters
+from approvals.views.oversight import forms
 from audit import log, timeline
 from audit.proof import canonical
 from audit.proof.canonical import JSON
@@ -40,7 +40,8 @@ def described(events: Sequence[timeline.Event], directory: Directory) -> list[JS
 
 @get_view(OVERSEERS)
 def entries(request: ConsoleRequest, format: str) -> HttpResponseBase:
-    (form := filters.Entries(request)).require_valid()
+    form = forms.TimelineForm(request)
+    form.require_valid()
 
     def batches() -> Iterator[list[JSON]]:
         before = None
@@ -53,7 +54,8 @@ def entries(request: ConsoleRequest, format: str) -> HttpResponseBase:
 
 @get_view(OVERSEERS)
 def proposals(request: ConsoleRequest, format: str) -> HttpResponseBase:
-    (form := filters.Proposals(request)).require_valid()
+    form = forms.SearchForm(request)
+    form.require_valid()
     batches = exports.proposals(form.query, request.directory)
     return _table(request, "proposals", format, form, batches, exports.PROPOSAL_COLUMNS)
 
@@ -65,7 +67,7 @@ def whole_log(request: ConsoleRequest) -> HttpResponseBase:
 
 @get_view(OVERSEERS)
 def evidence(request: ConsoleRequest, id: str) -> HttpResponse:
-    proposal, since = access.read(id), base.number(request, "since")
+    proposal, since = access.read(id), forms.EvidenceForm(request.GET).require_valid()["since"]
     raw = exports.evidence(proposal, actor=request.person.id, since=since) if request.method == "GET" else b""
     disposition = f'attachment; filename="{id}.bundle.json"'
     return HttpResponse(raw, _TYPES["json"], headers={"Content-Disposition": disposition})
@@ -75,7 +77,7 @@ def _table(
     request: ConsoleRequest,
     what: str,
     format: str,
-    form: filters.Filters,
+    form: forms.FilterForm,
     rows: Iterable[list[JSON]],
     columns: Sequence[str],
 ) -> HttpResponseBase:

@@ -10,10 +10,9 @@ from approvals.actions import money
 from approvals.oversight import daily_counts, figures, health, indexing
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view
 from approvals.views.label_filters import status_words
-from approvals.views.oversight import base, charts
+from approvals.views.oversight import base, charts, forms
 from audit.proof import kinds
 
-_PERIODS = {"7": _("7 days"), "30": _("30 days"), "90": _("90 days"), "364": _("52 weeks")}
 _DURATIONS = (
     *(_("Under 10 seconds"), _("10 to 60 seconds"), _("1 to 10 minutes"), _("10 to 60 minutes")),
     *(_("1 to 4 hours"), _("4 to 24 hours"), _("Over a day")),
@@ -27,18 +26,19 @@ def _rate(part: int, whole: int) -> str:
 
 @get_view(OVERSEERS)
 def show(request: ConsoleRequest) -> HttpResponse:
-    period = given if (given := request.GET.get("days", "")) in _PERIODS else "30"
+    given = forms.FiguresForm(request.GET).valid_fields()
+    period = given.get("days", "30")
     behind, found, name_of = indexing.update_for_page(), figures.for_last_days(int(period)), request.directory.name_of
     totals, decisions = found.totals, found.decisions
     paid, unknown = totals[daily_counts.PAID], figures.indeterminate()
-    if (currency := request.GET.get("currency", "")) not in paid:
+    if (currency := given.get("currency", "")) not in paid:
         currency = max(paid, key=lambda code: len(found.daily[daily_counts.PAID, code]), default="")
     as_money = partial(money.display, currency=currency)
     by_policy, taken = totals[daily_counts.AUTHORIZED][kinds.POLICY], totals[daily_counts.DECIDED_IN]
     context = {
         "behind": behind,
         "health": health.current(),
-        "periods": _PERIODS,
+        "periods": forms.FiguresForm.PERIODS,
         "period": period,
         "first": found.days[0].isoformat(),
         "proposed": f"{totals[daily_counts.PROPOSED].total():,}",

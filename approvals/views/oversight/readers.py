@@ -7,10 +7,10 @@ from approvals.core import exceptions, problems
 from approvals.oversight import readers
 from approvals.oversight.models import Reader
 from approvals.views.base import ANYONE, ConsoleRequest, get_view, post_view
-from approvals.views.oversight import base, downloads
+from approvals.views.oversight import downloads, forms
 from audit import tree
 
-MAX_ENTRIES = 1000
+_DEFAULT_LIMIT = 200
 _MAX_NOTE_BYTES = 4096
 
 
@@ -21,16 +21,15 @@ def _reader(request: ConsoleRequest, scope: str) -> Reader:
 @get_view(ANYONE)
 def feed(request: ConsoleRequest) -> HttpResponse:
     reader = _reader(request, Reader.Scope.FEED)
-    cursor, limit, size = base.number(request, "cursor") or 0, base.number(request, "limit"), tree.size()
+    given, size = forms.FeedForm(request.GET).require_valid(), tree.size()
+    cursor = given["cursor"] or 0
     if cursor > size:
         raise exceptions.InvalidInput(
             (("cursor",), f"The log has {size} entries. If it once had more, it was rolled back.")
         )
-    if limit is not None and not 0 < limit <= MAX_ENTRIES:
-        raise exceptions.InvalidInput((("limit",), f"This is from 1 to {MAX_ENTRIES}."))
-    onward = min(cursor + (limit or 200), size)
-    entries = downloads.described(readers.read(reader, cursor, onward - cursor), request.directory)
-    return problems.json_response({"entries": entries, "cursor": onward, "more": onward < size})
+    end = min(cursor + (given["limit"] or _DEFAULT_LIMIT), size)
+    entries = downloads.described(readers.read(reader, cursor, end - cursor), request.directory)
+    return problems.json_response({"entries": entries, "cursor": end, "more": end < size})
 
 
 @csrf_exempt  # no cookie counts here

@@ -11,8 +11,7 @@ from approvals.oversight.console_changes import AddReader, id_in
 from approvals.oversight.erasure import mentions, people, proposals
 from approvals.oversight.models import Reader
 from approvals.proposals.models import Proposal
-from approvals.views import sentences
-from approvals.views.admin.changes import from_form
+from approvals.views import forms, sentences
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view, post_view
 from approvals.views.oversight import base
 from audit import keys, timeline
@@ -85,6 +84,6 @@ def log_health(request: ConsoleRequest) -> HttpResponse:
 def add_reader(request: ConsoleRequest) -> HttpResponse:
     token = readers.new_token()
     proposal = change_requests.request_change(
-        from_form(AddReader, request.POST, digest=agents.token_digest(token)), actor=request.person.id
+        forms.parse_change(AddReader, request.POST, digest=agents.token_digest(token)), actor=request.person.id
     )
     return render(request, "admin/secret.html", {"secret": token, "proposal": proposal})

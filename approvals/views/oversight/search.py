@@ -1,35 +1,40 @@
 """Finds proposals, and who could approve them."""
 
+from operator import itemgetter
+
 from django.http import HttpResponse
 from django.utils import timezone
 
 from approvals.identity.directory import Directory
 from approvals.oversight import historical_approvers, indexing, search
 from approvals.policy import store
+from approvals.views import paging
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view
-from approvals.views.oversight import base, filters
+from approvals.views.oversight import base, forms
 from approvals.views.oversight.base import PAGE_SIZE
 from audit.proof.canonical import JSON
 
 
 @get_view(OVERSEERS)
 def show(request: ConsoleRequest) -> HttpResponse:
-    form, behind = filters.Proposals(request), indexing.update_for_page()
-    found = search.find(form.query, PAGE_SIZE + 1, before=base.number(request, "before")) if form.is_valid() else []
+    form, behind = forms.SearchForm(request), indexing.update_for_page()
+    before = forms.CursorForm(request.GET).require_valid()["before"]
+    found = search.find(form.query, PAGE_SIZE + 1, before=before) if form.is_valid() else []
+    page, cursor = paging.keyset_page(found, PAGE_SIZE, itemgetter(0))
     context = {
         "form": form,
         "behind": behind,
         "narrowed": form.given.keys() - {"text", "zone"},
         "actions": store.in_force(request.version).actions,
-        "rows": [(proposal, request.directory.name_of(proposal.proposer)) for _, proposal in found[:PAGE_SIZE]],
-        "onward": found[PAGE_SIZE - 1][0] if len(found) > PAGE_SIZE else None,
+        "rows": [(proposal, request.directory.name_of(proposal.proposer)) for _, proposal in page],
+        "next_cursor": cursor,
     }
     return base.show(request, "oversight/search.html", context)
 
 
 @get_view(OVERSEERS)
 def authority(request: ConsoleRequest) -> HttpResponse:
-    form, name_of = filters.OneDay(request), request.directory.name_of
+    form, name_of = forms.DayForm(request), request.directory.name_of
     if not form.is_valid():
         return base.show(request, "oversight/authority.html", {"form": form})
     zone = form.cleaned_data["zone"]

@@ -1,13 +1,14 @@
 """The log in two lanes, and the proof of each entry."""
 
 from base64 import b64decode, b64encode
+from operator import attrgetter
 
 from django.http import HttpResponse
 
 from approvals.core import exceptions
-from approvals.views import sentences
+from approvals.views import paging, sentences
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view
-from approvals.views.oversight import base, filters
+from approvals.views.oversight import base, forms
 from approvals.views.oversight.base import PAGE_SIZE
 from audit import evidence, timeline
 from audit.proof import merkle
@@ -15,13 +16,14 @@ from audit.proof import merkle
 
 @get_view(OVERSEERS)
 def show(request: ConsoleRequest) -> HttpResponse:
-    form = filters.Entries(request)
-    before = base.number(request, "before")
+    form = forms.TimelineForm(request)
+    before = forms.CursorForm(request.GET).require_valid()["before"]
     events = timeline.newest(PAGE_SIZE + 1, before=before, **form.query) if form.is_valid() else []
+    page, cursor = paging.keyset_page(events, PAGE_SIZE, attrgetter("id"))
     context = {
         "form": form,
-        "lines": sentences.read(events[:PAGE_SIZE], request.directory),
-        "onward": events[PAGE_SIZE - 1].id if len(events) > PAGE_SIZE else None,
+        "lines": sentences.read(page, request.directory),
+        "next_cursor": cursor,
     }
     return base.show(request, "timeline.html", context)
 

@@ -1,3 +1,5 @@
+from operator import attrgetter
+
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -9,7 +11,7 @@ from approvals.persona import costs, profiles, stop_conditions
 from approvals.persona.models import Profile, Run, Stop
 from approvals.proposals.models import Proposal
 from approvals.proposals.totals import Totals
-from approvals.views import sentences
+from approvals.views import forms, paging, sentences
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit import timeline
 from audit.models import Entry
@@ -17,27 +19,27 @@ from audit.proof import kinds
 from audit.proof.canonical import JSON
 
 _EVENTS_ON_A_PAGE = 40
-_MOST = 30
+PAGE_SIZE = 30
 
 
 @get_view(EVERY_ROLE)
 def run(request: ConsoleRequest, id: str) -> HttpResponse:
     if not (found := Run.objects.filter(id=id).first()):
         raise exceptions.NotFound("not_found", "There is no such run.")
-    after = request.GET.get("after", "")
+    after = forms.RunForm(request.GET).valid_fields().get("after") or 0
     proposed = Proposal.objects.filter(run=id).exclude(run="").values_list("id", flat=True)
-    entries = Entry.objects.filter(
-        Q(subject__in=[id, *proposed]), id__gt=int(after) if after.isdecimal() and len(after) < 19 else 0
+    entries = Entry.objects.filter(subject__in=[id, *proposed], id__gt=after).order_by("id")
+    events, cursor = paging.keyset_page(
+        timeline.events_of(entries[: _EVENTS_ON_A_PAGE + 1]), _EVENTS_ON_A_PAGE, attrgetter("id")
     )
-    events = timeline.events_of(entries.order_by("id")[: _EVENTS_ON_A_PAGE + 1])
     context = {
         "run": found,
         "agent": request.directory.name_of(found.agent),
         "cost": costs.to_text(found.cost),
-        "lines": sentences.read(events[:_EVENTS_ON_A_PAGE], request.directory),
+        "lines": sentences.read(events, request.directory),
         "step": kinds.STEP_TAKEN,
         "parts": ("prompt", "tools", "context", "memory"),
-        "onward": events[_EVENTS_ON_A_PAGE - 1].id if len(events) > _EVENTS_ON_A_PAGE else None,
+        "next_cursor": cursor,
     }
     return render(request, "persona/run.html", context)
 
@@ -46,8 +48,11 @@ def run(request: ConsoleRequest, id: str) -> HttpResponse:
 def agent(request: ConsoleRequest, id: str) -> HttpResponse:
     found, now = request.directory.agent(id), timezone.now()
     qualified = profiles.qualified(request.version)
-    seen = Profile.objects.filter(agent=id).order_by("-first_seen_at")
-    shown = dict.fromkeys([*seen.filter(id__in=qualified), *seen[:_MOST]])
+    seen = Profile.objects.filter(agent=id).annotate(is_qualified=Q(id__in=qualified))
+    page = paging.paginate(
+        request, seen.order_by("-is_qualified", "-first_seen_at", "id"), PAGE_SIZE, parameter="profiles"
+    )
+    runs = Run.objects.filter(agent=id).order_by("-began_at", "id")
     meter = stop_conditions.Meter(request.version, Totals(), id, None, now)
     entry = profiles.register_entries(request.version).get(id)
     context = {
@@ -57,8 +62,9 @@ def agent(request: ConsoleRequest, id: str) -> HttpResponse:
         "overdue": entry and entry.review_by < now.date(),
         "profiles": [
             _compared(record) | {"qualified": qualified.get(record.profile.id)}
-            for record in profiles.track_records(shown)
+            for record in profiles.track_records(list(page))
         ],
+        "profiles_page": page,
         "stops": [
             {
                 "stop": stop,
@@ -69,7 +75,7 @@ def agent(request: ConsoleRequest, id: str) -> HttpResponse:
         ],
         "measures": Stop.Measure.values,
         "spans": Stop.Span.choices,
-        "runs": Run.objects.filter(agent=id).order_by("-began_at")[:_MOST],
+        "runs": paging.paginate(request, runs, PAGE_SIZE, parameter="runs"),
         "edits": ADMINISTRATOR in request.person.roles,
     }
     return render(request, "persona/agent.html", context)

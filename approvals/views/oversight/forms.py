@@ -8,20 +8,22 @@ from zoneinfo import ZoneInfo
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from approvals.core import exceptions, text
+from approvals.core import text
 from approvals.oversight import search, search_terms
 from approvals.views import sentences
 from approvals.views.base import ConsoleRequest
+from approvals.views.forms import Form, NumberField
 from approvals.views.label_filters import status_words
 from audit.proof import kinds
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
 _ANY = [("", _("Any"))]
+MAX_FEED_ENTRIES = 1000
 _YEARS = range(1970, 9000)
 
 
-def _words(label: Any, **attributes: str) -> forms.CharField:
+def _text(label: Any, **attributes: str) -> forms.CharField:
     return forms.CharField(label=label, required=False, max_length=200, widget=forms.TextInput(attributes))
 
 
@@ -33,7 +35,7 @@ def _amount(label: Any) -> forms.DecimalField:
     return forms.DecimalField(label=label, required=False, min_value=0, max_digits=19, decimal_places=4)
 
 
-class _Day(forms.DateField):
+class _DateField(forms.DateField):
     input_formats = ["%Y-%m-%d"]  # 01/02/2027 is two different days
     default_error_messages = {"invalid": _("Write a date as year, month and day, such as 2027-01-31.")}
 
@@ -45,7 +47,7 @@ class _Day(forms.DateField):
             raise forms.ValidationError(self.error_messages["invalid"])
 
 
-class Filters(forms.Form):
+class FilterForm(Form):
     zone = forms.CharField(label=_("Time zone"), required=False, max_length=64, widget=forms.HiddenInput)
 
     def __init__(self, request: ConsoleRequest) -> None:
@@ -62,21 +64,17 @@ class Filters(forms.Form):
     def given(self) -> dict[str, str]:
         return {name: self.data[name] for name in self.fields if self.data.get(name)}
 
-    def require_valid(self) -> None:
-        if self.errors:
-            raise exceptions.InvalidInput(*(((name,), str(errors[0])) for name, errors in self.errors.items()))
-
     def midnight(self, day: date, *, after: bool = False) -> datetime:
         return datetime.combine(day + timedelta(days=after), time(), self.cleaned_data["zone"]).astimezone(UTC)
 
-    def _offer(self, name: str, ids: Iterable[str]) -> None:
+    def _set_choices(self, name: str, ids: Iterable[str]) -> None:
         named = sorted((text.escape_hidden(sentences.name_of(id, self.directory)), id) for id in ids)
         cast("forms.ChoiceField", self.fields[name]).choices = [*_ANY, *((id, name) for name, id in named)]
 
 
-class _Dated(Filters):
-    first = _Day(_("From"))
-    last = _Day(_("To"))
+class _PeriodForm(FilterForm):
+    first = _DateField(_("From"))
+    last = _DateField(_("To"))
 
     @property
     def period(self) -> JSON:
@@ -84,11 +82,11 @@ class _Dated(Filters):
         return {"start": first and self.midnight(first), "end": last and self.midnight(last, after=True)}
 
 
-class OneDay(Filters):
-    day = _Day(_("Date"))
+class DayForm(FilterForm):
+    day = _DateField(_("Date"))
 
 
-class Entries(_Dated):
+class TimelineForm(_PeriodForm):
     show = _choice(
         _("Show"),
         {
@@ -106,7 +104,7 @@ class Entries(_Dated):
     def __init__(self, request: ConsoleRequest) -> None:
         super().__init__(request)
         parts = (kinds.CONSOLE, kinds.POLICY, kinds.WORKER, kinds.ANONYMOUS)
-        self._offer("actor", [*self.directory.people, *self.directory.agents, *parts])
+        self._set_choices("actor", [*self.directory.people, *self.directory.agents, *parts])
 
     @property
     def query(self) -> JSON:
@@ -126,17 +124,17 @@ class Entries(_Dated):
         return {"named": named if show else None, "actor": given["actor"], "subject": given["subject"], **self.period}
 
 
-class Proposals(_Dated):
-    text = _words(_("Text"), type="search")
-    payee = _words(_("Payee"))
-    iban = _words(_("IBAN"))
+class SearchForm(_PeriodForm):
+    text = _text(_("Text"), type="search")
+    payee = _text(_("Payee"))
+    iban = _text(_("IBAN"))
     least = _amount(_("Amount from"))
     most = _amount(_("Amount to"))
-    currency = _words(_("Currency"))
+    currency = _text(_("Currency"))
     agent = _choice(_("Agent"))
-    model = _words(_("Model"))
+    model = _text(_("Model"))
     person = _choice(_("Signed or asked by"))
-    action = _words(_("Action"), list="actions")
+    action = _text(_("Action"), list="actions")
     status = _choice(_("Status"), ((status.value, status_words(status)) for status in Status))
     flag = _choice(
         _("Of note"),
@@ -146,15 +144,35 @@ class Proposals(_Dated):
             search_terms.NOT_EVALUABLE: _("A check was not evaluable"),
         }.items(),
     )
-    fingerprint = _words(_("Fingerprint or id"))
+    fingerprint = _text(_("Fingerprint or id"))
 
     def __init__(self, request: ConsoleRequest) -> None:
         super().__init__(request)
-        self._offer("agent", self.directory.agents)
-        self._offer("person", self.directory.people)
+        self._set_choices("agent", self.directory.agents)
+        self._set_choices("person", self.directory.people)
         self.order_fields([name for name in self.fields if name not in ("first", "last")])
 
     @property
     def query(self) -> search.Query:
-        given = {name: value for name, value in self.cleaned_data.items() if name not in _Dated.base_fields}
+        given = {name: value for name, value in self.cleaned_data.items() if name not in _PeriodForm.base_fields}
         return search.Query(**given, **self.period)
+
+
+class CursorForm(Form):
+    before = NumberField()
+
+
+class FiguresForm(Form):
+    PERIODS = {"7": _("7 days"), "30": _("30 days"), "90": _("90 days"), "364": _("52 weeks")}
+
+    days = forms.ChoiceField(choices=PERIODS)
+    currency = forms.CharField()
+
+
+class EvidenceForm(Form):
+    since = NumberField()
+
+
+class FeedForm(Form):
+    cursor = NumberField()
+    limit = NumberField(least=1, most=MAX_FEED_ENTRIES)
