@@ -49,7 +49,7 @@ def console(directory: Path) -> Iterator[None]:
         lock.close()
 
 
-def _do_chores(finished: Event) -> None:
+def _do_background_work(finished: Event) -> None:
     """What the worker does behind the cycle, on another core."""
     from approvals.feed import changes
     from approvals.oversight import indexing
@@ -76,8 +76,8 @@ def generate(proposals: int, most_items: int) -> None:
     call_command("migrate", verbosity=0)
     connection.close()
     forking = multiprocessing.get_context("fork")
-    chores = forking.Process(target=_do_chores, args=(finished := forking.Event(),), daemon=True)
-    chores.start()
+    background = forking.Process(target=_do_background_work, args=(finished := forking.Event(),), daemon=True)
+    background.start()
     start, rounds = datetime.now(UTC) - SPAN, proposals // A_ROUND
     with time_machine.travel(start) as clock:
         company = Company(random.Random(proposals), clock, most_items, SPAN / rounds)
@@ -85,9 +85,9 @@ def generate(proposals: int, most_items: int) -> None:
             clock.move_to(max(start + SPAN * round / rounds, datetime.now(UTC)))
             company.work(round)
     finished.set()
-    chores.join()
-    if chores.exitcode:
-        raise SystemExit(chores.exitcode)
+    background.join()
+    if background.exitcode:
+        raise SystemExit(background.exitcode)
     connection.cursor().execute("VACUUM ANALYZE")  # as autovacuum would have, over a year
     print(f"{Proposal.objects.count():,} proposals and {tree.size():,} entries")
 

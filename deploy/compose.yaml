@@ -38,7 +38,7 @@ services:
     ports: ["127.0.0.1:8002:8000"]
   worker:
     <<: *console
-    command: worker
+    command: worker # every queue, with its own scheduler; --queues narrows it
     stop_grace_period: 60s
     deploy: { replicas: 2 }
 

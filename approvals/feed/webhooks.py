@@ -70,9 +70,9 @@ def remove(webhook: Webhook, *, actor: str) -> Webhook:
     return webhook
 
 
-def remove_lapsed() -> None:
+def remove_lapsed(among: QuerySet[Webhook]) -> None:
     """Ends each webhook whose agent has been without a live token since it was added, however briefly."""
-    if present := list(live()):
+    if present := list(among):
         now, known = timezone.now(), directory.current()  # read last, so that it holds the tokens that added them
         lapsed = [each for each in present if not agents.had_token_throughout(known, each.agent, each.added_at, now)]
         for webhook in intact(lapsed):

@@ -1,5 +1,6 @@
 """Reads notifications.yaml in the data folder. Without that file, no one is told anything."""
 
+import logging
 from datetime import timedelta
 from email.utils import parseaddr
 from functools import lru_cache
@@ -14,6 +15,8 @@ from approvals.identity.models import ADMINISTRATOR
 from approvals.notifications.models import Reason
 from approvals.policy.schema import Duration, Name, Section
 from approvals.policy.yaml_file import ConfigError, YamlFile
+
+logger = logging.getLogger(__name__)
 
 Role = Annotated[str, Field(pattern=r"^(administrator|compliance|reviewer(:\S+)?)$")]
 
@@ -84,7 +87,7 @@ def path() -> Path:
 
 
 def load(file: Path | None = None) -> Settings | None:
-    """Raises Mistakes. The file is read each time, so a change needs no restart."""
+    """Raises ConfigError. The file is read each time, so a change needs no restart."""
     try:
         return _parse((file or path()).read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
@@ -96,3 +99,17 @@ def load(file: Path | None = None) -> Settings | None:
 @lru_cache(maxsize=1)
 def _parse(source: str) -> Settings:
     return YamlFile(source).validate(Settings)
+
+
+def load_if_valid() -> Settings | None:
+    """For the worker, which logs a mistake in the file once and carries on."""
+    try:
+        return load()
+    except ConfigError as mistakes:
+        _log_once(str(mistakes))
+        return None
+
+
+@lru_cache(maxsize=1)
+def _log_once(mistakes: str) -> None:
+    logger.error("No one is notified until %s is mended:\n%s", path(), mistakes)

@@ -32,7 +32,7 @@ def create(target: Path) -> None:
         raise BackupError(f"There is no folder {target.parent}.")
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         copy = Path(scratch)
-        # The queue is left out: it holds only calls to wake up, and belongs to whichever role runs Celery.
+        # The queues are left out: lost messages are sent again, and they belong to whichever role runs Celery.
         _run("pg_dump", "--format=custom", "--exclude-schema=pgmq", f"--file={copy / _DUMP}")
         # After the dump, so that the folder knows of all that the dump does.
         (copy / "secrets").mkdir()

@@ -1,4 +1,4 @@
-"""Whether the broker is there. Nothing is lost while it is not, so only the operator needs to know."""
+"""Whether the broker is there. While it is not, scheduled tasks wait, and execution goes on."""
 
 from django.conf import settings
 from kombu import Connection

@@ -58,7 +58,7 @@ def grant(role: str) -> None:
         raise RoleError("The database is empty. Run `countersign init` or `countersign restore` first.")
     if not can_alter_log():
         raise RoleError(NOT_THE_OWNER)
-    # Celery makes its own queue, and must own it. All that is lost is a call to wake up.
+    # The worker makes its own queues, and must own them. A message that is lost here is sent again.
     for (table,) in sql.rows(_QUEUE_TABLES, role):
         if table.startswith("q_"):
             sql.rows("SELECT pgmq.drop_queue(%s::text)", table.removeprefix("q_"))

@@ -21,6 +21,10 @@ def indexed_size() -> int:
     return int(count)
 
 
+def is_behind() -> bool:
+    return indexed_size() < tree.size()
+
+
 def catch_up() -> None:
     while index_next(_BATCH_SIZE):
         pass
@@ -45,7 +49,7 @@ def update_for_page() -> int:
 
 def index_next(most: int) -> bool:
     """False if there was nothing to read, or someone else is reading."""
-    if indexed_size() >= tree.size():
+    if not is_behind():
         return False
     with transaction.atomic():
         if sql.rows("SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", LOCK) != [(True,)]:

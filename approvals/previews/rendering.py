@@ -10,9 +10,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals.core import confinement
-from approvals.previews import renderer
+from approvals.previews import queries, renderer
 from approvals.previews.models import Page, Preview
-from audit import alarms, keys, sql
+from audit import alarms, keys
 from audit.content import Contents
 from audit.proof import canonical
 
@@ -23,12 +23,7 @@ SECONDS = 20
 MEMORY = 768 * 2**20
 _FONTS = ("/usr/share/fonts", "/usr/local/share/fonts")  # for a PDF that does not embed its own
 _MAX_ATTEMPTS = 3  # that were cut short by the worker's own end
-
-_TAKE = """
-    UPDATE previews_preview SET due_at = %s, attempts = attempts + 1 WHERE digest = (
-        SELECT digest FROM previews_preview WHERE due_at <= %s ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED
-    ) RETURNING digest, attempts
-"""
+_MAX_QUEUED = 16
 
 
 class _Page(pydantic.BaseModel):
@@ -41,20 +36,25 @@ class _Drawn(pydantic.BaseModel):
     pages: list[_Page] = pydantic.Field([], max_length=renderer.MAX_PAGES)
 
 
-def render_due() -> None:
-    while taken := sql.rows(_TAKE, timezone.now() + timedelta(seconds=2 * SECONDS), timezone.now()):
-        [(digest, attempts)] = taken
-        contents = Contents()
-        contents.fetch([digest])
-        drawn = _draw(contents.found[digest]) if contents.found and attempts <= _MAX_ATTEMPTS else _Drawn()
-        with transaction.atomic():
-            sizes = [page.size for page in drawn.pages]
-            if Preview.objects.filter(digest=digest).update(due_at=None, length=drawn.length, sizes=sizes):
-                pages = [
-                    Page(preview_id=digest, number=number, image=page.image, seal=_seal(digest, number, page.image))
-                    for number, page in enumerate(drawn.pages, 1)
-                ]
-                Page.objects.bulk_create(pages, ignore_conflicts=True)
+def due_digests() -> list[str]:
+    return queries.due_digests(timezone.now(), _MAX_QUEUED)
+
+
+def render(digest: str) -> None:
+    now = timezone.now()
+    if not (attempts := queries.begin_attempt(digest, now, retry_at=now + timedelta(seconds=2 * SECONDS))):
+        return
+    contents = Contents()
+    contents.fetch([digest])
+    drawn = _draw(contents.found[digest]) if contents.found and attempts <= _MAX_ATTEMPTS else _Drawn()
+    with transaction.atomic():
+        sizes = [page.size for page in drawn.pages]
+        if Preview.objects.filter(digest=digest).update(due_at=None, length=drawn.length, sizes=sizes):
+            pages = [
+                Page(preview_id=digest, number=number, image=page.image, seal=_seal(digest, number, page.image))
+                for number, page in enumerate(drawn.pages, 1)
+            ]
+            Page.objects.bulk_create(pages, ignore_conflicts=True)
 
 
 def _draw(raw: bytes) -> _Drawn:
@@ -69,8 +69,7 @@ def _draw(raw: bytes) -> _Drawn:
 
 
 def for_attachments(digests: Iterable[str]) -> dict[str, Preview]:
-    found = sql.select(Preview, "WHERE digest = ANY(%s)", list(digests))
-    return {preview.digest: preview for preview in found}
+    return Preview.objects.in_bulk(list(digests))
 
 
 def image(digest: str, number: int) -> bytes | None:

@@ -122,7 +122,7 @@ def _role() -> str:
 
 
 def _broker() -> str:
-    advice = "It does not answer, so work begins up to a second late. Check CELERY_BROKER_URL."
+    advice = "It does not answer, so webhooks, notifications and other scheduled tasks wait. Check CELERY_BROKER_URL."
     return "" if broker.is_reachable() else advice
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from approvals.identity import directory
 from approvals.policy import budgets
-from approvals.proposals import chores, last_moves, total_seals, totals
+from approvals.proposals import last_moves, total_checks, total_seals, totals
 from approvals.proposals.models import Total, TotalSeal
 from approvals.review import authorize
 from audit import state
@@ -45,7 +45,7 @@ def keep(*tables):
 
 
 def check_totals():
-    list(chores.check_totals())
+    list(total_checks.check_totals())
 
 
 def payee_total(proposal):

@@ -1,6 +1,6 @@
 import json
 import ssl
-from concurrent.futures import wait
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,11 +9,12 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from approvals.feed import addresses, changes, deliveries
-from approvals.feed.deliveries import RETRY_SECONDS, Courier
+from approvals.feed import addresses, deliveries, tasks
+from approvals.feed.deliveries import RETRY_SECONDS
 from approvals.identity import agents
 from approvals.identity.models import Token
 from audit import state
+from audit.log import record_alarms
 from tests.client.support import examples
 from tests.support.clients import ok, refused
 from tests.support.console import intruder
@@ -34,13 +35,12 @@ def log(agent, webhook, **query):
 
 
 def deliver():
-    """The worker's chore, until nothing is due."""
-    changes.assign_all_positions()
-    courier = Courier()
-    courier.turn()
-    while courier.rounds:
-        wait([round.attempts for round in courier.rounds.values()])
-        courier.turn()
+    """What the worker does, until nothing is due."""
+    tasks.remove_lapsed_webhooks.run()
+    while due := deliveries.due_webhooks():
+        for webhook_id in due:
+            tasks.deliver_webhook.run(webhook_id)
+            record_alarms()
 
 
 @pytest.fixture
@@ -84,21 +84,30 @@ def test_it_retries_gives_up_and_redelivers(agent, target, webhook, later, answe
     assert log(agent, webhook) == []
 
 
-def test_a_dead_endpoint_delays_no_other_and_a_dead_worker_loses_nothing(agent, target, webhook, later):
+def test_a_dead_endpoint_delays_no_other(agent, target, webhook):
     target.on_order, sound = HANG, Target()
-    add(agent, sound.url)
-    courier = Courier()
-    for count in (1, 2):
-        agent.propose()
-        eventually(lambda: (changes.assign_all_positions(), courier.turn(), len(sound.orders) == count)[-1])  # noqa: B023
-    assert not courier.rounds[webhook["id"]].attempts.done()
+    sound_webhook = add(agent, sound.url)
+    agent.propose()
+    stuck = threading.Thread(target=deliveries.deliver, args=(webhook["id"],), daemon=True)
+    stuck.start()
     eventually(lambda: target.orders)
+    agent.propose()
+    deliveries.deliver(sound_webhook["id"])
+    assert len(sound.orders) == 2
+    assert stuck.is_alive()
+    target.close()
+    stuck.join()
+    sound.close()
 
-    target.on_order = (200, {})
+
+def test_a_worker_that_dies_while_it_posts_loses_nothing(agent, target, webhook, later):
+    agent.propose()
+    assert deliveries._lease_batch(webhook["id"])
+    deliver()
+    assert not target.orders
     later(minutes=3)
     deliver()
-    assert [each["state"] for each in log(agent, webhook)] == ["delivered"] * 2
-    sound.close()
+    assert [each["state"] for each in log(agent, webhook)] == ["delivered"]
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]"])

@@ -8,10 +8,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from aiosmtpd.controller import Controller
+from django.db import connection
 
 from approvals.identity.authority import AuthorityTransaction
 from approvals.identity.models import Person
-from approvals.notifications import config, enqueue, sending, tokens
+from approvals.notifications import config, sending, tasks
 from audit import checkpoints, tree
 from tests.support.demo import free_port
 
@@ -81,14 +82,19 @@ def notify(later):
         later(**time)
         while tree.has_pending():
             checkpoints.advance()
-        settings = config.load()
-        enqueue.from_log(settings)
-        enqueue.from_clock(settings)
-        tokens.enqueue_expiring(settings)
+        tasks.enqueue_notices.run()
         later(seconds=21)
-        lanes = sending.start_due(settings)
-        for lane in lanes * wait:
-            lane.join()
-        return lanes
+        senders = [threading.Thread(target=send, args=(transport,)) for transport in sending.due_transports()]
+        for sender in senders:
+            sender.start()
+        for sender in senders if wait else ():
+            sender.join()
+        return senders
+
+    def send(transport):
+        try:
+            tasks.send_notices.run(transport)
+        finally:
+            connection.close()
 
     return run

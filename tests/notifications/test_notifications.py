@@ -111,7 +111,7 @@ def test_a_hanging_channel_and_a_refused_address_delay_nothing_else(console, age
     mailbox.refuses = {"reviewer1@example.org"}
     proposal = agent.propose()
     stuck, *others = notify(wait=False)
-    eventually(lambda: not any(lane.is_alive() for lane in others))
+    eventually(lambda: not any(sender.is_alive() for sender in others))
 
     assert stuck.is_alive()
     assert proposal["review_url"] in chat.posts[0][1]["message"]

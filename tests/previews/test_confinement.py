@@ -9,9 +9,8 @@ import pytest
 from django.conf import settings
 
 from approvals.core import confinement
-from approvals.previews import rendering
 from approvals.site import doctor
-from tests.previews.test_previews import INVOICE, attach
+from tests.previews.test_previews import INVOICE, attach, render_due
 
 ATTEMPTS = {
     "read a key": "open({key!r}).read()",
@@ -85,6 +84,6 @@ def test_without_landlock_there_is_no_preview_and_the_doctor_says_why(agent, rev
     )
     monkeypatch.setattr(confinement.child, "__file__", str(old_kernel))
     proposal = attach(agent, INVOICE)
-    rendering.render_due()
+    render_due()
     assert "No preview" in reviewer.page(proposal)
     assert "needs Landlock" in advice()

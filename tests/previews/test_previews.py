@@ -26,6 +26,11 @@ def attach(agent, *files):
     return agent.propose(transfer(attachments=[ok(agent.upload(raw), 201)["id"] for raw in files]))
 
 
+def render_due():
+    for digest in rendering.due_digests():
+        rendering.render(digest)
+
+
 def images(page):
     return [html.unescape(path) for path in re.findall(r'<img src="(/proposals/[^"]+)"', page)]
 
@@ -35,7 +40,7 @@ def test_pdfs_and_pictures_are_drawn_by_the_worker_and_originals_only_download(a
     turned[0x0112] = 6
     proposal = attach(agent, INVOICE, picture("JPEG", exif=turned), picture("PNG", (20, 10), "RGBA"))
     assert "Drawing a preview" in reviewer.page(proposal)
-    rendering.render_due()
+    render_due()
 
     page = reviewer.page(proposal)
     responses = [reviewer.get(path) for path in images(page)]
@@ -56,7 +61,7 @@ def test_a_long_pdf_says_how_much_is_not_shown(agent, reviewer):
         document.new_page(14_000, 100)
     document.save(file := io.BytesIO())
     proposal = attach(agent, file.getvalue())
-    rendering.render_due()
+    render_due()
     assert "These are 10 of 12 pages" in reviewer.page(proposal)
 
 
@@ -65,7 +70,7 @@ def test_broken_and_oversized_files_give_no_preview_and_hold_up_no_other(agent, 
     huge[16:24] = (9000).to_bytes(4) * 2
     huge[29:33] = zlib.crc32(huge[12:29]).to_bytes(4)
     proposal = attach(agent, INVOICE[:200], b"<svg onload='alert(1)'/>", bytes(huge), picture("GIF", (9, 9)))
-    rendering.render_due()
+    render_due()
     page = reviewer.page(proposal)
     assert (page.count("No preview"), len(images(page))) == (3, 1)
 
@@ -77,13 +82,13 @@ def test_past_a_limit_there_is_no_preview(agent, reviewer, monkeypatch, limit):
     else:
         monkeypatch.setattr(rendering, "MEMORY", 2**20)
     proposal = attach(agent, INVOICE)
-    rendering.render_due()
+    render_due()
     assert "No preview" in reviewer.page(proposal)
 
 
 def test_a_swapped_picture_is_not_shown_and_an_erased_one_is_gone(console, agent, reviewer):
     proposal = attach(agent, INVOICE)
-    rendering.render_due()
+    render_due()
     [path] = images(reviewer.page(proposal))
     Page.objects.update(image=picture("WEBP", (9, 9)))
     assert reviewer.get(path).status_code == 409

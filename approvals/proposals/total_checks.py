@@ -1,11 +1,12 @@
 """Goes round all running totals, a few at a time: checks their seals, and drops the rows that no window reaches."""
 
 from collections.abc import Iterator
-from itertools import batched
+from itertools import batched, islice
 
-from approvals.core import chores
 from approvals.proposals import total_seals, totals
 from approvals.proposals.transaction import ProposalTransaction
+
+_BATCHES_PER_TASK = 4
 
 
 def check_totals() -> Iterator[None]:
@@ -17,14 +18,11 @@ def check_totals() -> Iterator[None]:
         yield
 
 
-class _Rounds:
-    def __init__(self) -> None:
-        self._round = check_totals()
-
-    def check_next_batch(self) -> None:
-        for _ in self._round:
-            return
-        self._round = check_totals()
+_round = check_totals()
 
 
-chores.every(5, _Rounds().check_next_batch)
+def check_next_batches() -> None:
+    """Carries on where this process left off, and starts again after the last batch."""
+    global _round
+    if len(list(islice(_round, _BATCHES_PER_TASK))) < _BATCHES_PER_TASK:
+        _round = check_totals()

@@ -1,0 +1,32 @@
+from collections.abc import Sequence
+from datetime import datetime
+
+from approvals.notifications.models import Notice
+from audit import sql
+
+
+def due_recipients(now: datetime, *, noted_before: datetime) -> set[str]:
+    statement = """
+        SELECT recipient FROM notifications_notice n WHERE NOT done AND noted_at <= %s
+        AND NOT EXISTS (SELECT FROM notifications_outlet o WHERE o.recipient = n.recipient AND free_at > %s) GROUP BY 1
+    """
+    return {recipient for (recipient,) in sql.rows(statement, noted_before, now)}
+
+
+def lease_outlet(recipient: str, now: datetime, *, until: datetime) -> int | None:
+    """How many messages to the recipient have failed in a row, or None if it is too soon for another."""
+    statement = """
+        INSERT INTO notifications_outlet AS o (recipient, free_at, failures, trouble) VALUES (%s, %s, 0, '')
+        ON CONFLICT (recipient) DO UPDATE SET free_at = excluded.free_at WHERE o.free_at <= %s RETURNING failures
+    """
+    return next((failures for (failures,) in sql.rows(statement, recipient, until, now)), None)
+
+
+def mark_done(recipient: str, notices: Sequence[Notice]) -> None:
+    statement = """
+        UPDATE notifications_notice SET done = true WHERE recipient = %s AND NOT done
+        AND (proposal, reason, about) IN (SELECT * FROM unnest(%s::text[], %s::text[], %s::text[]))
+    """
+    proposals = [notice.proposal for notice in notices]
+    reasons = [notice.reason for notice in notices]
+    sql.rows(statement, recipient, proposals, reasons, [notice.about for notice in notices])

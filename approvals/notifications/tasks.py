@@ -1,0 +1,21 @@
+from celery import shared_task
+
+from approvals.notifications import config, enqueue, sending, tokens
+
+
+@shared_task
+def enqueue_notices() -> None:
+    if settings := config.load_if_valid():
+        enqueue.from_log(settings)
+        enqueue.from_clock(settings)
+        tokens.enqueue_expiring(settings)
+
+
+@shared_task
+def send_notices(transport: str) -> None:
+    sending.send_due(transport)
+
+
+@shared_task
+def delete_old_notices() -> None:
+    enqueue.delete_old()
