@@ -14,7 +14,6 @@ from approvals.proposals.transaction import ProposalTransaction
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Quorum, Requirement
 
-ACTIONS: dict[str, type[ConsoleChange]] = {}
 RULE = "dual-control"
 
 
@@ -34,7 +33,6 @@ class ConsoleChange(pydantic.BaseModel):
         super().__init_subclass__(**options)
         if action:
             cls.action = f"console.{action}"
-            ACTIONS[cls.action] = cls
 
     def summary(self, directory: Directory) -> str:
         raise NotImplementedError

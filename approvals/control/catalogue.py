@@ -1,29 +1,32 @@
-"""Every kind of change. Another package defines its own in a module named `console_changes`."""
+"""Every kind of console change, from the modules that settings.CONSOLE_CHANGE_MODULES lists."""
 
-from django.utils.module_loading import autodiscover_modules
+import inspect
+from functools import cache
+from importlib import import_module
 
-from approvals.control import (
-    agents,  # noqa: F401
-    enrolment,  # noqa: F401
-    freezes,  # noqa: F401
-    money,  # noqa: F401
-    people,  # noqa: F401
-    persona,  # noqa: F401
-    policy,  # noqa: F401
-    settlement,  # noqa: F401
-)
-from approvals.control.base import ACTIONS, ConsoleChange
+from django.conf import settings
+
+from approvals.control.base import ConsoleChange
 from approvals.control.change_requests import REPLACES
 from approvals.core import exceptions, validation
 from audit.proof.canonical import JSON
 
-autodiscover_modules("console_changes")
+
+@cache
+def change_classes() -> dict[str, type[ConsoleChange]]:
+    """By action."""
+    return {
+        found.action: found
+        for module in settings.CONSOLE_CHANGE_MODULES
+        for _, found in inspect.getmembers(import_module(module), inspect.isclass)
+        if issubclass(found, ConsoleChange) and "action" in vars(found)
+    }
 
 
 def change_class(action: str) -> type[ConsoleChange]:
-    if action not in ACTIONS:
+    if action not in change_classes():
         raise exceptions.NotFound("not_found", "There is no such change.")
-    return ACTIONS[action]
+    return change_classes()[action]
 
 
 def parse_document(document: JSON) -> tuple[ConsoleChange, JSON | None]:

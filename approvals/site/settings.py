@@ -98,6 +98,19 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_htmx",
 ]
+# Each ConsoleChange in these modules can be proposed as a `console.*` action.
+CONSOLE_CHANGE_MODULES = [
+    "approvals.control.agents",
+    "approvals.control.enrolment",
+    "approvals.control.freezes",
+    "approvals.control.money",
+    "approvals.control.people",
+    "approvals.control.persona",
+    "approvals.control.policy",
+    "approvals.control.settlement",
+    "approvals.drills.console_changes",
+    "approvals.oversight.console_changes",
+]
 MIDDLEWARE = [
     "approvals.views.middleware.one_origin",
     "django.middleware.security.SecurityMiddleware",

@@ -5,8 +5,7 @@ import re
 
 import pytest
 
-from approvals.control import apply_changes
-from approvals.control.base import ACTIONS
+from approvals.control import apply_changes, catalogue
 from approvals.identity import authority, directory
 from approvals.identity.models import Token
 from approvals.policy import store
@@ -107,7 +106,7 @@ def test_no_other_role_changes_anything(console):
 
 
 def test_no_form_gives_a_500_or_takes_what_the_console_derives(console):
-    for action, kind in ACTIONS.items():
+    for action, kind in catalogue.change_classes().items():
         for rubbish in ("", "x", "\x00", "-1", "9" * 30):
             response = console.admin.ask(action.removeprefix("console."), **dict.fromkeys(kind.model_fields, rubbish))
             assert 400 <= response.status_code < 500, (action, rubbish)
