@@ -10,7 +10,8 @@ from approvals.control.base import ConsoleChange, conflict
 from approvals.identity.directory import Directory
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE
 from approvals.oversight import holds, readers, retention
-from approvals.oversight.erasure import eraser, mentions, people, proposals
+from approvals.oversight.erasure import mentions, people, proposals
+from approvals.oversight.erasure.eraser import ORDER, Eraser
 from approvals.oversight.models import Reader
 from approvals.proposals import access
 from approvals.proposals.transaction import ProposalTransaction
@@ -28,18 +29,18 @@ def id_in(given: str) -> str:
 IdOrLink = Annotated[str, AfterValidator(id_in)]
 
 
-class _OfRecords(ConsoleChange):
+class _RecordsChange(ConsoleChange):
     roles = (COMPLIANCE, ADMINISTRATOR)
 
 
-class _Erasure(_OfRecords):
+class _Erasure(_RecordsChange):
     reason: Reason
     texts: list[str] = []  # the keys of the mentions that were chosen to go too
 
     def _mentions(self, tx: ProposalTransaction) -> list[mentions.Mention]:
         raise NotImplementedError
 
-    def _erase(self, shred: eraser.Eraser) -> None:
+    def _erase(self, eraser: Eraser) -> None:
         raise NotImplementedError
 
     def _chosen(self, tx: ProposalTransaction) -> list[mentions.Mention]:
@@ -50,10 +51,10 @@ class _Erasure(_OfRecords):
         return f", and {count} chosen text{pluralize(count)}" if count else ""
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
-        shred = eraser.Eraser(tx)
-        mentions.erase(shred, self._chosen(tx))
-        self._erase(shred)
-        shred.finish(actor=actor, ground=eraser.ORDER)
+        eraser = Eraser(tx)
+        mentions.erase(eraser, self._chosen(tx))
+        self._erase(eraser)
+        eraser.finish(actor=actor, ground=ORDER)
 
 
 class EraseProposal(_Erasure, action="erase_proposal"):
@@ -69,8 +70,8 @@ class EraseProposal(_Erasure, action="erase_proposal"):
     def _mentions(self, tx: ProposalTransaction) -> list[mentions.Mention]:
         return mentions.of_proposal(tx.contents, self.proposal)
 
-    def _erase(self, shred: eraser.Eraser) -> None:
-        proposals.erase(shred, [self.proposal], until=shred.change.now)
+    def _erase(self, eraser: Eraser) -> None:
+        proposals.erase(eraser, [self.proposal], until=eraser.tx.now)
 
 
 class ErasePerson(_Erasure, action="erase_person"):
@@ -89,11 +90,11 @@ class ErasePerson(_Erasure, action="erase_person"):
     def _mentions(self, tx: ProposalTransaction) -> list[mentions.Mention]:
         return mentions.of_person(tx.contents, tx.directory.person(self.person))
 
-    def _erase(self, shred: eraser.Eraser) -> None:
-        people.erase(shred, shred.change.directory.person(self.person))
+    def _erase(self, eraser: Eraser) -> None:
+        people.erase(eraser, eraser.tx.directory.person(self.person))
 
 
-class SetRetention(_OfRecords, action="set_retention"):
+class SetRetention(_RecordsChange, action="set_retention"):
     days: Annotated[int, Field(ge=1, le=36500)] | None = None  # absent: keep everything
 
     def summary(self, directory: Directory) -> str:
@@ -110,7 +111,7 @@ class SetRetention(_OfRecords, action="set_retention"):
         retention.set_days(tx, self.days, actor=actor)
 
 
-class PlaceHold(_OfRecords, action="place_hold"):
+class PlaceHold(_RecordsChange, action="place_hold"):
     covers: IdOrLink
     reason: Reason
 
@@ -125,7 +126,7 @@ class PlaceHold(_OfRecords, action="place_hold"):
         holds.place(tx, self.covers, actor=actor, reason=self.reason)
 
 
-class LiftHold(_OfRecords, action="lift_hold"):
+class LiftHold(_RecordsChange, action="lift_hold"):
     hold: str
     covers: str
 
@@ -140,7 +141,7 @@ class LiftHold(_OfRecords, action="lift_hold"):
         holds.lift(tx, self.hold, actor=actor)
 
 
-class AddReader(_OfRecords, action="add_reader"):
+class AddReader(_RecordsChange, action="add_reader"):
     derived = ("digest",)
 
     name: Name
@@ -158,7 +159,7 @@ class AddReader(_OfRecords, action="add_reader"):
         readers.add(tx, actor=actor, **self.model_dump())
 
 
-class RevokeReader(_OfRecords, action="revoke_reader"):
+class RevokeReader(_RecordsChange, action="revoke_reader"):
     reader: str
 
     def check(self, tx: ProposalTransaction) -> None:

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from datetime import date, datetime, timedelta
 
-from audit import sql
+from approvals.oversight.queries import index as queries
 
 PROPOSED, PAID, DECIDED_IN, ENDED = "proposed", "paid", "decided_in", "ended"
 SIGNED, HASTY, AUTHORIZED, NOT_EVALUABLE, CLAIMS = "signed", "hasty", "authorized", "not_evaluable", "claims"
@@ -20,7 +20,7 @@ def duration_class(taken: timedelta) -> str:
 
 
 def is_hasty(signed_at: datetime, *, asked_at: datetime, since_last: timedelta | None, items: int) -> bool:
-    """A reviewer cannot have begun to read before the proposal was there, and was last busy with another."""
+    """Whether too little time to read it has passed, since it was asked for or since the reviewer last signed."""
     return signed_at - asked_at < TO_READ_ONE or (
         since_last is not None and since_last < TO_READ_ONE + (items - 1) * TO_READ_ANOTHER
     )
@@ -35,8 +35,4 @@ class DailyCounts:
 
     def save(self) -> None:
         rows = [{"day": day, "name": name, "key": key, "count": str(n)} for (day, name, key), n in self._counts.items()]
-        sql.rows(
-            "INSERT INTO oversight_tally AS t SELECT * FROM json_populate_recordset(NULL::oversight_tally, %s)"
-            " ON CONFLICT (day, name, key) DO UPDATE SET count = t.count + excluded.count",
-            sql.as_json(rows),
-        )
+        queries.add_daily_counts(rows)

@@ -1,4 +1,4 @@
-"""The oversight figures of the last so many days, from the tallies."""
+"""The oversight figures of the last so many days, from the daily counts."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from approvals.oversight import daily_counts
-from approvals.oversight.models import Tally
+from approvals.oversight.models import DailyCount
 from approvals.proposals.models import Proposal
 from audit.proof.statuses import FINAL, Status
 
@@ -36,7 +36,7 @@ def for_last_days(count: int) -> Figures:
     today = timezone.now().date()
     days = [today - timedelta(days=back) for back in reversed(range(count))]
     figures = Figures(days, defaultdict(Counter), defaultdict(Counter))
-    period = Tally.objects.filter(day__range=(days[0], today))
+    period = DailyCount.objects.filter(day__range=(days[0], today))
     for name, key, total in period.values_list("name", "key").annotate(total=Sum("count")):
         figures.totals[name][key] = int(total)
     charted = period.filter(name__in=[daily_counts.PROPOSED, daily_counts.PAID])

@@ -60,11 +60,11 @@ def verify(watch: Callable[[Iterable[bytes]], Iterable[bytes]] = iter) -> export
     """Does what an outsider would do with an export. Raises Tampered, and leaves an alarm, if it does not hold."""
     try:
         with closing(export.lines()) as lines:
-            proven = exports.verify(watch(lines), keys.log_signer().verifier_key)
-    except VerificationError as flaw:
-        raise alarms.Tampered(tree.SUBJECT, f"the log does not verify: {str(flaw)[:300].rstrip('.')}") from None
+            verified = exports.verify(watch(lines), keys.log_signer().verifier_key)
+    except VerificationError as error:
+        raise alarms.Tampered(tree.SUBJECT, f"the log does not verify: {str(error)[:300].rstrip('.')}") from None
     finally:
         log.record_alarms()
     with log.Transaction() as transaction:
-        transaction.record(kinds.VERIFIED, actor=kinds.CONSOLE, subject=tree.SUBJECT, size=proven.checkpoint.size)
-    return proven
+        transaction.record(kinds.VERIFIED, actor=kinds.CONSOLE, subject=tree.SUBJECT, size=verified.checkpoint.size)
+    return verified

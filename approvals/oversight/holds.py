@@ -37,16 +37,18 @@ def in_force() -> list[Hold]:
 
 
 def held(subjects: Iterable[str]) -> set[str]:
-    """Those that a hold protects: the proposals that it reaches, and all who proposed, owned or signed one of them."""
-    wanted, covered = set(subjects), {hold.covers for hold in in_force()}
-    if EVERYTHING in covered or not covered:
-        return wanted if covered else set()
+    """Those that a hold protects: the proposals that it covers, and all who proposed, owned or signed one of them."""
+    asked, covered = set(subjects), {hold.covers for hold in in_force()}
+    if not covered:
+        return set()
+    if EVERYTHING in covered:
+        return asked
     signed = Exists(Decision.objects.filter(proposal=OuterRef("id"), person__in=covered))
-    cases = Proposal.objects.filter(Q(id__in=covered) | Q(proposer__in=covered) | Q(owner__in=covered) | signed)
-    found = (wanted & covered).union(cases.filter(id__in=wanted).values_list("id", flat=True))
-    if parties := wanted.difference(found, Proposal.objects.filter(id__in=wanted).values_list("id", flat=True)):
-        signers = Decision.objects.filter(person__in=parties, proposal__in=cases)
+    proposals = Proposal.objects.filter(Q(id__in=covered) | Q(proposer__in=covered) | Q(owner__in=covered) | signed)
+    found = (asked & covered).union(proposals.filter(id__in=asked).values_list("id", flat=True))
+    if parties := asked.difference(found, Proposal.objects.filter(id__in=asked).values_list("id", flat=True)):
+        signers = Decision.objects.filter(person__in=parties, proposal__in=proposals)
         found.update(signers.values_list("person", flat=True).distinct())
         for column in ("proposer", "owner"):
-            found.update(cases.filter(**{f"{column}__in": parties}).values_list(column, flat=True).distinct())
+            found.update(proposals.filter(**{f"{column}__in": parties}).values_list(column, flat=True).distinct())
     return found

@@ -1,4 +1,4 @@
-"""What a stretch of the log adds to the search index and the tallies."""
+"""What a stretch of the log adds to the search index and the daily counts."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,33 +7,20 @@ import orjson
 
 from approvals.actions import money
 from approvals.oversight import daily_counts, search_terms
-from approvals.oversight.models import Enclosure
+from approvals.oversight.models import ProposalAttachment
+from approvals.oversight.queries import index as queries
 from approvals.policy.verdicts import NOT_EVALUABLE
 from approvals.proposals.models import CONSOLE, DRILL
-from audit import keys, sql
+from audit import keys
 from audit.content import Contents
 from audit.proof import content_reader, kinds, statuses
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
-FILING = (kinds.SUBMITTED.name, kinds.REVISED.name, kinds.INFORMED.name)
+SUBMISSIONS = (kinds.SUBMITTED.name, kinds.REVISED.name, kinds.INFORMED.name)
 
-_MAX_TERMS = 4000  # of one proposal, however often it is revised: PostgreSQL keeps at most 1 MB of them
-_READ = {*FILING, kinds.REASSESSED.name, kinds.APPROVED.name}
-_ANSWERS = (Status.AUTHORIZED, Status.UNFUNDED, Status.REJECTED, Status.CHANGES_REQUESTED)
-
-_SAVE = f"""
-    INSERT INTO oversight_case AS t (position, proposal, status, amount, submitted_at, asked_at, terms)
-    SELECT position, proposal, status, amount, submitted_at, asked_at, array_to_tsvector(terms)
-    FROM json_to_recordset(%s) AS new(
-        position bigint, proposal text, status text, amount numeric,
-        submitted_at timestamptz, asked_at timestamptz, terms text[]
-    )
-    ON CONFLICT (proposal) DO UPDATE SET status = excluded.status, amount = excluded.amount,
-        asked_at = excluded.asked_at,
-        terms = CASE WHEN length(t.terms) < {_MAX_TERMS} OR length(excluded.terms) < 2
-            THEN t.terms || excluded.terms ELSE t.terms END
-"""
+_KINDS_WITH_CONTENT = {*SUBMISSIONS, kinds.REASSESSED.name, kinds.APPROVED.name}
+_DECIDED = (Status.AUTHORIZED, Status.UNFUNDED, Status.REJECTED, Status.CHANGES_REQUESTED)
 
 
 def upload_key(uploader: str, file: JSON) -> str:
@@ -41,7 +28,9 @@ def upload_key(uploader: str, file: JSON) -> str:
 
 
 @dataclass
-class _Case:
+class IndexedProposal:
+    """A proposal as the index has it so far, with the terms that this batch adds."""
+
     proposer: str
     executor: str
     amount: int | None
@@ -57,40 +46,34 @@ class _Case:
 
 class IndexBatch:
     def __init__(self, entries: list[tuple[int, JSON, datetime]], signed: JSON) -> None:
-        self._signed, self._tallies, self._contents = signed, daily_counts.DailyCounts(), Contents()
-        self._enclosures: list[Enclosure] = []
-        found = sql.rows(
-            "SELECT id, proposer, executor, p.amount, currency, reference, summary, coalesce(c.status, p.status),"
-            " p.submitted_at, asked_at, position FROM unnest(%s::text[]) s(subject),"
-            " LATERAL (SELECT * FROM proposals_proposal WHERE id = subject LIMIT 1) p"
-            " LEFT JOIN LATERAL (SELECT * FROM oversight_case WHERE proposal = subject LIMIT 1) c ON true",
-            list({entry["subject"] for _, entry, _ in entries}),
-        )
-        self._cases = {id: _Case(*columns) for id, *columns in found}
-        self._fetch([entry for _, entry, _ in entries if entry["kind"] in _READ])
+        self._last_signatures, self._counts, self._contents = signed, daily_counts.DailyCounts(), Contents()
+        self._attachments: list[ProposalAttachment] = []
+        found = queries.proposals_as_indexed({entry["subject"] for _, entry, _ in entries})
+        self._proposals = {id: IndexedProposal(*columns) for id, *columns in found}
+        self._fetch([entry for _, entry, _ in entries if entry["kind"] in _KINDS_WITH_CONTENT])
         for index, entry, time in entries:
             if entry["kind"] == kinds.REFUSED_AUTHORITY.name:
-                self._tallies.add(time, daily_counts.CLAIMS, entry["actor"])
-            elif case := self._cases.get(entry["subject"]):
-                self._follow(case, index, entry, time)
+                self._counts.add(time, daily_counts.CLAIMS, entry["actor"])
+            elif proposal := self._proposals.get(entry["subject"]):
+                self._index_entry(proposal, index, entry, time)
 
     def save(self) -> None:
-        cases = [
+        search_entries = [
             {
-                "position": case.position,
+                "position": proposal.position,
                 "proposal": id,
-                "status": case.status,
-                "amount": case.amount and money.decimal_text(case.amount, case.currency),
-                "submitted_at": case.submitted_at,
-                "asked_at": case.asked_at,
-                "terms": sorted(case.terms)[:_MAX_TERMS],
+                "status": proposal.status,
+                "amount": proposal.amount and money.decimal_text(proposal.amount, proposal.currency),
+                "submitted_at": proposal.submitted_at,
+                "asked_at": proposal.asked_at,
+                "terms": sorted(proposal.terms)[: queries.MAX_TERMS],
             }
-            for id, case in self._cases.items()
-            if case.position is not None
+            for id, proposal in self._proposals.items()
+            if proposal.position is not None
         ]
-        sql.rows(_SAVE, sql.as_json(cases))
-        Enclosure.objects.bulk_create(self._enclosures, ignore_conflicts=True)
-        self._tallies.save()
+        queries.save_search_entries(search_entries)
+        ProposalAttachment.objects.bulk_create(self._attachments, ignore_conflicts=True)
+        self._counts.save()
 
     def _read(self, digest: str | None) -> JSON:
         """Empty if it was erased."""
@@ -102,70 +85,75 @@ class IndexBatch:
         self._contents.fetch(
             digest for kind, body in bodies for digest, _ in content_reader.referenced_by_entry(kind, body)
         )
-        documents = [self._read(body["fingerprint"]) for kind, body in bodies if kind in FILING]
+        documents = [self._read(body["fingerprint"]) for kind, body in bodies if kind in SUBMISSIONS]
         self._contents.fetch(document["claims"] for document in documents if document)
 
-    def _follow(self, case: _Case, index: int, entry: JSON, time: datetime) -> None:
+    def _index_entry(self, proposal: IndexedProposal, index: int, entry: JSON, time: datetime) -> None:
         name, actor, body = entry["kind"], entry["actor"], self._read(entry["body"])
         status = kinds.KINDS[name].status if name in kinds.KINDS else None
-        # What a drill does goes into tallies that no one saves.
-        counts = daily_counts.DailyCounts() if case.proposer == DRILL else self._tallies
-        if name in FILING and body:
-            self._file(case, index, entry["subject"], body)
+        # What a drill does goes into daily counts that no one saves.
+        counts = daily_counts.DailyCounts() if proposal.proposer == DRILL else self._counts
+        if name in SUBMISSIONS and body:
+            self._index_revision(proposal, index, entry["subject"], body)
         if name in content_reader.DECISIONS:
-            case.terms.add(search_terms.PERSON + actor)
+            proposal.terms.add(search_terms.PERSON + actor)
             counts.add(time, daily_counts.SIGNED, f"{content_reader.DECISIONS[name]} {actor}")
-            if body and self._is_hasty(case, actor, body["signature"], time):
-                case.terms.add(search_terms.FLAG + search_terms.HASTY)
+            if body and self._is_hasty(proposal, actor, body["signature"], time):
+                proposal.terms.add(search_terms.FLAG + search_terms.HASTY)
                 counts.add(time, daily_counts.HASTY, actor)
         if status == Status.PROPOSAL:
-            case.asked_at = time
+            proposal.asked_at = time
             for check in self._read(body.get("assessment")).get("checks", ()):
                 if check["outcome"] == NOT_EVALUABLE:
-                    case.terms.add(search_terms.FLAG + search_terms.NOT_EVALUABLE)
+                    proposal.terms.add(search_terms.FLAG + search_terms.NOT_EVALUABLE)
                     counts.add(time, daily_counts.NOT_EVALUABLE, check["rule"])
         if status:
-            self._move(case, entry, status, time, daily_counts.DailyCounts() if case.executor == CONSOLE else counts)
+            if proposal.executor == CONSOLE:  # the figures of proposals leave out changes to the console
+                counts = daily_counts.DailyCounts()
+            self._index_status(proposal, entry, status, time, counts)
 
-    def _file(self, case: _Case, index: int, id: str, body: JSON) -> None:
-        case.position = index if case.position is None else case.position
-        who = search_terms.PERSON if case.executor == CONSOLE else search_terms.AGENT
-        case.terms |= {
-            who + case.proposer,
+    def _index_revision(self, proposal: IndexedProposal, index: int, id: str, body: JSON) -> None:
+        proposal.position = index if proposal.position is None else proposal.position
+        who = search_terms.PERSON if proposal.executor == CONSOLE else search_terms.AGENT
+        proposal.terms |= {
+            who + proposal.proposer,
             search_terms.FINGERPRINT + id,
-            search_terms.FINGERPRINT + body["fingerprint"][7:],
+            search_terms.FINGERPRINT + body["fingerprint"].removeprefix("sha256:"),
         }
         if document := self._read(body["fingerprint"]):
-            summary = "" if case.executor == CONSOLE else case.summary  # which names people, who may be erased
-            case.terms |= search_terms.of_revision(document, self._read(document["claims"]), summary)
-            self._enclosures += [
-                Enclosure(digest=file["digest"], upload=upload_key(case.proposer, file), proposal=id)
+            summary = "" if proposal.executor == CONSOLE else proposal.summary  # which names people, who may be erased
+            proposal.terms |= search_terms.of_revision(document, self._read(document["claims"]), summary)
+            self._attachments += [
+                ProposalAttachment(digest=file["digest"], upload=upload_key(proposal.proposer, file), proposal=id)
                 for file in document["attachments"]
             ]
 
-    def _move(self, case: _Case, entry: JSON, status: Status, time: datetime, counts: daily_counts.DailyCounts) -> None:
+    def _index_status(
+        self, proposal: IndexedProposal, entry: JSON, status: Status, time: datetime, counts: daily_counts.DailyCounts
+    ) -> None:
         if entry["kind"] == kinds.SUBMITTED.name:
             counts.add(time, daily_counts.PROPOSED)
-        if status in _ANSWERS and case.asked_at:
+        if status in _DECIDED and proposal.asked_at:
             if entry["actor"] == kinds.POLICY:
-                case.terms.add(search_terms.FLAG + search_terms.BY_POLICY)
+                proposal.terms.add(search_terms.FLAG + search_terms.BY_POLICY)
             else:
-                counts.add(time, daily_counts.DECIDED_IN, daily_counts.duration_class(time - case.asked_at))
-            case.asked_at = None
+                counts.add(time, daily_counts.DECIDED_IN, daily_counts.duration_class(time - proposal.asked_at))
+            proposal.asked_at = None
         if status == Status.AUTHORIZED:
             counts.add(time, daily_counts.AUTHORIZED, entry["actor"])
         elif status in statuses.FINAL and status != Status.INFORMATION:
-            case.terms |= search_terms.of_text(search_terms.WORD, case.reference)
+            proposal.terms |= search_terms.of_text(search_terms.WORD, proposal.reference)
             counts.add(time, daily_counts.ENDED, status.value)
-            if status == Status.SUCCEEDED and case.amount:
-                counts.add(time, daily_counts.PAID, case.currency, case.amount)
-        case.status = status.value
+            if status == Status.SUCCEEDED and proposal.amount:
+                counts.add(time, daily_counts.PAID, proposal.currency, proposal.amount)
+        proposal.status = status.value
 
-    def _is_hasty(self, case: _Case, person: str, signature: str, time: datetime) -> bool:
-        last = self._signed.get(person, {})
+    def _is_hasty(self, proposal: IndexedProposal, person: str, signature: str, time: datetime) -> bool:
+        last = self._last_signatures.get(person, {})
         if last.get("signature") != signature:
             statement = orjson.loads(self._read(signature).get("statement", '{"items": []}'))
             now = {"signature": signature, "at": time.isoformat(), "items": len(statement["items"])}
-            last = self._signed[person] = now | {"before": last.get("at")}
+            last = self._last_signatures[person] = now | {"before": last.get("at")}
         since_last = time - datetime.fromisoformat(last["before"]) if last["before"] else None
-        return daily_counts.is_hasty(time, asked_at=case.asked_at or time, since_last=since_last, items=last["items"])
+        asked_at = proposal.asked_at or time
+        return daily_counts.is_hasty(time, asked_at=asked_at, since_last=since_last, items=last["items"])

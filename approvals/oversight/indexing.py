@@ -1,4 +1,4 @@
-"""Reads the log into the search index and the tallies, behind the main cycle and never inside it."""
+"""Reads the log into the search index and the daily counts, after the transactions that wrote it."""
 
 import time
 from contextlib import suppress
@@ -7,18 +7,14 @@ import orjson
 from django.db import transaction
 
 from approvals.oversight import index_batch
-from approvals.oversight.models import Progress
-from audit import alarms, checkpoints, evidence, sql, tree
+from approvals.oversight.models import IndexProgress
+from approvals.oversight.queries.index import entries_between, indexed_size, try_lock
+from audit import alarms, checkpoints, evidence, tree
 
 LOCK = "index"
 
 _BATCH_SIZE = 500
-_FOR_A_PAGE = 200
-
-
-def indexed_size() -> int:
-    [(count,)] = sql.rows("SELECT coalesce(max(size), 0) FROM oversight_progress")
-    return int(count)
+_PAGE_BATCH_SIZE = 200
 
 
 def is_behind() -> bool:
@@ -43,25 +39,20 @@ def update_for_page() -> int:
     with suppress(alarms.Tampered):  # the alarm shows on the page, and now is when the page is needed
         if tree.has_pending():
             checkpoints.advance()
-    index_next(_FOR_A_PAGE)
+    index_next(_PAGE_BATCH_SIZE)
     return max(tree.size() - indexed_size(), 0)
 
 
-def index_next(most: int) -> bool:
+def index_next(limit: int) -> bool:
     """False if there was nothing to read, or someone else is reading."""
     if not is_behind():
         return False
     with transaction.atomic():
-        if sql.rows("SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", LOCK) != [(True,)]:
+        if not try_lock(LOCK):
             return False
-        progress, _ = Progress.objects.get_or_create(id=1)
-        end = min(progress.size + most, tree.size())
-        rows = sql.rows(
-            "SELECT index, e.raw, e.time FROM audit_leaf, LATERAL (SELECT * FROM audit_entry WHERE id = entry_id"
-            " LIMIT 1) e WHERE index >= %s AND index < %s ORDER BY index",
-            progress.size,
-            end,
-        )
+        progress, _ = IndexProgress.objects.get_or_create(id=1)
+        end = min(progress.size + limit, tree.size())
+        rows = entries_between(progress.size, end)
         index_batch.IndexBatch([(index, orjson.loads(raw), at) for index, raw, at in rows], progress.signed).save()
         progress.size = end
         progress.save()

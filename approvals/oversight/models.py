@@ -6,8 +6,8 @@ from approvals.identity.models import Authoritative
 from audit.models import id_field
 
 
-class Case(models.Model):
-    """What finds a proposal. This and the next three are derived from the log, and decide nothing about money."""
+class SearchEntry(models.Model):
+    """One proposal in the search index. This and the next three come from the log, and decide nothing about money."""
 
     position = models.BigIntegerField(primary_key=True)  # of its first entry in the log
     proposal = id_field(unique=True)
@@ -18,13 +18,14 @@ class Case(models.Model):
     terms = SearchVectorField()
 
     class Meta:
+        db_table = "oversight_case"
         indexes = [
             GinIndex(fields=["terms"], name="case_by_term"),
             models.Index(fields=["status", "position"], name="case_by_status"),
         ]
 
 
-class Enclosure(models.Model):
+class ProposalAttachment(models.Model):
     """A proposal has an attachment. One file may serve several proposals, and is erased with the last."""
 
     pk = models.CompositePrimaryKey("digest", "upload", "proposal")
@@ -32,21 +33,30 @@ class Enclosure(models.Model):
     upload = id_field()  # stands for the uploader and the file's name
     proposal = id_field()
 
+    class Meta:
+        db_table = "oversight_enclosure"
 
-class Tally(models.Model):
+
+class DailyCount(models.Model):
     pk = models.CompositePrimaryKey("day", "name", "key")
     day = models.DateField()
     name = id_field()
     key = id_field()
     count = models.DecimalField(max_digits=30, decimal_places=0)
 
+    class Meta:
+        db_table = "oversight_tally"
 
-class Progress(models.Model):
+
+class IndexProgress(models.Model):
     """One row: how far the log has been read."""
 
     id = models.IntegerField(primary_key=True)
     size = models.BigIntegerField(default=0)
     signed = models.JSONField(default=dict)  # each person's last approval, and the time of the one before
+
+    class Meta:
+        db_table = "oversight_progress"
 
 
 class Hold(Authoritative):

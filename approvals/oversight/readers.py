@@ -39,11 +39,11 @@ def authenticate(authorization: str, scope: str) -> Reader:
     if scheme.lower() != "bearer":
         raise exceptions.Unauthenticated("no_token", "Send the header Authorization: Bearer <read-only token>.")
     with Transaction():
-        is_sound = authority.is_intact(authority.lock())
+        authority_is_intact = authority.is_intact(authority.lock())
         reader = Reader.objects.filter(digest=agents.token_digest(secret.strip()), revoked_at=None).first()
     if not reader or not reader.is_intact():
         raise exceptions.Unauthenticated("unknown_token", "That is not a read-only token, or it was revoked.")
-    if not is_sound:
+    if not authority_is_intact:
         raise exceptions.Conflict("alarm", "An alarm was raised about who has authority. Tell an administrator.")
     if reader.scope != scope:
         raise exceptions.Forbidden("wrong_scope", f"This takes a {scope} token, and that is a {reader.scope} token.")

@@ -67,7 +67,7 @@ def _replay(document: JSON, assessment: JSON) -> Replay:
 
     def read(*conditions: str | None) -> list[tuple[str, str]]:
         names = {name for source in conditions if source for name in policy.language.compile(source).facts}
-        return [(name, _fact(facts.get(name))) for name in sorted(names)]
+        return [(name, _describe_fact(facts.get(name))) for name in sorted(names)]
 
     steps = []
     for rule in file_of(policy).rules:
@@ -78,9 +78,9 @@ def _replay(document: JSON, assessment: JSON) -> Replay:
             demand = wording.describe_quorums(rule.requirement.quorums)
             steps.append(_step(rule.name, rule.title, checks, {"when": rule.when, "check": rule.check}, values, demand))
     if payment:
-        twin = [(duplicates.FACT, _fact(facts.get(duplicates.FACT)))]
+        duplicate = [(duplicates.FACT, _describe_fact(facts.get(duplicates.FACT)))]
         passed = {duplicates.RULE: verdicts.check_result(duplicates.RULE, "", verdicts.SATISFIED)}
-        steps.append(_step(duplicates.RULE, "It is not a duplicate (built in)", passed | checks, {}, twin))
+        steps.append(_step(duplicates.RULE, "It is not a duplicate (built in)", passed | checks, {}, duplicate))
     for spec in (allowance.spec for allowance in policy.allowances[action]):
         steps.append(_step(spec.name, spec.title, checks, {"allow when": spec.when}, read(spec.when)))
     for added in recorded.checks:
@@ -104,11 +104,13 @@ def _step(
         effect = check["effect"]
         outcome = "It applies" if effect and check["outcome"] == verdicts.SATISFIED else _OUTCOMES[check["outcome"]]
         follows = f"so it needs {demand}" if effect == "escalate" and demand else _EFFECTS.get(effect)
-        result = f"{outcome}{f', {follows}' if follows else ''}. {check['detail']}".strip()
+        if follows:
+            outcome = f"{outcome}, {follows}"
+        result = f"{outcome}. {check['detail']}".strip()
     return Step(rule, title, effect, result, [(name, source) for name, source in conditions.items() if source], read)
 
 
-def _fact(fact: JSON | None) -> str:
+def _describe_fact(fact: JSON | None) -> str:
     if not fact:
         return "not recorded"
     value = json.dumps(fact["value"], ensure_ascii=False) if "value" in fact else f"missing ({fact['missing']})"

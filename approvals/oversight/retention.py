@@ -8,7 +8,8 @@ from django.utils import timezone
 from approvals.identity import authority
 from approvals.identity.authority import AuthorityTransaction
 from approvals.oversight import holds
-from approvals.oversight.erasure import eraser, proposals
+from approvals.oversight.erasure import proposals
+from approvals.oversight.erasure.eraser import RETENTION, Eraser
 from approvals.oversight.models import Retention
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.transaction import ProposalTransaction
@@ -55,9 +56,9 @@ def erase_expired() -> None:
                 if not authority.is_intact(tx.version) or days() != kept_for:
                     return
                 free = ids - holds.held(ids)
-                shred = eraser.Eraser(tx)
-                proposals.erase(shred, free, until=cutoff)
-                shred.finish(actor=kinds.WORKER, ground=eraser.RETENTION)
+                eraser = Eraser(tx)
+                proposals.erase(eraser, free, until=cutoff)
+                eraser.finish(actor=kinds.WORKER, ground=RETENTION)
         last = batch[-1]
         onward = due.filter(changed_at__gte=last.changed_at).exclude(changed_at=last.changed_at, id__lte=last.id)
         batch = list(onward[:_BATCH_SIZE])

@@ -11,13 +11,13 @@ from audit.proof.canonical import JSON
 
 WORD, PAYEE, ACCOUNT, MODEL = "w:", "p:", "i:", "m:"
 AGENT, PERSON, ACTION, CURRENCY, FINGERPRINT, FLAG = "a:", "h:", "x:", "c:", "f:", "!:"
-SURVIVING = f"^({AGENT}|{PERSON}|{ACTION}|{CURRENCY}|{FINGERPRINT}|{FLAG})"  # an erasure
+KEPT_AFTER_ERASURE = f"^({AGENT}|{PERSON}|{ACTION}|{CURRENCY}|{FINGERPRINT}|{FLAG})"
 
 HASTY, BY_POLICY, NOT_EVALUABLE = "hasty", "by_policy", "not_evaluable"
 
 MAX_WORDS = 1000  # of one revision
 MAX_CHARACTERS = 50_000
-WORD_LENGTH = 32
+MAX_WORD_LENGTH = 32
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -27,7 +27,7 @@ def words(text: str) -> list[str]:
     folded = text[:MAX_CHARACTERS]
     if not folded.isascii():
         folded = "".join(each for each in unicodedata.normalize("NFKD", folded) if not unicodedata.combining(each))
-    return [word[:WORD_LENGTH] for word in _WORD.findall(folded.casefold())]
+    return [word[:MAX_WORD_LENGTH] for word in _WORD.findall(folded.casefold())]
 
 
 def of_text(kind: str, text: str) -> set[str]:
@@ -36,9 +36,9 @@ def of_text(kind: str, text: str) -> set[str]:
 
 def of_revision(document: JSON, claims: JSON, summary: str) -> set[str]:
     parameters, profile = document["parameters"], claims.get("profile")
-    said = [claims.get(key) for key in ("text", "rationale", "run")]
+    claimed = [claims.get(key) for key in ("text", "rationale", "run")]
     names = [file["name"] for file in document["attachments"]]
-    found = of_text(WORD, " ".join(strings([summary, names, parameters, said])))
+    found = of_text(WORD, " ".join(strings([summary, names, parameters, claimed])))
     found.add(ACTION + (document["action"] or ""))
     if isinstance(profile, dict):
         found |= of_text(MODEL, profile.get("model") or "")

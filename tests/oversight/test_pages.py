@@ -37,9 +37,9 @@ def test_the_pages_are_for_those_who_oversee_and_text_stays_text(console, agent,
 @pytest.mark.parametrize("by_the_index", [False, True])
 def test_each_filter_finds_its_proposals(console, agent, reviewer, bank, monkeypatch, by_the_index):
     if by_the_index:
-        monkeypatch.setattr("approvals.oversight.search._RECENT", 0)
-        monkeypatch.setattr("approvals.oversight.search._SAMPLE", 3)
-        monkeypatch.setattr("approvals.oversight.search._BRIEF", 2)
+        monkeypatch.setattr("approvals.oversight.queries.search._SCANNED_PER_RESULT", 0)
+        monkeypatch.setattr("approvals.oversight.queries.search._SAMPLE_SIZE", 3)
+        monkeypatch.setattr("approvals.oversight.search._SHORT_PERIOD_SHARE", 2)
     payee = STRANGER | {"name": "Müller & Söhne"}
     paid = agent.propose(transfer("99.50", payee=payee, reference="RE-4711", profile={"model": "large-2.5"}))
     first = agent.propose(transfer("1000", currency="JPY", rationale="Quarterly hosting"))
@@ -107,7 +107,7 @@ def test_no_filter_gives_a_500(console, path):
 def test_paging_neither_repeats_nor_skips_while_more_arrives(console, agent, monkeypatch, path):
     monkeypatch.setattr(search, "PAGE_SIZE", 2)
     monkeypatch.setattr(timeline, "PAGE_SIZE", 2)
-    monkeypatch.setattr("approvals.oversight.search._RECENT", 1)
+    monkeypatch.setattr("approvals.oversight.queries.search._SCANNED_PER_RESULT", 1)
     expected, seen = [agent.propose(transfer(rationale="Due"))["id"] for _ in range(5)][::-1], []
     while path:
         page = console.compliance.page(path)

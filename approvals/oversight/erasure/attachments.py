@@ -4,44 +4,47 @@ from collections.abc import Iterator, Mapping
 from itertools import batched
 
 import orjson
+from django.db.models import BinaryField
+from django.db.models.functions import Substr
 from django.utils import timezone
 
 from approvals.execution.models import BankReport, SepaFile
 from approvals.intake import attachments
 from approvals.intake.models import Attachment
-from approvals.oversight import holds, index_batch, indexing
+from approvals.oversight import holds, index_batch
 from approvals.oversight.erasure.eraser import UNATTACHED, Eraser
-from approvals.oversight.models import Enclosure
+from approvals.oversight.models import ProposalAttachment
+from approvals.oversight.queries import index as queries
 from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
-from audit.models import Entry
+from audit.models import Content, Entry
 from audit.proof import canonical, formats, kinds
 from audit.proof.canonical import JSON
 from audit.seals import intact
 
 _BATCH_SIZE = 100  # nothing else changes while a batch is removed
-_RECORDED = {formats.BODY, *formats.KEYS} - {formats.BUNDLE, formats.EXPORT}
+_RECORD_FORMATS = {formats.BODY, *formats.KEYS} - {formats.BUNDLE, formats.EXPORT}
 
 
 def erase(eraser: Eraser, documents: Mapping[str, list[JSON]]) -> None:
     """Takes the documents of each proposal that is being erased."""
-    ours = {
+    uploads = {
         index_batch.upload_key(document["proposer"], file): (file["digest"], id)
         for id, revisions in documents.items()
         for document in revisions
         for file in document["attachments"]
     }
-    if not ours:
+    if not uploads:
         return
-    about = dict(ours.values())
-    Enclosure.objects.filter(digest__in=about, proposal__in=documents).delete()
-    needed = {*Enclosure.objects.filter(digest__in=about).values_list("digest", "upload")}
+    about = dict(uploads.values())
+    ProposalAttachment.objects.filter(digest__in=about, proposal__in=documents).delete()
+    needed = {*ProposalAttachment.objects.filter(digest__in=about).values_list("digest", "upload")}
     needed.update(_not_yet_indexed(eraser))
     unneeded = about.keys() - {digest for digest, _ in needed}
 
     for upload in Attachment.objects.filter(digest__in=about):
         key = index_batch.upload_key(upload.uploader, {"name": upload.name, "digest": upload.digest})
-        if upload.digest in unneeded or (key in ours and (upload.digest, key) not in needed):
+        if upload.digest in unneeded or (key in uploads and (upload.digest, key) not in needed):
             for raw in Entry.objects.filter(subject=upload.id).values_list("raw", flat=True):
                 eraser.add(orjson.loads(raw)["body"], formats.BODY, about=about[upload.digest])
             upload.delete()
@@ -53,8 +56,8 @@ def erase(eraser: Eraser, documents: Mapping[str, list[JSON]]) -> None:
 def remove_unattached() -> None:
     """Removes the uploads that no proposal named in time."""
     due = Attachment.objects.filter(remove_at__lte=timezone.now())
-    enclosed = Enclosure.objects.values("digest")
-    due.filter(digest__in=enclosed).update(remove_at=None)
+    in_proposals = ProposalAttachment.objects.values("digest")
+    due.filter(digest__in=in_proposals).update(remove_at=None)
     held = holds.held(due.values_list("uploader", flat=True).distinct())
     for ids in batched(due.exclude(uploader__in=held).values_list("id", flat=True), _BATCH_SIZE, strict=False):
         with ProposalTransaction(amends=True) as tx:
@@ -62,7 +65,7 @@ def remove_unattached() -> None:
             uploads = intact(due.filter(id__in=ids).select_for_update())
             digests = {upload.digest for upload in uploads}
             sql.lock(*map(attachments.lock_name, digests))
-            attached = {*enclosed.filter(digest__in=digests).values_list("digest", flat=True)}
+            attached = {*in_proposals.filter(digest__in=digests).values_list("digest", flat=True)}
             attached.update(digest for digest, _ in _not_yet_indexed(eraser))
             held = holds.held(upload.uploader for upload in uploads)
             for upload in uploads:
@@ -81,13 +84,8 @@ def _remove(eraser: Eraser, upload: Attachment) -> None:
 
 
 def _not_yet_indexed(eraser: Eraser) -> Iterator[tuple[str, str]]:
-    for (raw,) in sql.rows(
-        "SELECT raw FROM audit_entry WHERE kind = ANY(%s) AND id = ANY(ARRAY("
-        " SELECT entry_id FROM audit_leaf WHERE index >= %s"
-        " UNION ALL SELECT unnest(string_to_array(entries, ' '))::bigint FROM audit_pending))",
-        list(index_batch.FILING),
-        indexing.indexed_size(),
-    ):
+    """The digest and upload key of each attachment of other proposals that the index has yet to reach."""
+    for raw in queries.entries_from(queries.indexed_size(), index_batch.SUBMISSIONS):
         entry = orjson.loads(raw)
         if entry["subject"] not in eraser.proposals:
             for file in eraser.read(eraser.read(entry["body"])["fingerprint"]).get("attachments", ()):
@@ -99,11 +97,11 @@ def _is_part_of_the_record(digest: str) -> bool:
     reports = BankReport.objects.filter(id=digest.removeprefix("sha256:"))
     if reports.exists() or SepaFile.objects.filter(digest=digest).exists():
         return True
-    for (raw,) in sql.rows(
-        "SELECT raw FROM audit_content WHERE digest = %b AND substring(raw FOR 1) = '{'", canonical.digest_bytes(digest)
-    ):
+    stored = Content.objects.filter(digest=canonical.digest_bytes(digest))
+    json_objects = stored.alias(first_byte=Substr("raw", 1, 1, output_field=BinaryField())).filter(first_byte=b"{")
+    for raw in json_objects.values_list("raw", flat=True):
         try:
-            return str(orjson.loads(raw).get("format")) in _RECORDED
+            return str(orjson.loads(raw).get("format")) in _RECORD_FORMATS
         except orjson.JSONDecodeError:
             pass
     return False

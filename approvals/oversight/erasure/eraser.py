@@ -1,4 +1,4 @@
-"""The one place where stored content is deleted, and that is put on the record."""
+"""The one place where stored content is deleted. Each deletion is logged."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ from approvals.oversight import indexing
 from approvals.proposals.transaction import ProposalTransaction
 from audit import content, sql
 from audit.content import Contents
-from audit.models import Entry, Erasure
+from audit.models import Content, Entry, Erasure
 from audit.proof import canonical, kinds
 from audit.proof.canonical import JSON
 
@@ -22,48 +22,50 @@ _BATCH_SIZE = 1000
 REFUSALS = [name for name in kinds.KINDS if name.startswith("refusal.")]
 
 
-def mentioning(phrases: Collection[str]) -> re.Pattern[str]:
+def whole_words(phrases: Collection[str]) -> re.Pattern[str]:
     """Finds any of them as whole words, whatever the case."""
     return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, phrases)) or '(?!)'})(?!\w)", re.IGNORECASE)
 
 
 class Eraser:
+    """Collects digests with `add`, and deletes their content with `finish`."""
+
     def __init__(self, tx: ProposalTransaction) -> None:
-        self.change = tx
+        self.tx = tx
         self.proposals: set[str] = set()
         self.people: set[str] = set()
-        self._doomed: dict[str, tuple[str, str]] = {}
-        sql.lock(indexing.LOCK)  # or else it could index what it had read just before
+        self._to_erase: dict[str, tuple[str, str]] = {}
+        sql.lock(indexing.LOCK)  # or else the indexer could store what it read just before the erasure
 
     def read(self, digest: str) -> JSON:
         """Empty if it was erased before."""
         try:
-            return self.change.contents.json(digest, of=digest)
+            return self.tx.contents.json(digest, of=digest)
         except content.Erased:
             return {}
 
     def add(self, digest: str, format: str, *, about: str) -> None:
-        self._doomed.setdefault(digest, (format, about))
+        self._to_erase.setdefault(digest, (format, about))
 
     def finish(self, *, actor: str, ground: str) -> None:
-        keys = [canonical.digest_bytes(digest) for digest in self._doomed]
-        stored = sql.rows("SELECT digest FROM audit_content WHERE digest = ANY(%b)", keys)
-        digests, now = {f"sha256:{key.hex()}" for (key,) in stored}, self.change.now
+        keys = [canonical.digest_bytes(digest) for digest in self._to_erase]
+        stored = Content.objects.filter(digest__in=keys)
+        digests, now = {f"sha256:{key.hex()}" for key in stored.values_list("digest", flat=True)}, self.tx.now
         by_subject: defaultdict[str, list[str]] = defaultdict(list)
         erasures = []
         for digest in sorted(digests):
-            format, about = self._doomed[digest]
+            format, about = self._to_erase[digest]
             by_subject[about].append(digest)
             erasures.append(Erasure(digest=digest, format=format, about=about, erased_at=now))
             erasures[-1].reseal()
         Erasure.objects.bulk_create(erasures, ignore_conflicts=True)  # a file can be uploaded and erased again
-        sql.rows("DELETE FROM audit_content WHERE digest = ANY(%b)", keys)
+        stored.delete()
         for subject, erased in by_subject.items():
-            self.change.record(kinds.ERASED, actor=actor, subject=subject, ground=ground, digests=erased)
+            self.tx.record(kinds.ERASED, actor=actor, subject=subject, ground=ground, digests=erased)
         content.erasing.send(Eraser, proposals=self.proposals, people=self.people, digests=digests)
 
 
-def bodies(named: Collection[str], until: datetime) -> Iterator[tuple[JSON, JSON]]:
+def entries_with_bodies(named: Collection[str], until: datetime) -> Iterator[tuple[JSON, JSON]]:
     """The entries of these kinds whose bodies are not erased, each with its body."""
     raws = Entry.objects.filter(kind__in=named, time__lte=until).values_list("raw", flat=True).iterator(_BATCH_SIZE)
     while entries := [orjson.loads(raw) for raw in islice(raws, _BATCH_SIZE)]:

@@ -15,8 +15,8 @@ from approvals.control.policy import AdoptPolicy
 from approvals.identity.directory import Member
 from approvals.identity.models import Authoritative, Freeze
 from approvals.oversight import holds, search_terms
-from approvals.oversight.erasure import eraser, people, proposals
-from approvals.oversight.erasure.eraser import Eraser
+from approvals.oversight.erasure import people, proposals
+from approvals.oversight.erasure.eraser import REFUSALS, Eraser, entries_with_bodies, whole_words
 from approvals.oversight.models import Hold, Reader
 from approvals.persona.models import Qualification, RegisterEntry
 from approvals.proposals.models import Proposal
@@ -26,10 +26,10 @@ from audit.content import ERASED, Contents
 from audit.proof import formats, kinds, log_verifier
 from audit.seals import intact
 
-_SHORTEST_QUOTE = 6
+_MIN_QUOTE_LENGTH = 6
 _FREE_TEXT = {"detail", "cause", "reason", "name", "filters", "basis", "evaluated_for", "autonomy", "never"}
 # These name a person, a payee, an agent or a file in its own right.
-_OF_OTHERS = {kind.name for kind in (kinds.PERSON_ADDED, kinds.PAYEE_SET, kinds.AGENT_SET, kinds.UPLOADED)}
+_NAMING_OTHERS = {kind.name for kind in (kinds.PERSON_ADDED, kinds.PAYEE_SET, kinds.AGENT_SET, kinds.UPLOADED)}
 _SETTINGS: dict[type[Authoritative], tuple[str, ...]] = {
     Freeze: ("reason",),
     Hold: ("reason",),
@@ -52,7 +52,7 @@ class Mention:
 
     text: str
     places: list[Place] = field(default_factory=list)
-    obstacle: str = ""  # why it cannot be erased now
+    why_kept: str = ""  # why it cannot be erased now
 
     @property
     def key(self) -> str:
@@ -67,41 +67,41 @@ class Mention:
 def of_proposal(contents: Contents, id: str) -> list[Mention]:
     """Refusals and export filters that have its summary, payee, account, reference or an attachment's name."""
     quotes = proposals.quotes(contents, id)
-    pattern = eraser.mentioning({quote for quote in quotes if len(quote) >= _SHORTEST_QUOTE})
-    found = _in_entries(pattern, [kinds.EXPORTED.name, *eraser.REFUSALS])
+    pattern = whole_words({quote for quote in quotes if len(quote) >= _MIN_QUOTE_LENGTH})
+    found = _in_entries(pattern, [kinds.EXPORTED.name, *REFUSALS])
     return _grouped(found, leaving_out={id, *proposals.dependents(contents, [id])})
 
 
 def of_person(contents: Contents, person: Member) -> list[Mention]:
     pattern = people.name_pattern(person)
-    worded = (
-        {name for name, kind in kinds.KINDS.items() if kind.keys & _FREE_TEXT} - _OF_OTHERS - log_verifier.ESSENTIAL
+    with_free_text = (
+        {name for name, kind in kinds.KINDS.items() if kind.keys & _FREE_TEXT} - _NAMING_OTHERS - log_verifier.ESSENTIAL
     )
     found = [
-        *_in_entries(pattern, worded),
+        *_in_entries(pattern, with_free_text),
         *_in_comments(contents, pattern, person.id),
         *_in_changes(contents, pattern),
-        *_in_settings(pattern, people.stand_in(person.id)),
+        *_in_settings(pattern, people.placeholder_name(person.id)),
     ]
     found = [(text, place) for text, place in found if not people.is_refusal_to_add_again(text, person)]
     return _grouped(found, leaving_out={each.id for each in people.additions(contents, person)})
 
 
-def chosen(mentions: Iterable[Mention], wanted: Collection[str]) -> list[Mention]:
+def chosen(mentions: Iterable[Mention], chosen_keys: Collection[str]) -> list[Mention]:
     """Refuses unless every one can be erased now."""
     by_key = {mention.key: mention for mention in mentions}
-    if not by_key.keys() >= set(wanted):
+    if not by_key.keys() >= set(chosen_keys):
         raise conflict("A text that was chosen is no longer among those found. Choose again.")
-    for key in wanted:
-        if by_key[key].obstacle:
-            raise conflict(f"A text that was chosen cannot be erased. {by_key[key].obstacle}")
-    return [by_key[key] for key in wanted]
+    for key in chosen_keys:
+        if by_key[key].why_kept:
+            raise conflict(f"A text that was chosen cannot be erased. {by_key[key].why_kept}")
+    return [by_key[key] for key in chosen_keys]
 
 
-def erase(shred: Eraser, mentions: Iterable[Mention]) -> None:
+def erase(eraser: Eraser, mentions: Iterable[Mention]) -> None:
     for mention in mentions:
         for place in mention.places:
-            place.erase(shred)
+            place.erase(eraser)
 
 
 def _grouped(found: Iterable[tuple[str, Place]], *, leaving_out: Collection[str]) -> list[Mention]:
@@ -112,14 +112,14 @@ def _grouped(found: Iterable[tuple[str, Place]], *, leaving_out: Collection[str]
     held = holds.held(place.subject for mention in by_text.values() for place in mention.places)
     for mention in by_text.values():
         if any(place.subject in held for place in mention.places):
-            mention.obstacle = proposals.HELD
+            mention.why_kept = proposals.HELD
         elif any(place.is_open for place in mention.places):
-            mention.obstacle = people.STILL_OPEN
+            mention.why_kept = people.STILL_OPEN
     return list(by_text.values())
 
 
 def _in_entries(pattern: re.Pattern[str], named: Collection[str]) -> Iterator[tuple[str, Place]]:
-    for entry, body in eraser.bodies(named, timezone.now()):
+    for entry, body in entries_with_bodies(named, timezone.now()):
         for text in filter(
             pattern.search, search_terms.strings([body[key] for key in sorted(body.keys() & _FREE_TEXT)])
         ):
@@ -144,25 +144,25 @@ def _in_changes(contents: Contents, pattern: re.Pattern[str]) -> Iterator[tuple[
                 yield text, Place("change to the console", proposal.id, erase, is_open=not proposal.is_final)
 
 
-def _in_settings(pattern: re.Pattern[str], stand_in: str) -> Iterator[tuple[str, Place]]:
+def _in_settings(pattern: re.Pattern[str], placeholder_name: str) -> Iterator[tuple[str, Place]]:
     """These stay in force, so they lose the name and keep the rest."""
     for model, names in _SETTINGS.items():
         for row in intact(model._default_manager.all()):
             for name in names:
                 if pattern.search(text := getattr(row, name)):
-                    erase = partial(_reword, row, name, pattern.sub(stand_in, text))
+                    erase = partial(_replace_text, row, name, pattern.sub(placeholder_name, text))
                     yield text, Place(str(model._meta.verbose_name), getattr(row, "agent", "") or row.subject, erase)
 
 
-def _erase_content(digest: str, format: str, subject: str, text: str, shred: Eraser) -> None:
+def _erase_content(digest: str, format: str, subject: str, text: str, eraser: Eraser) -> None:
     """A proposal's cause is a copy of a comment, or of an entry's details."""
-    shred.add(digest, format, about=subject)
-    shred.change.flush()
+    eraser.add(digest, format, about=subject)
+    eraser.tx.flush()
     if Proposal.objects.filter(id=subject, cause__contains=text).exists():
-        shred.change.edit(shred.change.lock([subject])[subject], cause=ERASED)
-        shred.change.flush()
+        eraser.tx.edit(eraser.tx.lock([subject])[subject], cause=ERASED)
+        eraser.tx.flush()
 
 
-def _reword(row: Authoritative, name: str, text: str, shred: Eraser) -> None:
+def _replace_text(row: Authoritative, name: str, text: str, eraser: Eraser) -> None:
     setattr(row, name, text)
     row.save()

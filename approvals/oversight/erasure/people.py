@@ -11,8 +11,8 @@ from approvals.identity.directory import Member
 from approvals.identity.models import Person
 from approvals.intake.models import Revision
 from approvals.oversight import holds
-from approvals.oversight.erasure import eraser, proposals
-from approvals.oversight.erasure.eraser import Eraser
+from approvals.oversight.erasure import proposals
+from approvals.oversight.erasure.eraser import REFUSALS, Eraser, entries_with_bodies, whole_words
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.review.models import Decision
 from audit.content import ERASED, Contents
@@ -23,16 +23,16 @@ from audit.proof.canonical import JSON
 STILL_OPEN = "A change to the console that names this person is still open. Decide it first."
 
 
-def stand_in(person: str) -> str:
+def placeholder_name(person: str) -> str:
     return f"Erased person {person[-6:]}"
 
 
 def is_erased(person: Member) -> bool:
-    return person.name == stand_in(person.id)
+    return person.name == placeholder_name(person.id)
 
 
 def name_pattern(person: Member) -> re.Pattern[str]:
-    return eraser.mentioning([phrase for phrase in (person.name, person.email) if phrase])
+    return whole_words([phrase for phrase in (person.name, person.email) if phrase])
 
 
 def check(contents: Contents, person: Member) -> None:
@@ -48,23 +48,23 @@ def check(contents: Contents, person: Member) -> None:
         raise conflict(STILL_OPEN)
 
 
-def erase(shred: Eraser, person: Member) -> None:
-    change, pattern = shred.change, name_pattern(person)
-    shred.people.add(person.id)
-    proposals.add_proposals(shred, [proposal.id for proposal in additions(change.contents, person)])
+def erase(eraser: Eraser, person: Member) -> None:
+    tx, pattern = eraser.tx, name_pattern(person)
+    eraser.people.add(person.id)
+    proposals.add_proposals(eraser, [proposal.id for proposal in additions(tx.contents, person)])
     for raw in Entry.objects.filter(subject=person.id, kind=kinds.PERSON_ADDED.name).values_list("raw", flat=True):
-        shred.add(orjson.loads(raw)["body"], formats.BODY, about=person.id)
-    _erase_comments(shred, person)
+        eraser.add(orjson.loads(raw)["body"], formats.BODY, about=person.id)
+    _erase_comments(eraser, person)
 
-    about = {proposal.id for proposal in changes_about(change.contents, person)} - shred.proposals
-    for proposal in change.lock(about).values():
-        change.edit(proposal, summary=pattern.sub(stand_in(person.id), proposal.summary, count=1))
+    about = {proposal.id for proposal in changes_about(tx.contents, person)} - eraser.proposals
+    for proposal in tx.lock(about).values():
+        tx.edit(proposal, summary=pattern.sub(placeholder_name(person.id), proposal.summary, count=1))
         Revision.objects.filter(proposal=proposal).update(summary=proposal.summary)
-    for entry, body in eraser.bodies(eraser.REFUSALS, change.now):
+    for entry, body in entries_with_bodies(REFUSALS, tx.now):
         quotes_summary = entry["subject"] in about and pattern.search(body["detail"])
         if quotes_summary or (is_refusal_to_add_again(body["detail"], person) and not holds.held([entry["subject"]])):
-            shred.add(entry["body"], formats.BODY, about=entry["subject"])
-    Person(id=person.id, name=stand_in(person.id), email="").save()
+            eraser.add(entry["body"], formats.BODY, about=entry["subject"])
+    Person(id=person.id, name=placeholder_name(person.id), email="").save()
 
 
 def console_changes(contents: Contents) -> Iterator[tuple[Proposal, JSON]]:
@@ -99,13 +99,13 @@ def is_refusal_to_add_again(detail: str, person: Member) -> bool:
     return f": {detail}".endswith(f": {AddPerson.already_here(person.name)}")
 
 
-def _erase_comments(shred: Eraser, person: Member) -> None:
-    change, written = shred.change, comments(person)
-    change.contents.fetch(digest for _, digest in written)
-    proposals = change.lock({id for id, _ in written})
+def _erase_comments(eraser: Eraser, person: Member) -> None:
+    tx, written = eraser.tx, comments(person)
+    tx.contents.fetch(digest for _, digest in written)
+    proposals = tx.lock({id for id, _ in written})
     for id, digest in written:
-        if comment := shred.read(digest):
-            shred.add(digest, formats.COMMENT, about=id)
+        if comment := eraser.read(digest):
+            eraser.add(digest, formats.COMMENT, about=id)
             if proposals[id].cause == comment["text"]:
-                change.edit(proposals[id], cause=ERASED)
-    change.flush()
+                tx.edit(proposals[id], cause=ERASED)
+    tx.flush()

@@ -12,24 +12,25 @@ from approvals.control.settlement import Settle
 from approvals.execution.models import BankLine, Dispatch
 from approvals.intake.models import Revision
 from approvals.oversight import holds, search_terms
-from approvals.oversight.erasure import attachments, eraser
-from approvals.oversight.erasure.eraser import Eraser
+from approvals.oversight.erasure import attachments
+from approvals.oversight.erasure.eraser import Eraser, entries_with_bodies
+from approvals.oversight.queries import index as queries
 from approvals.persona.erasure import orphaned_ids
 from approvals.policy import payees
 from approvals.proposals import access, total_seals, totals
 from approvals.proposals.models import DRILL, Proposal
 from approvals.proposals.signals import finding_drills
 from approvals.proposals.transaction import ProposalTransaction
-from audit import content, sql
+from audit import content
 from audit.content import ERASED, Contents
 from audit.models import Entry
 from audit.proof import content_reader, formats, kinds, log_verifier
 from audit.proof.canonical import JSON
 from audit.seals import intact
 
-# A body is kept only if it has no other keys than these, so that of a new kind of entry is erased.
-_HARMLESS = {"fingerprint", "assessment", "claims", "executor", "endpoint", "attempt", "not_after"}
-_HARMLESS |= {"hold", "file", "outcome", "decision", "by"}
+# An entry's body is kept only if it has no other keys than these, so a new kind of entry is erased by default.
+_IMPERSONAL_KEYS = {"fingerprint", "assessment", "claims", "executor", "endpoint", "attempt", "not_after"}
+_IMPERSONAL_KEYS |= {"hold", "file", "outcome", "decision", "by"}
 HELD = "A legal hold covers this. It has to be lifted first."
 
 
@@ -76,64 +77,64 @@ def quotes(contents: Contents, id: str) -> set[str]:
     return found
 
 
-def erase(shred: Eraser, ids: Collection[str], *, until: datetime) -> None:
+def erase(eraser: Eraser, ids: Collection[str], *, until: datetime) -> None:
     """Exports up to `until` that were filtered by an account lose their filters with the last proposal to it."""
-    change, drills = shred.change, _drills(ids)
-    linked = dependents(change.contents, ids)
+    tx, drills = eraser.tx, _drills(ids)
+    linked = dependents(tx.contents, ids)
     held = holds.held(linked)
-    for drill in change.lock(drills - held).values():
+    for drill in tx.lock(drills - held).values():
         if not drill.is_final:
-            change.move(drill, kinds.WITHDRAWN, actor=DRILL)
-    change.flush()
-    accounts = add_proposals(shred, {*ids, *linked} - held)
-    for entry, body in eraser.bodies([kinds.EXPORTED.name], until):
+            tx.move(drill, kinds.WITHDRAWN, actor=DRILL)
+    tx.flush()
+    accounts = add_proposals(eraser, {*ids, *linked} - held)
+    for entry, body in entries_with_bodies([kinds.EXPORTED.name], until):
         named = accounts & {"".join(value.split()).upper() for value in search_terms.strings(body["filters"])}
         if any(not Proposal.objects.filter(iban=account).exists() for account in named):
-            shred.add(entry["body"], formats.BODY, about=entry["subject"])
+            eraser.add(entry["body"], formats.BODY, about=entry["subject"])
 
 
-def add_proposals(shred: Eraser, ids: Collection[str]) -> set[str]:
+def add_proposals(eraser: Eraser, ids: Collection[str]) -> set[str]:
     """Returns the accounts of their payees."""
-    shred.proposals.update(ids)
-    contents = shred.change.contents
+    eraser.proposals.update(ids)
+    contents = eraser.tx.contents
     entries = [orjson.loads(raw) for raw in Entry.objects.filter(subject__in=ids).values_list("raw", flat=True)]
     contents.fetch(entry["body"] for entry in entries)
     documents: dict[str, list[JSON]] = {id: [] for id in ids}
     for entry in entries:
         id, name = entry["subject"], entry["kind"]
         if name not in log_verifier.ESSENTIAL:
-            if not kinds.KINDS[name].keys <= _HARMLESS:
-                shred.add(entry["body"], formats.BODY, about=id)
+            if not kinds.KINDS[name].keys <= _IMPERSONAL_KEYS:
+                eraser.add(entry["body"], formats.BODY, about=id)
             continue
-        for digest, format in content_reader.referenced_by_entry(name, shred.read(entry["body"])):
+        for digest, format in content_reader.referenced_by_entry(name, eraser.read(entry["body"])):
             if format == formats.SIGNATURE:
-                _comment(shred, orjson.loads(shred.read(digest)["statement"]), about=id)
+                _add_comment(eraser, orjson.loads(eraser.read(digest)["statement"]), about=id)
                 continue
-            shred.add(digest, format, about=id)
-            if format == formats.DOCUMENT and (document := shred.read(digest)):
+            eraser.add(digest, format, about=id)
+            if format == formats.DOCUMENT and (document := eraser.read(digest)):
                 documents[id].append(document)
-                shred.add(document["claims"], formats.CLAIMS, about=id)
-    attachments.erase(shred, documents)
+                eraser.add(document["claims"], formats.CLAIMS, about=id)
+    attachments.erase(eraser, documents)
     for raw in Entry.objects.filter(subject__in=orphaned_ids("run", ids)).values_list("raw", flat=True).iterator():
         step = orjson.loads(raw)
-        shred.add(step["body"], formats.BODY, about=step["subject"])
+        eraser.add(step["body"], formats.BODY, about=step["subject"])
 
     payments = [actions.payment_of(document) for revisions in documents.values() for document in revisions]
     accounts = {payment.account for payment in payments if payment}
-    _copies(shred.change, ids, accounts)
+    _erase_copies(eraser.tx, ids, accounts)
     return accounts
 
 
-def _comment(shred: Eraser, statement: JSON, *, about: str) -> None:
+def _add_comment(eraser: Eraser, statement: JSON, *, about: str) -> None:
     """A comment on several proposals goes with the last of them."""
     if statement["comment"]:
-        others = [item["fingerprint"] for item in statement["items"] if item["proposal"] not in shred.proposals]
+        others = [item["fingerprint"] for item in statement["items"] if item["proposal"] not in eraser.proposals]
         if len(content.erasures(others)) == len(others):
-            shred.add(statement["comment"], formats.COMMENT, about=about)
+            eraser.add(statement["comment"], formats.COMMENT, about=about)
 
 
-def _copies(tx: ProposalTransaction, ids: Collection[str], accounts: Collection[str]) -> None:
-    """The amount and keyed digests stay, or erasing would reset a budget, a total or the check for duplicates."""
+def _erase_copies(tx: ProposalTransaction, ids: Collection[str], accounts: Collection[str]) -> None:
+    """Clears the text in other tables. The amount and keyed digests stay, for budgets, totals and duplicates."""
     for proposal in tx.lock(ids).values():
         account = payees.erased_account(proposal.iban) if proposal.iban in accounts else proposal.iban
         tx.edit(proposal, summary=ERASED, iban=account, cause="", reference="")
@@ -145,9 +146,4 @@ def _copies(tx: ProposalTransaction, ids: Collection[str], accounts: Collection[
     for dispatch in intact(Dispatch.objects.filter(proposal__in=ids).exclude(news="")):
         dispatch.news = ""
         dispatch.save()
-    sql.rows(
-        "UPDATE oversight_case SET terms = array_to_tsvector(ARRAY("
-        " SELECT term FROM unnest(tsvector_to_array(terms)) term WHERE term ~ %s)) WHERE proposal = ANY(%s)",
-        search_terms.SURVIVING,
-        list(ids),
-    )
+    queries.erase_terms(ids, keeping=search_terms.KEPT_AFTER_ERASURE)

@@ -27,7 +27,7 @@ class Command(BaseCommand):
             console = Console(stderr=True)
             shown: dict[str, Any] = {"console": console, "transient": True, "disable": not console.is_terminal}
             try:
-                proven = health.verify(partial(progress.track, description="Verifying", total=tree.size(), **shown))
+                verified = health.verify(partial(progress.track, description="Verifying", total=tree.size(), **shown))
             except alarms.Tampered as alarm:
                 raise CommandError(f"An alarm was raised: {alarm}.") from None
-        self.stdout.write("\n".join(reports.of_export(proven)))
+        self.stdout.write("\n".join(reports.of_export(verified)))
