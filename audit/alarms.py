@@ -14,19 +14,19 @@ class Tampered(Exception):
         raise_alarm(subject, cause)
 
 
-class _Noticed(threading.local):
+class _Pending(threading.local):
     def __init__(self) -> None:
         self.alarms: set[tuple[str, str]] = set()
 
 
-_noticed = _Noticed()
+_pending = _Pending()
 
 
 def raise_alarm(subject: str, cause: str) -> None:
     logger.error("Alarm about %s: %s", subject, cause)
-    _noticed.alarms.add((subject, cause))
+    _pending.alarms.add((subject, cause))
 
 
 def take_pending() -> set[tuple[str, str]]:
-    alarms, _noticed.alarms = _noticed.alarms, set()
+    alarms, _pending.alarms = _pending.alarms, set()
     return alarms

@@ -38,7 +38,7 @@ def advance() -> str:
         with log.Transaction():
             sql.lock("sequencer")
             edge = tree.frontier(tree.size())
-            if edge.size < _kept():
+            if edge.size < _saved_leaf_count():
                 raise LogBehindCheckpoint
             if signed:
                 _check_extends(edge, signed)
@@ -46,7 +46,7 @@ def advance() -> str:
         # Signed after the commit: a checkpoint must never cover leaves that a crash could take back.
         if not note or not signed or edge.size > signed.size:
             note = signer.sign(str(Checkpoint(settings.LOG_ORIGIN, edge.size, edge.root())))
-            _keep_leaves(edge.size)
+            _save_leaves(edge.size)
             state.store(_FILE, note)
         return note
 
@@ -71,14 +71,14 @@ def _check_extends(edge: merkle.Frontier, signed: Checkpoint) -> None:
 
 def is_behind() -> bool:
     """Whether the database has fewer entries than were signed."""
-    return _kept() > tree.size()
+    return _saved_leaf_count() > tree.size()
 
 
 def restore_leaves() -> range:
     """Puts back the leaves that a restore took away, and returns their places. Their entries stay lost."""
     sql.lock("sequencer")
     edge = tree.frontier(tree.size())
-    lost = range(edge.size, max(edge.size, _kept()))
+    lost = range(edge.size, max(edge.size, _saved_leaf_count()))
     if lost:
         with state.path(_LEAVES).open("rb") as file:
             file.seek(lost.start * HASH_SIZE)
@@ -88,14 +88,14 @@ def restore_leaves() -> range:
     return lost
 
 
-def _kept() -> int:
+def _saved_leaf_count() -> int:
     path = state.path(_LEAVES)
     return path.stat().st_size // HASH_SIZE if path.exists() else 0
 
 
-def _keep_leaves(size: int) -> None:
+def _save_leaves(size: int) -> None:
     with state.path(_LEAVES).open("ab") as file:
-        file.truncate((start := _kept()) * HASH_SIZE)  # a crash may have left part of one
+        file.truncate((start := _saved_leaf_count()) * HASH_SIZE)  # a crash may have left part of one
         for hashes in tree.leaf_hashes(start, size):
             file.write(hashes)
         file.flush()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import orjson
 from django.dispatch import Signal
 
-from audit import alarms, sql
+from audit import alarms, queries
 from audit.models import Erasure
 from audit.proof import canonical, formats
 from audit.proof.canonical import JSON
@@ -26,8 +26,7 @@ class Erased(Exception):
 
 
 def erasures(digests: Iterable[str]) -> dict[str, Erasure]:
-    wanted = list(digests)
-    return {row.digest: row for row in intact(sql.select(Erasure, "WHERE digest = ANY(%s)", wanted))} if wanted else {}
+    return {row.digest: row for row in intact(Erasure.objects.filter(digest__in=list(digests)))}
 
 
 class Contents:
@@ -42,7 +41,7 @@ class Contents:
         keys = [canonical.digest_bytes(digest) for digest in set(digests) - self.found.keys() if digest]
         if not keys:
             return
-        for key, raw in sql.rows("SELECT digest, raw FROM audit_content WHERE digest = ANY(%b)", keys):
+        for key, raw in queries.read_contents(keys):
             digest = f"sha256:{key.hex()}"
             if canonical.digest(raw) == digest:
                 self.found[digest] = raw

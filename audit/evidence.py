@@ -1,11 +1,13 @@
 """Collects entries and the content that they name, for a bundle or an export."""
 
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
-from audit import alarms, checkpoints, content, keys, sql, tree
+from django.db.models import Max
+
+from audit import alarms, checkpoints, content, keys, queries, tree
 from audit.content import Contents
-from audit.models import Erasure
+from audit.models import Erasure, Pending
 from audit.proof import kinds, merkle
 from audit.proof.notes import Checkpoint
 
@@ -14,24 +16,16 @@ ContentRef = tuple[str, str]  # a digest, and the format of what it names
 
 def current_checkpoint() -> tuple[str, Checkpoint]:
     """A checkpoint over all that was committed before this call."""
-    [(newest,)] = sql.rows("SELECT coalesce(max(id), 0) FROM audit_pending")
+    newest = Pending.objects.aggregate(newest=Max("id", default=0))["newest"]
     while True:
         note = checkpoints.advance()
-        if not sql.rows("SELECT 1 FROM audit_pending WHERE id <= %s LIMIT 1", newest):
+        if not Pending.objects.filter(id__lte=newest).exists():
             return note, Checkpoint.open(note, keys.log_signer().verifier_key)
 
 
 def erased_since(size: int) -> bool:
     """Whether an erasure was committed that a checkpoint of this size does not cover."""
-    return bool(
-        sql.rows(
-            "SELECT 1 FROM audit_entry WHERE kind = %s AND id = ANY(ARRAY("
-            " SELECT entry_id FROM audit_leaf WHERE index >= %s"
-            " UNION ALL SELECT unnest(string_to_array(entries, ' '))::bigint FROM audit_pending)) LIMIT 1",
-            kinds.ERASED.name,
-            size,
-        )
-    )
+    return queries.has_entry_after(size, kinds.ERASED.name)
 
 
 def inclusion_proofs(indexes: Sequence[int], size: int) -> list[list[str]]:
@@ -49,14 +43,17 @@ class ContentCollector(Contents):
         self._subject = subject
         self.erased: dict[str, Erasure] = {}
 
-    def gather(self, digests: Iterable[str]) -> None:
-        wanted = set(digests)
-        self.fetch(wanted)
-        self.erased |= content.erasures(missing := wanted - self.found.keys())
+    def collect(self, digests: Iterable[str]) -> None:
+        digests = set(digests)
+        self.fetch(digests)
+        missing = digests - self.found.keys()
+        self.erased |= content.erasures(missing)
         if not missing <= self.erased.keys():
             raise alarms.Tampered(self._subject, "part of the record is missing or was altered")
 
-    def onward(self, digests: Iterable[str], names: Callable[[str], Iterable[ContentRef]]) -> list[ContentRef]:
-        """Gathers these, and returns what those that are still there name in turn."""
-        self.gather(wanted := list(digests))
-        return [named for digest in wanted if digest in self.found for named in names(digest)]
+    def collect_references(
+        self, digests: Collection[str], references_of: Callable[[str], Iterable[ContentRef]]
+    ) -> list[ContentRef]:
+        """Collects these, and returns what those that were not erased refer to."""
+        self.collect(digests)
+        return [reference for digest in digests if digest in self.found for reference in references_of(digest)]

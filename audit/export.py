@@ -6,9 +6,9 @@ from collections.abc import Generator, Iterator
 
 import orjson
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 
-from audit import alarms, evidence, keys, sql, tree
+from audit import alarms, evidence, keys, queries, tree
 from audit.evidence import ContentCollector, ContentRef
 from audit.proof import attestations, content_reader, formats, merkle
 
@@ -20,16 +20,16 @@ def lines() -> Generator[bytes]:
     while True:
         note, checkpoint = evidence.current_checkpoint()
         with transaction.atomic():
-            connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            queries.use_one_snapshot()
             if evidence.erased_since(checkpoint.size):
                 continue
             head = _line({"format": formats.EXPORT, "console": settings.LOG_ORIGIN, "checkpoint": note})
-            whole = hashlib.sha256(head)
+            file_hash = hashlib.sha256(head)
             yield head
             for line in _entries(checkpoint.size):
-                whole.update(line)
+                file_hash.update(line)
                 yield line
-        digest = f"sha256:{whole.hexdigest()}"
+        digest = f"sha256:{file_hash.hexdigest()}"
         yield _line({"attestation": attestations.sign(keys.log_signer(), formats.EXPORT, digest)})
         return
 
@@ -38,33 +38,26 @@ def _entries(size: int) -> Iterator[bytes]:
     last_signature = ""
     for start in range(0, size, _BATCH_SIZE):
         rows = _rows(start, min(start + _BATCH_SIZE, size))
-        gathered, names = _gather({body: kind for _, _, body, kind in rows if body})
+        collector, references = _collect_contents({body: kind for _, _, body, kind in rows if body})
         for index, raw, body, _ in rows:
             if not body:
                 yield _line({"index": index, "lost": b64encode(raw).decode()})
                 continue
             carried = [body]
-            for digest, format in names.get(body, ()):
+            for digest, format in references.get(body, ()):
                 if digest != last_signature:
-                    carried += [digest, *(inner for inner, _ in names.get(digest, ()))]
+                    carried += [digest, *(inner for inner, _ in references.get(digest, ()))]
                 if format == formats.SIGNATURE:
                     last_signature = digest
-            contents = {digest: gathered.found[digest].decode() for digest in carried if digest in gathered.found}
+            contents = {digest: collector.found[digest].decode() for digest in carried if digest in collector.found}
             erased = [digest for digest in carried if digest not in contents]
             yield _line({"index": index, "entry": raw.decode(), "contents": contents, "erased": erased})
 
 
 def _rows(start: int, end: int) -> list[tuple[int, bytes, str, str]]:
     """Index, entry, body and kind. A leaf whose entry is gone has its hash for an entry, and neither of the others."""
-    found = sql.rows(
-        "SELECT index, hashes, e.raw, e.kind, e.actor, e.subject FROM audit_leaf"
-        " LEFT JOIN LATERAL (SELECT * FROM audit_entry WHERE id = entry_id LIMIT 1) e ON true"
-        " WHERE index >= %s AND index < %s ORDER BY index",
-        start,
-        end,
-    )
     rows = []
-    for index, hashes, raw, *columns in found:
+    for index, hashes, raw, *columns in queries.leaves_with_entries(start, end):
         if raw is None:
             rows.append((index, hashes[: merkle.HASH_SIZE], "", ""))
             continue
@@ -76,25 +69,25 @@ def _rows(start: int, end: int) -> list[tuple[int, bytes, str, str]]:
     return rows
 
 
-def _gather(kind_of: dict[str, str]) -> tuple[ContentCollector, dict[str, list[ContentRef]]]:
-    """All that these bodies name, and what names what."""
-    gathered = ContentCollector(tree.SUBJECT)
-    names: dict[str, list[ContentRef]] = {}
+def _collect_contents(kind_of: dict[str, str]) -> tuple[ContentCollector, dict[str, list[ContentRef]]]:
+    """Collects these bodies and all that they refer to. Also returns what each piece refers to."""
+    collector = ContentCollector(tree.SUBJECT)
+    references: dict[str, list[ContentRef]] = {}
 
-    def within(digest: str) -> list[ContentRef]:
-        piece = orjson.loads(gathered.found[digest])
-        named = (
+    def references_of(digest: str) -> list[ContentRef]:
+        piece = orjson.loads(collector.found[digest])
+        found = (
             content_reader.referenced_by_entry(kind_of[digest], piece)
             if digest in kind_of
             else content_reader.referenced_by_content(piece)
         )
-        names[digest] = list(named)
-        return names[digest]
+        references[digest] = list(found)
+        return references[digest]
 
-    named = gathered.onward(kind_of, within)
-    while named:
-        named = gathered.onward({digest for digest, _ in named}, within)
-    return gathered, names
+    found = collector.collect_references(kind_of, references_of)
+    while found:
+        found = collector.collect_references({digest for digest, _ in found}, references_of)
+    return collector, references
 
 
 def _line(value: object) -> bytes:

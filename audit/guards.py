@@ -1,4 +1,4 @@
-"""Migration operations that make PostgreSQL itself keep a table's promises.
+"""Migration operations that make PostgreSQL itself enforce a table's rules.
 
 Released migrations call `trigger`, `refuse` and `watch_authority`, so the SQL that they return must never change.
 """
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from django.db.migrations import RunSQL
 
-from audit import sql
+from audit import queries
 
 
 def trigger(table: str, name: str, definition: str) -> RunSQL:
@@ -37,10 +37,10 @@ def watch_authority(table: str) -> RunSQL:
 
 @contextmanager
 def lifted(table: str) -> Iterator[None]:
-    """Lets the table's owner past `refuse`. Use it inside a transaction, so that no one else sees the guard down."""
-    guarded = sql.rows("SELECT FROM pg_trigger WHERE tgrelid = %s::text::regclass AND tgname = 'refuse'", table)
+    """Switches off a table's `refuse` trigger, as its owner can. Use it in a transaction, so no one sees it off."""
+    guarded = queries.has_guard(table)
     if guarded:
-        sql.rows(f"ALTER TABLE {table} DISABLE TRIGGER refuse")
+        queries.set_guard(table, enabled=False)
     yield
     if guarded:
-        sql.rows(f"ALTER TABLE {table} ENABLE ALWAYS TRIGGER refuse")
+        queries.set_guard(table, enabled=True)

@@ -8,25 +8,11 @@ from typing import Any, Self
 from django.db import connection, transaction
 from django.utils import timezone
 
-from audit import alarms, keys, sql
+from audit import alarms, keys, queries
 from audit.content import Contents
 from audit.models import Alarm
 from audit.proof import canonical, formats, kinds, merkle
 from audit.proof.canonical import JSON
-
-_APPEND = """
-    WITH kept AS (
-        INSERT INTO audit_content (digest, raw)
-        SELECT * FROM unnest(%b::bytea[], %b::bytea[]) ON CONFLICT DO NOTHING
-    ), appended AS (
-        INSERT INTO audit_entry (raw, kind, time, actor, subject)
-        SELECT * FROM json_to_recordset(%s)
-            AS new(raw bytea, kind text, time timestamptz, actor text, subject text)
-        RETURNING id
-    )
-    INSERT INTO audit_pending (entries, hashes, seal)
-    SELECT string_agg(id::text, ' ' ORDER BY id), %b, %s FROM appended HAVING count(*) > 0
-"""
 
 
 class Transaction:
@@ -34,7 +20,7 @@ class Transaction:
 
     def __init__(self) -> None:
         self.contents = Contents()
-        self._kept: dict[bytes, bytes] = {}
+        self._new_contents: dict[bytes, bytes] = {}
         self._entries: list[JSON] = []
         self._exits = ExitStack()
 
@@ -64,7 +50,7 @@ class Transaction:
         """Stores bytes, or JSON as its canonical bytes, and returns the digest."""
         raw = value if isinstance(value, bytes) else canonical.dumps(value)
         digest = canonical.digest(raw)
-        self.contents.found[digest] = self._kept[canonical.digest_bytes(digest)] = raw
+        self.contents.found[digest] = self._new_contents[canonical.digest_bytes(digest)] = raw
         return digest
 
     def record(self, kind: kinds.Kind, *, actor: str, subject: str, **details: Any) -> str:
@@ -87,17 +73,10 @@ class Transaction:
 
     def _finish(self) -> None:
         """The last thing inside the transaction."""
-        if not self._entries and not self._kept:
+        if not self._entries and not self._new_contents:
             return
         hashes = b"".join(merkle.leaf_hash(entry["raw"]) for entry in self._entries)
-        sql.rows(
-            _APPEND,
-            [*self._kept],
-            [*self._kept.values()],
-            sql.as_json(self._entries),
-            hashes,
-            seal_of(hashes),
-        )
+        queries.append_entries(self._new_contents, self._entries, hashes, seal_of(hashes))
 
 
 def seal_of(hashes: bytes) -> str:

@@ -4,13 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from string import Formatter
-from typing import Any
 
 import orjson
-from django.db import connection
 from django.db.models import QuerySet
 
-from audit import alarms, content, tree
+from audit import alarms, content, queries, tree
 from audit.content import Contents
 from audit.models import Entry
 from audit.proof import kinds
@@ -55,31 +53,26 @@ def newest(
     start: datetime | None = None,
     end: datetime | None = None,
 ) -> list[Event]:
-    """Each kind is read from its own stretch of an index, so a rare one costs no more than a common one."""
-    conditions: dict[str, Any] = {
-        "id < %s": before,
-        "actor = %s": actor or None,
-        "subject = %s": subject or None,
-        # Spelt so that the planner leaves the period to the ids, and does not count it twice or sort all of it.
-        "time - %s >= '0'": start,
-        "time - %s < '0'": end,
-        "id >= %s": start and min(_ids(Entry.objects.filter(time__gte=start).order_by("time")), default=2**62),
-        "id <= %s": end and max(_ids(Entry.objects.filter(time__lt=end).order_by("-time")), default=0),
-    }
-    given = {condition: value for condition, value in conditions.items() if value is not None}
-    where = " AND ".join(given) or "true"
-    statement = f"SELECT id FROM audit_entry WHERE {where} ORDER BY id DESC LIMIT {count:d}"
-    parameters = list(given.values())
-    if named is not None or actor:
-        statement = (
-            f"SELECT e.id FROM unnest(%s::text[]) k(name), LATERAL (SELECT id FROM audit_entry"
-            f" WHERE kind = k.name AND {where} ORDER BY id DESC LIMIT {count:d}) e"
-            f" ORDER BY 1 DESC LIMIT {count:d}"
-        )
-        parameters.insert(0, list(kinds.KINDS if named is None else named))
-    with connection.cursor() as cursor:
-        cursor.execute(statement, parameters)
-        return events_of(Entry.objects.filter(id__in=[id for (id,) in cursor.fetchall()]).order_by("-id"))
+    first_id = None
+    last_id = None if before is None else before - 1
+    if start:
+        first_id = min(_ids(Entry.objects.filter(time__gte=start).order_by("time")), default=2**62)
+    if end:
+        last_in_period = max(_ids(Entry.objects.filter(time__lt=end).order_by("-time")), default=0)
+        last_id = last_in_period if last_id is None else min(last_id, last_in_period)
+    if named is None and actor:
+        named = kinds.KINDS  # the index of actors is by kind
+    ids = queries.newest_entry_ids(
+        count,
+        kinds=None if named is None else list(named),
+        actor=actor,
+        subject=subject,
+        start=start,
+        end=end,
+        first_id=first_id,
+        last_id=last_id,
+    )
+    return events_of(Entry.objects.filter(id__in=ids).order_by("-id"))
 
 
 def for_subject(subject: str, count: int, *, named: Iterable[str] = kinds.KINDS) -> list[Event]:

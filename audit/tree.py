@@ -4,22 +4,21 @@ import hmac
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from audit import alarms, log, sql
+from audit import alarms, log, queries
 from audit.proof import merkle
 from audit.proof.merkle import HASH_SIZE, Span
 
 SUBJECT = "log"
-_TRANSACTIONS_AT_ONCE = 2000
-_LEAVES_AT_ONCE = 50_000
+_TRANSACTION_BATCH_SIZE = 2000
+_LEAF_BATCH_SIZE = 50_000
 
 
 def size() -> int:
-    [(count,)] = sql.rows("SELECT coalesce(max(index) + 1, 0) FROM audit_leaf")
-    return int(count)
+    return queries.tree_size()
 
 
 def has_pending() -> bool:
-    return bool(sql.rows("SELECT 1 FROM audit_pending LIMIT 1"))
+    return queries.has_pending()
 
 
 def frontier(size: int) -> merkle.Frontier:
@@ -35,39 +34,28 @@ def hashes_of(spans: Sequence[Span]) -> list[bytes]:
 
 
 def leaf_hashes(start: int, end: int) -> Iterator[bytes]:
-    """One after the other, in pieces."""
-    for first in range(start, end, _LEAVES_AT_ONCE):
-        [(hashes,)] = sql.rows(
-            f"SELECT string_agg(substr(hashes, 1, {HASH_SIZE}), '' ORDER BY index) FROM audit_leaf"
-            " WHERE index >= %s AND index < %s",
-            first,
-            min(first + _LEAVES_AT_ONCE, end),
-        )
-        yield hashes
+    """The leaves' hashes in order, joined in batches."""
+    for first in range(start, end, _LEAF_BATCH_SIZE):
+        yield queries.joined_leaf_hashes(first, min(first + _LEAF_BATCH_SIZE, end))
 
 
 def append_pending(edge: merkle.Frontier) -> None:
-    """Appends waiting entries at `edge`. The caller holds the sequencer's lock."""
-    _append(edge, _take_waiting(_TRANSACTIONS_AT_ONCE))
+    """Appends pending entries at `edge`. The caller holds the sequencer's lock."""
+    _append(edge, _take_pending(_TRANSACTION_BATCH_SIZE))
 
 
 def restore_leaves(edge: merkle.Frontier, leaves: Iterable[bytes]) -> None:
     """Appends leaves that were signed before a restore. A leaf whose entry is lost gets a negative entry id."""
-    waiting = {leaf: entry for entry, leaf in _take_waiting(None)}
-    found = ((waiting.pop(leaf, -index), leaf) for index, leaf in enumerate(leaves, edge.size + 1))
-    while some := list(islice(found, _LEAVES_AT_ONCE)):
-        _append(edge, some)
-    _append(edge, [(entry, leaf) for leaf, entry in waiting.items()])
+    pending = {leaf: entry for entry, leaf in _take_pending(None)}
+    found = ((pending.pop(leaf, -index), leaf) for index, leaf in enumerate(leaves, edge.size + 1))
+    while batch := list(islice(found, _LEAF_BATCH_SIZE)):
+        _append(edge, batch)
+    _append(edge, [(entry, leaf) for leaf, entry in pending.items()])
 
 
-def _take_waiting(most: int | None) -> list[tuple[int, bytes]]:
-    waiting = sql.rows(
-        "DELETE FROM audit_pending WHERE id = ANY(ARRAY(SELECT id FROM audit_pending ORDER BY id LIMIT %s))"
-        " RETURNING id, entries, hashes, seal",
-        most,
-    )
+def _take_pending(limit: int | None) -> list[tuple[int, bytes]]:
     found = []
-    for _, entries, hashes, seal in sorted(waiting):
+    for _, entries, hashes, seal in queries.take_pending(limit):
         if hmac.compare_digest(seal.encode(), log.seal_of(hashes).encode()):
             found += [(int(id), hashes[n * HASH_SIZE : (n + 1) * HASH_SIZE]) for n, id in enumerate(entries.split())]
         else:
@@ -77,17 +65,12 @@ def _take_waiting(most: int | None) -> list[tuple[int, bytes]]:
 
 def _append(edge: merkle.Frontier, found: list[tuple[int, bytes]]) -> None:
     leaves = [{"index": edge.size, "entry_id": entry, "hashes": b"".join(edge.append(leaf))} for entry, leaf in found]
-    sql.rows("INSERT INTO audit_leaf SELECT * FROM json_populate_recordset(NULL::audit_leaf, %s)", sql.as_json(leaves))
+    queries.insert_leaves(leaves)
 
 
 def _read(nodes: Sequence[merkle.Node]) -> dict[merkle.Node, bytes]:
     last_leaf = {(level, index): ((index + 1) << level) - 1 for level, index in nodes}
-    stored = dict(
-        sql.rows(
-            "SELECT index, hashes FROM audit_leaf WHERE index = ANY(%s::bigint[])",
-            list({*last_leaf.values()}),
-        )
-    )
+    stored = queries.subtree_hashes(set(last_leaf.values()))
     if missing := set(last_leaf.values()) - stored.keys():
         raise alarms.Tampered(SUBJECT, f"leaf {min(missing)} of the log is gone")
     return {node: stored[leaf][node[0] * HASH_SIZE :][:HASH_SIZE] for node, leaf in last_leaf.items()}

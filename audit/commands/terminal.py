@@ -28,7 +28,7 @@ def add_key(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def kept_checkpoint(note: str, key: VerifierKey, former: VerifierKey | None) -> Checkpoint:
+def open_saved_checkpoint(note: str, key: VerifierKey, former: VerifierKey | None) -> Checkpoint:
     with suppress(InvalidNote):
         return Checkpoint.open(note, former or key)
     return Checkpoint.open(note, key)
@@ -40,10 +40,10 @@ def read_argument(given: str) -> str:
     return Path(given).read_text(encoding="utf-8-sig", errors="replace") if is_file else given
 
 
-def print_safely(words: str, to: TextIO | None = None) -> None:
+def print_safely(text: str, to: TextIO | None = None) -> None:
     """Nothing in a file may move the cursor, or start a line of its own."""
     to = to or sys.stdout
-    plain = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in words)
+    plain = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
     print(plain.encode(to.encoding, "backslashreplace").decode(to.encoding), file=to)
 
 

@@ -20,7 +20,7 @@ from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 MAX_BUNDLE_BYTES = 256 * 2**20
 MAX_LINE_BYTES = 32 * 2**20
 _HEAD_BYTES = 4096
-_LINES_A_STEP = 2000
+_LINES_PER_PROGRESS_UPDATE = 2000
 
 
 def main(arguments: list[str]) -> int:
@@ -34,16 +34,16 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--since", metavar="CHECKPOINT", help="a file with an earlier checkpoint, which it must extend")
     options = parser.parse_args(arguments)
     try:
-        kept = options.since and terminal.read_argument(options.since).strip() + "\n"
-        since = terminal.kept_checkpoint(kept, options.key, options.former_key) if kept else None
+        note = options.since and terminal.read_argument(options.since).strip() + "\n"
+        since = terminal.open_saved_checkpoint(note, options.key, options.former_key) if note else None
         with options.file.open("rb") as file:
             findings = list(_verify(file, options.key, since))
     except InvalidNote as error:
         parser.error(f"--since takes a file with a checkpoint of this log. {error} {terminal.AFTER_ROTATION}")
     except OSError as error:
         parser.error(f"{error.filename} cannot be read: {error.strerror}")
-    except VerificationError as flaw:
-        terminal.print_safely(f"NOT VERIFIED. {str(flaw)[:1000]}")
+    except VerificationError as error:
+        terminal.print_safely(f"NOT VERIFIED. {str(error)[:1000]}")
         return 1
     if since:
         findings.append(f"The log extends the earlier checkpoint at {since.size:,} entries.")
@@ -75,6 +75,6 @@ def _lines(file: BinaryIO, bar: progress.Progress) -> Iterator[bytes]:
     task, done = bar.add_task("Verifying", total=os.fstat(file.fileno()).st_size or None), 0
     for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b"")):
         done += len(line)
-        if number % _LINES_A_STEP == 0:
+        if number % _LINES_PER_PROGRESS_UPDATE == 0:
             bar.update(task, completed=done)
         yield line

@@ -36,41 +36,43 @@ class Witness:
     def __init__(self, url: str, key: VerifierKey, state: Path, former: VerifierKey | None = None) -> None:
         self._url, self._key, self._state = url.rstrip("/"), key, state
         self._http = urllib3.PoolManager(timeout=20, retries=False)
-        self.held = terminal.kept_checkpoint(state.read_text(encoding="utf-8"), key, former) if state.exists() else None
+        self.saved = (
+            terminal.open_saved_checkpoint(state.read_text(encoding="utf-8"), key, former) if state.exists() else None
+        )
 
-    def look(self) -> str:
-        """Returns the newest checkpoint, once it is known to extend the one held and has taken its place."""
-        note = self._ask("GET", "checkpoint")
+    def poll(self) -> str:
+        """Returns the newest checkpoint, once it is known to extend the saved one and has taken its place."""
+        note = self._request("GET", "checkpoint")
         if "\n\n— " not in note:
             raise Unreachable("What answers there is not a console.")
         try:
             shown = Checkpoint.open(note, self._key)
         except InvalidNote as error:
             raise Alarm(f"The checkpoint is not this log's. {error}", note) from None
-        if self.held and self.held.size:
-            self._check(self.held, shown, note)
-        if shown != self.held:
+        if self.saved and self.saved.size:
+            self._check(self.saved, shown, note)
+        if shown != self.saved:
             _write(self._state, note)
-            self.held = shown
+            self.saved = shown
         return note
 
     def report(self, note: str, token: str) -> None:
-        self._ask("POST", "witnessed", note.encode(), {"Authorization": f"Bearer {token}"})
+        self._request("POST", "witnessed", note.encode(), {"Authorization": f"Bearer {token}"})
 
-    def _check(self, held: Checkpoint, shown: Checkpoint, note: str) -> None:
-        if shown.size < held.size:
-            raise Alarm(f"Rollback: the log had {held.size:,} entries, and now has {shown.size:,}.", note)
+    def _check(self, saved: Checkpoint, shown: Checkpoint, note: str) -> None:
+        if shown.size < saved.size:
+            raise Alarm(f"Rollback: the log had {saved.size:,} entries, and now has {shown.size:,}.", note)
         proof = []
-        if shown.size > held.size:
-            answer = self._ask("GET", f"consistency?old={held.size}&new={shown.size}")
+        if shown.size > saved.size:
+            answer = self._request("GET", f"consistency?old={saved.size}&new={shown.size}")
             try:
                 proof = [b64decode(node) for node in json.loads(answer)["proof"]]
             except content_reader.MALFORMED:
                 raise Unreachable("Its answer is not a consistency proof.") from None
-        if not merkle.extends(shown.root, shown.size, held.root, held.size, proof):
-            raise Alarm(f"Fork: the log at {shown.size:,} entries does not extend the one at {held.size:,}.", note)
+        if not merkle.extends(shown.root, shown.size, saved.root, saved.size, proof):
+            raise Alarm(f"Fork: the log at {shown.size:,} entries does not extend the one at {saved.size:,}.", note)
 
-    def _ask(self, method: str, path: str, body: bytes | None = None, headers: dict[str, str] | None = None) -> str:
+    def _request(self, method: str, path: str, body: bytes | None = None, headers: dict[str, str] | None = None) -> str:
         try:
             url = f"{self._url}/log/{path}"
             with self._http.request(method, url, body=body, headers=headers, preload_content=False) as response:
@@ -118,25 +120,25 @@ def main(arguments: list[str]) -> int:
 
 def _watch(witness: Witness, options: argparse.Namespace, alarm_file: Path) -> int:
     if alarm_file.exists():
-        _say(f"ALARM. An earlier alarm stands. Look into {alarm_file}, then move it away.", loud=True)
+        _report(f"ALARM. An earlier alarm stands. Look into {alarm_file}, then move it away.", is_error=True)
         return ALARM
-    heard, said = time.monotonic(), None
+    last_answer_at, reported = time.monotonic(), None
     while True:
         try:
-            note = witness.look()
-            heard = time.monotonic()
-            if witness.held and witness.held != said:
-                said = witness.held
-                _say(f"The log {said.origin} is consistent at {said.size:,} entries.")
+            note = witness.poll()
+            last_answer_at = time.monotonic()
+            if witness.saved and witness.saved != reported:
+                reported = witness.saved
+                _report(f"The log {reported.origin} is consistent at {reported.size:,} entries.")
             if token := os.environ.get(TOKEN_VARIABLE):
                 witness.report(note, token.strip())
         except Alarm as alarm:
-            _say(f"ALARM. {alarm} What the console showed is kept in {alarm_file}.", loud=True)
+            _report(f"ALARM. {alarm} What the console showed is kept in {alarm_file}.", is_error=True)
             _write(alarm_file, alarm.shown)
             return ALARM
         except Unreachable as error:
-            _say(f"No usable answer from the console: {error}", loud=True)
-            if options.once or time.monotonic() - heard > options.patience:
+            _report(f"No usable answer from the console: {error}", is_error=True)
+            if options.once or time.monotonic() - last_answer_at > options.patience:
                 return UNREACHABLE
         if options.once:
             return 0
@@ -149,8 +151,8 @@ def _seconds(given: str) -> float:
     return seconds
 
 
-def _say(words: str, *, loud: bool = False) -> None:
-    terminal.print_safely(f"{canonical.timestamp(datetime.now(UTC))} {words}", sys.stderr if loud else sys.stdout)
+def _report(text: str, *, is_error: bool = False) -> None:
+    terminal.print_safely(f"{canonical.timestamp(datetime.now(UTC))} {text}", sys.stderr if is_error else sys.stdout)
     sys.stdout.flush()
 
 

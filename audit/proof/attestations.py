@@ -1,4 +1,4 @@
-"""The log key's word that a file is whole. Inclusion proofs cannot show that nothing was left out.
+"""The log key's signature over a whole file. Inclusion proofs cannot show that nothing was left out.
 
 An attestation is a signed note of two lines, the format and a digest. A checkpoint has three, and begins with the
 log's origin, so neither can be taken for the other.

@@ -16,7 +16,7 @@ from audit.proof.signature_checkers import SignatureChecker
 
 @dataclass(frozen=True)
 class VerifiedBundle:
-    """What a bundle that holds has shown."""
+    """What a valid bundle proves."""
 
     checkpoint: Checkpoint
     log: LogVerifier

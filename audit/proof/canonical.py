@@ -15,7 +15,7 @@ JSON = dict[str, Any]
 DIGEST_PATTERN = r"^sha256:[0-9a-f]{64}$"
 
 # Sorted, compact JSON is canonical unless a number ends in .0 or an exponent (spelt differently) or a character is
-# beyond U+FFFF (sorted differently). A false alarm inside a string merely takes the slower road.
+# beyond U+FFFF (sorted differently). A false alarm inside a string merely takes the slower path.
 _ODD_NUMBER = re.compile(rb'[:,\[](?<![^"]:)-?\d++(?:\.0\b|(?:\.\d++)?e)')
 _ASTRAL = re.compile(rb"[\xf0-\xf4]")
 _SORTED = orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER | orjson.OPT_PASSTHROUGH_DATETIME

@@ -20,7 +20,7 @@ _LOST_KEYS = {"index", "lost"}
 
 @dataclass(frozen=True)
 class VerifiedExport:
-    """What an export that holds has shown."""
+    """What a valid export proves."""
 
     checkpoint: Checkpoint
     log: LogVerifier
@@ -33,7 +33,7 @@ def verify(lines: Iterable[bytes], key: VerifierKey, since: Checkpoint | None = 
     try:
         return _verify(lines, LogVerifier(key, checker, keep_ended=False), key, since)
     finally:
-        checker.finish()  # a bad signature that it has yet to tell of came before any other error
+        checker.finish()  # a bad signature that it has not reported yet came before any other error
 
 
 def _verify(lines: Iterable[bytes], log: LogVerifier, key: VerifierKey, since: Checkpoint | None) -> VerifiedExport:
@@ -50,9 +50,9 @@ def _verify(lines: Iterable[bytes], log: LogVerifier, key: VerifierKey, since: C
             "Either the log was rolled back, or the export is the older of the two."
         )
 
-    whole, tree, erased = hashlib.sha256(first + b"\n"), merkle.Frontier(), 0
+    file_hash, tree, erased = hashlib.sha256(first + b"\n"), merkle.Frontier(), 0
     for index, line in zip(range(checkpoint.size), rest, strict=False):
-        whole.update(line + b"\n")
+        file_hash.update(line + b"\n")
         try:
             item = orjson.loads(line)
             if "attestation" in item:
@@ -85,7 +85,7 @@ def _verify(lines: Iterable[bytes], log: LogVerifier, key: VerifierKey, since: C
         [(name, note)] = orjson.loads(next(rest, b"")).items()
         if name != "attestation" or next(rest, None):
             raise ValueError
-        attestations.check(note, key, formats.EXPORT, f"sha256:{whole.hexdigest()}")
+        attestations.check(note, key, formats.EXPORT, f"sha256:{file_hash.hexdigest()}")
     except content_reader.MALFORMED:
         raise VerificationError("Its last entry is not followed by the attestation, and by nothing else.") from None
     return VerifiedExport(checkpoint, log, erased)

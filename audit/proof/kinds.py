@@ -1,4 +1,8 @@
-"""Every kind of log entry: its layer, the keys of its body, and how it reads."""
+"""Every kind of log entry: its layer, the keys of its body, and how it reads.
+
+The offline verifier refuses a kind that is not listed here, so the list covers every feature. Names and keys are
+stored: never change or remove one.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -97,7 +101,7 @@ UPLOADED = define("agent.uploaded", "{actor} uploaded {name}", "name media_type 
 EXPLAINED = define("agent.explained", "{actor} gave its reasons for {subject}", "claims", layer="persona")
 INFORMED = define("agent.informed", "{actor} reported: {subject}", "fingerprint", Status.INFORMATION, layer="persona")
 
-# A proposal's way
+# A proposal's lifecycle
 _ASSESSED = "fingerprint assessment requirement"
 SUBMITTED = define("proposal.submitted", "{actor} proposed {subject}", f"{_ASSESSED} owner", Status.PROPOSAL)
 REVISED = define(
@@ -141,7 +145,7 @@ PUT_IN_FILE = define(
     "execution.gathered", "{actor} put {subject} into a SEPA file", "fingerprint file", Status.EXECUTING
 )
 SENT_BEFORE_RESTORE = define(
-    "execution.adopted", "{subject} was found to have been let out before a restore", "fingerprint", Status.EXECUTING
+    "execution.adopted", "{subject} was found to have been sent before a restore", "fingerprint", Status.EXECUTING
 )
 NOTED = define("execution.noted", "News of {subject}: {detail}", _OUTCOME)
 INDETERMINATE = define(

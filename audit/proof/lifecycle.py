@@ -1,4 +1,4 @@
-"""One proposal's way through the log, held to the rules: the status table, what was signed, and the quorum."""
+"""Checks one proposal's entries against the status table, what was signed, and the quorum."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -82,7 +82,7 @@ class ProposalHistory:
                 "The assessment is of another document, or has another requirement than the log says."
             )
 
-    def check_names(self, body: JSON) -> None:
+    def check_refers_to_current(self, body: JSON) -> None:
         named = body.get("fingerprint", self.fingerprint), body.get("assessment", self.assessment)
         if named != (self.fingerprint, self.assessment):
             raise VerificationError("It names another document or assessment than the proposal had at that time.")

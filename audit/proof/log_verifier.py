@@ -88,7 +88,7 @@ class LogVerifier:
             )
 
     def expect_restore(self, index: int) -> None:
-        """An entry may be absent as lost only if a later entry owns up to a restore that took it."""
+        """An entry may be absent as lost only if a later entry records the restore that lost it."""
         start = self._gaps.pop().start if self._gaps and self._gaps[-1].stop == index else index
         self._gaps.append(range(start, index + 1))
         self.lost += 1
@@ -134,7 +134,7 @@ class LogVerifier:
                 history.revise(index, entry, body, contents, self._key.name)
             if name in _ASSESSING:
                 history.assess(body, contents)
-            history.check_names(body)
+            history.check_refers_to_current(body)
             if name in content_reader.DECISIONS:
                 signed = self.signers.verify(index, body["signature"], entry["actor"], contents)
                 history.decide(index, entry, signed, self.signers.signer(signed.person))

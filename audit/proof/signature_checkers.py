@@ -16,7 +16,7 @@ _PROCESSES = 2
 _MAX_WAITING = 4  # batches
 
 
-def _fault(signature: JSON, person: str, public_key: str) -> str | None:
+def _error_in(signature: JSON, person: str, public_key: str) -> str | None:
     try:
         signatures.verify(signature, person=person, public_key=public_key)
     except content_reader.MALFORMED as error:  # of which InvalidCredential is one
@@ -24,14 +24,17 @@ def _fault(signature: JSON, person: str, public_key: str) -> str | None:
     return None
 
 
-def _first_fault(jobs: list[Job]) -> str | None:
-    return next((f"Entry {job[0]}: {fault}" for job in jobs if (fault := _fault(*job[1:]))), None)
+def _first_error(jobs: list[Job]) -> str | None:
+    for index, signature, person, public_key in jobs:
+        if message := _error_in(signature, person, public_key):
+            return f"Entry {index}: {message}"
+    return None
 
 
 class SignatureChecker:
     def check(self, index: int, signature: JSON, person: str, public_key: str) -> None:
-        if fault := _fault(signature, person, public_key):
-            raise VerificationError(fault)
+        if message := _error_in(signature, person, public_key):
+            raise VerificationError(message)
 
     def finish(self) -> None:
         """Raises the first VerificationError that `check` has not raised yet."""
@@ -44,24 +47,24 @@ class ParallelSignatureChecker(SignatureChecker):
         self._jobs: list[Job] = []
         self._waiting: deque[AsyncResult[str | None]] = deque()
         self._pool: Pool | None = None
-        self._fault: str | None = None
+        self._error: str | None = None
 
     def check(self, index: int, signature: JSON, person: str, public_key: str) -> None:
         self._jobs.append((index, signature, person, public_key))
         if len(self._jobs) == BATCH_SIZE:
             quiet = (signal.SIGINT, signal.SIG_IGN)
             self._pool = self._pool or multiprocessing.get_context("spawn").Pool(_PROCESSES, signal.signal, quiet)
-            self._waiting.append(self._pool.apply_async(_first_fault, (self._jobs,)))
+            self._waiting.append(self._pool.apply_async(_first_error, (self._jobs,)))
             self._jobs = []
-        if len(self._waiting) > _MAX_WAITING and (fault := self._waiting.popleft().get()):
-            self._fault = fault
-            raise VerificationError(fault)
+        if len(self._waiting) > _MAX_WAITING and (message := self._waiting.popleft().get()):
+            self._error = message
+            raise VerificationError(message)
 
     def finish(self) -> None:
         try:
-            faults = (self._fault, *(batch.get() for batch in self._waiting), _first_fault(self._jobs))
+            errors = (self._error, *(batch.get() for batch in self._waiting), _first_error(self._jobs))
         finally:
             if self._pool:
                 self._pool.terminate()
-        if fault := next(filter(None, faults), None):
-            raise VerificationError(fault)
+        if message := next(filter(None, errors), None):
+            raise VerificationError(message)

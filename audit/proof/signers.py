@@ -77,10 +77,10 @@ class Signer[Moment: (int, datetime)]:
 
     def seats(self, signed_at: Moment, as_of: Moment | None = None) -> set[str]:
         """The roles held without a break since signing. Anyone with a role also fills a seat that names them."""
-        held = [(role, period) for role, period in self.roles if period.lasts_until(as_of)]
-        if not held:
+        if not any(period.lasts_until(as_of) for _, period in self.roles):
             return set()
-        return {self.id, *(role for role, period in held if period.since <= signed_at)}
+        unbroken = (role for role, period in self.roles if period.since <= signed_at and period.lasts_until(as_of))
+        return {self.id, *unbroken}
 
 
 @dataclass(frozen=True)
