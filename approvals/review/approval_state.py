@@ -12,8 +12,9 @@ from approvals.identity.models import ADMINISTRATOR, REVIEWER
 from approvals.policy.wording import group_name
 from approvals.proposals import expiry
 from approvals.proposals.models import Proposal
+from approvals.review import queries
 from approvals.review.models import Decision
-from audit import sql, timeline
+from audit import timeline
 from audit.content import Contents
 from audit.models import Entry
 from audit.proof import kinds, signers
@@ -66,9 +67,12 @@ class ApprovalState:
         return self.requirement.missing([*self._signers, person.seats])
 
     @property
-    def wanted(self) -> list[str]:
+    def next_roles(self) -> list[str]:
         """The roles that can sign next."""
-        return sorted({seat for rest in self.missing for seat in (rest.seats[:1] if rest.ordered else rest.seats)})
+        roles: set[str] = set()
+        for quorum in self.missing:
+            roles.update(quorum.seats[:1] if quorum.ordered else quorum.seats)
+        return sorted(roles)
 
     @property
     def is_reachable(self) -> bool:
@@ -127,12 +131,16 @@ class ApprovalState:
         if self.requirement.device_bound and not self._has_accepted_passkey(person):
             return "This needs a passkey that is bound to one device, such as a security key. Yours are synced."
         missing = self.missing
-        for rest in missing:
-            if rest.ordered and rest.seats[0] not in person.roles and not person.roles.keys().isdisjoint(rest.seats):
-                return f"It is not your turn yet: {group_name(rest.seats[0])} must sign before you."
+        for quorum in missing:
+            if (
+                quorum.ordered
+                and quorum.seats[0] not in person.roles
+                and not person.roles.keys().isdisjoint(quorum.seats)
+            ):
+                return f"It is not your turn yet: {group_name(quorum.seats[0])} must sign before you."
         if missing and _seat_count(self.missing_after(person)) == _seat_count(missing):
             return "Your group has signed. It needs someone from another."
-        if any(rest.ordered for rest in missing) and self.is_reachable and not self._is_reachable_after([person]):
+        if any(quorum.ordered for quorum in missing) and self.is_reachable and not self._is_reachable_after([person]):
             return "It is not your turn yet: no one else can sign for your later group, so let a colleague go first."
         return None
 
@@ -178,7 +186,7 @@ _NO_LONGER_OPEN: dict[str, str] = {
 
 
 def _seat_count(missing: list[Quorum]) -> int:
-    return sum(len(rest.seats) for rest in missing)
+    return sum(len(quorum.seats) for quorum in missing)
 
 
 def load(proposals: Collection[Proposal], directory: Directory, contents: Contents) -> dict[str, ApprovalState]:
@@ -200,8 +208,7 @@ def load_for_record(proposals: Collection[Proposal], directory: Directory) -> di
 def _with_decisions(empty: list[ApprovalState]) -> dict[str, ApprovalState]:
     states = {state.proposal.id: state for state in empty}
     if states:
-        tail = "WHERE proposal_id = ANY(%s) ORDER BY signed_at"
-        for decision in intact(sql.select(Decision, tail, list(states))):
+        for decision in intact(queries.decisions_on(states)):
             states[decision.proposal_id].decisions.append(decision)
     return states
 

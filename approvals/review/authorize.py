@@ -11,33 +11,34 @@ from approvals.policy.budgets import Funds
 from approvals.proposals import expiry
 from approvals.proposals.models import Proposal
 from approvals.proposals.totals import Totals
-from approvals.proposals.transaction import NO_ALARM, ProposalTransaction
-from approvals.review import approval_state
+from approvals.proposals.transaction import ProposalTransaction
+from approvals.review import approval_state, queries
 from approvals.review.approval_state import ApprovalState, Choice
-from audit import sql
 from audit.proof import kinds
 from audit.proof.statuses import Status
 
 SIGNATURE_LAPSED = "A signature no longer counts, because its passkey or role was revoked."
 
+_FUNDING_BATCH_SIZE = 500
+
 
 def advance(tx: ProposalTransaction, states: Collection[ApprovalState]) -> None:
-    """Takes each proposal as far as its signatures and the budgets allow."""
+    """Takes state proposal as far as its signatures and the budgets allow."""
     approved = []
-    for each in states:
-        if each.proposal.is_drill and each.approvals:
-            tx.move(each.proposal, kinds.DENIED, actor=kinds.CONSOLE, cause="It was a drill.")
-        elif wanted := each.wanted:
-            if each.proposal.status != Status.PROPOSAL:
-                tx.move(each.proposal, kinds.REOPENED, actor=kinds.CONSOLE, cause=SIGNATURE_LAPSED)
-            tx.edit(each.proposal, wanted=wanted, barred=sorted(each.excluded))
+    for state in states:
+        if state.proposal.is_drill and state.approvals:
+            tx.move(state.proposal, kinds.DENIED, actor=kinds.CONSOLE, cause="It was a drill.")
+        elif roles := state.next_roles:
+            if state.proposal.status != Status.PROPOSAL:
+                tx.move(state.proposal, kinds.REOPENED, actor=kinds.CONSOLE, cause=SIGNATURE_LAPSED)
+            tx.edit(state.proposal, wanted=roles, barred=sorted(state.excluded))
         else:
-            approved.append(each)
+            approved.append(state)
 
     funds = Funds(tx.version, tx.totals, tx.now)
-    funds.lock([each.proposal for each in approved])
-    for each in approved:
-        proposal = each.proposal
+    funds.lock([state.proposal for state in approved])
+    for state in approved:
+        proposal = state.proposal
         fields: dict[str, Any]
         if funds.cover(proposal):
             kind, fields = kinds.AUTHORIZED, {"funded_at": funds.now}
@@ -45,26 +46,26 @@ def advance(tx: ProposalTransaction, states: Collection[ApprovalState]) -> None:
             kind, fields = kinds.UNFUNDED, {}
         else:
             continue
-        if each.requirement.quorums:
-            fields["barred"] = sorted(each.excluded)  # kept, to say later why a signature did not count
+        if state.requirement.quorums:
+            fields["barred"] = sorted(state.excluded)  # kept, to say later why a signature did not count
         tx.move(
             proposal,
             kind,
-            actor=kinds.CONSOLE if each.requirement.quorums else kinds.POLICY,
+            actor=kinds.CONSOLE if state.requirement.quorums else kinds.POLICY,
             fields=fields,
             fingerprint=proposal.fingerprint,
             assessment=proposal.assessment,
-            signatures=[approval.signature for approval in each.approvals],
+            signatures=[approval.signature for approval in state.approvals],
         )
-    signed_for = [each.proposal for each in approved if each.requirement.quorums and not each.proposal.changes_console]
-    profiles.save_last_approved({proposal.proposer: proposal.profile for proposal in signed_for})
+    signed = [state.proposal for state in approved if state.requirement.quorums]
+    profiles.save_last_approved({each.proposer: each.profile for each in signed if not each.changes_console})
 
 
 def recount_signatures(tx: ProposalTransaction) -> None:
     """Puts half-signed proposals in the right inboxes, after `tx` has changed a role, passkey, owner or token."""
     signed = Proposal.objects.filter(status=Status.PROPOSAL, expires_at__gt=tx.now, decision__choice=Choice.APPROVE)
     if ids := list(signed.values_list("id", flat=True).distinct()):
-        proposals = tx.take("status = 'proposal' AND id = ANY(%s)", ids, order="id", limit=len(ids))
+        proposals = queries.take(tx, ids, Status.PROPOSAL)
         tx.contents.fetch(proposal.assessment for proposal in proposals)
         readable = [proposal for proposal in proposals if proposal.assessment in tx.contents.found]
         states = approval_state.load(readable, directory.current(), tx.contents).values()
@@ -72,17 +73,18 @@ def recount_signatures(tx: ProposalTransaction) -> None:
 
 
 def _is_outdated(state: ApprovalState) -> bool:
-    return (state.proposal.wanted, state.proposal.barred) != (state.wanted, sorted(state.excluded))
+    return (state.proposal.wanted, state.proposal.barred) != (state.next_roles, sorted(state.excluded))
 
 
 def authorize_funded() -> None:
     """Authorizes, oldest first, the unfunded proposals that a budget now covers."""
-    waiting = sql.select(Proposal, f"WHERE status = 'unfunded' AND {NO_ALARM} ORDER BY changed_at")
+    waiting = queries.unfunded()
     if not waiting:
         return
     funds = Funds(authority.version(), Totals(), timezone.now())
-    if covered := [proposal.id for proposal in waiting if funds.cover(proposal)][:500]:
+    covered = [proposal.id for proposal in waiting if funds.cover(proposal)][:_FUNDING_BATCH_SIZE]
+    if covered:
         with ProposalTransaction() as tx:
-            taken = tx.take("status = 'unfunded' AND id = ANY(%s)", covered, order="changed_at", limit=500)
+            taken = queries.take(tx, covered, Status.UNFUNDED)
             live = [proposal for proposal in taken if not expiry.is_overdue(proposal, tx.now)]
             advance(tx, approval_state.load(live, tx.directory, tx.contents).values())

@@ -18,10 +18,9 @@ from approvals.identity.models import Challenge
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
-from approvals.review import approval_state, authorize
+from approvals.review import approval_state, authorize, queries
 from approvals.review.approval_state import ApprovalState, Choice
 from approvals.review.models import Decision
-from audit import sql
 from audit.content import Contents
 from audit.proof import assertions, canonical, formats, kinds, signatures
 from audit.proof.canonical import JSON
@@ -74,23 +73,23 @@ class SignedStatement(NamedTuple):
     actor: str
 
 
-def begin(asked: Sequence[BeginRequest]) -> list[StatementToSign]:
-    known, now = directory.current(), timezone.now()
-    ids = [item.proposal for each in asked for item in each.intent.items]
-    standings = approval_state.load(sql.select(Proposal, "WHERE id = ANY(%s)", ids), known, Contents())
-    written = [_write(intent, _member(known, actor), standings, now) for intent, actor in asked]
+def begin(requests: Sequence[BeginRequest]) -> list[StatementToSign]:
+    current, now = directory.current(), timezone.now()
+    ids = [item.proposal for each in requests for item in each.intent.items]
+    states = approval_state.load(queries.proposals(ids), current, Contents())
+    written = [_write_statement(intent, _signer(current, actor), states, now) for intent, actor in requests]
     challenges.issue(*(challenge for _, challenge in written))
     return [begun for begun, _ in written]
 
 
-def _write(
-    intent: DecisionInput, person: directory.Member, standings: Mapping[str, ApprovalState], now: datetime
+def _write_statement(
+    intent: DecisionInput, person: directory.Member, states: Mapping[str, ApprovalState], now: datetime
 ) -> tuple[StatementToSign, Challenge]:
     items = [item.model_dump() for item in intent.items]
-    bound = _needs_bound_key(intent.decision, _check(person, intent.decision, items, standings, now))
+    needs_bound_key = _needs_bound_key(intent.decision, _check_items(person, intent.decision, items, states, now))
     comment = b""
-    if words := (intent.comment or "").strip():
-        comment = canonical.dumps({"format": formats.COMMENT, "text": words, "salt": canonical.salt()})
+    if text := (intent.comment or "").strip():
+        comment = canonical.dumps({"format": formats.COMMENT, "text": text, "salt": canonical.salt()})
     statement = canonical.dumps(
         {
             "format": formats.STATEMENT,
@@ -104,7 +103,7 @@ def _write(
         }
     ).decode()
     challenge = signatures.challenge_of(statement)
-    usable = [key.id for key in person.passkeys.values() if key.device_bound or not bound]
+    usable = [key.id for key in person.passkeys.values() if key.device_bound or not needs_bound_key]
     return (
         StatementToSign(statement, assertions.request_options(passkeys.relying_party(), challenge, usable)),
         challenges.new(challenge, holder=person.id, now=now, attachment=comment.decode()),
@@ -114,97 +113,97 @@ def _write(
 def finish(signed: Sequence[SignedStatement]) -> list[list[Proposal]]:
     """Records the decision on every item of every statement, in one transaction."""
     with ProposalTransaction() as tx:
-        asked = challenges.consume(*((signatures.challenge_of(each.statement), each.actor) for each in signed))
+        issued = challenges.consume(*((signatures.challenge_of(each.statement), each.actor) for each in signed))
         # From here on each statement is known to be one that `begin` wrote for its signer.
         ids = [item["proposal"] for each in signed for item in orjson.loads(each.statement)["items"]]
         if len(set(ids)) < len(ids):
             raise exceptions.Conflict("overlap", "Two statements on one proposal have to be taken one after the other.")
-        uses = [
-            passkeys.Assertion(_member(tx.directory, each.actor), challenge, each.credential)
-            for each, challenge in zip(signed, asked, strict=True)
+        claimed = [
+            passkeys.Assertion(_signer(tx.directory, each.actor), challenge, each.credential)
+            for each, challenge in zip(signed, issued, strict=True)
         ]
         try:
-            verified = passkeys.verify_assertions(tx, *uses)
+            results = passkeys.verify_assertions(tx, *claimed)
         except exceptions.RequestError as refusal:
             refusal.subject = ids[0] if len(ids) == 1 else None
             raise
 
-        standings = approval_state.load(tx.lock(ids).values(), tx.directory, tx.contents)
+        states = approval_state.load(tx.lock(ids).values(), tx.directory, tx.contents)
         decided = [
-            _decide(tx, each.statement, use, used, standings)
-            for each, use, used in zip(signed, uses, verified, strict=True)
+            _decide(tx, each.statement, assertion, verified, states)
+            for each, assertion, verified in zip(signed, claimed, results, strict=True)
         ]
-        authorize.advance(tx, [each for choice, some in decided if choice == Choice.APPROVE for each in some])
-        return [[each.proposal for each in some] for _, some in decided]
+        authorize.advance(tx, [each for choice, group in decided if choice == Choice.APPROVE for each in group])
+        return [[each.proposal for each in group] for _, group in decided]
 
 
 def _decide(
     tx: ProposalTransaction,
     statement: str,
-    use: passkeys.Assertion,
-    used: assertions.VerifiedCredential,
-    standings: Mapping[str, ApprovalState],
+    assertion: passkeys.Assertion,
+    verified: assertions.VerifiedCredential,
+    states: Mapping[str, ApprovalState],
 ) -> tuple[str, list[ApprovalState]]:
-    said, person, now = orjson.loads(statement), use.person, tx.now
-    choice = said["decision"]
-    named = _check(person, choice, said["items"], standings, now)
-    device_bound = person.passkeys[used.credential_id].device_bound and not used.backup_eligible
-    if _needs_bound_key(choice, named) and not device_bound:
+    parsed, person, now = orjson.loads(statement), assertion.person, tx.now
+    choice = parsed["decision"]
+    decided_on = _check_items(person, choice, parsed["items"], states, now)
+    device_bound = person.passkeys[verified.credential_id].device_bound and not verified.backup_eligible
+    if _needs_bound_key(choice, decided_on) and not device_bound:
         raise passkeys.BadSignature("synced_passkey", "This needs a passkey that is bound to one device.")
 
-    signature = tx.store(signatures.assemble(passkeys.relying_party(), statement, use.credential))
-    comment = tx.store(use.challenge.attachment.encode()) if use.challenge.attachment else ""
-    for each in named:
+    signature = tx.store(signatures.assemble(passkeys.relying_party(), statement, assertion.credential))
+    comment = tx.store(assertion.challenge.attachment.encode()) if assertion.challenge.attachment else ""
+    for state in decided_on:
         decision = Decision(
-            proposal_id=each.proposal.id,
+            proposal_id=state.proposal.id,
             signature=signature,
-            assessment=each.proposal.assessment,
+            assessment=state.proposal.assessment,
             person=person.id,
-            passkey=used.credential_id,
+            passkey=verified.credential_id,
             device_bound=device_bound,
             choice=choice,
             comment=comment,
             signed_at=now,
         )
-        _record(tx, each, decision)
-    return choice, named
+        _record(tx, state, decision)
+    return choice, decided_on
 
 
-def _record(tx: ProposalTransaction, each: ApprovalState, decision: Decision) -> None:
+def _record(tx: ProposalTransaction, state: ApprovalState, decision: Decision) -> None:
     tx.add(decision)
-    each.decisions.append(decision)
-    proposal, kind = each.proposal, _KINDS[decision.choice]
+    state.decisions.append(decision)
+    proposal, kind = state.proposal, _KINDS[decision.choice]
     signed: JSON = {
         "fingerprint": proposal.fingerprint,
         "assessment": proposal.assessment,
         "signature": decision.signature,
     }
     if kind.status:
-        words = tx.contents.json(decision.comment, of=proposal.id)["text"] if decision.comment else ""
-        tx.move(proposal, kind, actor=decision.person, fields={"cause": words}, **signed)
+        text = tx.contents.json(decision.comment, of=proposal.id)["text"] if decision.comment else ""
+        tx.move(proposal, kind, actor=decision.person, fields={"cause": text}, **signed)
     else:
         tx.record(kind, actor=decision.person, subject=proposal.id, **signed)
 
 
-def _member(known: directory.Directory, actor: str) -> directory.Member:
-    if actor not in known.people:
+def _signer(current: directory.Directory, actor: str) -> directory.Member:
+    if actor not in current.people:
         raise exceptions.Forbidden("not_a_reviewer", "You are not among those who decide on this console.")
-    return known.people[actor]
+    return current.people[actor]
 
 
-def _needs_bound_key(choice: str, standings: list[ApprovalState]) -> bool:
-    return choice == Choice.APPROVE and any(each.requirement.device_bound for each in standings)
+def _needs_bound_key(choice: str, states: list[ApprovalState]) -> bool:
+    return choice == Choice.APPROVE and any(each.requirement.device_bound for each in states)
 
 
-def _check(
-    person: directory.Member, choice: str, items: list[JSON], standings: Mapping[str, ApprovalState], now: datetime
+def _check_items(
+    person: directory.Member, choice: str, items: list[JSON], states: Mapping[str, ApprovalState], now: datetime
 ) -> list[ApprovalState]:
     for item in items:
-        if not (each := standings.get(item["proposal"])):
+        if not (state := states.get(item["proposal"])):
             raise access.not_found()
-        proposal = each.proposal
+        proposal = state.proposal
         proposal.check_seal()
-        refusal = each.refusal_for(person, choice, now)
+        refusal = state.refusal_for(person, choice, now)
         if not refusal and (item["fingerprint"], item["assessment"]) != (
             proposal.fingerprint,
             proposal.assessment,
@@ -217,4 +216,4 @@ def _check(
             if len(items) > 1:
                 refusal.detail = f"Nothing was signed, because of {proposal.summary}. {refusal.detail}"
             raise refusal
-    return [standings[item["proposal"]] for item in items]
+    return [states[item["proposal"]] for item in items]

@@ -11,7 +11,7 @@ from approvals.policy import budgets, payees, store
 from approvals.policy.models import Payee
 from approvals.proposals.models import Proposal
 from approvals.proposals.totals import Totals
-from approvals.review import inbox
+from approvals.review import queries
 from audit import sql
 from audit.proof.canonical import JSON
 from audit.seals import intact
@@ -37,7 +37,7 @@ def payee_history(proposal: Proposal, payment: Payment) -> JSON:
     others = [each.iban for each in intact(sql.select(Payee, tail, payees.name_key(payment.payee), payment.account))]
     return {
         "other_accounts": others,
-        "paid": intact(inbox.last_payments_to([payment.account, *others], proposal, _MAX_PAYMENTS)),
+        "paid": intact(queries.last_payments_to([payment.account, *others], proposal, _MAX_PAYMENTS)),
     }
 
 

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from approvals.oversight import indexing
-from approvals.review import inbox
+from approvals.review import queries
 from tests.support.clients import STRANGER, SUPPLIES, tool_call, transfer
 from tests.support.console import work
 from tests.views.reading import batch_of, listed, picks, words
@@ -14,7 +14,7 @@ from tests.views.reading import batch_of, listed, picks, words
 def either_way(request, monkeypatch):
     """Shrinks a page and the glance, so that a few proposals are a long queue."""
     if request.param == "by the index":
-        monkeypatch.setattr(inbox, "_GLANCE", 3)
+        monkeypatch.setattr(queries, "_SCAN_SIZE", 3)
         monkeypatch.setattr("approvals.views.inbox.PAGE_SIZE", 2)
 
 
