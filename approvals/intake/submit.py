@@ -177,7 +177,7 @@ class _Batch:
         revision, opened = revisions.create_revision(self.change, filed, key=request.key, request=request.digest)
 
         self.earlier[request.key], self.proposals[id] = revision, revision.proposal
-        self.facts.twins.add(revision.proposal)
+        self.facts.duplicates.add(revision.proposal)
         self.opened.pop(id, None)
         if opened:
             self.opened[id] = opened

@@ -66,7 +66,7 @@ def _replay(document: JSON, assessment: JSON) -> Replay:
     payment = policy.actions[action].payment(document["parameters"])
 
     def read(*conditions: str | None) -> list[tuple[str, str]]:
-        names = {name for source in conditions if source for name in policy.language.compile(source).facts}
+        names = {name for source in conditions if source for name in policy.environment.compile(source).facts}
         return [(name, _describe_fact(facts.get(name))) for name in sorted(names)]
 
     steps = []

@@ -30,8 +30,8 @@ class Allowance:
     when: Condition
     rates: Rates
 
-    def objection(self, payment: Payment | None, facts: JSON) -> tuple[str, str] | None:
-        """The outcome and its cause, where a proposal that it is meant for falls outside it."""
+    def why_not_covered(self, payment: Payment | None, facts: JSON) -> tuple[str, str] | None:
+        """For a proposal that meets its condition: the check's outcome and detail, or None if it is covered."""
         spec = self.spec
         if not {TODAY, REVISED, SUSPENDED, DRAW} <= facts.keys():
             return NOT_EVALUABLE, "Its facts were not recorded."
@@ -69,7 +69,7 @@ def spec_error(spec: schema.Allowance, action: Action) -> str:
 def apply(
     allowances: Sequence[Allowance], verdict: Verdict, activation: Any, payment: Payment | None, facts: JSON
 ) -> Verdict:
-    """Lifts the need for a person, if no rule has anything to say and an allowance covers the proposal."""
+    """Lifts the need for a person, if no rule has any effect and an allowance covers the proposal."""
     if any(check["effect"] for check in verdict.checks):
         return verdict
     missed = []
@@ -77,13 +77,14 @@ def apply(
         spec = allowance.spec
         if (applies := allowance.when.holds(activation)) is False:
             continue
-        objection = allowance.objection(payment, facts) if applies else (NOT_EVALUABLE, "")
-        if not objection:
+        failure = allowance.why_not_covered(payment, facts) if applies else (NOT_EVALUABLE, "")
+        if not failure:
             detail = f"Needs no person until {spec.review_by}. Owner: {spec.owner}. {spec.justification}"
             covered = verdicts.check_result(spec.name, spec.title, SATISFIED, None, detail)
             return Verdict([*verdict.checks, covered], Requirement(), allowance=spec.name)
-        missed.append(verdicts.check_result(spec.name, spec.title, objection[0], "escalate", objection[1]))
-        if objection[1] == _SAMPLED:  # and no other allowance gets a second draw at it
+        outcome, detail = failure
+        missed.append(verdicts.check_result(spec.name, spec.title, outcome, "escalate", detail))
+        if detail == _SAMPLED:  # and no other allowance gets a second draw at it
             return replace(verdict, checks=verdict.checks + missed, sampled=True)
     return replace(verdict, checks=verdict.checks + missed)
 

@@ -1,4 +1,4 @@
-"""An assessment records what policy made of one revision, with all that it took to get there."""
+"""An assessment records the verdict on one revision, with the policy and the facts that led to it."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -32,14 +32,14 @@ def verdict_of(assessment: JSON) -> Verdict:
 def is_stricter(verdict: Verdict, facts: Mapping[str, JSON], than: JSON) -> bool:
     """Whether a verdict demands, or warns of, anything that those who signed an assessment did not see."""
     seen = {(check["rule"], check["outcome"], check["effect"]) for check in than["checks"]}
-    warns_anew = any(
+    has_new_warning = any(
         check["effect"] in ("warn", "deny") and (check["rule"], check["outcome"], check["effect"]) not in seen
         for check in verdict.checks
     )
     was, now = (each.get(payees.STATUS, {}).get("value") for each in (than["facts"], facts))
     if was != now and now in (payees.OTHER_ACCOUNT, payees.OTHER_NAME):  # the same warning, for a graver cause
-        warns_anew |= any(check["effect"] == "warn" for check in verdict.checks)
-    return warns_anew or not verdict_of(than).requirement.implies(verdict.requirement)
+        has_new_warning |= any(check["effect"] == "warn" for check in verdict.checks)
+    return has_new_warning or not verdict_of(than).requirement.implies(verdict.requirement)
 
 
 def replace(tx: ProposalTransaction, proposal: Proposal, assessment: JSON, *, cause: str) -> None:

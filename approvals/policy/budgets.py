@@ -59,37 +59,38 @@ def covering(version: authority.Version, proposal: Proposal) -> list[Budget]:
     """The budgets that a payment draws on. None at all, if a holder has budgets but not in its currency."""
     found: list[Budget] = []
     for holder in totals.budget_holders(proposal):
-        held = [budget for budget in _all(version) if budget.holder == holder]
-        fitting = [b for b in held if b.currency == proposal.currency] or [b for b in held if not b.currency]
-        if held and not fitting:
+        own = [budget for budget in _all(version) if budget.holder == holder]
+        in_currency = [budget for budget in own if budget.currency == proposal.currency]
+        applicable = in_currency or [budget for budget in own if not budget.currency]
+        if own and not applicable:
             return []
-        found += fitting
+        found += applicable
     return found
 
 
 class Funds:
-    """What is left for some proposals, at one moment."""
+    """What is left of each budget, at one moment."""
 
-    def __init__(self, version: authority.Version, sums: totals.Totals, now: datetime) -> None:
-        self._version, self._sums, self.now = version, sums, now
+    def __init__(self, version: authority.Version, running_totals: totals.Totals, now: datetime) -> None:
+        self._version, self._totals, self.now = version, running_totals, now
 
     def lock(self, proposals: Collection[Proposal]) -> None:
-        """Makes racing approvals take turns at each budget."""
+        """Locks their budgets, so that concurrent approvals draw on each one at a time."""
         budgets = [budget for proposal in proposals if proposal.amount for budget in covering(self._version, proposal)]
         if periods := {period_of(budget, self.now) for budget in budgets if budget.limit is not None}:
             sql.lock(*{period.key for period in periods})
-            self._sums.fetch(periods)
+            self._totals.fetch(periods)
 
     def left(self, budget: Budget) -> int | None:
         """Nothing is left of a budget whose total is under an alarm. What it would have covered waits."""
         if budget.limit is None:
             return None
         period = period_of(budget, self.now)
-        return budget.limit - self._sums.sum(period) if self._sums.is_sound(period) else 0
+        return budget.limit - self._totals.sum(period) if self._totals.is_sound(period) else 0
 
     def cover(self, proposal: Proposal) -> bool:
         """Money needs a budget in its currency, and room in every budget that applies."""
         if not proposal.amount:
             return True
-        lefts = [self.left(budget) for budget in covering(self._version, proposal)]
-        return bool(lefts) and all(left is None or left >= proposal.amount for left in lefts)
+        remaining = [self.left(budget) for budget in covering(self._version, proposal)]
+        return bool(remaining) and all(left is None or left >= proposal.amount for left in remaining)

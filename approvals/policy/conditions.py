@@ -10,7 +10,7 @@ from cel_expr_python import cel
 from approvals.actions import money
 
 # From the document
-_GIVEN = {
+_DOCUMENT_VARIABLES = {
     "action": cel.Type.STRING,
     "parameters": cel.Type.Map(cel.Type.STRING, cel.Type.DYN),
     "amount": cel.Type.INT,
@@ -33,8 +33,8 @@ _NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*)(?:\s*(\.)\s*([A-Za-z_]\w*))?")
 _COMPARED = re.compile(r"""(?<![\w.])([\w.]+)\s*(?:[=!]=\s*(["'][^"']*["'])|in\s*(\[[^\]]*\]))""")
 _MONEY = r"(?<![\w.])(?:amount|(?:payee|agent)\.total_24h)\b"
 _BARE_NUMBER = re.compile(rf"{_MONEY}\s*[<>=!]=?\s*[1-9]|(?<![\w.])[1-9][\d.]*\s*[<>=!]=?\s*{_MONEY}")
-_OF_PAYMENTS = {"amount", "currency", LIMIT, "agent.total_24h", "payee.status", "payee.total_24h"}
-_OF_CONTENT = {"amount", "parameters", "payee.status", "payee.total_24h"}
+_PAYMENT_VARIABLES = {"amount", "currency", LIMIT, "agent.total_24h", "payee.status", "payee.total_24h"}
+_CONTENT_VARIABLES = {"amount", "parameters", "payee.status", "payee.total_24h"}
 _TOOL_NAME = re.compile(r"""\bparameters\s*(?:\.\s*tool\b|\[\s*["']tool["']\s*\])""")
 PAYEE_STATUSES = ("known", "new", "blocked", "other_account", "other_name")
 
@@ -55,7 +55,7 @@ class Condition:
 
 def _reads_content(source: str) -> bool:
     code = _STRING.sub("", _TOOL_NAME.sub("", source))
-    return any({name, f"{name}.{member}"} & _OF_CONTENT for name, _, member in _NAME.findall(code))
+    return any({name, f"{name}.{member}"} & _CONTENT_VARIABLES for name, _, member in _NAME.findall(code))
 
 
 class Environment:
@@ -65,7 +65,7 @@ class Environment:
         self._choices = {"payee.status": PAYEE_STATUSES, "action": actions}
         self._has_payments = has_payments
         self._facts = _FACTS | {SOURCE + name: _TYPES[kind] for name, kind in source_types.items()}
-        self._environment = cel.NewEnv(variables={**_GIVEN, **self._facts, LIMIT: cel.Type.INT})
+        self._environment = cel.NewEnv(variables={**_DOCUMENT_VARIABLES, **self._facts, LIMIT: cel.Type.INT})
 
     @property
     def facts(self) -> Collection[str]:
@@ -92,7 +92,7 @@ class Environment:
             program,
             facts=frozenset(names.intersection(self._facts)),
             reads_limit=LIMIT in names,
-            reads_money=bool(names & _OF_PAYMENTS),
+            reads_money=bool(names & _PAYMENT_VARIABLES),
             reads_content=_reads_content(source),
         )
 

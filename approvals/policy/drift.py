@@ -11,7 +11,7 @@ FACT = "claimed.profile_changed"
 
 
 def apply(verdict: Verdict, facts: JSON) -> Verdict:
-    """Where no person signs, the profile is one that people have qualified, and there is no one to tell."""
+    """Adds the warning, unless an allowance covers the proposal: then its profile is already qualified."""
     if not facts.get(FACT) or not verdict.requirement.quorums:
         return verdict
     title, detail = "The agent's model, prompt and tools are as before", "Profile changed since the last approval."

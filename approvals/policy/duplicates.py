@@ -4,11 +4,10 @@ import re
 from collections.abc import Collection, Mapping
 
 from approvals.actions import Payment
-from approvals.policy import verdicts
-from approvals.proposals.models import Proposal, status_in
-from audit import keys, sql
+from approvals.policy import queries, verdicts
+from approvals.proposals.models import Proposal
+from audit import keys
 from audit.proof.canonical import JSON
-from audit.proof.statuses import FINAL
 
 RULE = FACT = "duplicate"
 NONE, OPEN, PAID = "none", "open", "paid"
@@ -16,19 +15,6 @@ NONE, OPEN, PAID = "none", "open", "paid"
 _TITLE = "No other transfer has this account, amount, currency and reference"
 
 _WORDS = re.compile(r"\d+|[^\W\d_]+")
-
-# Two of each, as a revision has to pass over itself. The last are those that a restore made the database forget.
-_NEWEST = f"""
-    SELECT key, twin.* FROM json_array_elements_text(%s) key, LATERAL (
-        (SELECT id, proposer, '{OPEN}', revised_at FROM proposals_proposal
-         WHERE twin_key = key AND NOT {status_in(FINAL)} ORDER BY revised_at DESC LIMIT 2)
-        UNION ALL
-        (SELECT id, proposer, '{PAID}', revised_at FROM proposals_proposal
-         WHERE twin_key = key AND (status = 'succeeded' OR self_reported) ORDER BY revised_at DESC LIMIT 1)
-        UNION ALL
-        (SELECT proposal, '', '{PAID}', NULL FROM execution_doubt WHERE twin_key = key LIMIT 2)
-    ) twin ORDER BY 4, 5 DESC
-"""
 
 
 def duplicate_key(payment: Payment) -> str:
@@ -38,25 +24,26 @@ def duplicate_key(payment: Payment) -> str:
 
 
 class DuplicateIndex:
-    """The twins of some payments. Their payees' totals are locked, so no other twin is on its way."""
+    """The duplicates of a batch of payments. The caller has locked their payees, so no other can be added meanwhile."""
 
     def __init__(self, payments: Collection[Payment]) -> None:
-        self._found: dict[str, list[tuple[str, str, str]]] = {}
+        self._by_key: dict[str, list[queries.Duplicate]] = {}
         if payments:
-            for key, id, proposer, state, _ in sql.rows(
-                _NEWEST, sql.as_json([*{duplicate_key(each) for each in payments}])
-            ):
-                self._found.setdefault(key, []).append((id, proposer, state))
+            for duplicate in queries.newest_duplicates({duplicate_key(payment) for payment in payments}):
+                self._by_key.setdefault(duplicate.key, []).append(duplicate)
 
     def add(self, proposal: Proposal) -> None:
+        """Makes a new proposal count against the later ones of its batch."""
         if proposal.twin_key and not proposal.is_final:
-            self._found.setdefault(proposal.twin_key, []).insert(0, (proposal.id, proposal.proposer, OPEN))
+            duplicate = queries.Duplicate(proposal.twin_key, proposal.id, proposal.proposer, is_paid=False)
+            self._by_key.setdefault(duplicate.key, []).insert(0, duplicate)
 
     def fact(self, payment: Payment, *, id: str, proposer: str) -> JSON:
-        """Of several, the newest unresolved one: that is the one to name, so a replayed step names the wrong one."""
-        for twin, its_proposer, state in self._found.get(duplicate_key(payment), ()):
-            if twin != id:
-                return {"value": state, "twin": twin, "own": its_proposer == proposer}
+        """Names the newest open duplicate. A replayed request has an older one in duplicate_of, and so is denied."""
+        for duplicate in self._by_key.get(duplicate_key(payment), ()):
+            if duplicate.id != id:
+                state = PAID if duplicate.is_paid else OPEN
+                return {"value": state, "twin": duplicate.id, "own": duplicate.proposer == proposer}
         return {"value": NONE}
 
 
@@ -67,13 +54,8 @@ def evaluate(parameters: JSON, facts: Mapping[str, JSON]) -> JSON | None:
     if "value" not in fact:
         return verdicts.check_result(RULE, _TITLE, verdicts.NOT_EVALUABLE, "deny")
     if fact["value"] == PAID:
-        return verdicts.check_result(
-            RULE,
-            _TITLE,
-            verdicts.VIOLATED,
-            "warn",
-            "The same was already paid, or let out with only the agent's word that it failed.",
-        )
+        detail = "The same was already paid, or let out with only the agent's word that it failed."
+        return verdicts.check_result(RULE, _TITLE, verdicts.VIOLATED, "warn", detail)
     if "twin" in fact and parameters.get("duplicate_of") == fact["twin"]:
         detail = "The same is still unresolved. The agent says that both are to be paid."
         return verdicts.check_result(RULE, _TITLE, verdicts.VIOLATED, "warn", detail)

@@ -16,8 +16,8 @@ from audit.proof.canonical import JSON
 class Example(schema.Section):
     name: str
     action: str
-    parameters: schema.Typed
-    facts: schema.Typed = {}
+    parameters: schema.FreeForm
+    facts: schema.FreeForm = {}
     needs: str
     checks: dict[str, Literal["satisfied", "violated", "not_evaluable"]] = {}
 
@@ -28,7 +28,7 @@ class Result(NamedTuple):
 
 
 def run(policy: Policy, source: str) -> list[Result]:
-    """Raises Mistakes if the cases cannot be read."""
+    """Raises ConfigError if the cases cannot be read."""
     file = YamlFile(source)
     examples = file.validate(RootModel[list[Example]]).root
     if not examples:
@@ -42,19 +42,19 @@ def _failures(policy: Policy, example: Example) -> Iterator[str]:
         return
     try:
         parameters = policy.actions[example.action].normalise(example.parameters)
-    except exceptions.InvalidInput as refusal:
-        yield f"it would be refused: {refusal.detail}"
+    except exceptions.InvalidInput as error:
+        yield f"it would be refused: {error.detail}"
         return
     payment = policy.actions[example.action].payment(parameters)
     amount = payment.amount if payment else None
-    usual = allowances.best_case_facts(policy.allowances[example.action], amount, timezone.now().date())
-    usual[duplicates.FACT] = duplicates.NONE
-    usual[parameter_sources.FACT] = {}
-    if mistakes := list(_mistakes_in_facts(policy, example.facts, usual)):
-        yield from mistakes
+    defaults = allowances.best_case_facts(policy.allowances[example.action], amount, timezone.now().date())
+    defaults[duplicates.FACT] = duplicates.NONE
+    defaults[parameter_sources.FACT] = {}
+    if errors := list(_fact_errors(policy, example.facts, defaults)):
+        yield from errors
         return
 
-    facts = {name: {"value": value} for name, value in (usual | example.facts).items()}
+    facts = {name: {"value": value} for name, value in (defaults | example.facts).items()}
     verdict = policy.evaluate(example.action, parameters, facts)
     if (needs := wording.describe_verdict(verdict)) != example.needs:
         yield f'needs is "{needs}", not "{example.needs}"'
@@ -64,15 +64,15 @@ def _failures(policy: Policy, example: Example) -> Iterator[str]:
             yield f"{rule} is {outcomes.get(rule, 'not applied')}, not {expected}"
 
 
-def _mistakes_in_facts(policy: Policy, facts: JSON, usual: JSON) -> Iterator[str]:
+def _fact_errors(policy: Policy, facts: JSON, defaults: JSON) -> Iterator[str]:
     for name, value in facts.items():
-        if name not in usual and name not in policy.language.facts:
+        if name not in defaults and name not in policy.environment.facts:
             yield f"there is no fact {name}"
         elif name.endswith(".total_24h") and type(value) is not int:
             yield f"{name} is a whole number of minor units"
-        elif name in usual and type(value) is not type(usual[name]):
-            yield f"{name} is written like {usual[name]}"
+        elif name in defaults and type(value) is not type(defaults[name]):
+            yield f"{name} is written like {defaults[name]}"
         try:
-            policy.language.check_value(name, value)
+            policy.environment.check_value(name, value)
         except ValueError as error:
             yield str(error)

@@ -37,15 +37,15 @@ class _Reading(pydantic.BaseModel):
     at: pydantic.AwareDatetime
 
 
-class _Missing(Exception):
+class _FactMissing(Exception):
     pass
 
 
-def fetch(policy: Policy, asked: list[tuple[str, JSON]]) -> list[Readings]:
+def fetch(policy: Policy, proposals: list[tuple[str, JSON]]) -> list[Readings]:
     """For each action and its parameters, the facts that this policy reads from sources. All are asked at once."""
     futures = [
         {name: _threads.submit(_fact, name, source, parameters) for name, source in policy.sources_for(action).items()}
-        for action, parameters in asked
+        for action, parameters in proposals
     ]
     return [{conditions.SOURCE + name: future.result() for name, future in each.items()} for each in futures]
 
@@ -54,22 +54,22 @@ def _fact(name: str, source: Source, parameters: JSON) -> JSON:
     now = timezone.now()
     fact = {"source": source.title, "at": canonical.timestamp(now)}
     try:
-        reading = _ask(name, source, parameters)
+        reading = _request(name, source, parameters)
         if type(reading.value) not in _TYPES[source.type]:
-            raise _Missing(f"The source's value is not a {source.type}.")
+            raise _FactMissing(f"The source's value is not a {source.type}.")
         if reading.at > now + _CLOCK_SKEW:
-            raise _Missing("The source's value is dated in the future.")
+            raise _FactMissing("The source's value is dated in the future.")
         if reading.at < now - source.max_age:
-            raise _Missing(f"The source's value is too old: it dates from {reading.at.isoformat(' ', 'minutes')}.")
-    except _Missing as why:
-        return {**fact, "missing": str(why)}
+            raise _FactMissing(f"The source's value is too old: it dates from {reading.at.isoformat(' ', 'minutes')}.")
+    except _FactMissing as error:
+        return {**fact, "missing": str(error)}
     return {**fact, "value": reading.value, "at": canonical.timestamp(reading.at)}
 
 
-def _ask(name: str, source: Source, parameters: JSON) -> _Reading:
+def _request(name: str, source: Source, parameters: JSON) -> _Reading:
     if source.is_cleartext:
-        raise _Missing("The source was not asked, as its address is not https.")
-    url = placeholders.fill(source.url, parameters, _in_url)
+        raise _FactMissing("The source was not asked, as its address is not https.")
+    url = placeholders.fill(source.url, parameters, _quote_parameter)
     token = (state.load(f"secrets/source-{name}") or "").strip()
     deadline = time.monotonic() + TIMEOUT_SECONDS
     try:
@@ -78,16 +78,16 @@ def _ask(name: str, source: Source, parameters: JSON) -> _Reading:
         raw = endpoints.read_body(response, deadline)
     except urllib3.exceptions.HTTPError as error:
         logger.warning("The source %s did not answer: %s", name, type(error).__name__)
-        raise _Missing("The source could not be reached.") from None
+        raise _FactMissing("The source could not be reached.") from None
     if response.status != 200:
-        raise _Missing(f"The source answered with HTTP status {response.status}.")
+        raise _FactMissing(f"The source answered with HTTP status {response.status}.")
     try:
         return _Reading.model_validate(strict_json.loads(raw))
     except ValueError:
-        raise _Missing("The source's answer could not be read.") from None
+        raise _FactMissing("The source's answer could not be read.") from None
 
 
-def _in_url(parameter: str | None) -> str:
+def _quote_parameter(parameter: str | None) -> str:
     if parameter is None or not parameter.strip(".") or len(parameter) > 1000:
-        raise _Missing("A parameter that the source needs is absent, or cannot be part of an address.")
+        raise _FactMissing("A parameter that the source needs is absent, or cannot be part of an address.")
     return quote(parameter, safe="")

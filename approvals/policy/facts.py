@@ -17,7 +17,6 @@ from audit.proof import canonical
 from audit.proof.canonical import JSON
 from audit.proof.strict_json import MAX_NUMBER
 
-_UNSEEN = "unseen"
 _CLAIMED = "the agent, unverified"
 
 
@@ -31,10 +30,10 @@ class PolicyInput:
     parameters: JSON
     payment: Payment | None
     is_revision: bool
-    readings: Mapping[str, JSON] = field(default_factory=dict)  # from sources, asked beforehand
-    # Totals, twins and the draw are about what came before a proposal, so they are taken once and then kept.
+    readings: Mapping[str, JSON] = field(default_factory=dict)  # from fact sources, fetched before the transaction
+    # From its assessment, on a recheck. Totals, duplicates and the draw keep the values that they had at submission.
     earlier_facts: Mapping[str, JSON] = field(default_factory=dict)
-    origins: Mapping[str, str] = field(default_factory=dict)  # the agent's claims
+    origins: Mapping[str, str] = field(default_factory=dict)  # where the agent says that each parameter came from
     persona: RunContext = field(default_factory=RunContext)
 
     @property
@@ -43,7 +42,7 @@ class PolicyInput:
         return self.payment.currency if self.payment else ""
 
     def locks(self, policy: Policy) -> list[str]:
-        """What to hold while a new case is assessed, so that those that race for a total take turns."""
+        """The names to lock while it is assessed, so that proposals that add to one total go one at a time."""
         if self.payment:
             return [
                 totals.payee_key(self.payment.account),
@@ -54,85 +53,94 @@ class PolicyInput:
 
 
 class FactLoader:
-    """Reads what a batch of cases needs in a few queries."""
+    """Reads what a batch of proposals needs in a few queries."""
 
-    def __init__(self, tx: ProposalTransaction, policy: Policy, cases: Collection[PolicyInput]) -> None:
-        self._change, self._policy = tx, policy
+    def __init__(self, tx: ProposalTransaction, policy: Policy, proposals: Collection[PolicyInput]) -> None:
+        self._tx, self._policy = tx, policy
         self._now = tx.now
-        self._at = canonical.timestamp(self._now)
-        self._start = totals.minute_of(self._now - timedelta(hours=24))
-        self._register = payees.PayeeRegister([case.payment for case in cases if case.payment])
-        self.twins = duplicates.DuplicateIndex(
-            [case.payment for case in cases if case.payment and not case.earlier_facts]
+        self._timestamp = canonical.timestamp(self._now)
+        self._day_ago = totals.minute_of(self._now - timedelta(hours=24))
+        self._register = payees.PayeeRegister([proposal.payment for proposal in proposals if proposal.payment])
+        self.duplicates = duplicates.DuplicateIndex(
+            [proposal.payment for proposal in proposals if proposal.payment and not proposal.earlier_facts]
         )
-        proposers = {case.proposer for case in cases if not case.earlier_facts}
+        proposers = {proposal.proposer for proposal in proposals if not proposal.earlier_facts}
         self._last_approved = profiles.last_approved(proposers) if proposers else {}
-        tx.totals.fetch(since for case in cases for parts in self._totals(case).values() for since in parts)
+        windows = [window for each in proposals for parts in self._windows(each).values() for window in parts]
+        windows += [self._unseen_samples(each) for each in proposals if self._needs_draw(each)]
+        tx.totals.fetch(windows)
 
-    def of(self, case: PolicyInput) -> dict[str, JSON]:
-        facts = {"agent.name": self._fact("agent register", self._change.directory.name_of(case.proposer))}
-        for name, source in self._policy.sources_for(case.action).items():
-            unasked = {"missing": "The source was not asked.", "source": source.title, "at": self._at}
-            facts[conditions.SOURCE + name] = case.readings.get(conditions.SOURCE + name, unasked)
-        if case.payment:
-            facts["payee.status"] = self._fact("payee register", self._register.status(case.payment))
-        if self._policy.allowances[case.action]:
+    def of(self, proposal: PolicyInput) -> dict[str, JSON]:
+        facts = {"agent.name": self._fact("agent register", self._tx.directory.name_of(proposal.proposer))}
+        for name, source in self._policy.sources_for(proposal.action).items():
+            not_asked = {"missing": "The source was not asked.", "source": source.title, "at": self._timestamp}
+            facts[conditions.SOURCE + name] = proposal.readings.get(conditions.SOURCE + name, not_asked)
+        if proposal.payment:
+            facts["payee.status"] = self._fact("payee register", self._register.status(proposal.payment))
+        if self._policy.allowances[proposal.action]:
             facts[allowances.TODAY] = self._fact("clock", self._now.date().isoformat())
-            used = case.earlier_facts.get(allowances.PROFILES, {}).get("value", case.persona.used)
-            suspension = profiles.suspension_reason(self._change.version, case.proposer, used, self._now.date())
+            used = proposal.earlier_facts.get(allowances.PROFILES, {}).get("value", proposal.persona.used)
+            suspension = profiles.suspension_reason(self._tx.version, proposal.proposer, used, self._now.date())
             facts[allowances.SUSPENDED] = self._fact("agent register", suspension)
-        return self._policy.convert({**self._taken_once(case), **case.earlier_facts, **facts}, case.currency)
+        return self._policy.convert(
+            {**self._submission_facts(proposal), **proposal.earlier_facts, **facts}, proposal.currency
+        )
 
-    def _taken_once(self, case: PolicyInput) -> dict[str, JSON]:
-        wanted = self._totals(case)
-        samples = wanted.pop(_UNSEEN, None)
-        facts = {name: self._total(sums, case) for name, sums in wanted.items()}
-        if samples:
-            unseen = sum(map(self._change.totals.sum, samples))
+    def _submission_facts(self, proposal: PolicyInput) -> dict[str, JSON]:
+        """The facts that are read once and then kept, less those that the proposal already has."""
+        facts = {name: self._total(windows, proposal) for name, windows in self._windows(proposal).items()}
+        if self._needs_draw(proposal):
             # An agent that kept a sample from being seen has all that it proposes drawn, for a day.
-            facts[allowances.DRAW] = self._fact("chance", -1 if unseen else secrets.randbelow(schema.DRAWS))
-            facts[allowances.REVISED] = self._fact("proposals", case.is_revision)
-            facts[allowances.PROFILES] = self._fact(_CLAIMED, list(case.persona.used))
-        if (
-            not case.earlier_facts
-            and self._last_approved.get(case.proposer, case.persona.profile) != case.persona.profile
-        ):
+            evaded_sample = self._tx.totals.sum(self._unseen_samples(proposal))
+            facts[allowances.DRAW] = self._fact("chance", -1 if evaded_sample else secrets.randbelow(schema.DRAWS))
+            facts[allowances.REVISED] = self._fact("proposals", proposal.is_revision)
+            facts[allowances.PROFILES] = self._fact(_CLAIMED, list(proposal.persona.used))
+        if proposal.earlier_facts:
+            return facts
+        profile = proposal.persona.profile
+        if self._last_approved.get(proposal.proposer, profile) != profile:
             facts[drift.FACT] = self._fact("proposals", True)
-        if (pointers := self._policy.origins_for(case.action)) and not case.earlier_facts:
-            facts[parameter_sources.FACT] = self._fact(_CLAIMED, parameter_sources.labels_for(pointers, case.origins))
-        if case.payment and not case.earlier_facts:
-            twin = self.twins.fact(case.payment, id=case.id, proposer=case.proposer)
-            facts[duplicates.FACT] = self._fact("proposals", twin["value"]) | twin
+        if pointers := self._policy.origins_for(proposal.action):
+            labels = parameter_sources.labels_for(pointers, proposal.origins)
+            facts[parameter_sources.FACT] = self._fact(_CLAIMED, labels)
+        if proposal.payment:
+            duplicate = self.duplicates.fact(proposal.payment, id=proposal.id, proposer=proposal.proposer)
+            facts[duplicates.FACT] = self._fact("proposals", duplicate["value"]) | duplicate
         return facts
 
-    def _total(self, sums: list[totals.Window], case: PolicyInput) -> JSON:
-        """With this case in it. Parts in several currencies are left for the policy's rates to add up."""
-        own = Counter({case.currency: case.payment.amount if case.payment else 1})
-        found = sum(map(self._change.totals.by_currency, sums), own)
-        parts = {code: min(amount, MAX_NUMBER) for code, amount in found.items() if bool(code) == bool(case.currency)}
-        fact = self._fact("running totals", parts[case.currency])
+    def _total(self, windows: list[totals.Window], proposal: PolicyInput) -> JSON:
+        """A running total that includes this proposal. The policy's rates add up any parts in other currencies."""
+        by_currency = Counter({proposal.currency: proposal.payment.amount if proposal.payment else 1})
+        for window in windows:
+            by_currency += self._tx.totals.by_currency(window)
+        is_money = bool(proposal.currency)  # sums of money and counts of proposals are never added together
+        parts = {code: min(amount, MAX_NUMBER) for code, amount in by_currency.items() if bool(code) == is_money}
+        fact = self._fact("running totals", parts[proposal.currency])
         return fact | {rates.PARTS: parts} if len(parts) > 1 else fact
 
-    def _totals(self, case: PolicyInput) -> dict[str, list[totals.Window]]:
-        """The running totals that are still to be read for a case, by the fact that they add up to."""
+    def _windows(self, proposal: PolicyInput) -> dict[str, list[totals.Window]]:
+        """The running totals that are still to be read for a proposal, by the fact that they add up to."""
         keys = {}
-        if case.payment:
-            accounts = self._register.accounts(case.payment.account)
-            keys["payee.total_24h"] = [
-                totals.payee_key(each) for each in (*accounts, *map(payees.erased_account, accounts))
-            ]
-            keys["agent.total_24h"] = [totals.agent_key(case.proposer)]
-        for allowance in self._policy.allowances[case.action]:
-            keys[allowances.USED + allowance.spec.name] = [totals.allowance_key(case.proposer, allowance.spec.name)]
-        wanted = {
-            name: [totals.Window(key, case.currency, self._start) for key in parts]
-            for name, parts in keys.items()
-            if name not in case.earlier_facts
+        if proposal.payment:
+            accounts = self._register.accounts(proposal.payment.account)
+            accounts += [payees.erased_account(account) for account in accounts]
+            keys["payee.total_24h"] = [totals.payee_key(account) for account in accounts]
+            keys["agent.total_24h"] = [totals.agent_key(proposal.proposer)]
+        for allowance in self._policy.allowances[proposal.action]:
+            name = allowance.spec.name
+            keys[allowances.USED + name] = [totals.allowance_key(proposal.proposer, name)]
+        return {
+            fact: [totals.Window(key, proposal.currency, self._day_ago) for key in parts]
+            for fact, parts in keys.items()
+            if fact not in proposal.earlier_facts
         }
-        if self._policy.allowances[case.action] and allowances.DRAW not in case.earlier_facts:
-            wanted[_UNSEEN] = [totals.Window(totals.unseen_samples_key(case.proposer), "", self._start)]
-        return wanted
+
+    def _needs_draw(self, proposal: PolicyInput) -> bool:
+        return bool(self._policy.allowances[proposal.action]) and allowances.DRAW not in proposal.earlier_facts
+
+    def _unseen_samples(self, proposal: PolicyInput) -> totals.Window:
+        return totals.Window(totals.unseen_samples_key(proposal.proposer), "", self._day_ago)
 
     def _fact(self, source: str, value: object) -> JSON:
         known = {"missing": "The record was changed outside the console."} if value is None else {"value": value}
-        return {**known, "source": source, "at": self._at}
+        return {**known, "source": source, "at": self._timestamp}

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 
 from approvals.actions import Payment
 from approvals.identity.authority import AuthorityTransaction
-from approvals.policy import verdicts
+from approvals.policy import queries, verdicts
 from approvals.policy.models import Payee
-from audit import keys, sql
+from audit import keys
 from audit.proof import kinds
 from audit.proof.canonical import JSON
 
@@ -37,28 +37,30 @@ class PayeeRegister:
     """The part of the register that concerns some payments."""
 
     def __init__(self, payments: Collection[Payment]) -> None:
-        accounts, names = {payment.account for payment in payments}, {name_key(payment.payee) for payment in payments}
-        tail = "WHERE name_key = ANY(%s::text[] || ARRAY(SELECT name_key FROM policy_payee WHERE iban = ANY(%s)))"
-        found = sql.select(Payee, tail, [*names], [*accounts]) if payments else []
+        name_keys = {name_key(payment.payee) for payment in payments}
+        accounts = {payment.account for payment in payments}
+        found = queries.related_payees(name_keys, accounts) if payments else []
         self._by_account = {payee.iban: payee for payee in found}
         self._by_name: dict[str, list[Payee]] = {}
         for payee in found:
             self._by_name.setdefault(payee.name_key, []).append(payee)
 
     def accounts(self, account: str) -> list[str]:
-        """All that are registered for the payee whose account this is."""
+        """Every account that is registered under the same name as this one."""
         payee = self._by_account.get(account)
         return [each.iban for each in self._by_name[payee.name_key]] if payee else [account]
 
     def status(self, payment: Payment) -> str | None:
-        """None where the register cannot be trusted."""
+        """The fact payee.status. None if a seal is broken on an entry that it rests on."""
         key = name_key(payment.payee)
-        payee = self._by_account.get(payment.account)
-        if not all(row.is_intact() for row in ([payee] if payee else self._by_name.get(key, []))):
-            return None
-        if payee:
+        if payee := self._by_account.get(payment.account):
+            if not payee.is_intact():
+                return None
             return OTHER_NAME if payee.standing == Payee.Standing.KNOWN and payee.name_key != key else payee.standing
-        standings = {namesake.standing for namesake in self._by_name.get(key, [])}
+        namesakes = self._by_name.get(key, [])
+        if not all(namesake.is_intact() for namesake in namesakes):
+            return None
+        standings = {namesake.standing for namesake in namesakes}
         if Payee.Standing.BLOCKED in standings and Payee.Standing.KNOWN not in standings:
             return Payee.Standing.BLOCKED.value
         return OTHER_ACCOUNT if standings else NEW
@@ -69,8 +71,6 @@ def evaluate(facts: Mapping[str, JSON]) -> JSON | None:
     fact, title = facts.get(STATUS, {}), "The payee is not blocked"
     if "missing" in fact:
         return verdicts.check_result(RULE, title, verdicts.NOT_EVALUABLE, "deny")
-    return (
-        verdicts.check_result(RULE, title, verdicts.VIOLATED, "deny")
-        if fact.get("value") == Payee.Standing.BLOCKED
-        else None
-    )
+    if fact.get("value") == Payee.Standing.BLOCKED:
+        return verdicts.check_result(RULE, title, verdicts.VIOLATED, "deny")
+    return None

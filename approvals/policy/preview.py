@@ -29,7 +29,7 @@ class Comparison:
 
 
 def compare(draft: Policy, count: int) -> Iterator[Comparison]:
-    """Of the newest proposals by agents. No source is asked: a fact that was not recorded is not evaluable."""
+    """Compares the newest `count` proposals. No source is asked: a fact that was not recorded is not evaluable."""
     submitted = Entry.objects.filter(kind=kinds.SUBMITTED.name).order_by("-id").values_list("subject", flat=True)
     ids = submitted[:count].iterator()
     for batch in batched(ids, _BATCH_SIZE, strict=False):
@@ -40,11 +40,11 @@ def compare(draft: Policy, count: int) -> Iterator[Comparison]:
             if {proposal.fingerprint, proposal.assessment} <= contents.found.keys():
                 document = contents.json(proposal.fingerprint, of=proposal.id)
                 assessment = contents.json(proposal.assessment, of=proposal.id)
-                was = _in_words(assessments.verdict_of(assessment))
-                yield Comparison(proposal, was, _would(draft, proposal, document, assessment, contents))
+                was = _describe(assessments.verdict_of(assessment))
+                yield Comparison(proposal, was, _reassess(draft, proposal, document, assessment, contents))
 
 
-def _would(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON, contents: Contents) -> str:
+def _reassess(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON, contents: Contents) -> str:
     if not (action := draft.actions.get(document["action"])):
         return "refused: no such action"
     try:
@@ -52,15 +52,19 @@ def _would(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON, 
     except exceptions.InvalidInput:
         return "refused: outside the schema"
     day, revised = proposal.revised_at.date(), proposal.revision > 1
-    generous = allowances.best_case_facts(draft.allowances[action.name], proposal.amount, day, revised=revised)
-    facts = {name: {"value": value} for name, value in generous.items()} | assessment["facts"]
+    best_case = allowances.best_case_facts(draft.allowances[action.name], proposal.amount, day, revised=revised)
+    facts = {name: {"value": value} for name, value in best_case.items()} | assessment["facts"]
     if draft.origins_for(action.name):
         facts[parameter_sources.FACT] = {"value": contents.json(document["claims"], of=proposal.id).get("sources", {})}
-    words = _in_words(draft.evaluate(action.name, document["parameters"], facts))
-    return words if draft.target_of(action.name) == document["target"] else f"{words}; another executor or account"
+    description = _describe(draft.evaluate(action.name, document["parameters"], facts))
+    return (
+        description
+        if draft.target_of(action.name) == document["target"]
+        else f"{description}; another executor or account"
+    )
 
 
-def _in_words(verdict: Verdict) -> str:
+def _describe(verdict: Verdict) -> str:
     warnings = sorted(check["rule"] for check in verdict.checks if check["effect"] == "warn")
     needs = wording.describe_verdict(verdict)
     return f"{needs}, warned of {' and '.join(warnings)}" if warnings and not verdict.denial else needs

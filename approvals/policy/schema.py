@@ -56,8 +56,8 @@ def _share(given: object) -> int:
     return share
 
 
-Typed = Annotated[dict[str, Any], BeforeValidator(yaml_file.typed)]
-Words = Annotated[str, Field(pattern=r"\S", max_length=1000)]
+FreeForm = Annotated[dict[str, Any], BeforeValidator(yaml_file.typed)]
+Text = Annotated[str, Field(pattern=r"\S", max_length=1000)]
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Amounts = Annotated[dict[str, int], BeforeValidator(_amounts)]
@@ -67,18 +67,18 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-def _for_sepa(words: str) -> str:
-    if flaw := sepa.text_error(words, sepa.MAX_NAME):
-        raise ValueError(flaw)
-    return words
+def _sepa_name(text: str) -> str:
+    if error := sepa.text_error(text, sepa.MAX_NAME):
+        raise ValueError(error)
+    return text
 
 
 class AccountHolder(Section):
     """The payer, as a SEPA file names them."""
 
-    name: Annotated[Words, AfterValidator(_for_sepa)]
+    name: Annotated[Text, AfterValidator(_sepa_name)]
     bic: str | None = Field(None, pattern=r"^[A-Z0-9]{4}[A-Z]{2}[A-Z0-9]{2}([A-Z0-9]{3})?$")
-    town: Annotated[Words, Field(max_length=35), AfterValidator(_for_sepa)] | None = None
+    town: Annotated[Text, Field(max_length=35), AfterValidator(_sepa_name)] | None = None
     country: str | None = Field(None, pattern=r"^[A-Z]{2}$")
 
 
@@ -88,17 +88,17 @@ class ActionSettings(Section):
     account: str | None = Field(None, max_length=100)
     account_holder: AccountHolder | None = None
     report_within: Duration = timedelta(hours=1)
-    summary: Words | None = None
-    schema_: Typed | None = Field(None, alias="schema")
+    summary: Text | None = None
+    schema_: FreeForm | None = Field(None, alias="schema")
 
     @field_validator("account")
     @classmethod
-    def _compact(cls, account: str | None) -> str | None:
+    def _normalise_account(cls, account: str | None) -> str | None:
         """Budgets find an account by its spelling, so each account has only one."""
         return accounts.normalise_debited(account or "") or None
 
     @model_validator(mode="after")
-    def _one_mode(self) -> Self:
+    def _check_mode(self) -> Self:
         if (self.mode == "execute") != bool(self.executor):
             raise ValueError("Give an executor, or mode: gate, and not both")
         if self.executor == sepa.EXECUTOR:
@@ -115,7 +115,7 @@ class Rule(Section):
     when: str | None = None
     check: str | None = None
     source_of: list[Annotated[str, Field(pattern=r"^(/[^/]+)+$")]] = []  # JSON Pointers into the parameters
-    trusted: list[Words] = []
+    trusted: list[Text] = []
     limit: Amounts = {}
     otherwise: Effect | None = None
     if_not_evaluable: Effect | None = None
@@ -125,7 +125,7 @@ class Rule(Section):
     expires_in: Duration | None = None
 
     @model_validator(mode="after")
-    def _says_what_follows(self) -> Self:
+    def _check_effect(self) -> Self:
         demands = bool(self.require or self.device_bound or self.expires_in)
         if bool(self.source_of) != bool(self.trusted) or (self.source_of and self.check):
             raise ValueError("source_of and trusted go together, in place of a check")
@@ -164,8 +164,8 @@ class Allowance(Section):
     up_to: Amounts = {}
     up_to_24h: Amounts = {}
     times_24h: int | None = Field(None, ge=1)
-    owner: Words
-    justification: Words
+    owner: Text
+    justification: Text
     review_by: Annotated[date, BeforeValidator(fields.day)]
     sample: Annotated[int, BeforeValidator(_share)]
 
@@ -180,7 +180,7 @@ class Source(Section):
 
     @field_validator("url")
     @classmethod
-    def _host_is_fixed(cls, url: str) -> str:
+    def _check_host(cls, url: str) -> str:
         if placeholders.names_in(origin := _origin_of(url)):
             raise ValueError("A parameter may fill in the path or the query, and never the host")
         endpoints.parse(origin)

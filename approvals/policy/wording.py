@@ -14,15 +14,18 @@ def group_name(role: str) -> str:
 def describe_quorums(quorums: Iterable[Quorum]) -> str:
     """Such as "2 reviewers" or "1 of finance, then 1 of legal"."""
 
-    def some(role: str, count: int) -> str:
+    def describe_seats(role: str, count: int) -> str:
         if role.startswith("person-"):
             return "an existing passkey of that person"
-        return f"{count} of {group_name(role)}" if ":" in role else f"{count} {role}{'s' * (count > 1)}"
+        if ":" in role:
+            return f"{count} of {group_name(role)}"
+        return f"{count} {role}s" if count > 1 else f"{count} {role}"
 
-    return "; ".join(
-        (", then " if quorum.ordered else " and ").join(some(*seat) for seat in Counter(quorum.seats).items())
-        for quorum in quorums
-    )
+    descriptions = []
+    for quorum in quorums:
+        separator = ", then " if quorum.ordered else " and "
+        descriptions.append(separator.join(describe_seats(*seats) for seats in Counter(quorum.seats).items()))
+    return "; ".join(descriptions)
 
 
 def describe_verdict(verdict: Verdict) -> str:

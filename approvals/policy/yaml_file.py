@@ -1,4 +1,4 @@
-"""Reads a YAML file against a schema, and says on which line each mistake is."""
+"""Reads a YAML file against a schema, and says on which line each error is."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -21,7 +21,7 @@ class ConfigError(ValueError):
         super().__init__("\n".join(self.messages))
 
 
-class _Plain(str):
+class _Unquoted(str):
     """A scalar that was written without quotes."""
 
 
@@ -31,7 +31,7 @@ def typed(value: Any) -> Any:
         return {str(key): typed(member) for key, member in value.items()}
     if isinstance(value, list):
         return [typed(member) for member in value]
-    if isinstance(value, _Plain):
+    if isinstance(value, _Unquoted):
         with suppress(strict_json.MalformedJSON):
             read = strict_json.loads(value.encode())
             return float(read) if type(read) is int and "." in value else read
@@ -53,21 +53,21 @@ class YamlFile:
             raise ConfigError([f"line {line}: This is not valid YAML: {error.problem}."]) from None
         except yaml.YAMLError as error:
             raise ConfigError([f"This is not valid YAML: {error}."]) from None
-        self.data = self._plain(root, ()) if root else {}
+        self.data = self._to_python(root, ()) if root else {}
 
     def validate[Model: pydantic.BaseModel](self, schema: type[Model]) -> Model:
         try:
             return schema.model_validate(self.data)
         except pydantic.ValidationError as error:
-            faults = validation.field_errors(error)
+            errors = validation.field_errors(error)
             raise self.errors(
-                (path, message.replace("a JSON object", "a mapping")) for path, message in faults
+                (path, message.replace("a JSON object", "a mapping")) for path, message in errors
             ) from None
 
-    def errors(self, faults: Iterable[exceptions.FieldError]) -> ConfigError:
+    def errors(self, errors: Iterable[exceptions.FieldError]) -> ConfigError:
         return ConfigError(
             f"line {self._line_of(path)}{', ' if path else ''}{exceptions.field_name(path)}: {message}"
-            for path, message in faults
+            for path, message in errors
         )
 
     def _line_of(self, path: Path) -> int:
@@ -87,17 +87,17 @@ class YamlFile:
                 continue
             raise ConfigError([f"line {event.start_mark and event.start_mark.line + 1}: {problem}"])
 
-    def _plain(self, node: yaml.Node, path: Path) -> Any:
+    def _to_python(self, node: yaml.Node, path: Path) -> Any:
         self._lines.setdefault(path, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
-            return [self._plain(item, (*path, number)) for number, item in enumerate(node.value)]
+            return [self._to_python(item, (*path, number)) for number, item in enumerate(node.value)]
         if not isinstance(node, yaml.MappingNode):
-            return node.value if getattr(node, "style", None) else _Plain(node.value)
+            return node.value if getattr(node, "style", None) else _Unquoted(node.value)
         members = {}
         for key, value in node.value:
             name = key.value if isinstance(key, yaml.ScalarNode) else "?"
             self._lines[*path, name] = key.start_mark.line + 1
             if name in members:
                 raise self.errors([((*path, name), "This key is a duplicate.")])
-            members[name] = self._plain(value, (*path, name))
+            members[name] = self._to_python(value, (*path, name))
         return members

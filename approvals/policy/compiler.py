@@ -1,0 +1,150 @@
+"""Turns a policy file into actions, rules and allowances, and finds the errors that its schema cannot."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from approvals import actions
+from approvals.actions import custom, sepa
+from approvals.core import exceptions
+from approvals.policy import (
+    allowances,
+    conditions,
+    drift,
+    duplicates,
+    parameter_sources,
+    payees,
+    rates,
+    schema,
+    verdicts,
+)
+from approvals.policy.conditions import Condition
+from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED, VIOLATED
+from approvals.proposals.models import CONSOLE
+from audit.proof import strict_json
+from audit.proof.canonical import JSON
+from audit.proof.quorum import Requirement
+
+
+@dataclass(frozen=True)
+class Rule:
+    spec: schema.Rule
+    when: Condition | None
+    check: Condition | None
+    requirement: Requirement
+
+    @property
+    def facts(self) -> frozenset[str]:
+        """The names of the facts that it reads."""
+        names = {name for condition in (self.when, self.check) if condition for name in condition.facts}
+        if self.spec.source_of:
+            names.add(parameter_sources.FACT)
+        return frozenset(names)
+
+    def evaluate(self, activation: Any, facts: JSON) -> JSON | None:
+        """The result of its check, or None if the rule does not apply."""
+        spec = self.spec
+        applies = self.when.holds(activation) if self.when else True
+        if applies is False:
+            return None
+        holds = self.check.holds(activation) if self.check else False
+        if spec.source_of:
+            holds = parameter_sources.are_trusted(spec.source_of, spec.trusted, facts.get(parameter_sources.FACT, {}))
+        if applies is None or holds is None:
+            effect = spec.if_not_evaluable or spec.otherwise or "escalate"
+            return verdicts.check_result(spec.name, spec.title, NOT_EVALUABLE, effect)
+        if holds:
+            return verdicts.check_result(spec.name, spec.title, SATISFIED)
+        # A rule with no check has nothing to violate: it applies, and so it demands.
+        return verdicts.check_result(
+            spec.name, spec.title, VIOLATED if spec.otherwise else SATISFIED, spec.otherwise or "escalate"
+        )
+
+
+class Compiler:
+    """Collects every error, each with its path in the file. If there is any, the rest must not be used."""
+
+    def __init__(self, spec: schema.PolicyFile) -> None:
+        self._listed = spec.actions.keys()
+        self.rates = rates.Rates(spec.exchange_rates)
+        self.actions: dict[str, actions.Action] = {}
+        self.allowances: dict[str, list[allowances.Allowance]] = {name: [] for name in spec.actions}
+        self.rules: dict[str, list[Rule]] = {name: [] for name in spec.actions}
+        self._names = {duplicates.RULE, payees.RULE, drift.RULE}
+        self.errors: list[exceptions.FieldError] = []
+
+        for name, settings in spec.actions.items():
+            self._add_action(("actions", name), name, settings)
+        self.environment = conditions.Environment(
+            {name: source.type for name, source in spec.sources.items()},
+            spec.actions,
+            has_payments=any(action.moves_money for action in self.actions.values()),
+        )
+        for number, rule in enumerate(spec.rules):
+            self._add_rule(("rules", number), rule)
+        for number, allowance in enumerate(spec.allow):
+            self._add_allowance(("allow", number), allowance)
+
+    def _add_action(self, path: strict_json.Path, name: str, settings: schema.ActionSettings) -> None:
+        has_definition = settings.schema_ is not None or settings.summary is not None
+        if name.startswith(f"{CONSOLE}."):
+            self.errors.append((path, "Changes to the console are not governed by this file."))
+        elif settings.executor == sepa.EXECUTOR and (name != sepa.ACTION or has_definition):
+            self.errors.append((path, f"SEPA carries out {sepa.ACTION} alone."))
+        elif settings.executor == sepa.EXECUTOR and settings.account and (holder := settings.account_holder):
+            self.actions[name] = sepa.SepaTransfer(settings.account, has_address=bool(holder.town and holder.country))
+        elif name in actions.BUILT_IN and not has_definition:
+            self.actions[name] = actions.BUILT_IN[name]
+        elif name in actions.BUILT_IN:
+            self.errors.append((path, "This action is built in, so it takes no schema or summary."))
+        elif settings.schema_ is None or settings.summary is None:
+            built_in = ", ".join(actions.BUILT_IN)
+            self.errors.append((path, f"Built in are {built_in}. Any other action needs a schema and a summary."))
+        else:
+            self.actions[name] = action = custom.CustomAction(name, settings.schema_, settings.summary)
+            self.errors += [((*path, *inner), message) for inner, message in action.errors()]
+
+    def _add_rule(self, path: strict_json.Path, spec: schema.Rule) -> None:
+        self._reserve_name(path, spec.name)
+        when, check = self._compile((*path, "when"), spec.when), self._compile((*path, "check"), spec.check)
+        all_compiled = (when or not spec.when) and (check or not spec.check)
+        reads_limit = any(part and part.reads_limit for part in (when, check))
+        if reads_limit and not spec.limit:
+            self.errors.append((path, "This rule reads limit, so give one, such as limit: {EUR: 10000}."))
+        elif spec.limit and not reads_limit and all_compiled:
+            self.errors.append(((*path, "limit"), "No condition of this rule reads limit, so it would limit nothing."))
+        rule = Rule(spec, when, check, spec.requirement)
+        reads_money = any(part and part.reads_money for part in (when, check))
+        payments = [name for name, action in (actions.BUILT_IN | self.actions).items() if action.moves_money]
+        for action in dict.fromkeys(spec.actions or self.rules):
+            if reads_money and action not in payments:
+                self.errors.append((path, f"This reads what {action} has not. Say actions: [{', '.join(payments)}]."))
+            elif self._check_listed((*path, "actions"), action):
+                self.rules[action].append(rule)
+
+    def _add_allowance(self, path: strict_json.Path, spec: schema.Allowance) -> None:
+        self._reserve_name(path, spec.name)
+        action = self.actions.get(spec.action)  # if there is none, that is the error to report
+        if action and (error := allowances.spec_error(spec, action)):
+            self.errors.append((path, error))
+        when = self._compile((*path, "when"), spec.when)
+        if when and when.reads_limit:
+            self.errors.append(((*path, "when"), "An allowance has no limit to read. Its limits are its own keys."))
+        if self._check_listed((*path, "action"), spec.action) and when:
+            self.allowances[spec.action].append(allowances.Allowance(spec, when, self.rates))
+
+    def _reserve_name(self, path: strict_json.Path, name: str) -> None:
+        if name in self._names:
+            self.errors.append(((*path, "name"), "Another rule has this name."))
+        self._names.add(name)
+
+    def _check_listed(self, path: strict_json.Path, action: str) -> bool:
+        if action not in self._listed:
+            self.errors.append((path, f"{action} is not listed under actions."))
+        return action in self._listed
+
+    def _compile(self, path: strict_json.Path, source: str | None) -> Condition | None:
+        try:
+            return None if source is None else self.environment.compile(source)
+        except ValueError as error:
+            self.errors.append((path, str(error)))
+            return None

@@ -1,0 +1,41 @@
+"""The raw SQL of this app. Both statements run for every batch of payments that is submitted."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from approvals.policy.models import Payee
+from approvals.proposals.models import status_in
+from audit import sql
+from audit.proof.statuses import FINAL
+
+# Two open ones are read, since one of them may be the proposal that is being revised.
+# The last branch finds payments that were sent and then lost from the database by a restore.
+_DUPLICATES = f"""
+    SELECT key, duplicate.* FROM json_array_elements_text(%s) key, LATERAL (
+        (SELECT id, proposer, false, revised_at FROM proposals_proposal
+         WHERE twin_key = key AND NOT {status_in(FINAL)} ORDER BY revised_at DESC LIMIT 2)
+        UNION ALL
+        (SELECT id, proposer, true, revised_at FROM proposals_proposal
+         WHERE twin_key = key AND (status = 'succeeded' OR self_reported) ORDER BY revised_at DESC LIMIT 1)
+        UNION ALL
+        (SELECT proposal, '', true, NULL FROM execution_doubt WHERE twin_key = key LIMIT 2)
+    ) duplicate ORDER BY 4, 5 DESC
+"""
+
+
+class Duplicate(NamedTuple):
+    key: str
+    id: str
+    proposer: str
+    is_paid: bool
+
+
+def newest_duplicates(keys: Collection[str]) -> list[Duplicate]:
+    """The newest few proposals with each duplicate key: open ones before paid ones, and then newest first."""
+    return [Duplicate(*row[:4]) for row in sql.rows(_DUPLICATES, sql.as_json([*keys]))]
+
+
+def related_payees(name_keys: Collection[str], accounts: Collection[str]) -> list[Payee]:
+    """The register's entries under these names, and under the names that these accounts are registered to."""
+    tail = "WHERE name_key = ANY(%s::text[] || ARRAY(SELECT name_key FROM policy_payee WHERE iban = ANY(%s)))"
+    return sql.select(Payee, tail, [*name_keys], [*accounts])
