@@ -5,7 +5,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from approvals.intake import submit
-from approvals.policy import duplicates, payees
+from approvals.policy import payees, queries
 from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
@@ -47,7 +47,7 @@ def test_totals_are_right_when_transactions_race(console):
     assert sorted(each["agent.total_24h"]["value"] for each in facts) == sorted(list(range(100, 900, 100)) * 2)
 
 
-def test_a_twin_is_denied_whatever_the_key_agent_or_spelling(console, agent):
+def test_a_duplicate_is_denied_whatever_the_key_agent_or_spelling(console, agent):
     first = agent.propose(transfer("50", reference="Invoice 2027-014"))
     again = agent.propose(transfer(50.0, currency="eur", reference="invoice 2027/014"))
     others = console.add_agent().propose(transfer("50.00", reference="Invoice 2027-014"))
@@ -58,11 +58,11 @@ def test_a_twin_is_denied_whatever_the_key_agent_or_spelling(console, agent):
     assert agent.revise(first, transfer("50", reference="Invoice 2027-014"))["status"] == "proposal"
 
 
-def test_a_twin_is_never_looked_for_among_all_that_is_open(console):
+def test_a_duplicate_is_never_looked_for_among_all_that_is_open(console):
     """PostgreSQL would take any index of open proposals that was empty when it last looked."""
 
     def plan():
-        return str(sql.rows(f"EXPLAIN {duplicates._NEWEST}", '["a key"]'))
+        return str(sql.rows(f"EXPLAIN {queries._DUPLICATES}", '["a key"]'))
 
     with ProposalTransaction():
         assert "proposal_open_twin" in plan()
@@ -70,7 +70,7 @@ def test_a_twin_is_never_looked_for_among_all_that_is_open(console):
         assert "proposal_open" not in plan()
 
 
-def test_of_racing_twins_one_is_admitted(console, agent):
+def test_of_racing_duplicates_one_is_admitted(console, agent):
     with ThreadPoolExecutor(6) as pool:
         raced = list(pool.map(lambda _: console.submit_alone(agent, transfer(reference="A")), range(6)))
     batch = submit.submit_all([console.request(agent, transfer(reference="B")) for _ in range(3)])
@@ -95,7 +95,7 @@ def test_references_whose_numbers_differ_are_no_twins(agent):
     assert [agent.propose(transfer(reference=each))["status"] for each in ("INV 1-23", "INV 12-3")] == ["proposal"] * 2
 
 
-def test_an_agents_word_that_a_twin_failed_does_not_clear_it(console, agent, reviewer):
+def test_an_agents_word_that_a_duplicate_failed_does_not_clear_it(console, agent, reviewer):
     console.adopt(DEMO_POLICY.replace("executor: bank", "mode: gate"))
     reviewer.approve(first := agent.propose(transfer(reference="A")))
     ok(agent.act(first, "claim"))
