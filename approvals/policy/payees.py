@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Collection, Mapping
 
+from django.db.models import Q, QuerySet
+
 from approvals.actions import Payment
 from approvals.identity.authority import AuthorityTransaction
 from approvals.policy import queries, verdicts
@@ -10,6 +12,9 @@ from approvals.policy.models import Payee
 from audit import keys
 from audit.proof import kinds
 from audit.proof.canonical import JSON
+from audit.seals import intact
+
+_MAX_OTHER_ACCOUNTS = 5
 
 RULE = "blocked"
 STATUS = "payee.status"
@@ -21,6 +26,20 @@ OTHER_NAME = "other_name"  # a registered account, under a name that is not its 
 def name_key(name: str) -> str:
     """The same for names that differ by case, accents, spacing or punctuation alone."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+
+
+def search(words: str) -> QuerySet[Payee]:
+    """The payees whose name or account holds these words, in order of name."""
+    found = Payee.objects.order_by("name_key", "iban")
+    if key := name_key(words):
+        return found.filter(Q(name_key__contains=key) | Q(iban__contains=key.upper()))
+    return found
+
+
+def other_accounts(payment: Payment) -> list[str]:
+    """A few of the other accounts that are known under this payee's name."""
+    known = Payee.objects.filter(name_key=name_key(payment.payee), standing="known").exclude(iban=payment.account)
+    return [payee.iban for payee in intact(known.order_by("iban")[:_MAX_OTHER_ACCOUNTS])]
 
 
 def erased_account(account: str) -> str:

@@ -14,22 +14,22 @@ from audit.content import Contents
 from audit.proof.canonical import JSON
 
 
-def listed(document: JSON) -> JSON:
+def page_context(document: JSON) -> JSON:
     attached = document["attachments"]
     previews = rendering.for_attachments(file["digest"] for file in attached) if attached else {}
     return {
         "files": [file | {"preview": previews.get(file["digest"])} for file in attached],
-        "is_drawing": any(preview.due_at for preview in previews.values()),
+        "is_rendering": any(preview.due_at for preview in previews.values()),
     }
 
 
 @get_view(EVERY_ROLE)
 def show(request: ConsoleRequest, id: str) -> HttpResponse:
-    """Asked for while previews are being drawn."""
+    """The page polls this while previews are being rendered."""
     proposal = access.read(id)
     if request.GET.get("shown") != proposal.fingerprint:
         return HttpResponseClientRefresh()
-    context = listed(Contents().json(proposal.fingerprint, of=id))
+    context = page_context(Contents().json(proposal.fingerprint, of=id))
     return render(request, "proposal/attachments.html", context | {"proposal": proposal})
 
 
@@ -40,18 +40,18 @@ def document(request: ConsoleRequest, id: str) -> HttpResponse:
 
 @get_view(EVERY_ROLE)
 def original(request: ConsoleRequest, id: str, number: int) -> HttpResponse:
-    file = _attached(request, id, number)
+    file = _find_attachment(request, id, number)
     return _download(Contents().raw(file["digest"], of=id), file["name"])
 
 
 @get_view(EVERY_ROLE)
-def picture(request: ConsoleRequest, id: str, number: int, place: int) -> HttpResponse:
-    if not (image := rendering.image(_attached(request, id, number)["digest"], place)):
+def preview_page(request: ConsoleRequest, id: str, number: int, place: int) -> HttpResponse:
+    if not (image := rendering.image(_find_attachment(request, id, number)["digest"], place)):
         raise exceptions.NotFound("not_found", _("There is no preview of this page."))
     return HttpResponse(image, rendering.MEDIA_TYPE)
 
 
-def _attached(request: ConsoleRequest, id: str, number: int) -> JSON:
+def _find_attachment(request: ConsoleRequest, id: str, number: int) -> JSON:
     attached: list[JSON] = Contents().json(access.read(id).fingerprint, of=id)["attachments"]
     # The digest in the link ties it to the revision that the page showed.
     if number >= len(attached) or request.GET.get("digest") != attached[number]["digest"]:

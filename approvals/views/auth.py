@@ -65,7 +65,7 @@ def own_passkey_finish(request: ConsoleRequest) -> HttpResponse:
 
 @get_view(ANYONE)
 def sign_in(request: ConsoleRequest) -> HttpResponse:
-    return render(request, "sign_in.html", {"onward": _next_url(request), "by_provider": sso.is_enabled()})
+    return render(request, "sign_in.html", {"next_url": _next_url(request), "by_provider": sso.is_enabled()})
 
 
 @get_view(ANYONE)
@@ -82,7 +82,7 @@ def provider_finish(request: ConsoleRequest) -> HttpResponse:
     person, lasting = sso.finish(request)
     onward = request.session.get("onward", reverse("inbox"))
     start_session(request, person.id, min(person.passkeys))  # any of them: removing the person revokes them all
-    sessions.vouch(request, lasting)
+    sessions.set_sso_expiry(request, lasting)
     return HttpResponseRedirect(onward)
 
 

@@ -21,7 +21,7 @@ from approvals.identity.directory import Directory, Member
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, ROLES
 from approvals.operations import heartbeat
 from approvals.views import sessions
-from approvals.views.middleware import FOR_MACHINES
+from approvals.views.middleware import MACHINE_PATH_PREFIXES
 from audit import log
 from audit.models import Alarm
 from audit.proof import kinds
@@ -30,8 +30,8 @@ EVERY_ROLE = ROLES
 OVERSEERS = (COMPLIANCE, ADMINISTRATOR)
 ANYONE = None
 
-_FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
-_READING = ("GET", "HEAD")
+_FORM_CONTENT_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data")
+_SAFE_METHODS = ("GET", "HEAD")
 _SIGNING_ROUTES = ("sign-begin", "sign-finish")
 # With the data folder full, people can still look, and freeze.
 _ROUTES_NEEDING_SPACE = (*_SIGNING_ROUTES, "create-sepa-file")
@@ -58,7 +58,7 @@ class AgentTokenNotAllowed(exceptions.Forbidden):
 
 def get_view(roles: Collection[str] | None) -> Callable[[View], View]:
     """A view that shows something and changes nothing."""
-    return _guard(roles, _READING)
+    return _guard(roles, _SAFE_METHODS)
 
 
 def post_view(roles: Collection[str] | None) -> Callable[[View], View]:
@@ -73,7 +73,7 @@ def _guard(roles: Collection[str] | None, methods: Collection[str]) -> Callable[
             try:
                 if request.method not in methods:
                     raise exceptions.MethodNotAllowed("wrong_method", f"This address takes {' or '.join(methods)}.")
-                _admit(request, roles)
+                _check_access(request, roles)
                 if route_name(request) in _ROUTES_NEEDING_SPACE:
                     disk_space.require_space()
                 response = view(request, **arguments)
@@ -89,12 +89,12 @@ def _guard(roles: Collection[str] | None, methods: Collection[str]) -> Callable[
     return decorate
 
 
-def _admit(request: ConsoleRequest, roles: Collection[str] | None) -> None:
+def _check_access(request: ConsoleRequest, roles: Collection[str] | None) -> None:
     request.version = authority.batched_version()
     request.directory = directory.at(request.version)
     person = request.directory.people.get(request.session.get("person", ""))
     # A session ends with the passkey that began it, or with the person's last role.
-    if person and person.roles and request.session.get("passkey") in person.passkeys and sessions.lasts(request):
+    if person and person.roles and request.session.get("passkey") in person.passkeys and sessions.keep_alive(request):
         request.person = person
         rate_limits.PEOPLE.spend(person.id)
         request.session.pop("awaits", None)
@@ -115,16 +115,18 @@ def refuse_agent(request: HttpRequest) -> None:
 
 
 def refuse(request: HttpRequest, refusal: exceptions.RequestError) -> HttpResponseBase:
-    is_page = request.method in _READING or request.content_type in _FORMS
-    if not is_page or request.path.startswith(FOR_MACHINES) or route_name(request) in _SIGNING_ROUTES:
+    is_page = request.method in _SAFE_METHODS or request.content_type in _FORM_CONTENT_TYPES
+    if not is_page or request.path.startswith(MACHINE_PATH_PREFIXES) or route_name(request) in _SIGNING_ROUTES:
         return problems.response(refusal)
     if isinstance(refusal, exceptions.Unauthenticated):
-        onward = (
-            {"next": request.get_full_path()} if request.method in _READING and route_name(request) != "inbox" else {}
+        query = (
+            {"next": request.get_full_path()}
+            if request.method in _SAFE_METHODS and route_name(request) != "inbox"
+            else {}
         )
         if "awaits" in request.session and "HX-Request" not in request.headers:
             return redirect("waiting")
-        return redirect_page(request, reverse("sign-in", query=onward))
+        return redirect_page(request, reverse("sign-in", query=query))
     context = {"refusal": refusal, "alarms": []} if refusal.status == 503 else {"refusal": refusal}
     response = render(
         request,

@@ -20,7 +20,7 @@ from audit.content import Contents
 from audit.proof.canonical import JSON
 from audit.seals import intact
 
-LONGEST = 20_000  # bytes of a document that can still be read as one item among many
+MAX_DOCUMENT_BYTES = 20_000  # bytes of a document that can still be read as one item among many
 
 
 def pick_of(proposal: Proposal) -> str:
@@ -36,21 +36,21 @@ def show(request: ConsoleRequest) -> HttpResponse:
         raise access.not_found()
     contents, now = Contents(), timezone.now()
     contents.fetch(digest for each in proposals for digest in (each.fingerprint, each.assessment))
-    standings, proposers = approval_state.load(proposals, request.directory, contents), disguise.proposers(proposals)
+    states, proposers = approval_state.load(proposals, request.directory, contents), disguise.proposers(proposals)
 
     items, left_out = [], []
     totals: Counter[str] = Counter()
-    for id, each in standings.items():
-        if why := _why_left_out(request, each, picks[id], contents, now):
-            left_out.append({"proposal": each.proposal, "why": why})
+    for id, state in states.items():
+        if why := _why_left_out(request, state, picks[id], contents, now):
+            left_out.append({"proposal": state.proposal, "why": why})
             continue
-        item = proposal_context.build(each.proposal, contents)
+        item = proposal_context.build(state.proposal, contents)
         item["concerns"] = [check for check in item["assessment"]["checks"] if check["effect"]]
         item["is_odd"] = text_filters.is_odd(item["document"]["parameters"])
         item["warns"] = item["is_odd"] or any(label_filters.grade(check) == "warn" for check in item["concerns"])
-        item["is_checked"] = coverage.is_checked(item["assessment"], each.proposal.action)
+        item["is_checked"] = coverage.is_checked(item["assessment"], state.proposal.action)
         item["proposer"] = request.directory.name_of(proposers[id])
-        item["needed_after"] = each.missing_after(request.person)
+        item["needed_after"] = state.missing_after(request.person)
         items.append(item)
         if payment := item["payment"]:
             totals[payment.currency] += payment.amount
@@ -65,14 +65,14 @@ def show(request: ConsoleRequest) -> HttpResponse:
     return render(request, "batch.html", context)
 
 
-def _why_left_out(request: ConsoleRequest, each: ApprovalState, pick: str, contents: Contents, now: datetime) -> str:
-    proposal = each.proposal
-    if obstacle := each.refusal_for(request.person, Choice.APPROVE, now):
-        return obstacle.detail
+def _why_left_out(request: ConsoleRequest, state: ApprovalState, pick: str, contents: Contents, now: datetime) -> str:
+    proposal = state.proposal
+    if refusal := state.refusal_for(request.person, Choice.APPROVE, now):
+        return refusal.detail
     if pick != pick_of(proposal):
         return _("It changed after you selected it. Open it to see how.")
     if proposal.changes_console:
         return _("A change to the console is signed on its own page.")
-    if len(contents.raw(proposal.fingerprint, of=proposal.id)) > LONGEST:
+    if len(contents.raw(proposal.fingerprint, of=proposal.id)) > MAX_DOCUMENT_BYTES:
         return _("It is too long to read here. Sign it on its own page.")
     return ""

@@ -21,17 +21,17 @@ _PAGE_SIZE = 30
 
 @get_view(OVERSEERS)
 def show(request: ConsoleRequest) -> HttpResponse:
-    held = results.since(timezone.now() - _PERIOD)
-    decided = [each for each in held if each.person]
+    drills = results.since(timezone.now() - _PERIOD)
+    decided = [each for each in drills if each.person]
     context = {
         "section": "drills",
-        "edits": ADMINISTRATOR in request.person.roles,
+        "may_edit": ADMINISTRATOR in request.person.roles,
         "schedule": Schedule.objects.first(),
-        "tally": dict(results.tally(held)),
+        "tally": dict(results.tally(drills)),
         "by_person": _grouped(decided, lambda each: request.directory.name_of(each.person)),
         "by_flaw": _grouped(decided, lambda each: str(each.flaw.title)),
         # Whoever oversees may review too, so an open drill is counted and not named.
-        "ended": paging.paginate(request, [each for each in held if each.outcome != results.OPEN], _PAGE_SIZE),
+        "ended": paging.paginate(request, [each for each in drills if each.outcome != results.OPEN], _PAGE_SIZE),
     }
     return render(request, "drills.html", context)
 

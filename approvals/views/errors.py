@@ -1,4 +1,4 @@
-"""What Django shows where no view of ours gets a say."""
+"""The handlers for errors that are raised outside our views."""
 
 import sys
 
@@ -11,7 +11,7 @@ from approvals.operations import log_format
 from approvals.views.base import refuse, refuse_agent
 
 
-class _Broken(exceptions.RequestError):
+class _ServerError(exceptions.RequestError):
     status = 500
 
 
@@ -26,7 +26,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponseBase:
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponseBase:
     if isinstance(exception, RequestDataTooBig):
         return problems.response(problems.too_large())
-    if _will_pass(exception):  # Django calls a session that it could not save a bad request
+    if _is_temporary(exception):  # Django calls a session that it could not save a bad request
         return problems.response(problems.unavailable())
     return problems.response(exceptions.RequestError("malformed", "This request could not be read."))
 
@@ -36,12 +36,14 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponseBase:
 
 
 def server_error(request: HttpRequest) -> HttpResponseBase:
-    if _will_pass(sys.exception()):
+    if _is_temporary(sys.exception()):
         return problems.response(problems.unavailable())
-    return problems.response(_Broken("server_error", "The console failed. It is safe to send the same request again."))
+    return problems.response(
+        _ServerError("server_error", "The console failed. It is safe to send the same request again.")
+    )
 
 
-def _will_pass(error: BaseException | None) -> bool:
+def _is_temporary(error: BaseException | None) -> bool:
     return any(
         isinstance(each, OperationalError | InterfaceError) or disk_space.is_out_of_space(each)
         for each in log_format.error_chain(error)

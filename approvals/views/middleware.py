@@ -3,7 +3,7 @@ from collections.abc import Callable
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 
-FOR_MACHINES = ("/api/", "/log/", "/healthz", "/livez", "/readyz", "/metrics")
+MACHINE_PATH_PREFIXES = ("/api/", "/log/", "/healthz", "/livez", "/readyz", "/metrics")
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -13,7 +13,7 @@ def one_origin(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         by_address = request.META.get("HTTP_HOST", "").startswith(("127.0.0.1", "[::1]"))
-        for_people = not request.path.startswith(FOR_MACHINES)
+        for_people = not request.path.startswith(MACHINE_PATH_PREFIXES)
         if by_address and for_people and settings.RP_ID == "localhost":
             return HttpResponseRedirect(settings.ORIGIN + request.get_full_path())
         return get_response(request)

@@ -8,11 +8,9 @@ from django.utils.translation import gettext as _
 from approvals.actions import Payment
 from approvals.identity import authority
 from approvals.policy import budgets, payees, store
-from approvals.policy.models import Payee
 from approvals.proposals.models import Proposal
 from approvals.proposals.totals import Totals
 from approvals.review import queries
-from audit import sql
 from audit.proof.canonical import JSON
 from audit.seals import intact
 
@@ -33,8 +31,7 @@ def checks(assessment: JSON, action: str) -> list[JSON]:
 
 def payee_history(proposal: Proposal, payment: Payment) -> JSON:
     """Payments to this account, and to any other that the register has under this name."""
-    tail = "WHERE name_key = %s AND standing = 'known' AND iban <> %s ORDER BY iban LIMIT 5"
-    others = [each.iban for each in intact(sql.select(Payee, tail, payees.name_key(payment.payee), payment.account))]
+    others = payees.other_accounts(payment)
     return {
         "other_accounts": others,
         "paid": intact(queries.last_payments_to([payment.account, *others], proposal, _MAX_PAYMENTS)),
@@ -43,14 +40,14 @@ def payee_history(proposal: Proposal, payment: Payment) -> JSON:
 
 def budget_rows(proposal: Proposal, proposer: str, version: authority.Version, now: datetime) -> list[JSON]:
     """Each budget that the payment draws on, as it would stand afterwards."""
-    seeming, sums = copy.copy(proposal), Totals()
-    seeming.proposer = proposer
-    covering = budgets.covering(version, seeming)
-    sums.fetch(budgets.period_of(budget, now) for budget in covering if budget.limit is not None)
+    as_shown, totals = copy.copy(proposal), Totals()
+    as_shown.proposer = proposer  # a drill shows the budgets of the agent that it poses as
+    covering = budgets.covering(version, as_shown)
+    totals.fetch(budgets.period_of(budget, now) for budget in covering if budget.limit is not None)
     found = []
     for budget in covering:
         row: JSON = {"budget": budget, "terms": budgets.describe(budget.currency, budget.period, budget.limit)}
-        if (left := budgets.Funds(version, sums, now).left(budget)) is not None:
+        if (left := budgets.Funds(version, totals, now).left(budget)) is not None:
             after = left - (0 if proposal.funded_at else proposal.amount or 0)
             row |= {"left": max(after, 0), "short": max(-after, 0), "used": (budget.limit or 0) - after}
         found.append(row)

@@ -34,29 +34,29 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
         if given.get("status") == proposal.status:
             return HttpResponse(status=204)
     contents.fetch([proposal.fingerprint, proposal.assessment])
-    each = approval_state.load([proposal], request.directory, contents)[id]
+    state = approval_state.load([proposal], request.directory, contents)[id]
     context = proposal_context.build(proposal, contents)
     document, status = context["document"], expiry.status_at(proposal, now)
-    contents.fetch([document["claims"], *(decision.comment for decision in each.decisions)])
-    own = next((decision for decision in reversed(each.decisions) if decision.person == request.person.id), None)
+    contents.fetch([document["claims"], *(decision.comment for decision in state.decisions)])
+    own = next((decision for decision in reversed(state.decisions) if decision.person == request.person.id), None)
 
     proposer, (events, events_cut) = proposal.proposer, _history(id)
     if drill := disguise.drills_among([proposal]).get(id):
         if own or status != Status.PROPOSAL:
-            context["drill"] = results.result(drill, status, each.decisions)
+            context["drill"] = results.result(drill, status, state.decisions)
         else:
             proposer, events = drill.poses_as, disguise.history(events, drill)
     context |= {
         "status": status,
         "proposer": request.directory.name_of(proposer),
-        "missing": each.missing,
-        "reachable": each.is_reachable,
+        "missing": state.missing,
+        "reachable": state.is_reachable,
         "frozen": not proposal.changes_console and request.directory.freeze_on(proposer),
-        "decisions": signers.so_far(each, contents),
-        "possible": signers.possible(each, now),
+        "decisions": signers.decisions(state, contents),
+        "possible": signers.eligible(state, now),
         "own": own if own and own.assessment == proposal.assessment else None,
-        "needed_after": each.missing_after(request.person),
-        "obstacles": {choice.value: each.refusal_for(request.person, choice, now) for choice in Choice},
+        "needed_after": state.missing_after(request.person),
+        "refusals": {choice.value: state.refusal_for(request.person, choice, now) for choice in Choice},
         "events": sentences.read(events, request.directory, here=id),
         "events_cut": events_cut,
     }
@@ -70,7 +70,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
             context["payee"] = proposal_facts.payee_history(proposal, context["payment"])
         if context["payment"] and proposal.is_unsent:
             context["funds"] = {"budgets": proposal_facts.budget_rows(proposal, proposer, request.version, now)}
-    context |= attachments.listed(document) | _changes_since(given.get("seen"), proposal, document, contents)
+    context |= attachments.page_context(document) | _changes_since(given.get("seen"), proposal, document, contents)
     return render(request, "proposal.html", context)
 
 

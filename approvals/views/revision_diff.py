@@ -19,7 +19,7 @@ class Difference(NamedTuple):
 
 
 def between(before: JSON, after: JSON) -> list[Difference]:
-    """One more than MOST_SHOWN at the most."""
+    """At most MAX_SHOWN + 1, so that the page can say that there are more."""
     found = (
         difference
         for key in ("action", "parameters", "target", "attachments", "claims")

@@ -19,7 +19,7 @@ from audit.proof import kinds
 from audit.timeline import Event
 
 _CLAIM_LENGTH = 140
-_PARTS = {
+_SYSTEM_ACTORS = {
     kinds.CONSOLE: "The console",
     kinds.POLICY: "Policy",
     kinds.WORKER: "The worker",
@@ -73,7 +73,7 @@ def _claims(events: Sequence[Event]) -> dict[int, str]:
 
 
 def name_of(id: str, directory: Directory) -> str:
-    return _PARTS.get(id) or directory.name_of(id)
+    return _SYSTEM_ACTORS.get(id) or directory.name_of(id)
 
 
 def plain(events: Sequence[Event], directory: Directory) -> list[str]:

@@ -19,15 +19,16 @@ from django.utils import timezone
 
 from approvals.core.batching import BatchLoader
 from approvals.operations import sso
-from audit import keys, sql
+from approvals.views import queries
+from audit import keys
 
-_NOTED_EVERY_SECONDS = 30  # so that few requests write the session
+_TOUCH_EVERY_SECONDS = 30  # so that few requests write the session
 
 
 @BatchLoader
-def _stored(digests: Sequence[str]) -> list[str | None]:
-    live = "SELECT session_key, session_data FROM django_session WHERE session_key = ANY(%s) AND expire_date > %s"
-    return [*map(dict(sql.rows(live, [*digests], timezone.now())).get, digests)]
+def _load_data(digests: Sequence[str]) -> list[str | None]:
+    found = queries.session_data(digests, timezone.now())
+    return [found.get(digest) for digest in digests]
 
 
 def _digest(session_key: str | None) -> str:
@@ -36,8 +37,8 @@ def _digest(session_key: str | None) -> str:
 
 class SessionStore(db.SessionStore):
     def load(self) -> dict[str, Any]:
-        """Django's own, but prepared and shared: every signature waits for it twice."""
-        if (stored := _stored(_digest(self.session_key))) and (data := self.decode(stored)):
+        """As Django's, but with a prepared query that concurrent requests share."""
+        if (stored := _load_data(_digest(self.session_key))) and (data := self.decode(stored)):
             return data
         self._session_key = None
         return {}
@@ -78,19 +79,19 @@ def begin(request: HttpRequest, person: str, passkey: str) -> None:
     request.session.update({"person": person, "passkey": passkey, "began": now, "seen": now})
 
 
-def vouch(request: HttpRequest, lasting: timedelta) -> None:
+def set_sso_expiry(request: HttpRequest, lasting: timedelta) -> None:
     request.session["vouched_until"] = time.time() + lasting.total_seconds()
 
 
-def lasts(request: HttpRequest) -> bool:
-    """Notes that the person is there, or ends a session that is past a limit."""
+def keep_alive(request: HttpRequest) -> bool:
+    """Records the activity and returns True, or ends a session that is past a limit and returns False."""
     session, now = request.session, time.time()
     idle = now - session.get("seen", 0)
-    unvouched = sso.is_enabled() and now >= session.get("vouched_until", 0)
-    if unvouched or idle >= settings.SESSION_IDLE_SECONDS or now - session["began"] >= settings.SESSION_COOKIE_AGE:
+    sso_expired = sso.is_enabled() and now >= session.get("vouched_until", 0)
+    if sso_expired or idle >= settings.SESSION_IDLE_SECONDS or now - session["began"] >= settings.SESSION_COOKIE_AGE:
         session.flush()
         return False
-    if idle >= _NOTED_EVERY_SECONDS and not _is_background(request):
+    if idle >= _TOUCH_EVERY_SECONDS and not _is_background(request):
         session["seen"] = now
     return True
 

@@ -9,7 +9,7 @@ from approvals.views.base import EVERY_ROLE, ConsoleRequest, post_view
 
 _begin = BatchLoader(signing.begin)
 # A veto races the worker, so it goes first, and never waits in a transaction with approvals for a budget.
-_approve, _hold_back = BatchLoader(signing.finish, slow=True), BatchLoader(signing.finish)
+_approve, _veto = BatchLoader(signing.finish, slow=True), BatchLoader(signing.finish)
 
 
 class FinishInput(validation.StrictModel):
@@ -26,6 +26,6 @@ def begin(request: ConsoleRequest) -> HttpResponse:
 @post_view(EVERY_ROLE)
 def finish(request: ConsoleRequest) -> HttpResponse:
     signed = validation.validate(FinishInput, problems.read_body(request))
-    take = _approve if '"decision":"approve"' in signed.statement else _hold_back
-    decided = take(signing.SignedStatement(signed.statement, signed.credential, request.person.id))
+    load = _approve if '"decision":"approve"' in signed.statement else _veto
+    decided = load(signing.SignedStatement(signed.statement, signed.credential, request.person.id))
     return problems.json_response({"items": [{"proposal": each.id, "status": each.status} for each in decided]})

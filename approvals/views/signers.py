@@ -8,19 +8,19 @@ from audit.content import Contents
 from audit.proof.canonical import JSON
 
 
-def so_far(each: ApprovalState, contents: Contents) -> list[JSON]:
+def decisions(state: ApprovalState, contents: Contents) -> list[JSON]:
     return [
         {
             "decision": decision,
-            "name": each.directory.name_of(decision.person),
-            "void": each.void_reason(decision),
-            "comment": decision.comment and contents.json(decision.comment, of=each.proposal.id)["text"],
+            "name": state.directory.name_of(decision.person),
+            "void": state.void_reason(decision),
+            "comment": decision.comment and contents.json(decision.comment, of=state.proposal.id)["text"],
         }
-        for decision in each.decisions
+        for decision in state.decisions
     ]
 
 
-def possible(each: ApprovalState, now: datetime) -> list[JSON]:
-    people = sorted(recipients.able_to_sign(each, now), key=lambda person: person.name)
+def eligible(state: ApprovalState, now: datetime) -> list[JSON]:
+    people = sorted(recipients.able_to_sign(state, now), key=lambda person: person.name)
     away = absences.at(now) if people else {}
     return [{"person": person, "away_until": away.get(person.id)} for person in people]

@@ -79,8 +79,8 @@ def is_odd(data: Any) -> bool:
             values.extend(each.values())
         elif isinstance(each, list):
             values.extend(each)
-    doubtful = filterfalse(text.is_plain, words)
-    return any(escaped for each in doubtful for _piece, escaped in text.split_escapes(each, keep="\n\t"))
+    unusual = filterfalse(text.is_plain, words)
+    return any(escaped for each in unusual for _piece, escaped in text.split_escapes(each, keep="\n\t"))
 
 
 @register.filter

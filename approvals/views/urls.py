@@ -9,7 +9,11 @@ urlpatterns = [
     path("proposals/<str:id>", review.show, name="proposal"),
     path("proposals/<str:id>/document", attachments.document, name="proposal-document"),
     path("proposals/<str:id>/attachments/<int:number>", attachments.original, name="attachment"),
-    path("proposals/<str:id>/attachments/<int:number>/pages/<int:place>", attachments.picture, name="attachment-page"),
+    path(
+        "proposals/<str:id>/attachments/<int:number>/pages/<int:place>",
+        attachments.preview_page,
+        name="attachment-page",
+    ),
     path("proposals/<str:id>/attachments", attachments.show, name="attachments"),
     path("proposals/<str:id>/receipt", receipts.mine, name="own-receipt"),
     path("proposals/<str:id>/receipts/<str:signature>", receipts.show, name="receipt"),

@@ -63,12 +63,12 @@ function merge(fresh) {
     if (left && leftNow) left.textContent = leftNow.textContent;
     rows.delete(row.id);
   }
-  if (!list.querySelector(".onward")) list.querySelector(".rows").append(...rows.values());
+  if (!list.querySelector(".next-page")) list.querySelector(".rows").append(...rows.values());
 }
 
 function replace(fresh) {
   const focused = list.contains(document.activeElement) && document.activeElement;
-  const place = focused && (focused.closest("li") ? `#${focused.closest("li").id} ${focused.localName}` : focused.id ? `#${focused.id}` : ".onward a");
+  const place = focused && (focused.closest("li") ? `#${focused.closest("li").id} ${focused.localName}` : focused.id ? `#${focused.id}` : ".next-page a");
   if (place && !fresh.querySelector(place)) return merge(fresh);
   list.replaceChildren(fresh);
   if (place) list.querySelector(place).focus({ preventScroll: true });

@@ -75,10 +75,10 @@ const ceremonies = {
   },
 };
 
-const TROUBLES = { NotAllowedError: words.cancelled, InvalidStateError: words.heldAlready, SecurityError: words.wrongAddress };
+const ERROR_MESSAGES = { NotAllowedError: words.cancelled, InvalidStateError: words.heldAlready, SecurityError: words.wrongAddress };
 
 // Where a refusal is better explained by a fresh page than by a message on this one.
-function wayForward(form, code) {
+function redirectFor(form, code) {
   if (form.dataset.ceremony !== "decide") return code === "signed_out" && `${signIn}?next=${encodeURIComponent(location.pathname)}`;
   const isBatch = "batch" in form.dataset;
   const picks = new URLSearchParams(location.search).getAll("pick").map((pick) => `pick=${pick}`);
@@ -98,23 +98,23 @@ document.addEventListener("submit", async (event) => {
   if (!form.dataset.ceremony) return;
   event.preventDefault();
   if (form.ariaBusy === "true") return;
-  const trouble = form.querySelector("[data-trouble]");
-  trouble.hidden = true;
+  const errorBox = form.querySelector("[data-error]");
+  errorBox.hidden = true;
   form.ariaBusy = "true";
   try {
     if (!window.PublicKeyCredential?.parseRequestOptionsFromJSON) {
       throw new Error(words.unsupported);
     }
     const answer = await ceremonies[form.dataset.ceremony](form, event.submitter);
-    location.assign(answer?.onward ?? form.dataset.onward);
+    location.assign(answer?.onward ?? form.dataset.next);
   } catch (error) {
-    const onward = wayForward(form, error.code);
-    if (onward) {
+    const url = redirectFor(form, error.code);
+    if (url) {
       sessionStorage.setItem(location.pathname, form.elements.comment?.value ?? "");
-      location.assign(onward);
+      location.assign(url);
     } else {
-      trouble.textContent = TROUBLES[error.name] ?? error.message;
-      trouble.hidden = false;
+      errorBox.textContent = ERROR_MESSAGES[error.name] ?? error.message;
+      errorBox.hidden = false;
     }
   } finally {
     form.ariaBusy = "false";

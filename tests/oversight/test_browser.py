@@ -16,7 +16,7 @@ def test_a_compliance_officer_goes_from_a_search_to_a_verified_bundle(demo, visi
     demo.agent.outcome(proposal)
     page = visitor("compliance")
     page.goto("/timeline")
-    page.locator(".lanes summary").first.click()
+    page.locator(".entries summary").first.click()
     expect(page.get_by_text("is in the log")).to_be_visible()
     page.get_by_role("searchbox").fill("okapi")
     page.keyboard.press("Enter")

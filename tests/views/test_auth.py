@@ -85,7 +85,7 @@ def test_a_session_ends_with_the_last_role(console, reviewer):
 
 @pytest.mark.parametrize("elsewhere", ["https://example.org/", "//example.org", "/\\example.org", "javascript:1"])
 def test_signing_in_leads_to_no_other_site(console, elsewhere):
-    assert 'data-onward="/"' in client().get("/sign-in", params={"next": elsewhere}).text
+    assert 'data-next="/"' in client().get("/sign-in", params={"next": elsewhere}).text
 
 
 def test_a_browser_that_comes_by_address_is_sent_to_localhost(console):

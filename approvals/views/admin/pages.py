@@ -1,4 +1,3 @@
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -7,12 +6,11 @@ from approvals.control import money
 from approvals.identity.agents import DEFAULT_CAPS, DEFAULT_TOKEN_DAYS
 from approvals.identity.directory import Member
 from approvals.identity.models import ADMINISTRATOR, REVIEWER, ROLES, Invitation, PasskeyState
-from approvals.policy import budgets, payees, store
-from approvals.policy.models import Adoption, Budget, Payee
+from approvals.policy import budgets, payees, references, store
+from approvals.policy.models import Adoption, Budget
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.totals import Totals
 from approvals.views import paging
-from approvals.views.admin.changes import missing_references
 from approvals.views.base import EVERY_ROLE, OVERSEERS, ConsoleRequest, get_view
 from audit.proof.canonical import JSON
 from audit.proof.statuses import UNSENT
@@ -24,10 +22,12 @@ VERSIONS_PER_PAGE = 10
 def _render(request: ConsoleRequest, template: str, section: str, context: JSON) -> HttpResponse:
     waiting = Proposal.objects.filter(status__in=sorted(UNSENT), executor=CONSOLE).order_by("expires_at")
     frame = {"section": section, "waiting": waiting[:10] if section else []}
-    return render(request, f"admin/{template}.html", {"edits": ADMINISTRATOR in request.person.roles} | frame | context)
+    return render(
+        request, f"admin/{template}.html", {"may_edit": ADMINISTRATOR in request.person.roles} | frame | context
+    )
 
 
-def _by_name(request: ConsoleRequest) -> list[Member]:
+def _people_by_name(request: ConsoleRequest) -> list[Member]:
     return sorted(request.directory.people.values(), key=lambda person: (not person.roles, person.name))
 
 
@@ -43,7 +43,7 @@ def _passkeys(person: Member) -> JSON:
 
 @get_view(OVERSEERS)
 def people(request: ConsoleRequest) -> HttpResponse:
-    return _render(request, "people", "people", {"people": _by_name(request), "roles": _known_roles(request)})
+    return _render(request, "people", "people", {"people": _people_by_name(request), "roles": _known_roles(request)})
 
 
 @get_view(OVERSEERS)
@@ -55,11 +55,11 @@ def person(request: ConsoleRequest, id: str) -> HttpResponse:
 
 @get_view(EVERY_ROLE)
 def own_passkeys(request: ConsoleRequest) -> HttpResponse:
-    return _render(request, "own_passkeys", "", _passkeys(request.person) | {"edits": True})
+    return _render(request, "own_passkeys", "", _passkeys(request.person) | {"may_edit": True})
 
 
 def _agent_form(request: ConsoleRequest) -> JSON:
-    return {"people": _by_name(request), "actions": list(store.in_force(request.version).actions)}
+    return {"people": _people_by_name(request), "actions": list(store.in_force(request.version).actions)}
 
 
 @get_view(OVERSEERS)
@@ -83,9 +83,7 @@ def agent(request: ConsoleRequest, id: str) -> HttpResponse:
 
 @get_view(OVERSEERS)
 def payee_register(request: ConsoleRequest) -> HttpResponse:
-    found = Payee.objects.order_by("name_key", "iban")
-    if key := payees.name_key(request.GET.get("find", "")):
-        found = found.filter(Q(name_key__contains=key) | Q(iban__contains=key.upper()))
+    found = payees.search(request.GET.get("find", ""))
     return _render(request, "payees", "payees", {"payees": paging.paginate(request, found, PAYEES_PER_PAGE)})
 
 
@@ -115,7 +113,7 @@ def policy(request: ConsoleRequest) -> HttpResponse:
     context = {
         "policy": in_force,
         "adoptions": paging.paginate(request, Adoption.objects.order_by("-number"), VERSIONS_PER_PAGE),
-        **missing_references(request, in_force),
+        "missing": references.find_missing(in_force, request.directory, request.version),
     }
     return _render(request, "policy", "policy", context)
 

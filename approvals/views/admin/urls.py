@@ -1,6 +1,6 @@
 from django.urls import path
 
-from approvals.views.admin import changes, pages
+from approvals.views.admin import changes, pages, policy_preview
 
 urlpatterns = [
     path("admin/people", pages.people, name="people"),
@@ -12,9 +12,9 @@ urlpatterns = [
     path("admin/payees", pages.payee_register, name="payees"),
     path("admin/budgets", pages.all_budgets, name="budgets"),
     path("admin/policy", pages.policy, name="policy"),
-    path("admin/policy/preview", changes.preview_draft, name="preview-draft-policy"),
+    path("admin/policy/preview", policy_preview.preview_draft, name="preview-draft-policy"),
     path("admin/changes/<str:action>", changes.request_change, name="request-change"),
-    path("proposals/<str:id>/preview", changes.preview_proposed, name="preview-proposed-policy"),
+    path("proposals/<str:id>/preview", policy_preview.preview_proposed, name="preview-proposed-policy"),
     path("passkeys", pages.own_passkeys, name="own-passkeys"),
     path("freeze", pages.freeze, name="freeze"),
 ]

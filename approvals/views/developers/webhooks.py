@@ -34,7 +34,7 @@ def log(request: ConsoleRequest, id: str) -> HttpResponse:
         "deliveries": found,
         "state": given.get("state"),
         "older": found[-1][0].place if len(found) == webhooks.PAGE else None,
-        "edits": ADMINISTRATOR in request.person.roles and not webhook.removed_at,
+        "may_edit": ADMINISTRATOR in request.person.roles and not webhook.removed_at,
     }
     return render(request, "developers/deliveries.html", context)
 

@@ -32,7 +32,7 @@ def show(request: ConsoleRequest) -> HttpResponse:
         "reports": paging.paginate(
             request, BankReport.objects.order_by("-uploaded_at", "id"), PAGE_SIZE, parameter="reports"
         ),
-        "acts": TREASURER in request.person.roles,
+        "may_act": TREASURER in request.person.roles,
     }
     return render(request, "execution/sepa.html", context)
 
@@ -58,7 +58,7 @@ def file(request: ConsoleRequest, id: str) -> HttpResponse:
         "file": found,
         "transfers": transfers,
         "lines": sentences.read(timeline.for_subject(id, _MAX_EVENTS), request.directory),
-        "acts": TREASURER in request.person.roles
+        "may_act": TREASURER in request.person.roles
         and not files.bank_has_seen(id, [Job(each, each.dispatch) for each in transfers]),
     }
     return render(request, "execution/file.html", context)

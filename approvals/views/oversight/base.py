@@ -19,6 +19,6 @@ _TABS = {
 }
 
 
-def show(request: ConsoleRequest, template: str, context: dict[str, Any]) -> HttpResponse:
-    mistaken = "form" in context and context["form"].errors
-    return render(request, template, {"places": _TABS, **context}, status=422 if mistaken else 200)
+def render_page(request: ConsoleRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+    has_errors = "form" in context and context["form"].errors
+    return render(request, template, {"oversight_tabs": _TABS, **context}, status=422 if has_errors else 200)

@@ -33,7 +33,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
         "proposer": directory.name_of(proposal.proposer),
         "owner": directory.name_of(proposal.owner),
         "is_held": bool(holds.held([id])),
-        "signatures": signers.so_far(approval_state.load_for_record([proposal], directory)[id], contents),
+        "signatures": signers.decisions(approval_state.load_for_record([proposal], directory)[id], contents),
         "lines": sentences.read(events, directory, here=id),
         "settlements": [each.body["decision"] for each in events if each.kind == kinds.SETTLED_BY_PEOPLE and each.body],
         "is_cut": len(events) == _MAX_EVENTS or proposal.revision > _MAX_REVISIONS,
@@ -43,11 +43,11 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
     }
     try:
         context["findings"] = list(reports.of_bundle(bundles.verify(evidence, key)))
-    except VerificationError as flaw:
-        context["flaw"] = str(flaw)
+    except VerificationError as error:
+        context["verification_error"] = str(error)
     with suppress(content.Erased):
         context |= {"revisions": _revisions(proposal, contents), "replays": replay.replay_assessments(proposal)[::-1]}
-    return base.show(request, "oversight/case.html", context)
+    return base.render_page(request, "oversight/case.html", context)
 
 
 def _revisions(proposal: Proposal, contents: Contents) -> list[JSON]:

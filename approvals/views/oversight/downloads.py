@@ -21,7 +21,7 @@ _ENTRY_COLUMNS = ("index", "time", "kind", "layer", "actor", "actor_name", "subj
 _CHUNK_BYTES = 2**16
 
 
-def described(events: Sequence[timeline.Event], directory: Directory) -> list[JSON]:
+def entry_rows(events: Sequence[timeline.Event], directory: Directory) -> list[JSON]:
     return [
         {
             "index": event.index,
@@ -47,7 +47,7 @@ def entries(request: ConsoleRequest, format: str) -> HttpResponseBase:
         before = None
         while events := timeline.newest(exports.BATCH_SIZE, before=before, **form.query):
             before = events[-1].id
-            yield described(events, request.directory)
+            yield entry_rows(events, request.directory)
 
     return _table(request, "entries", format, form, batches(), _ENTRY_COLUMNS)
 

@@ -28,7 +28,7 @@ def feed(request: ConsoleRequest) -> HttpResponse:
             (("cursor",), f"The log has {size} entries. If it once had more, it was rolled back.")
         )
     end = min(cursor + (given["limit"] or _DEFAULT_LIMIT), size)
-    entries = downloads.described(readers.read(reader, cursor, end - cursor), request.directory)
+    entries = downloads.entry_rows(readers.read(reader, cursor, end - cursor), request.directory)
     return problems.json_response({"entries": entries, "cursor": end, "more": end < size})
 
 

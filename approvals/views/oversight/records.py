@@ -33,7 +33,7 @@ def show(request: ConsoleRequest) -> HttpResponse:
         "days": retention.days(),
         "lines": sentences.read(timeline.newest(_MAX_LISTED, named=[kinds.ERASED.name]), directory),
     }
-    return base.show(request, "oversight/records.html", context)
+    return base.render_page(request, "oversight/records.html", context)
 
 
 @get_view(OVERSEERS)
@@ -77,7 +77,7 @@ def log_health(request: ConsoleRequest) -> HttpResponse:
         "readers": Reader.objects.filter(revoked_at=None).select_related("visit").order_by("added_at"),
         "lines": sentences.read(timeline.newest(_MAX_LISTED, named=[kinds.EXPORTED.name]), request.directory),
     }
-    return base.show(request, "oversight/health.html", context)
+    return base.render_page(request, "oversight/health.html", context)
 
 
 @post_view(OVERSEERS)

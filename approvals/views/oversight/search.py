@@ -24,19 +24,19 @@ def show(request: ConsoleRequest) -> HttpResponse:
     context = {
         "form": form,
         "behind": behind,
-        "narrowed": form.given.keys() - {"text", "zone"},
+        "active_filters": form.given.keys() - {"text", "zone"},
         "actions": store.in_force(request.version).actions,
         "rows": [(proposal, request.directory.name_of(proposal.proposer)) for _, proposal in page],
         "next_cursor": cursor,
     }
-    return base.show(request, "oversight/search.html", context)
+    return base.render_page(request, "oversight/search.html", context)
 
 
 @get_view(OVERSEERS)
 def authority(request: ConsoleRequest) -> HttpResponse:
     form, name_of = forms.DayForm(request), request.directory.name_of
     if not form.is_valid():
-        return base.show(request, "oversight/authority.html", {"form": form})
+        return base.render_page(request, "oversight/authority.html", {"form": form})
     zone = form.cleaned_data["zone"]
     date = form.cleaned_data["day"] or timezone.now().astimezone(zone).date()
     day = historical_approvers.DayHistory(request.directory, form.midnight(date), form.midnight(date, after=True))
@@ -51,7 +51,7 @@ def authority(request: ConsoleRequest) -> HttpResponse:
         ],
         "excluded": sorted((name_of(agent), sorted(map(name_of, people))) for agent, people in excluded.items()),
     }
-    return base.show(request, "oversight/authority.html", context)
+    return base.render_page(request, "oversight/authority.html", context)
 
 
 def _holders(

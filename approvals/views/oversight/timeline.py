@@ -1,4 +1,4 @@
-"""The log in two lanes, and the proof of each entry."""
+"""The log as a timeline, and the proof of each entry."""
 
 from base64 import b64decode, b64encode
 from operator import attrgetter
@@ -25,7 +25,7 @@ def show(request: ConsoleRequest) -> HttpResponse:
         "lines": sentences.read(page, request.directory),
         "next_cursor": cursor,
     }
-    return base.show(request, "timeline.html", context)
+    return base.render_page(request, "timeline.html", context)
 
 
 @get_view(OVERSEERS)
@@ -46,4 +46,4 @@ def entry(request: ConsoleRequest, id: int) -> HttpResponse:
         [proof] = evidence.inclusion_proofs([event.index], checkpoint.size)
         holds = merkle.includes(checkpoint.root, checkpoint.size, leaf, event.index, [*map(b64decode, proof)])
         context |= {"proof": proof, "holds": holds}
-    return base.show(request, "oversight/entry.html#proof" if request.htmx else "oversight/entry.html", context)
+    return base.render_page(request, "oversight/entry.html#proof" if request.htmx else "oversight/entry.html", context)

@@ -18,7 +18,7 @@ from audit.models import Entry
 from audit.proof import kinds
 from audit.proof.canonical import JSON
 
-_EVENTS_ON_A_PAGE = 40
+_EVENTS_PER_PAGE = 40
 PAGE_SIZE = 30
 
 
@@ -30,7 +30,7 @@ def run(request: ConsoleRequest, id: str) -> HttpResponse:
     proposed = Proposal.objects.filter(run=id).exclude(run="").values_list("id", flat=True)
     entries = Entry.objects.filter(subject__in=[id, *proposed], id__gt=after).order_by("id")
     events, cursor = paging.keyset_page(
-        timeline.events_of(entries[: _EVENTS_ON_A_PAGE + 1]), _EVENTS_ON_A_PAGE, attrgetter("id")
+        timeline.events_of(entries[: _EVENTS_PER_PAGE + 1]), _EVENTS_PER_PAGE, attrgetter("id")
     )
     context = {
         "run": found,
@@ -61,7 +61,7 @@ def agent(request: ConsoleRequest, id: str) -> HttpResponse:
         "entry": entry,
         "overdue": entry and entry.review_by < now.date(),
         "profiles": [
-            _compared(record) | {"qualified": qualified.get(record.profile.id)}
+            _profile_row(record) | {"qualified": qualified.get(record.profile.id)}
             for record in profiles.track_records(list(page))
         ],
         "profiles_page": page,
@@ -76,12 +76,12 @@ def agent(request: ConsoleRequest, id: str) -> HttpResponse:
         "measures": Stop.Measure.values,
         "spans": Stop.Span.choices,
         "runs": paging.paginate(request, runs, PAGE_SIZE, parameter="runs"),
-        "edits": ADMINISTRATOR in request.person.roles,
+        "may_edit": ADMINISTRATOR in request.person.roles,
     }
     return render(request, "persona/agent.html", context)
 
 
-def _compared(record: profiles.TrackRecord) -> JSON:
+def _profile_row(record: profiles.TrackRecord) -> JSON:
     counts, cost = record.outcomes, record.cost_per_success
     rates = [
         f"{counts[name] / counts['proposed']:.0%}" if counts["proposed"] else ""
