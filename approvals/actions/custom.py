@@ -29,18 +29,18 @@ class CustomAction(Action):
         self._validator = Validator(schema, registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
 
     def errors(self) -> Iterator[exceptions.FieldError]:
-        if errors := list(
-            Validator(Validator.META_SCHEMA, format_checker=Validator.FORMAT_CHECKER).iter_errors(self._schema)
-        ):
+        """What is wrong with the operator's definition."""
+        meta_validator = Validator(Validator.META_SCHEMA, format_checker=Validator.FORMAT_CHECKER)
+        if errors := list(meta_validator.iter_errors(self._schema)):
             yield from ((("schema", *error.absolute_path), f"{error.message}.") for error in errors)
             return
-        yield from ((("schema",), message) for message in self._unknowns(self._schema))
-        for place in placeholders.names_in(self._summary):
-            if place.partition(".")[0] not in self._schema.get("properties", {}):
-                yield ("summary",), f"The schema has no property {place}."
+        yield from ((("schema",), message) for message in self._unchecked_keywords(self._schema))
+        for name in placeholders.names_in(self._summary):
+            if name.partition(".")[0] not in self._schema.get("properties", {}):
+                yield ("summary",), f"The schema has no property {name}."
 
-    def _unknowns(self, part: Any) -> Iterator[str]:
-        """JSON Schema passes over what it does not know, so a misspelt limit would be no limit."""
+    def _unchecked_keywords(self, part: Any) -> Iterator[str]:
+        """JSON Schema ignores keywords that it does not know, so a misspelt limit would be no limit."""
         if not isinstance(part, dict):
             return
         yield from (f"{keyword} is not a keyword that is checked." for keyword in part.keys() - _KEYWORDS)
@@ -51,22 +51,22 @@ class CustomAction(Action):
         except Unresolvable:
             yield f"{part['$ref']} is not in this schema."
         for inner in DRAFT202012.subresources_of(part):
-            yield from self._unknowns(inner)
+            yield from self._unchecked_keywords(inner)
 
     def schema(self) -> JSON:
         return self._schema
 
     def normalise(self, parameters: JSON) -> JSON:
         errors = islice(self._validator.iter_errors(parameters), exceptions.MAX_FIELD_ERRORS)
-        if faults := [fault for error in errors for fault in _faults(error)]:
-            raise exceptions.InvalidInput(*dict.fromkeys(faults))
+        if field_errors := [each for error in errors for each in _field_errors(error)]:
+            raise exceptions.InvalidInput(*dict.fromkeys(field_errors))
         return parameters
 
     def summary(self, parameters: JSON) -> str:
         return placeholders.fill(self._summary, parameters, lambda value: "?" if value is None else value)
 
 
-def _faults(error: ValidationError) -> list[exceptions.FieldError]:
+def _field_errors(error: ValidationError) -> list[exceptions.FieldError]:
     path = (*PARAMETERS, *error.absolute_path)
     given: Any = error.instance
     schema: Any = error.schema

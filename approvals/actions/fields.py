@@ -26,7 +26,7 @@ def _not_blank(value: str) -> str:
     return value
 
 
-def day(given: object) -> date:
+def parse_day(given: object) -> date:
     try:
         if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", written := str(given).strip()):
             return date.fromisoformat(written)
@@ -42,7 +42,7 @@ def _amount(given: Any, info: ValidationInfo) -> str:
     return money.decimal_text(money.minor_units(given, currency), currency) if currency else ""
 
 
-Day = Annotated[str, AfterValidator(lambda given: day(given).isoformat())]
+Day = Annotated[str, AfterValidator(lambda given: parse_day(given).isoformat())]
 Line = Annotated[str, Field(max_length=1000), AfterValidator(_one_line)]
 Name = Annotated[str, Field(max_length=200), AfterValidator(_one_line), AfterValidator(_not_blank)]
 ExactName = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]

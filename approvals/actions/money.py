@@ -32,7 +32,7 @@ def currency_code(given: str) -> str:
 def minor_units(given: str | int | float, currency: str, *, least: int = 1) -> int:
     decimals = _DECIMALS[currency]
     if isinstance(given, str):
-        whole, fraction = _digits(given.strip(), decimals)
+        whole, fraction = _split_digits(given.strip(), decimals)
     else:
         whole, _, fraction = format(Decimal(repr(given)), "f").partition(".")
     if len(fraction.rstrip("0")) > decimals:
@@ -45,7 +45,8 @@ def minor_units(given: str | int | float, currency: str, *, least: int = 1) -> i
     return units
 
 
-def _digits(given: str, decimals: int) -> tuple[str, str]:
+def _split_digits(given: str, decimals: int) -> tuple[str, str]:
+    """The digits before and after the decimal point. Raises ValueError if there could be two readings."""
     plain, grouped = _PLAIN.fullmatch(given), _GROUPED.fullmatch(given)
     if _ONE_GROUP.fullmatch(given) and not (plain and decimals == 3):
         cause = "is ambiguous: its separator could mark thousands or decimals"

@@ -1,4 +1,4 @@
-"""Text with {places} for parameters, as in an operator's summaries and URLs."""
+"""Text with {placeholders} for parameters, as in an operator's summaries and URLs."""
 
 import json
 import re
@@ -7,20 +7,20 @@ from typing import Any
 
 from audit.proof.canonical import JSON
 
-_PLACE = re.compile(r"\{([^{}]*)\}")
+_PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
 
 def names_in(template: str) -> list[str]:
-    return _PLACE.findall(template)
+    return _PLACEHOLDER.findall(template)
 
 
 def fill(template: str, parameters: JSON, quote: Callable[[str | None], str]) -> str:
-    """A place may reach into objects: {patient.id}. `quote` gets None for a parameter that is absent."""
+    """A placeholder may reach into objects: {patient.id}. `quote` gets None for a parameter that is absent."""
 
-    def words(place: re.Match[str]) -> str:
+    def substitute(placeholder: re.Match[str]) -> str:
         value: Any = parameters
-        for key in place[1].split("."):
+        for key in placeholder[1].split("."):
             value = value.get(key) if isinstance(value, dict) else None
         return quote(value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
-    return _PLACE.sub(words, template)
+    return _PLACEHOLDER.sub(substitute, template)

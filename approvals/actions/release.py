@@ -10,13 +10,13 @@ from approvals.actions.fields import Name
 from approvals.core import exceptions, validation
 from audit.proof.canonical import JSON
 
-MAX_BYTES = 25 * 2**20  # of all attachments together
+MAX_ATTACHMENT_BYTES = 25 * 2**20  # of all attachments together
 _ATOM = r"[A-Za-z0-9!#$%&'*+/?^_`{|}~-]+"  # and no "=", with which a mail library would read it as an encoded word
 _LABEL = r"[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
 _ADDRESS = re.compile(rf"({_ATOM}(?:\.{_ATOM})*)@((?:{_LABEL}\.)+{_LABEL})")
 
 
-def address(given: str) -> str:
+def _normalise_address(given: str) -> str:
     if len(given) > 254 or not (match := _ADDRESS.fullmatch(given.strip())):
         raise ValueError("Give one plain address in ASCII, such as someone@example.org, with no name around it")
     return f"{match[1]}@{match[2].lower()}"
@@ -32,7 +32,7 @@ def _not_encoded(subject: str) -> str:
     return subject
 
 
-Address = Annotated[str, AfterValidator(address)]
+Address = Annotated[str, AfterValidator(_normalise_address)]
 
 
 class Parameters(validation.StrictModel):
@@ -53,7 +53,7 @@ class DocumentRelease(Action):
         return normalised | {"to": list(dict.fromkeys(normalised["to"]))}
 
     def check_attachments(self, attachments: list[JSON]) -> None:
-        if not attachments or sum(file["size"] for file in attachments) > MAX_BYTES:
+        if not attachments or sum(file["size"] for file in attachments) > MAX_ATTACHMENT_BYTES:
             detail = "A release needs one attachment or more, of 25 MB at most in all."
             raise exceptions.InvalidInput((("attachments",), detail))
         for number, file in enumerate(attachments):

@@ -10,23 +10,24 @@ from audit.proof.canonical import JSON
 
 EXECUTOR = "sepa"
 ACTION = Transfer.name  # the one action that it carries out
-MAX_NAME = 70
-_MAX_REFERENCE = 140
+MAX_NAME_LENGTH = 70
+_MAX_REFERENCE_LENGTH = 140
 _MAX_CENTS = 999_999_999_99
-_NOT_CARRIED = re.compile(r"[^A-Za-z0-9/\-?:().,'+ ]")
+_UNSUPPORTED_CHARACTER = re.compile(r"[^A-Za-z0-9/\-?:().,'+ ]")
 # IBAN prefixes of the European Economic Area. To the rest of SEPA, the payer's address has to go along.
 _EEA = set("AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IS IT LI LT LU LV MT NL NO PL PT RO SE SI SK".split())  # noqa: SIM905
 # schwifty's own list lacks the countries that have joined since 2024.
 _SEPA = _EEA | {"AD", "AL", "CH", "GB", "GI", "MC", "MD", "ME", "MK", "RS", "SM", "VA"}
 
 
-def text_error(words: str, length: int) -> str:
-    if found := _NOT_CARRIED.search(words):
+def text_error(value: str, max_length: int) -> str:
+    """Why SEPA cannot carry this text. Empty if it can."""
+    if found := _UNSUPPORTED_CHARACTER.search(value):
         return (
             f'SEPA cannot carry "{text.escape_hidden(found[0])}". '
             "Spell it with a to z, digits, spaces and / - ? : ( ) . , ' + alone."
         )
-    return f"SEPA carries at most {length} characters here." if len(words) > length else ""
+    return f"SEPA carries at most {max_length} characters here." if len(value) > max_length else ""
 
 
 def check_payer(account: str | None, *, has_holder: bool) -> None:
@@ -44,9 +45,9 @@ class SepaTransfer(Transfer):
         messages = {
             ("currency",): "" if payment.currency == "EUR" else "SEPA carries EUR alone.",
             ("amount",): "" if payment.amount <= _MAX_CENTS else "SEPA carries at most 999999999.99.",
-            ("payee", "name"): text_error(payment.payee, MAX_NAME),
+            ("payee", "name"): text_error(payment.payee, MAX_NAME_LENGTH),
             ("payee", "iban"): self._account_error(payment.account),
-            ("reference",): text_error(payment.reference, _MAX_REFERENCE),
+            ("reference",): text_error(payment.reference, _MAX_REFERENCE_LENGTH),
         }
         if errors := [((*PARAMETERS, *path), message) for path, message in messages.items() if message]:
             raise exceptions.InvalidInput(*errors)

@@ -1,4 +1,4 @@
-"""What came of drills. These figures are kept apart from those of real proposals."""
+"""Which drills were caught and which were missed. These figures are kept apart from those of real proposals."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass

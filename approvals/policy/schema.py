@@ -68,7 +68,7 @@ class Section(BaseModel):
 
 
 def _sepa_name(text: str) -> str:
-    if error := sepa.text_error(text, sepa.MAX_NAME):
+    if error := sepa.text_error(text, sepa.MAX_NAME_LENGTH):
         raise ValueError(error)
     return text
 
@@ -166,7 +166,7 @@ class Allowance(Section):
     times_24h: int | None = Field(None, ge=1)
     owner: Text
     justification: Text
-    review_by: Annotated[date, BeforeValidator(fields.day)]
+    review_by: Annotated[date, BeforeValidator(fields.parse_day)]
     sample: Annotated[int, BeforeValidator(_share)]
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from approvals import actions
 from approvals.actions import Payment, PaymentAction, fields
 from approvals.core import validation
-from approvals.drills import scheduling
+from approvals.drills import creation
 from approvals.policy import budgets
 from approvals.policy.yaml_file import ConfigError
 from approvals.proposals.models import Proposal
@@ -135,6 +135,6 @@ def test_drills_are_made_from_it(shop, reviewer, bank):
         "paid_before": "The same was already paid",
     }
     for flaw, sign in signs.items():
-        drill = scheduling.create_drill(actor="console", flaws=(flaw,))
+        drill = creation.create_drill(actor="console", flaws=(flaw,))
         assert drill.action == Refund.name
         assert sign in words(reviewer.page(drill.get_absolute_url()))

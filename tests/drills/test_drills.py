@@ -1,6 +1,6 @@
 import pytest
 
-from approvals.drills import scheduling
+from approvals.drills import creation, scheduling
 from approvals.drills.flaws import FLAWS
 from approvals.drills.models import Drill, Schedule
 from tests.support.clients import ok, tool_call, transfer
@@ -18,7 +18,7 @@ def past(console, agent, reviewer, bank):
 
 
 def drill(flaw="other_account"):
-    proposal = scheduling.create_drill(actor="console", flaws=(flaw,))
+    proposal = creation.create_drill(actor="console", flaws=(flaw,))
     fields = {name: getattr(proposal, name) for name in ("id", "fingerprint", "assessment")}
     return fields | {"review_url": proposal.get_absolute_url()}
 

@@ -1,7 +1,7 @@
 import pytest
 
 from approvals.control import apply_changes
-from approvals.drills import scheduling
+from approvals.drills import creation
 from approvals.identity.models import Person
 from approvals.oversight import holds, indexing, retention
 from approvals.proposals.models import Proposal, Total
@@ -239,7 +239,7 @@ def test_a_drill_goes_with_the_proposal_that_it_was_made_from(console, agent, re
     file = ok(agent.upload(b"scanofinvoice", "wombat.txt", "text/plain"), 201)["id"]
     reviewer.approve(proposal := agent.propose(transfer(payee=PAYEE, rationale="aardvark", attachments=[file])))
     work(bank)
-    drill = scheduling.create_drill(actor=kinds.CONSOLE)
+    drill = creation.create_drill(actor=kinds.CONSOLE)
     if answered:
         shown = {"id": drill.id, "fingerprint": drill.fingerprint, "assessment": drill.assessment}
         reviewer.decide("reject", shown, comment="quokka")

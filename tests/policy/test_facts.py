@@ -79,7 +79,7 @@ def test_of_racing_duplicates_one_is_admitted(console, agent):
     assert [each.proposal.status for each in batch] == ["proposal", "denied", "denied"]
 
 
-def test_naming_the_twin_admits_it_once_and_warns(agent, reviewer, bank):
+def test_naming_the_duplicate_admits_it_once_and_warns(agent, reviewer, bank):
     first = agent.propose(transfer(reference="A"))
     second, replayed = (agent.propose(transfer(reference="A", duplicate_of=first["id"])) for _ in range(2))
 
@@ -91,7 +91,7 @@ def test_naming_the_twin_admits_it_once_and_warns(agent, reviewer, bank):
     assert (agent.status(first), agent.status(second)) == ("succeeded", "succeeded")
 
 
-def test_references_whose_numbers_differ_are_no_twins(agent):
+def test_references_whose_numbers_differ_are_no_duplicates(agent):
     assert [agent.propose(transfer(reference=each))["status"] for each in ("INV 1-23", "INV 12-3")] == ["proposal"] * 2
 
 
@@ -120,7 +120,7 @@ def test_a_new_payee_that_turns_out_to_have_another_account_goes_back_to_review(
     assert agent.status(proposal) == "proposal"
 
 
-def test_a_paid_twin_is_a_warning_and_an_ended_one_is_nothing(agent, reviewer, bank):
+def test_a_paid_duplicate_is_a_warning_and_an_ended_one_is_nothing(agent, reviewer, bank):
     ok(agent.act(agent.propose(transfer(reference="A")), "withdraw"))
     paid = agent.propose(transfer(reference="A"))
     assert all(check["effect"] is None for check in assessment(paid)["checks"])
