@@ -1,4 +1,4 @@
-"""Long polls. A view never waits: it marks its response, and the ASGI front parks the request."""
+"""Long polls. A view never waits: it marks its response, and the ASGI application holds the request."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -44,11 +44,11 @@ api.add_router("", runs.router)
 api.add_router("", evidence.router)
 api.add_router("", webhooks.router)
 
-_consult = BatchLoader(submit.fetch_facts, slow=True)
-_file = BatchLoader(submit.submit_all)
+_fetch_facts = BatchLoader(submit.fetch_facts, slow=True)
+_submit_one = BatchLoader(submit.submit_all)
 _read = BatchLoader(access.read_all)
 
-_ANSWERS = {200: Reply, 400: Problem}
+_RESPONSES = {200: Reply, 400: Problem}
 _FILE = {
     "type": "object",
     "required": ["file"],
@@ -56,7 +56,7 @@ _FILE = {
 }
 
 
-@api.post("/proposals", response={201: Reply} | _ANSWERS, openapi_extra=openapi_body(Submission, key=True))
+@api.post("/proposals", response={201: Reply} | _RESPONSES, openapi_extra=openapi_body(Submission, key=True))
 def propose(request: AgentRequest) -> HttpResponse:
     """Submits a proposal or information. The same key and body again gives 200 and the same proposal."""
     return _submit(request, revises=None)
@@ -73,14 +73,14 @@ def list_proposals(
     """Your own proposals, newest first. Repeat `status` to ask for several."""
     statuses, actor = status or [*Status], request.auth.id
     if key is None:
-        found, onward = listing.page(statuses, before, limit, actor=actor)
+        found, next_before = listing.page(statuses, before, limit, actor=actor)
     else:
         named = listing.by_key(normalise_key(key, "key"), actor=actor)
-        found, onward = [named] if named and named.status in statuses else [], None
-    return problems.json_response({"proposals": [*map(replies.reply, found)], "before": onward})
+        found, next_before = [named] if named and named.status in statuses else [], None
+    return problems.json_response({"proposals": [*map(replies.reply, found)], "before": next_before})
 
 
-@api.get("/proposals/{id}", url_name="proposal", response=_ANSWERS)
+@api.get("/proposals/{id}", url_name="proposal", response=_RESPONSES)
 def read(
     request: AgentRequest,
     id: str,
@@ -103,14 +103,14 @@ def document(request: AgentRequest, id: str) -> HttpResponse:
 
 
 @api.post(
-    "/proposals/{id}/revisions", response={201: Reply} | _ANSWERS, openapi_extra=openapi_body(Submission, key=True)
+    "/proposals/{id}/revisions", response={201: Reply} | _RESPONSES, openapi_extra=openapi_body(Submission, key=True)
 )
 def revise(request: AgentRequest, id: str) -> HttpResponse:
     """Replaces the document. Policy runs again, and earlier decisions are void."""
     return _submit(request, revises=id)
 
 
-@api.post("/proposals/{id}/withdraw", response=_ANSWERS)
+@api.post("/proposals/{id}/withdraw", response=_RESPONSES)
 def withdraw(request: AgentRequest, id: str) -> HttpResponse:
     """Possible until something is sent."""
     return problems.json_response(replies.reply(submit.withdraw(id, actor=request.auth.id)))
@@ -129,7 +129,7 @@ def claim(request: AgentRequest, id: str) -> HttpResponse:
     return problems.json_response(replies.reply(claimed.proposal) | granted)
 
 
-@api.post("/proposals/{id}/outcome", response=_ANSWERS, openapi_extra=openapi_body(gate.Report))
+@api.post("/proposals/{id}/outcome", response=_RESPONSES, openapi_extra=openapi_body(gate.Report))
 def outcome(request: AgentRequest, id: str) -> HttpResponse:
     """Gate mode: says how it went."""
     access.read_own(id, actor=request.auth.id)
@@ -164,10 +164,12 @@ def _submit(request: AgentRequest, revises: str | None) -> HttpResponse:
     body = problems.read_body(request)
     authority_claims.refuse_keys(body)  # on the record even if the key is missing
     key = idempotency_key(request)
-    asked = submit.SubmitRequest(
+    submission = submit.SubmitRequest(
         body, actor=request.auth.id, idempotency_key=key, version=request.version, revises=revises
     )
-    receipt = _file(_consult(asked) if asked.needs_sources else asked)
+    if submission.needs_sources:
+        submission = _fetch_facts(submission)
+    receipt = _submit_one(submission)
     if isinstance(receipt, exceptions.RequestError):
         raise receipt
     response = problems.json_response(replies.reply(receipt.proposal), 201 if receipt.is_new else 200)

@@ -1,4 +1,4 @@
-"""The ASGI front. Django runs synchronously in a few threads; slow uploads and long polls wait out here."""
+"""The ASGI application. Django runs synchronously in a few threads; slow uploads and long polls wait outside them."""
 
 import asyncio
 import re
@@ -9,15 +9,13 @@ from typing import IO
 
 from django import db
 from django.conf import settings
-from django.core.handlers.base import BaseHandler
-from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 from approvals.api import long_poll
-from approvals.api.base import as_problems
 from approvals.core import exceptions, problems
+from approvals.core.batching import BatchQueue
 from approvals.intake import attachments
-from approvals.site.handlers import BatchQueue, HandlerPool
+from approvals.site.handlers import APIHandler, AsyncHandler, HandlerPool, PageHandler
 from approvals.site.listener import Listener
 from approvals.site.serving import Message, Receive, Send
 
@@ -27,32 +25,30 @@ _UPLOAD_SECONDS = 300
 _DRAIN_SECONDS = 0.25  # for a body that is too large: many clients read no answer until they have sent it all
 
 
-class _BareHandler(BaseHandler):
-    """Agents have no cookies or pages, so their requests skip the browser's middleware."""
-
-    def load_middleware(self, is_async: bool = False) -> None:
-        self._view_middleware = self._template_response_middleware = self._exception_middleware = []  # type: ignore[var-annotated]
-        self._middleware_chain = convert_exception_to_response(as_problems(self._get_response))  # type: ignore[attr-defined]
-
-
 class Application:
     def __init__(self) -> None:
         self.listener = Listener()
-        self._agents = HandlerPool(_BareHandler(), "agents", threads=4)
-        self._people = HandlerPool(BaseHandler(), "people", threads=4)
-        self._polls, signatures = BatchQueue(self._agents, at_once=1), BatchQueue(self._people, at_once=4)
-        self._posts = {"/api/v1/proposals": BatchQueue(self._agents, at_once=5)}
-        self._posts |= {"/sign/begin": signatures, "/sign/finish": signatures}
+        # Each of these has its own threads, so that a crowd of agents never holds up people, nor submissions polls.
+        api, pages = APIHandler(), PageHandler()
+        self._api = HandlerPool(api, threads=4)
+        self._pages = HandlerPool(pages, threads=4)
+        self._polls = BatchQueue(api, threads=1)
+        signatures = BatchQueue(pages, threads=4)
+        self._batched_posts = {
+            "/api/v1/proposals": BatchQueue(api, threads=5),
+            "/sign/begin": signatures,
+            "/sign/finish": signatures,
+        }
         self._closing = False
 
     def release_waiting(self) -> None:
+        """Answers every long poll now, because the server is stopping."""
         self._closing = True
         self.listener.wake_all()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        path = scope["path"]
         scope["query_string"] = scope["query_string"].decode(errors="replace").encode()
-        limit = attachments.MAX_REQUEST_BYTES if path in _UPLOADS else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        limit = attachments.MAX_REQUEST_BYTES if scope["path"] in _UPLOADS else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         with SpooledTemporaryFile(2**21) as body:
             try:
                 size = await _read(scope, receive, body, limit) if scope["method"] == "POST" else 0
@@ -64,26 +60,32 @@ class Application:
             # Django refuses a body by its declared length, so that has to be the true one.
             headers = [header for header in scope["headers"] if header[0] != b"content-length"]
             scope["headers"] = [*headers, (b"content-length", b"%d" % size)]
-            if poll := _POLL.fullmatch(path):
-                response = await self._poll(scope, body, poll[1], self._polls)
-            elif scope["method"] == "POST" and path in self._posts:
-                response = await self._posts[path].respond(scope, body)
-            else:
-                response = await (self._agents if path.startswith("/api/") else self._people).respond(scope, body)
-                if wait := long_poll.marked(response):  # a feed: only the token says whose changes to listen for
-                    response = await self._poll(scope, body, wait.subject, self._agents)
-            await _send(response, send)
+            await _send(await self._respond(scope, body), send)
 
-    async def _poll(
-        self, scope: Message, body: IO[bytes], subject: str, served: HandlerPool | BatchQueue
+    async def _respond(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
+        path = scope["path"]
+        if poll := _POLL.fullmatch(path):
+            return await self._long_poll(self._polls, scope, body, subject=poll[1])
+        if scope["method"] == "POST" and path in self._batched_posts:
+            return await self._batched_posts[path](scope, body)
+        if not path.startswith("/api/"):
+            return await self._pages(scope, body)
+        response = await self._api(scope, body)
+        if wait := long_poll.marked(response):  # a feed: only the token says whose changes to listen for
+            return await self._long_poll(self._api, scope, body, subject=wait.subject)
+        return response
+
+    async def _long_poll(
+        self, handler: AsyncHandler, scope: Message, body: IO[bytes], *, subject: str
     ) -> HttpResponseBase:
+        """Runs the view again each time the subject changes, until it no longer asks to wait or the time is up."""
         clock = asyncio.get_running_loop().time
         began = clock()
         with self.listener.watch(subject) as watch:
-            response = await served.respond(scope, body)
+            response = await handler(scope, body)
             while (wait := long_poll.marked(response)) and clock() < began + wait.seconds and not self._closing:
                 await watch.wait(wait.awaited, began + wait.seconds)
-                fresh = await served.respond(scope, body)
+                fresh = await handler(scope, body)
                 if fresh.status_code != exceptions.Unavailable.status:  # else still waiting, as far as anyone knows
                     response = fresh
         return response

@@ -27,8 +27,8 @@ class Command(BaseCommand):
         if not settings.IS_HTTPS and not options["host"].is_loopback:
             raise CommandError("To listen beyond this machine, set COUNTERSIGN_ORIGIN to an https address.")
         startup.require_valid()
-        if obstacle := ports.unavailable_reason(host, port):
-            raise CommandError(f"It cannot listen on port {port} of {host}: {obstacle}.")
+        if reason := ports.unavailable_reason(host, port):
+            raise CommandError(f"It cannot listen on port {port} of {host}: {reason}.")
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):  # each waiting agent is an open socket
             resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
@@ -36,8 +36,8 @@ class Command(BaseCommand):
         uvloop.run(self._serve(host, port))
 
     async def _serve(self, host: str, port: int) -> None:
-        front = Application()
+        application = Application()
         garbage_collection.configure()
-        listening = asyncio.create_task(front.listener.run())
-        await serving.serve(front, host, port, on_stop=front.release_waiting)
+        listening = asyncio.create_task(application.listener.run())
+        await serving.serve(application, host, port, on_stop=application.release_waiting)
         listening.cancel()
