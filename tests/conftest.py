@@ -42,20 +42,23 @@ def maintenance():
 
 
 @pytest.fixture(scope="session")
-def start_afresh(maintenance):
+def database(maintenance):
+    from tests.support.database import Database
+
+    return Database(maintenance)
+
+
+@pytest.fixture(scope="session")
+def start_afresh(database):
     from django.core.management import call_command
-    from django.db import connection
 
     from approvals.core import exceptions
 
     call_command("migrate", verbosity=0)
-    connection.close()
-    maintenance.execute("CREATE DATABASE migrated TEMPLATE countersign")
+    database.save("migrated")
 
     def start(template):
-        connection.close()
-        maintenance.execute("DROP DATABASE countersign WITH (FORCE)")
-        maintenance.execute(f"CREATE DATABASE countersign TEMPLATE {template}")
+        database.restore(template)
         for path in [*DATA.iterdir(), *DATA.glob("secrets/source-*")]:
             if path.is_file():
                 path.unlink()
@@ -65,9 +68,7 @@ def start_afresh(maintenance):
 
 
 @pytest.fixture(scope="session")
-def new_console(maintenance, start_afresh):
-    from django.db import connection
-
+def new_console(database, start_afresh):
     from approvals.demo import seed
     from tests.support.clients import Person, ok
     from tests.support.console import Console, client
@@ -77,8 +78,7 @@ def new_console(maintenance, start_afresh):
     cast = {handle: Person(client()) for handle in entrance["invitations"]}
     for handle, person in cast.items():
         ok(person.register(entrance["invitations"][handle]))
-    connection.close()
-    maintenance.execute("CREATE DATABASE seeded TEMPLATE countersign")
+    database.save("seeded")
 
     def make():
         start_afresh("seeded")

@@ -4,7 +4,6 @@ import os
 
 import schemathesis
 from django.conf import settings
-from django.core.handlers.wsgi import WSGIHandler
 from hypothesis import HealthCheck, Phase, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
@@ -13,6 +12,7 @@ from schemathesis.specs.openapi import checks
 from approvals.feed import addresses
 from audit import state
 from tests.feed.test_webhooks import deliver
+from tests.support.application import as_wsgi
 from tests.support.clients import ok, tool_call
 from tests.support.console import client
 
@@ -33,7 +33,7 @@ def test_no_request_gives_a_500_or_a_reply_outside_the_schema(agent, reviewer, t
     deliver()
 
     schema = schemathesis.openapi.from_dict(ok(client().get("/api/v1/openapi.json")))
-    schema.app = WSGIHandler()
+    schema.app = as_wsgi
     headers = {"Authorization": f"Bearer {agent.token}"}
     statuses = set()
     for operation in (result.ok() for result in schema.get_all_operations()):

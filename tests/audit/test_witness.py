@@ -2,14 +2,13 @@ import threading
 from wsgiref.simple_server import WSGIRequestHandler, make_server
 
 import pytest
-from django.core.handlers.wsgi import WSGIHandler
-from django.db import connection
 
 from audit import checkpoints, keys
 from audit.commands import witness
 from audit.proof.notes import Checkpoint, Signer
 from tests.audit.evidence import key
 from tests.oversight.support import reader_token, words
+from tests.support.application import as_wsgi
 from tests.support.console import intruder
 
 
@@ -19,9 +18,9 @@ def server(console):
 
     class Handler(WSGIRequestHandler):
         def log_message(self, *_):
-            connection.close()
+            pass
 
-    with make_server("127.0.0.1", 0, WSGIHandler(), handler_class=Handler) as server:
+    with make_server("127.0.0.1", 0, as_wsgi, handler_class=Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()

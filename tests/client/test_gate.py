@@ -10,12 +10,12 @@ import httpx
 import pydantic
 import pytest
 from django.conf import settings
-from django.core.handlers.wsgi import WSGIHandler
 
 import countersign as cs
 from approvals.identity import directory, freezes
 from countersign import Client, Status, gate
 from tests.client.support import act, die_after_acting, fresh, in_new_process, run_example
+from tests.support.application import transport
 
 
 def keyed(key, function=act, **options):
@@ -179,7 +179,7 @@ def in_process(console, monkeypatch):
     """For tests that change the console's set-up, which the shared one must keep."""
     monkeypatch.setenv("COUNTERSIGN_URL", settings.ORIGIN)
     monkeypatch.setenv("COUNTERSIGN_TOKEN", console.agent.token)
-    monkeypatch.setattr(httpx, "Client", partial(httpx.Client, transport=httpx.WSGITransport(WSGIHandler())))
+    monkeypatch.setattr(httpx, "Client", partial(httpx.Client, transport=transport))
     return console
 
 

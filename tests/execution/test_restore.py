@@ -1,7 +1,6 @@
 """The database goes back to a backup, and the data folder stays."""
 
 import pytest
-from django.db import connection
 
 from approvals.execution import restore as after_restore
 from approvals.identity import directory
@@ -11,6 +10,7 @@ from audit.proof import merkle
 from audit.proof.notes import Checkpoint
 from tests.support.clients import ok, refused, tool_call, transfer
 from tests.support.console import executor, work
+from tests.support.database import disconnect_all
 from tests.support.target import DROP, NOT_RECEIVED, SUCCEEDED
 
 
@@ -19,8 +19,7 @@ def backup(maintenance):
     """Takes a backup, and returns the function that restores it."""
 
     def copy(source, target):
-        connection.close()
-        maintenance.execute("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s", [source])
+        disconnect_all()
         maintenance.execute(f"DROP DATABASE IF EXISTS {target} WITH (FORCE)")
         maintenance.execute(f"CREATE DATABASE {target} TEMPLATE {source}")
 

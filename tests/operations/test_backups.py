@@ -18,6 +18,7 @@ from tests.conftest import POSTGRES
 from tests.operations.support import countersign
 from tests.support.clients import ok
 from tests.support.console import work
+from tests.support.database import disconnect_all
 from tests.support.target import SUCCEEDED
 
 KEPT = ("sent", "leaves", "checkpoint")
@@ -137,12 +138,15 @@ def test_what_would_do_harm_is_refused(console, file, lose_database, tmp_path, c
         call_command("restore", file)
 
 
-def test_the_consoles_role_does_its_work_and_cannot_alter_the_log(console, agent, reviewer, bank, maintenance):
+def test_the_consoles_role_does_its_work_and_cannot_alter_the_log(
+    console, agent, reviewer, bank, maintenance, monkeypatch
+):
     maintenance.execute("CREATE ROLE application LOGIN")
     call_command("grant", "application")
     with pytest.raises(CommandError, match="superuser"):
         call_command("grant", "countersign")
-    connection.cursor().execute("SET SESSION AUTHORIZATION application")
+    monkeypatch.setitem(connection.settings_dict["OPTIONS"], "user", "application")  # for every thread
+    disconnect_all()
     assert not database_role.can_alter_log()
     reviewer.approve(proposal := agent.propose())
     work(bank)

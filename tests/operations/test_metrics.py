@@ -11,6 +11,7 @@ from approvals.site import doctor
 from audit import checkpoints, sql
 from tests.support.clients import SUPPLIES, ok, refused, transfer
 from tests.support.console import client, work
+from tests.support.database import disconnect_all
 from tests.support.demo import free_port
 from tests.support.target import DROP
 
@@ -67,7 +68,7 @@ def test_a_dead_worker_shows_on_the_page(reviewer, later):
 
 def test_callers_are_put_off_while_the_database_is_down(agent, reviewer, maintenance):
     earlier = agent.propose()
-    connection.close()
+    disconnect_all()
     maintenance.execute("ALTER DATABASE countersign ALLOW_CONNECTIONS false")
     answers = [agent.send(transfer()), reviewer.get("/"), reviewer.post("/sign-in/begin"), client().get("/readyz")]
     assert all(map(is_put_off, answers))

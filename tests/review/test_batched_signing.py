@@ -4,20 +4,15 @@ from functools import partial
 
 from django.db import connection
 
-from approvals.core.batching import run_batch
 from approvals.policy import budgets
 from audit.models import Alarm
+from tests.support.application import transport
 from tests.support.clients import ok, refused, transfer
 from tests.support.console import intruder
 
 
-def in_one_turn(*jobs):
-    answers = {key: answer for ended in run_batch(dict(enumerate(jobs))) for key, answer in ended.items()}
-    return [answers[key] for key in sorted(answers)]
-
-
 def finishing(*signed):
-    return in_one_turn(*(partial(person.finish, signature) for person, signature in signed))
+    return transport.at_once(*(partial(person.finish, signature) for person, signature in signed))
 
 
 def test_they_share_one_commit(console, agent, reviewer):
@@ -65,7 +60,7 @@ def test_two_approvals_of_one_proposal_are_taken_in_their_order(console, agent, 
     assert [ok(answer)["items"][0]["status"] for answer in answers] == ["proposal", "authorized"]
 
 
-def test_a_veto_goes_before_the_approvals_of_its_turn(console, agent, reviewer):
+def test_a_veto_goes_before_the_approvals_of_its_batch(console, agent, reviewer):
     proposal = agent.propose()
     approval, veto = reviewer.sign("approve", proposal), console.second.sign("reject", proposal)
     late, first = finishing((reviewer, approval), (console.second, veto))
@@ -76,7 +71,7 @@ def test_a_veto_goes_before_the_approvals_of_its_turn(console, agent, reviewer):
 
 def test_no_one_gets_the_session_or_the_statement_of_another(console, agent, reviewer):
     proposal, people = agent.propose(), (reviewer, console.second)
-    begun = in_one_turn(*(partial(person.begin, "approve", proposal) for person in people))
+    begun = transport.at_once(*(partial(person.begin, "approve", proposal) for person in people))
     assert [person.id in ok(each)["statement"] for person, each in zip(people, begun, strict=True)] == [True, True]
 
     own, other = reviewer.sign("approve", proposal), reviewer.sign("approve", agent.propose())

@@ -30,6 +30,7 @@ from tests.conftest import POSTGRES
 from tests.operations.support import countersign
 from tests.support.clients import ok, transfer
 from tests.support.console import intruder, work
+from tests.support.database import disconnect_all
 
 BOTH = pytest.mark.parametrize("what", data_folder.ROTATED)
 
@@ -54,6 +55,7 @@ def restart():
 
 
 def rotate(what):
+    disconnect_all()
     call_command("rotate", what, stdout=(said := io.StringIO()))
     restart()
     startup.check()
@@ -79,7 +81,7 @@ def test_what_was_authorized_is_sent_once_and_keeps_its_name(agent, reviewer, ba
     reviewer.approve(unpaid := agent.propose())
     feed = ok(agent.http.get("/api/v1/changes"))
     old = data_folder.read_secret(data, data_folder.ROTATED[what])
-    connection.close()
+    disconnect_all()
     done = countersign("rotate", what)
     assert done.returncode == 0, done.stderr
     restart()
@@ -246,8 +248,9 @@ def test_a_run_that_dies_is_finished_by_the_next(console, agent, reviewer, bank,
 
 @BOTH
 def test_it_does_not_run_beside_the_console(what):
+    disconnect_all()
     with psycopg.connect(POSTGRES.url), pytest.raises(CommandError, match="Stop every"):
-        rotate(what)
+        call_command("rotate", what)
 
 
 def test_a_backup_from_before_needs_a_new_folder(agent, reviewer, bank, target, tmp_path, maintenance, data):

@@ -8,7 +8,6 @@ from importlib import resources
 
 import httpx
 from django.conf import settings
-from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection, transaction
 from django.utils import timezone
 
@@ -28,17 +27,16 @@ from approvals.site import bootstrap
 from audit import timeline
 from audit.proof.kinds import CONSOLE
 from countersign.testing.passkey import DEVICE_BOUND
+from tests.support.application import transport
 from tests.support.clients import Agent, Person, ok
 
 SECRET = "whsec_" + base64.b64encode(b"a secret for tests and nothing else").decode()
 DEMO_POLICY = resources.files("approvals.demo").joinpath("policy.yaml").read_text(encoding="utf-8")
 ACCOUNT = "DE02120300000000202051"
 
-_application = WSGIHandler()
-
 
 def client(cookies=None):
-    return httpx.Client(transport=httpx.WSGITransport(_application), base_url=settings.ORIGIN, cookies=cookies)
+    return httpx.Client(transport=transport, base_url=settings.ORIGIN, cookies=cookies)
 
 
 class Console:
