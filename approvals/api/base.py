@@ -14,7 +14,7 @@ from approvals.identity.models import Agent
 from audit.proof.canonical import JSON
 
 MAX_KEY_LENGTH = 255
-_ENDINGS = ("/withdraw", "/outcome")  # taken even when the data folder is full
+_ALLOWED_ON_FULL_DISK = ("/withdraw", "/outcome")
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -36,7 +36,7 @@ class Bearer(AuthBase):
             rate_limits.ANONYMOUS.spend(rate_limits.client_address(request))
             raise
         rate_limits.AGENTS.spend(agent.id)
-        if request.method == "POST" and not request.path.endswith(_ENDINGS):
+        if request.method == "POST" and not request.path.endswith(_ALLOWED_ON_FULL_DISK):
             disk_space.require_space()
         return agent
 
@@ -110,7 +110,7 @@ def as_problems(get_response: Handler) -> Handler:
 class AgentAPI(NinjaAPI):
     def on_exception(self, request: HttpRequest, exc: Exception) -> HttpResponse:  # type: ignore[override]
         if isinstance(exc, errors.ValidationError):
-            exc = exceptions.InvalidInput(*((tuple(fault["loc"][1:]), f"{fault['msg']}.") for fault in exc.errors))
+            exc = exceptions.InvalidInput(*((tuple(error["loc"][1:]), f"{error['msg']}.") for error in exc.errors))
         if not isinstance(exc, problems.EXPECTED_ERRORS):
             raise exc
         agent = getattr(request, "auth", None)

@@ -24,7 +24,7 @@ router = Router()
 MAX_ITEMS = 500
 _KEY = "idempotency_key"
 _BEFORE_ITEM = re.compile(r"\s*[\[,]\s*")
-_SKIPPER = json.JSONDecoder(parse_int=len, parse_float=len)
+_SKIPPER = json.JSONDecoder(parse_int=len, parse_float=len)  # only finds where a value ends, so it parses no number
 
 
 class Item(Submission):
@@ -49,21 +49,22 @@ class BatchResults(Schema):
 @router.post("/batches", response={200: BatchResults, 400: Problem}, openapi_extra=openapi_body(Batch))
 def propose_many(request: AgentRequest) -> HttpResponse:
     """Submits up to 500 at once, each under its own key. A bad item fails alone. Results are in the same order."""
-    read = [_read(request, raw) for raw in _split(request)]
-    requests = [each for each in read if isinstance(each, submit.SubmitRequest)]
-    receipts = iter(submit.submit_all(submit.fetch_facts(requests)) if requests else ())
-    answers = [next(receipts) if isinstance(each, submit.SubmitRequest) else each for each in read]
+    items = [_parse_item(request, raw) for raw in _split(request)]
+    valid = [item for item in items if isinstance(item, submit.SubmitRequest)]
+    submitted = iter(submit.submit_all(submit.fetch_facts(valid)) if valid else ())
+    answers = [next(submitted) if isinstance(item, submit.SubmitRequest) else item for item in items]
     with transaction.atomic():  # the refusals share one commit too
         results = [_result(request, answer) for answer in answers]
     return problems.json_response({"results": results})
 
 
 def _split(request: AgentRequest) -> list[bytes]:
-    """Each item's own bytes, so that a flaw in one is found when that one is read."""
+    """Each item's own bytes, so that an error in one is reported for that one alone."""
     try:
         problems.read_body(request)
-    except exceptions.InvalidInput as flaw:
-        if not flaw.field_errors[0][0]:
+    except exceptions.InvalidInput as error:
+        path, _ = error.field_errors[0]
+        if not path:  # it is about the whole body
             raise
     text = request.body.decode("utf-8-sig").lstrip()
     items = [*_items(text)] if text.startswith("[") and not text[1:].lstrip().startswith("]") else []
@@ -75,13 +76,14 @@ def _split(request: AgentRequest) -> list[bytes]:
 def _items(array: str) -> Iterator[bytes]:
     end = count = 0
     while before := _BEFORE_ITEM.match(array, end):
-        if (count := count + 1) > MAX_ITEMS:
+        count += 1
+        if count > MAX_ITEMS:
             raise exceptions.TooLarge("too_large", f"A batch can hold at most {MAX_ITEMS} submissions.")
         _, end = _SKIPPER.raw_decode(array, before.end())
         yield array[before.end() : end].encode()
 
 
-def _read(request: AgentRequest, raw: bytes) -> submit.SubmitRequest | exceptions.RequestError:
+def _parse_item(request: AgentRequest, raw: bytes) -> submit.SubmitRequest | exceptions.RequestError:
     try:
         body = validation.read_json(raw)
         if not isinstance(body, dict):
@@ -98,4 +100,6 @@ def _result(request: AgentRequest, answer: submit.SubmitResult | exceptions.Requ
         return {"status": 201 if answer.is_new else 200, "proposal": replies.reply(answer.proposal)}
     problems.to_request_error(request, answer, request.auth.id)
     result = {"status": answer.status, "problem": orjson.Fragment(problems.response(answer).content)}
-    return result | {"retry_after": answer.retry_after} if isinstance(answer, exceptions.TooManyRequests) else result
+    if isinstance(answer, exceptions.TooManyRequests):
+        result["retry_after"] = answer.retry_after
+    return result

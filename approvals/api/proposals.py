@@ -75,8 +75,9 @@ def list_proposals(
     if key is None:
         found, next_before = listing.page(statuses, before, limit, actor=actor)
     else:
-        named = listing.by_key(normalise_key(key, "key"), actor=actor)
-        found, next_before = [named] if named and named.status in statuses else [], None
+        proposal = listing.by_key(normalise_key(key, "key"), actor=actor)
+        found = [proposal] if proposal and proposal.status in statuses else []
+        next_before = None
     return problems.json_response({"proposals": [*map(replies.reply, found)], "before": next_before})
 
 
@@ -169,9 +170,9 @@ def _submit(request: AgentRequest, revises: str | None) -> HttpResponse:
     )
     if submission.needs_sources:
         submission = _fetch_facts(submission)
-    receipt = _submit_one(submission)
-    if isinstance(receipt, exceptions.RequestError):
-        raise receipt
-    response = problems.json_response(replies.reply(receipt.proposal), 201 if receipt.is_new else 200)
-    response["Location"] = links.path_for_id("api:proposal", receipt.proposal.id)
+    result = _submit_one(submission)
+    if isinstance(result, exceptions.RequestError):
+        raise result
+    response = problems.json_response(replies.reply(result.proposal), 201 if result.is_new else 200)
+    response["Location"] = links.path_for_id("api:proposal", result.proposal.id)
     return response

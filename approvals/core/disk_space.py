@@ -23,13 +23,13 @@ def data_folder_has_space() -> bool:
 
 
 def require_space() -> None:
-    """Without room there, the log cannot be signed, nor an order noted before it goes out."""
-    if not _in_data_folder_during(time.monotonic() // 0.1):
+    """Without space in the data folder, the log cannot be signed, nor an order journalled before it is sent."""
+    if not _cached_has_space(time.monotonic() // 0.1):
         raise exceptions.Unavailable("unavailable", "The console's disk is full. Send the same request again shortly.")
 
 
 @lru_cache(maxsize=1)
-def _in_data_folder_during(moment: float) -> bool:
+def _cached_has_space(tenth_of_a_second: float) -> bool:
     return data_folder_has_space()
 
 

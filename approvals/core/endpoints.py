@@ -32,7 +32,7 @@ def is_loopback(host: str) -> bool:
 
 
 def parse(url: str) -> Url:
-    """Raises ValueError. An endpoint goes on the record, so it has no room for a secret."""
+    """Raises ValueError. An endpoint is logged, so it may have no part that could hold a secret."""
     try:
         parts = parse_url(url)
     except ValueError:

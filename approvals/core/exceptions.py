@@ -1,4 +1,4 @@
-"""The ways in which the console says no. Each says why, in words that a person or a model can act on."""
+"""The errors with which the console refuses a request. Each says why, in words that a person or a model can act on."""
 
 import time
 from collections.abc import Sequence
@@ -67,10 +67,10 @@ class Unavailable(RequestError):
 class InvalidInput(RequestError):
     status = 422
 
-    def __init__(self, *faults: FieldError, code: str = "invalid") -> None:
-        self.field_errors = faults
+    def __init__(self, *field_errors: FieldError, code: str = "invalid") -> None:
+        self.field_errors = field_errors
         sentences = (
-            f"{field_name(path)}: {message}" if path else message for path, message in faults[:MAX_FIELD_ERRORS]
+            f"{field_name(path)}: {message}" if path else message for path, message in field_errors[:MAX_FIELD_ERRORS]
         )
         super().__init__(code, " ".join(sentences))
 

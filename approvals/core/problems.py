@@ -34,7 +34,7 @@ def json_response(value: Any, status: int = 200, content_type: str = "applicatio
 
 
 def to_request_error(request: HttpRequest, error: Exception, actor: str | None) -> exceptions.RequestError:
-    """What to tell the caller of an EXPECTED error. A known caller's refused change goes on the record."""
+    """What to tell the caller of one of EXPECTED_ERRORS. A known caller's refused POST is logged."""
     try:
         if isinstance(error, alarms.Tampered):
             log.record_alarms()
@@ -48,7 +48,7 @@ def to_request_error(request: HttpRequest, error: Exception, actor: str | None) 
         if isinstance(error, exceptions.RequestError):
             actor = actor or error.actor
             if (actor or error.subject) and request.method == "POST":
-                error = _within_rate(error, actor)
+                error = _apply_refusal_limit(error, actor)
                 exceptions.log_refusal(
                     error,
                     actor=actor or kinds.ANONYMOUS,
@@ -61,7 +61,7 @@ def to_request_error(request: HttpRequest, error: Exception, actor: str | None) 
     return unavailable()
 
 
-def _within_rate(refusal: exceptions.RequestError, actor: str | None) -> exceptions.RequestError:
+def _apply_refusal_limit(refusal: exceptions.RequestError, actor: str | None) -> exceptions.RequestError:
     """The log is for ever, so no caller may fill it. Each kind is counted apart, so that a flood hides no other."""
     if actor and not isinstance(refusal, exceptions.TooManyRequests):
         try:

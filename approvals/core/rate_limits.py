@@ -1,4 +1,4 @@
-"""Limits by the clock's minute."""
+"""Rate limits, counted for each minute on the clock."""
 
 import itertools
 import time
@@ -10,16 +10,7 @@ from ipaddress import ip_network
 from django.conf import settings
 from django.http import HttpRequest
 
-from approvals.core import exceptions
-from audit import sql
-
-_COUNT = """
-    INSERT INTO operations_tally AS t (key, minute, count) VALUES (%s, %s, 1)
-    ON CONFLICT (key) DO UPDATE
-    SET count = CASE WHEN t.minute < excluded.minute THEN 1 ELSE t.count + 1 END,
-        minute = greatest(t.minute, excluded.minute)
-    RETURNING count
-"""
+from approvals.core import exceptions, queries
 
 
 @dataclass(frozen=True)
@@ -27,19 +18,18 @@ class RateLimit:
     """Counted in the database, so it holds across web processes."""
 
     code: str
-    most: int
-    of: str
+    per_minute: int
+    counted: str  # for the message: "uploads"
 
     def spend(self, caller: str) -> None:
-        """Raises TooMany past the limit. Call it outside a transaction, which a refusal would roll back."""
+        """Raises TooManyRequests past the limit. Call it outside a transaction, which a refusal would roll back."""
         minute, second = divmod(int(time.time()), 60)
-        if self._count(f"{self.code} {caller}", minute) > self.most:
-            detail = f"The limit is {self.most:,} {self.of} a minute. Try again in {60 - second} seconds."
+        if self._count(f"{self.code} {caller}", minute) > self.per_minute:
+            detail = f"The limit is {self.per_minute:,} {self.counted} a minute. Try again in {60 - second} seconds."
             raise exceptions.TooManyRequests(self.code, detail, retry_after=60 - second)
 
     def _count(self, key: str, minute: int) -> int:
-        [(count,)] = sql.rows(_COUNT, key, minute)
-        return int(count)
+        return queries.count_request(key, minute)
 
 
 class ProcessRateLimit(RateLimit):
@@ -72,9 +62,10 @@ def client_address(request: HttpRequest) -> str:
         network = ip_network(address)
     except ValueError:
         return "unknown"
-    is_plain = network.version == 4 or "." in address  # one IPv6 subscriber has a whole /64
-    return str(network if is_plain else network.supernet(new_prefix=64))
+    if network.version == 4 or "." in address:
+        return str(network)
+    return str(network.supernet(new_prefix=64))  # one IPv6 subscriber has a whole /64
 
 
 def delete_old_counts() -> None:
-    sql.rows("DELETE FROM operations_tally WHERE minute < %s", int(time.time()) // 60)
+    queries.delete_counts_before(int(time.time()) // 60)

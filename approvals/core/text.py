@@ -55,13 +55,13 @@ def _mixed_script_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where letters of one script stand in a word of another, or pass for Latin in a text that is Latin."""
     if text.isascii() or not _FOREIGN.search(text):
         return
-    only_twins = _LATIN.search(text) and all(found[0] in _LOOKALIKES for found in _FOREIGN.finditer(text))
+    all_look_latin = _LATIN.search(text) and all(found[0] in _LOOKALIKES for found in _FOREIGN.finditer(text))
     for word in _WORD.finditer(text):
         runs = list(_RUN.finditer(text, *word.span()))
         letters = Counter(latin=0)  # first, so that it wins a tie
         for run in runs:
             letters[run.lastgroup or ""] += len(run[0])
-        own = "latin" if only_twins else max(letters, key=letters.__getitem__)
+        own = "latin" if all_look_latin else max(letters, key=letters.__getitem__)
         yield from (run.span() for run in runs if run.lastgroup != own)
 
 
@@ -75,10 +75,13 @@ def _escape_hidden_runs(text: str, keep: str) -> Iterator[tuple[str, bool]]:
     for match in _UNUSUAL.finditer(text):
         character, count = match[0][0], len(match[0])
         if unicodedata.category(character) in ("Mn", "Me"):
-            marks, marks_end = count + marks * (match.start() == marks_end), match.end()
+            marks = marks + count if match.start() == marks_end else count
+            marks_end = match.end()
             escaped = marks > _MAX_IN_A_ROW or is_hidden(character)
+        elif character in keep:
+            escaped = count > _MAX_IN_A_ROW
         else:
-            escaped = count > _MAX_IN_A_ROW if character in keep else is_hidden(character)
+            escaped = is_hidden(character)
         if escaped:
             escape = _escape(character)
             yield text[start : match.start()], False
@@ -92,7 +95,7 @@ def escape_hidden(text: str) -> str:
 
 
 def has_escapes(shown: str) -> bool:
-    """Of text that has been through `visible` or `line`."""
+    """Of text that has been through `escape_hidden` or `one_line`."""
     return bool(re.search(r"\\[uU][0-9a-f]{4}", shown))
 
 

@@ -26,10 +26,10 @@ _PLAIN_WORDS = {
 def field_errors(error: pydantic.ValidationError, at: strict_json.Path = ()) -> list[FieldError]:
     return [
         (
-            (*at, *fault["loc"]),
-            _PLAIN_WORDS.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").rstrip(".") + ".",
+            (*at, *found["loc"]),
+            _PLAIN_WORDS.get(found["type"]) or found["msg"].removeprefix("Value error, ").rstrip(".") + ".",
         )
-        for fault in error.errors(include_url=False, include_input=False, include_context=False)
+        for found in error.errors(include_url=False, include_input=False, include_context=False)
     ]
 
 

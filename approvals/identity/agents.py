@@ -30,11 +30,11 @@ def save_agent(
     most_open: int | None = None,
     upload_mb_a_day: int | None = None,
 ) -> Agent:
-    terms = {"name": name, "actions": sorted(actions), "most_a_minute": most_a_minute, "most_open": most_open}
+    fields = {"name": name, "actions": sorted(actions), "most_a_minute": most_a_minute, "most_open": most_open}
     former_quota = Agent.objects.filter(id=id).values_list("upload_mb_a_day", flat=True).first()
-    agent = Agent(id=id or people.new_id("agent"), owner_id=owner, upload_mb_a_day=upload_mb_a_day, **terms)
+    agent = Agent(id=id or people.new_id("agent"), owner_id=owner, upload_mb_a_day=upload_mb_a_day, **fields)
     agent.save()
-    tx.record(kinds.AGENT_SET, actor=actor, subject=agent.id, owner=owner, **terms)
+    tx.record(kinds.AGENT_SET, actor=actor, subject=agent.id, owner=owner, **fields)
     if upload_mb_a_day != former_quota:
         tx.record(kinds.UPLOAD_QUOTA_SET, actor=actor, subject=agent.id, mb_a_day=upload_mb_a_day)
     return agent
@@ -91,11 +91,11 @@ def expiring_tokens(known: directory.Directory, now: datetime) -> list[Token]:
         for token in live
         if token.expires_at
         and token.expires_at - now <= min(REMIND_BEFORE, (token.expires_at - token.added_at) / 2)
-        and not any(_succeeds(other, token) for other in live)
+        and not any(_replaces(other, token) for other in live)
     ]
 
 
-def _succeeds(new: Token, old: Token) -> bool:
+def _replaces(new: Token, old: Token) -> bool:
     return new.agent_id == old.agent_id and new.added_at >= old.added_at and new.ends_at > old.ends_at
 
 

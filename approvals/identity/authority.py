@@ -1,7 +1,7 @@
 """The version of everything that grants or limits authority: people, keys, agents, policy, budgets.
 
 All of that is small and rarely changes, so each process keeps it in memory, by version. Triggers take an
-exclusive lock and change the version on any write to it; `hold` takes the same lock shared. So a revocation
+exclusive lock and change the version on any write to it; `lock` takes the same lock shared. So a revocation
 is either seen by a dispatch, or waits until that dispatch has committed.
 
 Each row is sealed, and so is the set of them, with a generation that is also kept outside the database. So SQL
@@ -9,15 +9,16 @@ access alone can neither alter a row, nor delete a freeze, nor put back a key fr
 """
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NewType
 
 from django.apps import apps
 from django.db import transaction
 
 from approvals.core.batching import BatchLoader
+from approvals.identity import queries
 from approvals.identity.models import Authoritative, AuthorityVersion
-from audit import alarms, guards, keys, log, sql, state
+from audit import alarms, guards, keys, log, state
 from audit.seals import intact
 
 SUBJECT = "authority"
@@ -25,30 +26,27 @@ ROLLED_BACK = "people, keys, policy or budgets are older than the console has kn
 
 # A process that hangs, or whose machine is cut off, would otherwise hold its locks and stop all the others.
 IDLE_TRANSACTION_TIMEOUT = "30s"
-_HOLD = f"""
-    SELECT identity_hold_authority(%s), set_config('idle_in_transaction_session_timeout', %s, true), {sql.PLAN_ONCE}
-"""
 
 Version = NewType("Version", str)
 
 
 def version() -> Version:
-    [(value,)] = sql.rows("SELECT generation || ' ' || value FROM identity_authorityversion")
-    return Version(value)
+    return Version(queries.authority_version())
 
 
-_versions: BatchLoader[None, Version] = BatchLoader(lambda many: [version()] * len(many))
+@BatchLoader
+def _load_version(requests: Sequence[None]) -> list[Version]:
+    return [version()] * len(requests)
 
 
 def batched_version() -> Version:
     """The same, read once for all the requests that are served together."""
-    return _versions(None)
+    return _load_version(None)
 
 
 def lock(*, exclusive: bool = False) -> Version:
     """The present version. No one else can change it until this transaction ends."""
-    [(value, *_)] = sql.rows(_HOLD, exclusive, IDLE_TRANSACTION_TIMEOUT)
-    return Version(value)
+    return Version(queries.lock_authority(exclusive=exclusive, idle_timeout=IDLE_TRANSACTION_TIMEOUT))
 
 
 class VersionCache[T]:
@@ -62,13 +60,13 @@ class VersionCache[T]:
         self._read = read
         self._results: dict[Version, T] = {}
 
-    def __call__(self, wanted: Version) -> T:
+    def __call__(self, requested: Version) -> T:
         results = self._results  # replaced and never altered, so threads need no lock
-        if wanted in results:
-            return results[wanted]
-        result = self._read(wanted)
-        if version() == wanted:
-            self._results = dict([*self._results.items()][-1:]) | {wanted: result}
+        if requested in results:
+            return results[requested]
+        result = self._read(requested)
+        if version() == requested:
+            self._results = dict([*self._results.items()][-1:]) | {requested: result}
         return result
 
     def cache_clear(self) -> None:
@@ -76,7 +74,7 @@ class VersionCache[T]:
 
 
 class AuthorityTransaction(log.Transaction):
-    """A transaction that changes authority. It seals the whole again, unless the whole was not sound before."""
+    """A transaction that changes authority. It seals the set of rows again, unless that seal was already broken."""
 
     def __init__(self, *, amends: bool = True) -> None:
         super().__init__()
@@ -93,12 +91,12 @@ class AuthorityTransaction(log.Transaction):
 
 
 def is_intact(version: Version) -> bool:
-    """Whether no row was added, taken away or put back behind the console's back. Hold the version to ask."""
+    """Whether no row was added, taken away or put back behind the console's back. Call `lock` first."""
     if is_rolled_back(version):
         alarms.raise_alarm(SUBJECT, ROLLED_BACK)
         return False
     if sealed := is_sealed(version):
-        _mark_on_commit(_generation(version))
+        _save_generation_on_commit(_generation(version))
     return sealed
 
 
@@ -110,11 +108,11 @@ def reseal() -> None:
     """Declares the authority that is stored now to be the console's own."""
     generation = max(_generation(lock(exclusive=True)), state.read_counter(SUBJECT)) + 1
     AuthorityVersion.objects.update(value=secrets.token_hex(16), generation=generation, seal=_seal(generation))
-    _mark_on_commit(generation)
+    _save_generation_on_commit(generation)
 
 
-def _mark_on_commit(generation: int) -> None:
-    """The change has happened even if the data folder is full. The next `is_sound` catches up, before any dispatch."""
+def _save_generation_on_commit(generation: int) -> None:
+    """The change has happened even if the data folder is full. The next `is_intact` catches up, before any dispatch."""
     transaction.on_commit(lambda: state.raise_counter(SUBJECT, generation), robust=True)
 
 
@@ -137,11 +135,10 @@ def is_sealed(version: Version) -> bool:
 
 
 def _seal(generation: int) -> str:
-    seals = " UNION ALL ".join(f"SELECT seal FROM {model._meta.db_table}" for model in _tables())
-    [(digest,)] = sql.rows(
-        f"SELECT sha256(convert_to(string_agg(seal, ' ' ORDER BY seal COLLATE \"C\"), 'UTF8')) FROM ({seals}) every_row"
-    )
-    return keys.mac("authority", generation, digest and digest.hex()) if digest or generation else ""
+    digest = queries.digest_of_seals(_tables())
+    if not digest and not generation:  # a console that has not been set up
+        return ""
+    return keys.mac("authority", generation, digest and digest.hex())
 
 
 def _generation(version: Version) -> int:

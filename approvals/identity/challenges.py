@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from approvals.core import exceptions
+from approvals.identity import queries
 from approvals.identity.models import Challenge
 from audit import sql
 
@@ -23,12 +24,12 @@ def issue(*challenges: Challenge) -> None:
 
 def consume(*held: tuple[bytes, str]) -> list[Challenge]:
     """Uses up challenges, each given with its holder, if the surrounding transaction commits."""
-    taken = sql.delete(Challenge, "WHERE id = ANY(%s)", [value.hex() for value, _ in held])
+    taken = queries.delete_challenges([value.hex() for value, _ in held])
     found = {(challenge.id, challenge.holder): challenge for challenge in taken}
-    return [_checked(found.pop((value.hex(), holder), None)) for value, holder in held]
+    return [_require_valid(found.pop((value.hex(), holder), None)) for value, holder in held]
 
 
-def _checked(challenge: Challenge | None) -> Challenge:
+def _require_valid(challenge: Challenge | None) -> Challenge:
     if not challenge:
         raise exceptions.Conflict(
             "unknown_challenge", "This request to sign was already used, or never made. Try again."

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.core import exceptions
-from approvals.identity import challenges
+from approvals.identity import challenges, queries
 from approvals.identity.authority import AuthorityTransaction
 from approvals.identity.directory import Member
 from approvals.identity.models import Challenge, Passkey, PasskeyState
@@ -57,10 +57,10 @@ def require_unused(id: str, public_key: str) -> None:
 
 def add(tx: AuthorityTransaction, person: str, new: assertions.VerifiedCredential, *, actor: str) -> Passkey:
     require_unused(new.credential_id, new.public_key)
-    terms = {"public_key": new.public_key, "device_bound": not new.backup_eligible}
-    passkey = Passkey.objects.create(id=new.credential_id, person_id=person, added_at=tx.now, **terms)
+    fields = {"public_key": new.public_key, "device_bound": not new.backup_eligible}
+    passkey = Passkey.objects.create(id=new.credential_id, person_id=person, added_at=tx.now, **fields)
     _state_of(new, tx.now).save()
-    tx.record(kinds.PASSKEY_ADDED, actor=actor, subject=person, passkey=passkey.id, **terms)
+    tx.record(kinds.PASSKEY_ADDED, actor=actor, subject=person, passkey=passkey.id, **fields)
     return passkey
 
 
@@ -68,7 +68,7 @@ def verify_assertions(tx: Transaction, *uses: Assertion) -> list[assertions.Veri
     """Checks that each person signed their challenge, with a passkey that is theirs and not revoked."""
     all_verified = [_verify(*each) for each in uses]
     ids = [verified.credential_id for verified in all_verified]
-    locked = sql.select(PasskeyState, "WHERE passkey_id = ANY(%s) ORDER BY passkey_id FOR UPDATE", ids)
+    locked = queries.lock_passkey_states(ids)
     states = {state.passkey_id: state for state in locked}
     for each, verified in zip(uses, all_verified, strict=True):
         states[verified.credential_id] = _updated_state(tx, states[verified.credential_id], each, verified)
@@ -96,8 +96,10 @@ def _updated_state(
     tx: Transaction, before: PasskeyState, used: Assertion, verified: assertions.VerifiedCredential
 ) -> PasskeyState:
     # Synced passkeys do not count, and signatures begun side by side may arrive in any order.
-    counts = before.counter > 0 and not verified.backup_eligible and before.used_at <= used.challenge.issued_at
-    if counts and verified.counter <= before.counter:
+    counter_must_rise = (
+        before.counter > 0 and not verified.backup_eligible and before.used_at <= used.challenge.issued_at
+    )
+    if counter_must_rise and verified.counter <= before.counter:
         raise BadSignature(
             "counter_went_back",
             "This passkey's counter went backwards, so it may have been copied. Tell an administrator.",

@@ -20,14 +20,15 @@ def add(tx: AuthorityTransaction, *, actor: str, name: str, email: str = "", rol
 
 
 def set_roles(tx: AuthorityTransaction, person: str, roles: Iterable[str], *, actor: str) -> None:
-    wanted = {implied for role in roles for implied in (role, role.partition(":")[0])}
+    # A role such as "reviewer:legal" implies "reviewer".
+    to_grant = {implied for role in roles for implied in (role, role.partition(":")[0])}
     for grant in Grant.objects.filter(person=person, revoked_at=None):
-        if grant.role in wanted and grant.is_intact():
-            wanted.remove(grant.role)
+        if grant.role in to_grant and grant.is_intact():
+            to_grant.remove(grant.role)
         else:
             grant.revoked_at = tx.now
             grant.save()
             tx.record(kinds.ROLE_REVOKED, actor=actor, subject=person, role=grant.role)
-    for role in sorted(wanted):
+    for role in sorted(to_grant):
         Grant.objects.create(id=new_id("role"), person_id=person, role=role, added_at=tx.now)
         tx.record(kinds.ROLE_GRANTED, actor=actor, subject=person, role=role)

@@ -31,8 +31,8 @@ def finish(challenge: bytes, credential: JSON) -> Passkey:
                 "That passkey is unknown here, revoked or not yet confirmed. Choose another, or ask for an invitation.",
             )
         try:
-            [asked] = challenges.consume((challenge, _ANYONE))
-            passkeys.verify_assertions(tx, passkeys.Assertion(person, asked, credential))
+            [issued] = challenges.consume((challenge, _ANYONE))
+            passkeys.verify_assertions(tx, passkeys.Assertion(person, issued, credential))
             if not person.roles:
                 raise exceptions.Forbidden("no_role", "You no longer have a role on this console.")
         except exceptions.RequestError as refusal:

@@ -53,7 +53,7 @@ def upload(raw: bytes, *, actor: str, name: str, media_type: str) -> Attachment:
             uploaded_at=tx.now,
             remove_at=tx.now + UNATTACHED_KEPT_FOR,
         )
-        tx.record(kinds.UPLOADED, actor=actor, subject=attachment.id, **_described(attachment))
+        tx.record(kinds.UPLOADED, actor=actor, subject=attachment.id, **_description(attachment))
     return attachment
 
 
@@ -85,8 +85,8 @@ def describe(ids: Sequence[str], *, actor: str) -> list[JSON]:
             days = UNATTACHED_KEPT_FOR.days
             message = f"You have no attachment with this id. One that no proposal names is removed after {days} days."
             raise exceptions.InvalidInput((("attachments", number), message))
-    return [_described(own[id]) for id in ids]
+    return [_description(own[id]) for id in ids]
 
 
-def _described(file: Attachment) -> JSON:
+def _description(file: Attachment) -> JSON:
     return {"name": file.name, "media_type": file.media_type, "size": file.size, "digest": file.digest}

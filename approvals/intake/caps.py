@@ -21,7 +21,7 @@ class Caps:
     def admit(self, agent: Agent, *, opens: bool) -> None:
         now = self._now
         this_minute = totals.Window(totals.requests_key(agent.id), "", totals.minute_of(now))
-        unsent = totals.Window(totals.open_of(agent.id), "", totals.ALWAYS)
+        unsent = totals.Window(totals.open_key(agent.id), "", totals.ALWAYS)
         if agent.most_a_minute and agent.most_open:
             self._totals.fetch([this_minute, unsent])
         if agent.most_a_minute and self._totals.sum(this_minute) >= agent.most_a_minute:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from approvals.core import exceptions
 from approvals.identity import authority, directory
-from approvals.intake import drafts, revisions
+from approvals.intake import drafts, queries, revisions
 from approvals.intake.caps import Caps
 from approvals.intake.models import Revision
 from approvals.persona import runs
@@ -100,7 +100,7 @@ def fetch_facts(requests: Sequence[SubmitRequest]) -> Sequence[SubmitRequest]:
 
 
 def _earlier_revisions(requests: Sequence[SubmitRequest]) -> dict[str, Revision]:
-    return {row.key: row for row in sql.select(Revision, "WHERE key = ANY(%s)", [each.key for each in requests])}
+    return queries.revisions_by_key([request.key for request in requests])
 
 
 class SubmitResult(NamedTuple):

@@ -9,9 +9,10 @@ from typing import Any
 
 from approvals.core import text
 from approvals.identity import authority
+from approvals.persona import queries
 from approvals.persona.models import Profile, Qualification, RegisterEntry
 from approvals.proposals import totals
-from audit import keys, sql
+from audit import keys
 from audit.proof import canonical
 from audit.proof.canonical import JSON
 from audit.seals import intact
@@ -31,12 +32,10 @@ def get_or_create_id(agent: str, claimed: Mapping[str, Any], now: datetime) -> s
     """The id of a profile, which is stored when it is first seen. Context and memory vary, and are no part of it."""
     if not (claimed.get("model") or "").strip():
         return MISSING
-    parts = claimed["model"], digest_of(claimed.get("prompt")), digest_of(claimed.get("tools"))
-    id = f"profile-{keys.stable_id('profile', agent, *parts)[:24]}"
-    sql.rows(
-        "INSERT INTO persona_profile (id, agent, model, prompt, tools, first_seen_at)"
-        " VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
-        *(id, agent, text.one_line(parts[0], 200), *parts[1:], now),
+    model, prompt, tools = claimed["model"], digest_of(claimed.get("prompt")), digest_of(claimed.get("tools"))
+    id = f"profile-{keys.stable_id('profile', agent, model, prompt, tools)[:24]}"
+    queries.insert_profile_if_new(
+        Profile(id=id, agent=agent, model=text.one_line(model, 200), prompt=prompt, tools=tools, first_seen_at=now)
     )
     return id
 
@@ -57,22 +56,18 @@ def suspension_reason(version: authority.Version, agent: str, used: Collection[s
         return f"The agent's register entry was due for review by {entry.review_by}."
     if not used or MISSING in used:
         return "The agent did not say which model it ran on."
-    return "" if all(profile in qualified(version) for profile in used) else "People have not qualified its profile."
+    if not all(profile in qualified(version) for profile in used):
+        return "People have not qualified its profile."
+    return ""
 
 
 def last_approved(agents: Collection[str]) -> dict[str, str]:
-    return dict(sql.rows("SELECT agent, profile FROM persona_lastapproved WHERE agent = ANY(%s)", list(agents)))
+    return queries.last_approved_profiles(agents)
 
 
 def save_last_approved(profile_by_agent: Mapping[str, str]) -> None:
     for agent, profile in sorted(profile_by_agent.items()):
-        # Where nothing has changed, this takes no lock for other approvals to wait on.
-        sql.rows(
-            "INSERT INTO persona_lastapproved (agent, profile) SELECT %s, %s"
-            " WHERE NOT EXISTS (SELECT FROM persona_lastapproved WHERE agent = %s AND profile = %s)"
-            " ON CONFLICT (agent) DO UPDATE SET profile = excluded.profile",
-            *(agent, profile) * 2,
-        )
+        queries.set_last_approved_profile(agent, profile)
 
 
 @dataclass

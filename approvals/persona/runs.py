@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from approvals.core import exceptions, text, validation
-from approvals.persona import costs, profiles, stop_conditions
+from approvals.persona import costs, profiles, queries, stop_conditions
 from approvals.persona.models import Run, StepKey, Stop
 from approvals.persona.stop_conditions import Measure, Meter
 from approvals.proposals import totals
@@ -57,29 +57,27 @@ def id_of(name: str, *, actor: str) -> str:
 
 
 def find(name: str, *, actor: str) -> Run | None:
-    for run in sql.select(Run, "WHERE id = %s", id_of(name, actor=actor)):
+    if run := queries.run_by_id(id_of(name, actor=actor)):
         run.check_seal()
-        return run
-    return None
+    return run
 
 
 def append(body: Any, *, actor: str, idempotency_key: str) -> tuple[str, bool]:
     """The run's name, and whether the step is new."""
     step = validation.validate(Step, body)
-    key, request = (
-        keys.stable_id("step", actor, idempotency_key)[:32],
-        keys.stable_id("step", canonical.digest(canonical.dumps(body))),
-    )
+    key = keys.stable_id("step", actor, idempotency_key)[:32]
+    request = keys.stable_id("step", canonical.digest(canonical.dumps(body)))
     with ProposalTransaction() as tx:
         sql.lock(totals.agent_key(actor))
-        for earlier in sql.select(StepKey, "WHERE key = %s", key):
+        if earlier := queries.step_by_key(key):
             if earlier.request != request:
                 raise exceptions.InvalidInput(
                     (("Idempotency-Key",), "You used this key for another step."), code="key_reused"
                 )
             return step.run, False
 
-        record_step(tx, run := get_or_start(tx, step.run, actor), step)
+        run = get_or_start(tx, step.run, actor)
+        record_step(tx, run, step)
         run.save()
         tx.add(StepKey(key=key, request=request))
         return step.run, True
@@ -111,12 +109,10 @@ def record_step(tx: ProposalTransaction, run: Run, step: Step) -> None:
 
 
 def lock_names(tx: ProposalTransaction, claims: JSON, *, actor: str) -> list[str]:
-    """What `admit` needs to be held."""
-    return (
-        [totals.agent_key(actor)]
-        if claims.get("run") or claims.get("profile") or stop_conditions.for_agent(tx.version, actor)
-        else []
-    )
+    """The locks that `check_stop_conditions` and `count_proposal` need."""
+    if claims.get("run") or claims.get("profile") or stop_conditions.for_agent(tx.version, actor):
+        return [totals.agent_key(actor)]
+    return []
 
 
 def check_stop_conditions(tx: ProposalTransaction, claims: JSON, *, actor: str) -> None:
@@ -132,9 +128,9 @@ def check_stop_conditions(tx: ProposalTransaction, claims: JSON, *, actor: str) 
 
 
 def count_proposal(tx: ProposalTransaction, claims: JSON, *, actor: str) -> RunContext:
-    """Counts a proposal or a revision that `check` has passed."""
-    said = claims.get("profile") or {}
-    claimed = profiles.get_or_create_id(actor, said, tx.now)
+    """Counts a proposal or a revision that `check_stop_conditions` has passed."""
+    given = claims.get("profile") or {}
+    claimed = profiles.get_or_create_id(actor, given, tx.now)
     run = get_or_start(tx, claims["run"], actor) if claims.get("run") else None
     if run or stop_conditions.for_agent(tx.version, actor):
         Meter(tx.version, tx.totals, actor, run, tx.now).use({Measure.PROPOSALS: 1})
@@ -142,7 +138,7 @@ def count_proposal(tx: ProposalTransaction, claims: JSON, *, actor: str) -> RunC
         return RunContext(profile=claimed, used=(claimed,))
     run.save()
     # A prompt or tools without a model is a missing profile, not the run's: it may be just what has changed.
-    profile = claimed if any(said.get(part) is not None for part in ("model", "prompt", "tools")) else run.profile
+    profile = claimed if any(given.get(part) is not None for part in ("model", "prompt", "tools")) else run.profile
     used = tuple(sorted({*run.profiles, profile}))
     return RunContext(run.id, profile, used, {"count": run.steps, "last": run.head or None})
 

@@ -11,7 +11,7 @@ from approvals.proposals import totals
 
 Measure = Stop.Measure
 
-_REST_SECONDS = 120  # a shorter pause before a new run is work, or a run for each step would take no time
+_MIN_BREAK_SECONDS = 120  # a shorter pause between runs counts as work, or one-step runs would take no time
 
 
 @authority.VersionCache
@@ -32,8 +32,9 @@ def amount(measure: str, units: int) -> int | str:
 
 
 def describe(stop: Stop) -> str:
-    what = "a cost of {}" if stop.measure == Measure.COST else f"{{}} {stop.measure}"
-    return f"{what.format(amount(stop.measure, stop.limit))} {Stop.Span(stop.span).label}"
+    limit = amount(stop.measure, stop.limit)
+    what = f"a cost of {limit}" if stop.measure == Measure.COST else f"{limit} {stop.measure}"
+    return f"{what} {Stop.Span(stop.span).label}"
 
 
 class Meter:
@@ -50,7 +51,7 @@ class Meter:
         if stop.span == Stop.Span.DAY:
             start = totals.minute_of(self._now - timedelta(hours=24))
             used = self._sums.sum(totals.Window(totals.work_key(self._agent, stop.measure), "", start))
-            return stop.limit - used - (self._idle if stop.measure == Measure.SECONDS else 0)
+            return stop.limit - used - (self._seconds_to_charge if stop.measure == Measure.SECONDS else 0)
         if not run:
             return stop.limit
         if stop.measure == Measure.SECONDS:
@@ -68,7 +69,7 @@ class Meter:
 
     def use(self, used: Mapping[str, int]) -> None:
         """An agent's time is the time of its runs, from each one's first step or proposal to its last."""
-        for measure, units in {**used, Measure.SECONDS: self._idle}.items():
+        for measure, units in {**used, Measure.SECONDS: self._seconds_to_charge}.items():
             self._sums.add(totals.work_key(self._agent, measure), "", totals.minute_of(self._now), units)
         if run := self._run:
             for measure, units in used.items():
@@ -76,13 +77,15 @@ class Meter:
             run.active_at = self._now
 
     @cached_property
-    def _idle(self) -> int:
+    def _seconds_to_charge(self) -> int:
+        """The time since the agent was last counted as working."""
         if (run := self._run) and (run.steps or run.proposals):
-            return self._since(run)
+            return self._seconds_since_active(run)
         if not any(stop.measure == Measure.SECONDS and stop.span == Stop.Span.DAY for stop in self.stops):
             return 0
-        before = Run.objects.filter(agent=self._agent).order_by("-began_at").first()
-        return pause if before and (pause := self._since(before)) < _REST_SECONDS else 0
+        previous = Run.objects.filter(agent=self._agent).order_by("-began_at").first()
+        pause = self._seconds_since_active(previous) if previous else 0
+        return pause if pause < _MIN_BREAK_SECONDS else 0
 
-    def _since(self, run: Run) -> int:
+    def _seconds_since_active(self, run: Run) -> int:
         return max(0, int(self._now.timestamp()) - int(run.active_at.timestamp()))

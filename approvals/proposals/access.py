@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from approvals.core import exceptions
+from approvals.proposals import queries
 from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
-from audit import sql
 
 ID_PATTERN = r"^[0-9a-f]{32}$"
 
@@ -20,7 +20,7 @@ def not_found() -> exceptions.NotFound:
 
 
 def read_all(ids: Sequence[str]) -> list[Proposal | None]:
-    found = {each.id: each for each in sql.select(Proposal, "WHERE id = ANY(%s)", [*filter(is_id, ids)])}
+    found = {each.id: each for each in queries.proposals_by_id([*filter(is_id, ids)])}
     for proposal in found.values():
         proposal.check_seal()
     return [*map(found.get, ids)]

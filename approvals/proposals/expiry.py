@@ -1,15 +1,15 @@
-"""The clock's part. A proposal is overdue from its expiry on, whether or not the sweep has come by."""
+"""Expires proposals. One counts as expired from its deadline on, even before `expire_overdue` has recorded that."""
 
 from datetime import datetime
 
 from approvals.core import exceptions
-from approvals.proposals.models import Proposal, status_in
+from approvals.proposals import queries
+from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import kinds
 from audit.proof.statuses import UNSENT, Status
 
-_BATCH = 500
-IS_UNSENT = status_in(UNSENT)
+_BATCH_SIZE = 500
 
 
 def is_overdue(proposal: Proposal, now: datetime) -> bool:
@@ -29,8 +29,8 @@ def require_unsent(proposal: Proposal, now: datetime, *, to_be: str) -> None:
 def expire_overdue() -> None:
     while True:
         with ProposalTransaction() as tx:
-            overdue = tx.take(f"{IS_UNSENT} AND expires_at <= %s", tx.now, order="expires_at", limit=_BATCH)
+            overdue = tx.take(queries.OVERDUE_AT, tx.now, order="expires_at", limit=_BATCH_SIZE)
             for proposal in overdue:
                 tx.move(proposal, kinds.EXPIRED, actor=kinds.CONSOLE)
-        if len(overdue) < _BATCH:
+        if len(overdue) < _BATCH_SIZE:
             return

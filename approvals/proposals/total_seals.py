@@ -18,40 +18,18 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db import transaction
 
-from audit import alarms, keys, sql
+from approvals.proposals import queries
+from approvals.proposals.models import TotalSeal
+from approvals.proposals.queries import Seal
+from audit import alarms, keys
 from audit.counter_table import CounterTable
-from audit.proof.canonical import JSON
 
-SUBJECT = "total-"  # and the seal's name
+SUBJECT = queries.TOTAL_ALARM_PREFIX
 CHANGED = "a running total was changed outside the console"
 VERSIONS = CounterTable("totals")
 BATCH_SIZE = 200
 
 _PRIME = 2**127 - 1  # far above any amount that a row can hold
-_READ = f"""
-    SELECT coalesce(s.version, 0), coalesce(s.nonce, ''), coalesce(s.tag, ''),
-        (SELECT json_agg(json_build_array(currency, date_part('epoch', bucket), amount::text))
-         FROM proposals_total WHERE key = coalesce(wanted.key, s.key)),
-        wanted.name, coalesce(wanted.key, s.key, ''),
-        (SELECT true FROM audit_alarm WHERE subject = '{SUBJECT}' || wanted.name LIMIT 1)
-    FROM json_to_recordset(%s) AS wanted(name text COLLATE "C", key text COLLATE "C")
-    LEFT JOIN LATERAL (SELECT * FROM proposals_totalseal WHERE name = wanted.name OFFSET 0) s ON true
-"""
-_LOCK = """
-    INSERT INTO proposals_totalseal AS s (name, key, version, nonce, tag)
-    SELECT name, key, 0, '', '' FROM json_to_recordset(%s) AS wanted(name text, key text)
-    ON CONFLICT (name) DO UPDATE SET key = excluded.key RETURNING version, nonce, tag, name
-"""
-_ADD = """
-    INSERT INTO proposals_total AS t (key, currency, bucket, amount)
-    SELECT key, currency, to_timestamp(bucket), amount
-    FROM json_to_recordset(%s) AS new(key text, currency text, bucket bigint, amount numeric)
-    ON CONFLICT (key, currency, bucket) DO UPDATE SET amount = t.amount + excluded.amount
-"""
-_SEAL = """
-    UPDATE proposals_totalseal s SET version = new.version, nonce = new.nonce, tag = new.tag
-    FROM json_populate_recordset(NULL::proposals_totalseal, %s) new WHERE s.name = new.name AND s.name = ANY(%s)
-"""
 
 
 class Part(NamedTuple):
@@ -63,7 +41,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredTotal:
     name: str
     key: str
     parts: list[Part]
@@ -82,57 +60,54 @@ def name_of(key: str) -> str:
     return keys.stable_id("total", key)[:32]
 
 
-def read(wanted: Iterable[str]) -> list[Stored]:
-    return _read({name_of(key): key for key in wanted})
+def read(total_keys: Iterable[str]) -> list[StoredTotal]:
+    return _read({name_of(key): key for key in total_keys})
 
 
-def read_named(names: Iterable[str]) -> list[Stored]:
+def read_named(names: Iterable[str]) -> list[StoredTotal]:
     return _read(dict.fromkeys(names))
 
 
-def _read(wanted: Mapping[str, str | None]) -> list[Stored]:
-    known = VERSIONS.read(wanted)  # before the query, as a version is noted only after its commit
-    asked = sql.as_json([{"name": name, "key": key} for name, key in wanted.items()])
+def _read(keys_by_name: Mapping[str, str | None]) -> list[StoredTotal]:
+    known = VERSIONS.read(keys_by_name)  # before the query, as a version is saved there only after its commit
     found = []
-    for version, nonce, tag, rows, name, key, has_alarm in sql.rows(_READ, asked):
+    for seal, key, rows, has_alarm in queries.read_totals(keys_by_name):
         try:
-            parts = [Part(currency, int(bucket), int(amount)) for currency, bucket, amount in rows or ()]
-            is_intact = version >= known[name] and _checksum(parts) == _open(name, version, nonce, tag)
+            parts = [Part(currency, int(bucket), int(amount)) for currency, bucket, amount in rows]
+            is_intact = seal.version >= known[seal.name] and _checksum(parts) == _sealed_checksum(seal)
         except ValueError:  # NaN, or infinity
             parts, is_intact = [], False
-        found.append(Stored(name, key, parts, is_intact, bool(has_alarm)))
+        found.append(StoredTotal(seal.name, key, parts, is_intact, has_alarm))
     return found
 
 
 def add(changes: Mapping[str, list[Part]], *, unsealed: Mapping[str, list[Part]]) -> None:
     """It never refuses, so that a rejection or an outcome is recorded whatever state its totals are in."""
     by_name = {name_of(key): key for key in changes}
-    # Sorted, so that two transactions never lock the same rows in opposite orders.
-    wanted = [{"name": name, "key": key} for name, key in sorted(by_name.items())]
-    locked = sql.rows(_LOCK, sql.as_json(wanted)) if wanted else []
+    locked = queries.lock_seals(by_name)
     known, seals = VERSIONS.read(by_name), []
-    for version, nonce, tag, name in locked:
-        checksum: int | None = _open(name, version, nonce, tag) + _checksum(changes[by_name[name]])
-        if version < known[name]:
-            alarms.raise_alarm(SUBJECT + name, CHANGED)
+    for old in locked:
+        checksum: int | None = _sealed_checksum(old) + _checksum(changes[by_name[old.name]])
+        if old.version < known[old.name]:
+            alarms.raise_alarm(SUBJECT + old.name, CHANGED)
             checksum = None
-        seals.append(_seal(name, max(version, known[name]) + 1, checksum))
-    sql.rows(f"WITH added AS ({_ADD}) {_SEAL}", _records({**changes, **unsealed}), sql.as_json(seals), [*by_name])
-    transaction.on_commit(lambda: VERSIONS.raise_to({each["name"]: each["version"] for each in seals}), robust=True)
+        seals.append(_seal(old.name, max(old.version, known[old.name]) + 1, checksum))
+    queries.add_to_totals_and_update_seals({**changes, **unsealed}, seals)
+    transaction.on_commit(lambda: VERSIONS.raise_to({seal.name: seal.version for seal in seals}), robust=True)
 
 
 def add_without_sealing(changes: Mapping[str, list[Part]]) -> None:
     """For a rebuild, which ends in `reseal`."""
-    sql.rows(_ADD, _records(changes))
+    queries.add_to_totals(changes)
 
 
 def reseal(sealed_keys: Iterable[str]) -> None:
     """Declares the rows that are stored now to be the console's own. Hold authority exclusively."""
-    sql.rows("UPDATE proposals_totalseal SET key = '', version = 0 WHERE key <> '' OR version <> 0")
+    TotalSeal.objects.exclude(key="", version=0).update(key="", version=0)
     for names in batched(VERSIONS.names(), BATCH_SIZE, strict=False):
-        sql.rows(_LOCK, sql.as_json([{"name": name, "key": ""} for name in names]))
+        queries.lock_seals(dict.fromkeys(names, ""))
     for some in batched(sealed_keys, BATCH_SIZE, strict=False):
-        sql.rows(_LOCK, sql.as_json([{"name": name_of(key), "key": key} for key in some]))
+        queries.lock_seals({name_of(key): key for key in some})
     # Above every earlier version, also where the data folder is new: no total is written once a microsecond.
     newest = time.time_ns() // 1000
     for page in _pages():
@@ -140,8 +115,8 @@ def reseal(sealed_keys: Iterable[str]) -> None:
         seals = [
             _seal(each.name, max(newest, known[each.name] + 1), _checksum(each.parts)) for each in read_named(page)
         ]
-        sql.rows(_SEAL, sql.as_json(seals), [*page])
-    transaction.on_commit(_note_versions)
+        queries.update_seals(seals)
+    transaction.on_commit(_save_versions)
 
 
 def move_to(secret: bytes) -> None:
@@ -150,47 +125,38 @@ def move_to(secret: bytes) -> None:
         intact = [each for each in read_named(page) if each.is_intact]
         with keys.sealing_with(secret):
             seals = [_seal(each.name, page[each.name] + 1, _checksum(each.parts)) for each in intact]
-        sql.rows(_SEAL, sql.as_json(seals), [*page])
-    transaction.on_commit(_note_versions)
+        queries.update_seals(seals)
+    transaction.on_commit(_save_versions)
 
 
 def _pages() -> Iterator[dict[str, int]]:
     """The version of every seal, by its name."""
     after = ""
-    query = f"SELECT name, version FROM proposals_totalseal WHERE name > %s ORDER BY name LIMIT {BATCH_SIZE}"
-    while found := sql.rows(query, after):
+    versions = TotalSeal.objects.order_by("name").values_list("name", "version")
+    while found := list(versions.filter(name__gt=after)[:BATCH_SIZE]):
         after = found[-1][0]
         if page := {name: version for name, version in found if _is_hex(name)}:
             yield page
 
 
-def _note_versions() -> None:
+def _save_versions() -> None:
     for page in _pages():
         VERSIONS.raise_to(page)
 
 
-def _records(changes: Mapping[str, list[Part]]) -> str:
-    return sql.as_json(
-        [
-            {"key": key, "currency": currency, "bucket": bucket, "amount": str(amount)}
-            for key, parts in sorted(changes.items())
-            for currency, bucket, amount in sorted(parts)
-        ]
-    )
-
-
-def _seal(name: str, version: int, checksum: int | None) -> JSON:
+def _seal(name: str, version: int, checksum: int | None) -> Seal:
     """With no checksum, a seal that fits no rows."""
     nonce = secrets.token_hex(12)
     tag = secrets.randbelow(_PRIME) if checksum is None else (checksum + _pad(name, version, nonce)) % _PRIME
-    return {"name": name, "version": version, "nonce": nonce, "tag": f"{tag:032x}"}
+    return Seal(name, version, nonce, f"{tag:032x}")
 
 
-def _open(name: str, version: int, nonce: str, tag: str) -> int:
+def _sealed_checksum(seal: Seal) -> int:
     """The checksum that a seal vouches for. A key that was never written has no rows."""
-    if not version:
+    if not seal.version:
         return 0
-    return ((int(tag, 16) if _is_hex(tag) else 0) - _pad(name, version, nonce)) % _PRIME
+    tag = int(seal.tag, 16) if _is_hex(seal.tag) else 0
+    return (tag - _pad(seal.name, seal.version, seal.nonce)) % _PRIME
 
 
 def _is_hex(text: str) -> bool:

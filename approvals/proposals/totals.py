@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from approvals.proposals import total_seals
+from approvals.proposals import queries, total_seals
 from approvals.proposals.models import Proposal
-from approvals.proposals.total_seals import Part, Stored
-from audit import alarms, sql
+from approvals.proposals.total_seals import Part, StoredTotal
+from audit import alarms
 from audit.proof.statuses import ENDINGS, Status
 
 ALWAYS = datetime(9999, 1, 1, tzinfo=UTC)  # a bucket that lies inside every window
-_TELLING = {Status.REJECTED, Status.DENIED, Status.SUCCEEDED, Status.FAILED}
+_PROFILE_OUTCOMES = {Status.REJECTED, Status.DENIED, Status.SUCCEEDED, Status.FAILED}
 
 OF_PROPOSALS = ("payee", "agent", "allowed", "funds", "open")  # the kinds of key that follow from proposals alone
 # The kinds of key that are sealed, and how long their rows are kept. A profile's counts decide nothing, and stay.
@@ -20,11 +20,6 @@ KEPT = dict.fromkeys([*OF_PROPOSALS, "unseen", "work"], timedelta(hours=25)) | {
     "funds": timedelta(days=400),
     "requests": timedelta(minutes=10),
 }
-_DROP_EMPTY = """
-    WITH dropped AS (DELETE FROM proposals_total WHERE key = ANY(%s) AND amount = 0)
-    UPDATE proposals_totalseal s SET key = '' WHERE name = ANY(%s)
-    AND NOT EXISTS (SELECT FROM proposals_total WHERE key = s.key AND amount <> 0)
-"""
 
 
 class Window(NamedTuple):
@@ -57,7 +52,7 @@ def requests_key(agent: str) -> str:
     return f"requests {agent}"
 
 
-def open_of(agent: str) -> str:
+def open_key(agent: str) -> str:
     return f"open {agent}"
 
 
@@ -71,13 +66,11 @@ def profile_key(profile: str, action: str, outcome: str) -> str:
 
 def profile_counts(profiles: list[str]) -> list[tuple[str, str, str, int]]:
     """Profile, action, outcome and count, of all that was ever counted for these."""
-    found = sql.rows(
-        "SELECT key, amount FROM json_array_elements_text(%s) profile, LATERAL (SELECT * FROM proposals_total"
-        ' WHERE key > profile COLLATE "C" AND key < (profile || \'!\') COLLATE "C" OFFSET 0) t',
-        sql.as_json(profiles),
-    )
-    split = ((key.split(" "), int(amount)) for key, amount in found)
-    return [(profile, action, outcome, amount) for (profile, action, outcome), amount in split]
+    counts = []
+    for key, amount in queries.totals_with_first_word(profiles):
+        profile, action, outcome = key.split(" ")
+        counts.append((profile, action, outcome, int(amount)))
+    return counts
 
 
 def budget_key(holder: str) -> str:
@@ -97,18 +90,18 @@ def budget_holders(proposal: Proposal) -> list[str]:
     return [holder for holder in (proposal.proposer, proposal.account) if holder]
 
 
-def _shares(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int]]:
+def _contributions(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int]]:
     """What a proposal adds to the totals as it now stands: key, currency, bucket, amount."""
     if proposal.is_drill:
         return
     if proposal.is_unsent:
-        yield open_of(proposal.proposer), "", ALWAYS, 1
+        yield open_key(proposal.proposer), "", ALWAYS, 1
     if proposal.profile:
-        outcomes = [
-            "proposed",
-            *["approved"] * bool(proposal.funded_at and proposal.status not in ENDINGS),
-            *{proposal.status} & _TELLING,
-        ]
+        outcomes = ["proposed"]
+        if proposal.funded_at and proposal.status not in ENDINGS:
+            outcomes.append("approved")
+        if proposal.status in _PROFILE_OUTCOMES:
+            outcomes.append(proposal.status)
         yield from ((profile_key(proposal.profile, proposal.action, name), "", ALWAYS, 1) for name in outcomes)
     if proposal.sampled and proposal.status in (Status.WITHDRAWN, Status.EXPIRED):
         yield unseen_samples_key(proposal.proposer), "", minute_of(proposal.changed_at), 1
@@ -130,38 +123,38 @@ class Totals:
     """The totals as one transaction sees them: what is stored, and its own changes."""
 
     def __init__(self) -> None:
-        self._stored: dict[str, Stored] = {}
+        self._stored: dict[str, StoredTotal] = {}
         self._sums: dict[tuple[str, datetime], Counter[str]] = {}
         self._changes: defaultdict[str, Counter[tuple[str, int]]] = defaultdict(Counter)
 
     def count(self, proposal: Proposal, sign: int) -> None:
-        for key, currency, bucket, amount in _shares(proposal):
+        for key, currency, bucket, amount in _contributions(proposal):
             self.add(key, currency, bucket, sign * amount)
 
     def add(self, key: str, currency: str, bucket: datetime, amount: int) -> None:
         self._changes[key][currency, int(bucket.timestamp())] += amount
 
-    def fetch(self, sums: Iterable[Window]) -> None:
+    def fetch(self, windows: Iterable[Window]) -> None:
         """Reads many sums with one query. Whoever decides on a sum locks its key beforehand."""
-        if wanted := {since.key for since in sums} - self._stored.keys():
-            self._stored.update((stored.key, stored) for stored in total_seals.read(wanted))
+        if missing := {window.key for window in windows} - self._stored.keys():
+            self._stored.update((stored.key, stored) for stored in total_seals.read(missing))
 
-    def is_sound(self, since: Window) -> bool:
-        self.fetch([since])
-        return self._stored[since.key].verify()
+    def is_sound(self, window: Window) -> bool:
+        self.fetch([window])
+        return self._stored[window.key].verify()
 
-    def sum(self, since: Window) -> int:
-        return self.by_currency(since)[since.currency]
+    def sum(self, window: Window) -> int:
+        return self.by_currency(window)[window.currency]
 
-    def by_currency(self, since: Window) -> Counter[str]:
+    def by_currency(self, window: Window) -> Counter[str]:
         """The sum in its own currency, and in every other. Raises Tampered if SQL has changed any of them."""
-        if not self.is_sound(since):
-            raise alarms.Tampered(total_seals.SUBJECT + self._stored[since.key].name, total_seals.CHANGED)
-        start = since.start.timestamp()
-        if (since.key, since.start) not in self._sums:
-            self._sums[since.key, since.start] = _sum_from(start, self._stored[since.key].parts)
-        sums = _sum_from(start, self._changes_to(since.key))
-        sums.update(self._sums[since.key, since.start])
+        if not self.is_sound(window):
+            raise alarms.Tampered(total_seals.SUBJECT + self._stored[window.key].name, total_seals.CHANGED)
+        start = window.start.timestamp()
+        if (window.key, window.start) not in self._sums:
+            self._sums[window.key, window.start] = _sum_from(start, self._stored[window.key].parts)
+        sums = _sum_from(start, self._changes_to(window.key))
+        sums.update(self._sums[window.key, window.start])
         return sums
 
     def changes(self) -> dict[str, list[Part]]:
@@ -186,7 +179,7 @@ def _sum_from(start: float, parts: Iterable[Part]) -> Counter[str]:
     return sums
 
 
-def prune(stored: Iterable[Stored], now: datetime) -> None:
+def prune(stored: Iterable[StoredTotal], now: datetime) -> None:
     """Drops the rows of these totals that are empty, or that no window reaches any more."""
     dropped: dict[str, list[Part]] = {}
     for each in stored:
@@ -196,4 +189,4 @@ def prune(stored: Iterable[Stored], now: datetime) -> None:
                 dropped[each.key] = parts
     if dropped:
         total_seals.add(dropped, unsealed={})
-        sql.rows(_DROP_EMPTY, [*dropped], [*map(total_seals.name_of, dropped)])
+        queries.delete_empty_totals({total_seals.name_of(key): key for key in dropped})

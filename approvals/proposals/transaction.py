@@ -1,4 +1,4 @@
-"""Every change to a proposal happens inside a Change: lock, check again, move, log, commit."""
+"""Every change to a proposal happens inside a ProposalTransaction: lock, check again, move, log, commit."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -10,7 +10,7 @@ from django.dispatch import Signal
 
 from approvals.identity import authority, directory
 from approvals.identity.directory import Directory
-from approvals.proposals import last_moves
+from approvals.proposals import last_moves, queries
 from approvals.proposals.models import Proposal
 from approvals.proposals.totals import Totals
 from audit import alarms, sql
@@ -21,12 +21,12 @@ from audit.seals import Sealed, intact
 
 work_arrived = Signal()  # sent after a commit that left something for an executor to do
 
-NO_ALARM = "NOT EXISTS (SELECT FROM audit_alarm WHERE subject = t.id)"
+NO_ALARM = queries.NO_ALARM
 _STOPPING = statuses.ENDINGS | {Status.CHANGES_REQUESTED, Status.PROPOSAL}
 
 
 class ProposalTransaction(authority.AuthorityTransaction):
-    """Holds authority still while it lasts, and writes all that changed in a few statements at its end."""
+    """No one else can change authority while it lasts. It writes all that changed in a few statements at its end."""
 
     def __init__(self, *, amends: bool = False) -> None:
         super().__init__(amends=amends)
@@ -35,25 +35,25 @@ class ProposalTransaction(authority.AuthorityTransaction):
         self._unsaved: dict[str, Proposal] = {}
         self._moved: set[str] = set()
         self._move_times: dict[str, datetime] = {}
-        self._stops = False  # whether it ends or voids something that might have been sent
-        self._wakes = False
+        self._stops_dispatch = False  # whether it ends or voids something that might have been sent
+        self._wakes_worker = False
 
     @property
     def directory(self) -> Directory:
         return directory.at(self.version)
 
     def lock(self, ids: Iterable[str]) -> dict[str, Proposal]:
-        found = sql.select(Proposal, "WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE", list(ids))
+        found = queries.lock_proposals(list(ids))
         for proposal in found:
             proposal.check_seal()
-        for id in last_moves.outdated(found):
-            raise alarms.Tampered(id, last_moves.PUT_BACK)
+        if outdated := last_moves.outdated(found):
+            raise alarms.Tampered(outdated[0], last_moves.PUT_BACK)
         return {proposal.id: proposal for proposal in found}
 
     def take(self, condition: str, *parameters: Any, order: str, limit: int) -> list[Proposal]:
         """Locks proposals from a queue, passing over those that someone else has, or that raised an alarm."""
-        tail = f"WHERE {condition} AND {NO_ALARM} ORDER BY {order} LIMIT {limit:d} FOR NO KEY UPDATE SKIP LOCKED"
-        return last_moves.current(intact(sql.select(Proposal, tail, *parameters)))
+        locked = queries.lock_from_queue(condition, *parameters, order=order, limit=limit)
+        return last_moves.current(intact(locked))
 
     def add(self, row: Model) -> None:
         self._new.setdefault(type(row), []).append(row)
@@ -85,21 +85,21 @@ class ProposalTransaction(authority.AuthorityTransaction):
         if proposal.id in self._moved:
             self.flush()  # the database checks every step too, so it has to see each one
         self._moved.add(proposal.id)
-        fresh: dict[str, Any] = {
+        updates: dict[str, Any] = {
             "status": status.value,
             "changed_at": max(self.now, proposal.changed_at + timedelta(microseconds=1)),  # whatever the clock does
             "wanted": [],
             "cause": details.get("cause", ""),
         }
         if status in statuses.UNSENT:
-            fresh["funded_at"] = None
+            updates["funded_at"] = None
         elif status == Status.EXECUTING:
-            fresh["sent_at"] = fresh["changed_at"]
-        self.edit(proposal, **fresh | (fields or {}))
+            updates["sent_at"] = updates["changed_at"]
+        self.edit(proposal, **updates | (fields or {}))
         self._move_times[proposal.id] = proposal.changed_at
-        self._stops |= status in _STOPPING
+        self._stops_dispatch |= status in _STOPPING
         self.record(kind, actor=actor, subject=proposal.id, **details)
-        self._wakes |= status == Status.AUTHORIZED and bool(proposal.executor)
+        self._wakes_worker |= status == Status.AUTHORIZED and bool(proposal.executor)
 
     def flush(self) -> None:
         for rows in [*self._new.values(), self._unsaved.values()]:
@@ -117,6 +117,6 @@ class ProposalTransaction(authority.AuthorityTransaction):
         super()._finish()
         self.totals.save()  # last, as these are the rows that transactions queue for
         if self._move_times:
-            transaction.on_commit(lambda: last_moves.note(self._move_times, sync=self._stops), robust=True)
-        if self._wakes:
+            transaction.on_commit(lambda: last_moves.note(self._move_times, sync=self._stops_dispatch), robust=True)
+        if self._wakes_worker:
             transaction.on_commit(lambda: work_arrived.send(ProposalTransaction), robust=True)

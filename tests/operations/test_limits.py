@@ -22,7 +22,7 @@ MB = 2**20
 def nearly_spent(later):
     """Early in a minute, leaves room for one more request where some have been counted."""
     later(seconds=61 - time.time() % 60)
-    return lambda rate: sql.rows("UPDATE operations_tally SET count = %s", rate.most - 1)
+    return lambda rate: sql.rows("UPDATE operations_tally SET count = %s", rate.per_minute - 1)
 
 
 def test_signing_in_and_enrolling_share_a_rate(console, nearly_spent, later):
@@ -75,7 +75,7 @@ def one_left(later):
         later(seconds=61 - time.time() % 60)
         rate_limits._counter.cache_clear()  # other tests have been to this minute
         with CaptureQueriesContext(connection) as queries:
-            for _ in range(rate.most - 1):
+            for _ in range(rate.per_minute - 1):
                 rate.spend(caller)
         assert not queries
         try:
