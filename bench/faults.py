@@ -1,6 +1,6 @@
 """Pushes transfers through two workers while everything is being killed, then holds the bank's ledger against ours.
 
-python -m bench.field_errors [--transfers N] [--seed N] [--no-deduplication]
+python -m bench.faults [--transfers N] [--seed N] [--no-deduplication]
 """
 
 import argparse

@@ -52,7 +52,7 @@ class _Job(greenlet):
         self.key = key
         self._function = function
 
-    def run(self) -> _Outcome:  # type: ignore[override]
+    def run(self) -> _Outcome:
         try:
             return _Outcome(self._function())
         except Exception as error:

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from bench.field_errors import fault_run
+from bench.faults import fault_run
 
 from approvals.demo.programs import postgres_bin
 from tests.conftest import POSTGRES
