@@ -3,18 +3,20 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import IO
 
 from django.core.exceptions import BadRequest
 from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
 from django.core.handlers.exception import convert_exception_to_response
+from django.db import DatabaseError, InterfaceError
 from django.http import HttpResponseBase
 
 from approvals.api.base import as_problems
 from approvals.core import exceptions, problems
 from approvals.site.serving import Message
-from audit import sql
+from audit import log, sql
 
 AsyncHandler = Callable[[Message, IO[bytes]], Awaitable[HttpResponseBase]]
 
@@ -30,7 +32,10 @@ class PageHandler(BaseHandler):
             request = ASGIRequest(scope, body)
         except BadRequest, LookupError:
             return problems.response(exceptions.RequestError("malformed", "The Content-Type header could not be read."))
-        return self.get_response(request)
+        response = self.get_response(request)
+        with suppress(DatabaseError, InterfaceError):  # they are in the process's own log, and will be noticed again
+            log.record_alarms()  # a view may leave out a row whose seal is broken, and carry on
+        return response
 
 
 class APIHandler(PageHandler):
