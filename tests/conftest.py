@@ -1,4 +1,4 @@
-"""Each test process has a PostgreSQL server of its own, and each test a fresh copy of one seeded database."""
+"""Each test process has a PostgreSQL server of its own, and each test starts from the same seeded database."""
 
 import os
 import shutil
@@ -10,6 +10,8 @@ import django
 import psycopg
 import pytest
 import time_machine
+from django.conf import settings as django_settings
+from django.test import override_settings
 from hypothesis import settings as hypothesis_settings
 
 from approvals.demo.postgres import PrivatePostgres
@@ -27,6 +29,20 @@ os.environ.update(DATABASE_URL=POSTGRES.url, COUNTERSIGN_ORIGIN="http://localhos
 for name in ("DATABASE_URL_FILE", "COUNTERSIGN_ORIGIN_FILE"):  # they would win, and may be a real console's
     os.environ.pop(name, None)
 django.setup()
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    from tests.support.scheduling import Scheduling
+
+    return Scheduling(config, log)
+
+
+def pytest_collection_modifyitems(config, items):
+    from tests.support.scheduling import slowest_first
+
+    if hasattr(config, "workerinput"):  # under xdist
+        items.sort(key=slowest_first)
 
 
 def pytest_unconfigure():
@@ -105,6 +121,25 @@ def agent(console):
 @pytest.fixture
 def reviewer(console):
     return console.reviewer
+
+
+@pytest.fixture
+def configure():
+    """Changes settings until the test ends."""
+    changes = []
+
+    def change(**settings):
+        changes.append(override_settings(**settings))
+        changes[-1].enable()
+
+    yield change
+    for each in reversed(changes):
+        each.disable()
+
+
+@pytest.fixture
+def data():
+    return django_settings.DATA_DIR
 
 
 @pytest.fixture

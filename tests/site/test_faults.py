@@ -4,9 +4,9 @@ import re
 import subprocess
 
 import pytest
-from bench.faults import fault_run
 
 from approvals.demo.programs import postgres_bin
+from bench.faults import fault_run
 from tests.conftest import POSTGRES
 from tests.support.clients import transfer
 from tests.support.demo import Demo, eventually

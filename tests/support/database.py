@@ -11,6 +11,8 @@ import psycopg
 from django.conf import settings
 from django.db import connection as django_connection
 
+from audit import sql
+
 _TABLES = "SELECT oid::regclass::text FROM pg_class WHERE relkind = 'r' AND oid >= 16384"  # lower ones are built in
 _SEQUENCES = """
     SELECT format('SELECT setval(%L, %s, %L)', schemaname || '.' || sequencename,
@@ -40,6 +42,13 @@ def disconnect_all():
             time.sleep(0.002)
 
 
+def _reset_own_session():
+    """A test may have changed settings on its own connection."""
+    sql.drop_dead_connection()
+    if django_connection.connection:
+        django_connection.connection.execute("RESET SESSION AUTHORIZATION; RESET ALL")
+
+
 class Database:
     def __init__(self, maintenance):
         self._maintenance = maintenance
@@ -54,6 +63,7 @@ class Database:
             with suppress(psycopg.OperationalError):  # the test ended its connection
                 if self._copy.template == template and self._copy.only_rows_changed():
                     self._copy.refill()
+                    _reset_own_session()
                     return
             self._copy.connection.close()
         django_connection.close()

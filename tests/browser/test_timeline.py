@@ -1,18 +1,15 @@
-import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser import conftest as browser
+from tests.browser.conftest import press
 from tests.support.clients import STRANGER, transfer
-
-# Those of tests/browser last as long as that package, which this file is not in.
-chromium = pytest.fixture(scope="module", name="chromium")(browser.chromium.__wrapped__)
-visitor = pytest.fixture(scope="module", name="visitor")(browser.visitor.__wrapped__)
 
 
 def test_a_compliance_officer_goes_from_a_search_to_a_verified_bundle(demo, visitor, tmp_path):
     proposal = demo.agent.propose(transfer(payee=STRANGER, rationale="For the okapi", profile={"model": "large-2"}))
-    demo.person().approve(proposal)
+    reviewer = visitor("reviewer-1")
+    reviewer.goto(proposal["review_url"])
+    press(reviewer, "Approve")
     demo.agent.outcome(proposal)
     page = visitor("compliance")
     page.goto("/timeline")
