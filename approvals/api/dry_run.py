@@ -27,7 +27,7 @@ def dry_run(request: AgentRequest) -> HttpResponse:
     """Checks and normalises a proposal, and applies the rules that need no facts. Nothing is stored."""
     policy = store.in_force(request.version)
     draft = drafts.parse(problems.read_body(request), request.auth, policy)
-    if draft.informs or not draft.action:
+    if draft.is_information or not draft.action:
         raise exceptions.InvalidInput((("status",), "Policy does not look at information, so there is nothing to try."))
     verdict, depends_on = policy.dry_run(draft.action, draft.parameters)
     return problems.json_response(

@@ -13,7 +13,7 @@ from audit.proof.canonical import JSON
 
 def apply_authorized() -> None:
     for id in queries.authorized_change_ids():
-        with ProposalTransaction(amends=True) as tx:
+        with ProposalTransaction(changes_authority=True) as tx:
             if proposal := queries.lock_authorized_change(tx, id):
                 recheck = Recheck(tx, [proposal], {})
                 recheck.apply_failures()

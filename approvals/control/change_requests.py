@@ -19,7 +19,7 @@ _TARGET = {"mode": EXECUTE, "executor": CONSOLE, "account": None}
 
 def request_change(change: ConsoleChange, *, actor: str, attachment_ids: Sequence[str] = ()) -> Proposal | None:
     """Applies a change that only restricts, and returns None. Proposes any other, and returns the proposal."""
-    with ProposalTransaction(amends=True) as tx:
+    with ProposalTransaction(changes_authority=True) as tx:
         return request_change_in(tx, change, actor=actor, attachment_ids=attachment_ids)
 
 

@@ -99,7 +99,7 @@ class Enrolment(NamedTuple):
 def invite(person: str, *, actor: str) -> str:
     """Returns the link. It grants nothing by itself, as the passkey that is made with it has to be confirmed."""
     secret = secrets.token_urlsafe(32)
-    with ProposalTransaction(amends=True) as tx:
+    with ProposalTransaction(changes_authority=True) as tx:
         if ADMINISTRATOR not in tx.directory.person(actor).roles:
             raise exceptions.Forbidden("wrong_role", "Inviting takes an administrator.")
         if not tx.directory.person(person).roles:
@@ -110,7 +110,7 @@ def invite(person: str, *, actor: str) -> str:
 
 def accept_invitation(secret: str, challenge: bytes, credential: JSON) -> Enrolment:
     invitations.find(secret)  # before the lock, which a stranger should not be able to take
-    with ProposalTransaction(amends=True) as tx:
+    with ProposalTransaction(changes_authority=True) as tx:
         invitation = invitations.consume(tx, secret)
         person = invitation.person_id
         try:
@@ -128,7 +128,7 @@ def accept_invitation(secret: str, challenge: bytes, credential: JSON) -> Enrolm
 
 
 def add_own(challenge: bytes, credential: JSON, *, actor: str) -> Proposal | None:
-    with ProposalTransaction(amends=True) as tx:
+    with ProposalTransaction(changes_authority=True) as tx:
         change = _as_change(actor, passkeys.verify_registration(actor, challenge, credential), invited_by=None)
         return change_requests.request_change_in(tx, change, actor=actor)
 

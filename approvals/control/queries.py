@@ -1,7 +1,8 @@
 """The queue of authorized changes, which each worker reads twice a second."""
 
 from approvals.proposals.models import CONSOLE, Proposal
-from approvals.proposals.transaction import NO_ALARM, ProposalTransaction
+from approvals.proposals.queries import NO_ALARM
+from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
 
 _AUTHORIZED = f"status = 'authorized' AND executor = '{CONSOLE}'"

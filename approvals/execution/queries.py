@@ -9,7 +9,8 @@ from approvals.execution.models import Dispatch, RestoreCheck
 from approvals.identity import directory
 from approvals.identity.directory import Directory
 from approvals.proposals.models import Proposal
-from approvals.proposals.transaction import NO_ALARM, ProposalTransaction
+from approvals.proposals.queries import NO_ALARM
+from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
 
 _READY_TO_SEND = "status = 'authorized' AND executor = %s AND due_at <= %s AND proposer <> ALL(%s) AND NOT %s"

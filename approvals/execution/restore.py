@@ -36,10 +36,10 @@ _WITHOUT_LOOK_UP = ("", CONSOLE, sepa.EXECUTOR)  # gate mode, console changes, S
 
 def freeze_if_restored() -> None:
     """Compares the database with what is kept outside it and, if it is behind, freezes dispatch."""
-    with authority.AuthorityTransaction(amends=False) as read_only:
+    with authority.AuthorityTransaction(changes_authority=False) as read_only:
         if not _was_restored(read_only.version):
             return
-    with checkpoints.locked(), ProposalTransaction(amends=True) as tx:
+    with checkpoints.locked(), ProposalTransaction(changes_authority=True) as tx:
         if not _was_restored(tx.version):
             return
         lost = checkpoints.restore_leaves()

@@ -76,13 +76,13 @@ class VersionCache[T]:
 class AuthorityTransaction(log.Transaction):
     """A transaction that changes authority. It seals the set of rows again, unless that seal was already broken."""
 
-    def __init__(self, *, amends: bool = True) -> None:
+    def __init__(self, *, changes_authority: bool = True) -> None:
         super().__init__()
-        self.amends = amends
+        self.changes_authority = changes_authority
 
     def _begin(self) -> None:
-        self.version = lock(exclusive=self.amends)
-        self._reseals = self.amends and is_intact(self.version)
+        self.version = lock(exclusive=self.changes_authority)
+        self._reseals = self.changes_authority and is_intact(self.version)
 
     def _finish(self) -> None:
         super()._finish()

@@ -14,7 +14,7 @@ ROLES = (REVIEWER, COMPLIANCE, ADMINISTRATOR, TREASURER)
 
 
 class Authoritative(Sealed):
-    """A row that grants or limits authority. It may be written only inside an `authority.Amendment`."""
+    """A row that grants or limits authority. It may be written only inside an `AuthorityTransaction`."""
 
     class Meta:
         abstract = True

@@ -50,7 +50,7 @@ class Draft:
     claims: JSON
     attachments: list[JSON]
     lifetime: timedelta
-    informs: bool = False
+    is_information: bool = False
     payment: actions.Payment | None = None
 
     @property
@@ -62,17 +62,17 @@ def parse(body: Any, agent: Agent, policy: Policy) -> Draft:
     authority_claims.refuse_in_submission(body)
     with authority_claims.refuse_in_unknown_keys():
         given = validation.validate(Submission, body)
-        informs = given.status == "information"
-        _require(given, "text" if informs else "action")
+        is_information = given.status == "information"
+        _require(given, "text" if is_information else "action")
         if given.parameters is not None:
             _require(given, "action")
-        if not informs:
+        if not is_information:
             _require(given, "parameters")
-        action = _action(given.action, agent, policy, informs) if given.action is not None else None
+        action = _action(given.action, agent, policy, is_information) if given.action is not None else None
         parameters = action.normalise(_parameters(given, action)) if action and given.parameters is not None else {}
 
     attached = attachments.describe(given.attachments or [], actor=agent.id)
-    if action and not informs:
+    if action and not is_information:
         action.check_attachments(attached)
         summary, payment = action.summary(parameters), action.payment(parameters)
     else:
@@ -88,7 +88,7 @@ def parse(body: Any, agent: Agent, policy: Policy) -> Draft:
         },
         attachments=attached,
         lifetime=_lifetime(given.expires_in, payment.execute_on if payment else None),
-        informs=informs,
+        is_information=is_information,
         payment=payment,
     )
 
@@ -131,11 +131,11 @@ def _require(given: Submission, key: str) -> None:
         raise exceptions.InvalidInput(((key,), f'This is required where the status is "{given.status}".'))
 
 
-def _action(name: str, agent: Agent, policy: Policy, informs: bool) -> actions.Action:
+def _action(name: str, agent: Agent, policy: Policy, is_information: bool) -> actions.Action:
     granted = [action for action in agent.actions if action in policy.actions]
     choices = f"You may propose: {', '.join(granted) or 'nothing'}."
     if name not in policy.actions:
         raise exceptions.InvalidInput((("action",), f"This console has no such action. {choices}"))
-    if name not in granted and not informs:
+    if name not in granted and not is_information:
         raise exceptions.Forbidden("action_not_granted", f"The action {name} is not granted to you. {choices}")
     return policy.actions[name]

@@ -1,8 +1,7 @@
-"""Turns a draft into a document, and puts it on the record with what policy made of it."""
+"""Turns a draft into a document, and stores and logs it with the verdict of policy."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from django.conf import settings
 
@@ -35,7 +34,7 @@ class NewRevision:
     proposer: str
     owner: str
     draft: Draft
-    judgement: PolicyResult | None  # None for information
+    policy_result: PolicyResult | None  # None for information
     revises: Proposal | None = None
     persona: RunContext = field(default_factory=RunContext)
 
@@ -45,36 +44,21 @@ class NewRevision:
 
 
 def create_revision(
-    tx: ProposalTransaction, filing: NewRevision, *, key: str, request: str = ""
+    tx: ProposalTransaction, new_revision: NewRevision, *, key: str, request: str = ""
 ) -> tuple[Revision, ApprovalState | None]:
-    """The revision, and its proposal's standing if it is open for review."""
-    now, judgement = tx.now, filing.judgement
-    steps = {"steps": filing.persona.steps} if filing.persona.steps else {}
-    claims = tx.store({"format": formats.CLAIMS, "salt": canonical.salt(), **filing.draft.claims, **steps})
-    fields = _document(tx, filing, claims, now)
-    new: JSON = {"id": filing.id, "proposer": filing.proposer, "submitted_at": now, "changed_at": now, "wanted": []}
-    about: JSON = {"actor": filing.proposer, "subject": filing.id}
+    """Returns the revision, and its proposal's approval state if it is open for review."""
+    claims = {"format": formats.CLAIMS, "salt": canonical.salt(), **new_revision.draft.claims}
+    if new_revision.persona.steps:
+        claims["steps"] = new_revision.persona.steps
+    claims_digest = tx.store(claims)
+    fields = _store_document(tx, new_revision, claims_digest)
 
-    if not judgement:
-        tx.add(proposal := Proposal(status=Status.INFORMATION.value, **new, **fields))
-        tx.record(kinds.INFORMED, **about, fingerprint=proposal.fingerprint)
+    policy_result = new_revision.policy_result
+    if policy_result:
+        proposal = _record_proposal(tx, new_revision, policy_result, fields, claims_digest)
     else:
-        verdict = judgement.verdict
-        assessment = assessments.build(fields["fingerprint"], judgement.policy, judgement.facts, verdict, now)
-        fields |= {"assessment": tx.store(assessment), "allowance": verdict.allowance}
-        assessed = {name: fields[name] for name in ("fingerprint", "assessment", "owner")}
-        assessed["requirement"] = assessment["requirement"]
-        if filing.revises:
-            tx.move(proposal := filing.revises, kinds.REVISED, actor=filing.proposer, fields=fields, **assessed)
-        else:
-            tx.add(proposal := Proposal(status=Status.PROPOSAL.value, sampled=verdict.sampled, **new, **fields))
-            tx.record(kinds.SUBMITTED, **about, **assessed)
-        if filing.draft.claims:
-            tx.record(kinds.EXPLAINED, **about, claims=claims)
-        if proposal.compensates:
-            tx.record(kinds.COMPENSATED, actor=filing.proposer, subject=proposal.compensates, by=proposal.id)
-        if cause := verdict.denial or _TOO_FAR_AHEAD * (proposal.due_at >= fields["expires_at"]):
-            tx.move(proposal, kinds.DENIED, actor=kinds.POLICY, cause=cause)
+        proposal = _add_proposal(tx, new_revision, Status.INFORMATION, fields)
+        tx.record(kinds.INFORMED, actor=proposal.proposer, subject=proposal.id, fingerprint=proposal.fingerprint)
 
     revision = Revision(
         key=key,
@@ -85,48 +69,89 @@ def create_revision(
         summary=proposal.summary,
     )
     tx.add(revision)
-    if judgement and not proposal.is_final:
-        return revision, ApprovalState(proposal, judgement.verdict.requirement, [], tx.directory)
+    if policy_result and not proposal.is_final:
+        return revision, ApprovalState(proposal, policy_result.verdict.requirement, [], tx.directory)
     return revision, None
 
 
-def _document(tx: ProposalTransaction, filing: NewRevision, claims: str, now: datetime) -> JSON:
+def _record_proposal(
+    tx: ProposalTransaction, new_revision: NewRevision, result: PolicyResult, fields: JSON, claims_digest: str
+) -> Proposal:
+    """Stores the assessment and logs the submission or revision, and then the denial if there is one."""
+    actor, verdict = new_revision.proposer, result.verdict
+    assessment = assessments.build(fields["fingerprint"], result.policy, result.facts, verdict, tx.now)
+    fields = fields | {"assessment": tx.store(assessment), "allowance": verdict.allowance}
+    details = {name: fields[name] for name in ("fingerprint", "assessment", "owner")}
+    details["requirement"] = assessment["requirement"]
+    if new_revision.revises:
+        proposal = new_revision.revises
+        tx.move(proposal, kinds.REVISED, actor=actor, fields=fields, **details)
+    else:
+        proposal = _add_proposal(tx, new_revision, Status.PROPOSAL, fields | {"sampled": verdict.sampled})
+        tx.record(kinds.SUBMITTED, actor=actor, subject=proposal.id, **details)
+    if new_revision.draft.claims:
+        tx.record(kinds.EXPLAINED, actor=actor, subject=proposal.id, claims=claims_digest)
+    if proposal.compensates:
+        tx.record(kinds.COMPENSATED, actor=actor, subject=proposal.compensates, by=proposal.id)
+    if verdict.denial:
+        tx.move(proposal, kinds.DENIED, actor=kinds.POLICY, cause=verdict.denial)
+    elif proposal.due_at >= fields["expires_at"]:
+        tx.move(proposal, kinds.DENIED, actor=kinds.POLICY, cause=_TOO_FAR_AHEAD)
+    return proposal
+
+
+def _add_proposal(tx: ProposalTransaction, new_revision: NewRevision, status: Status, fields: JSON) -> Proposal:
+    proposal = Proposal(
+        id=new_revision.id,
+        proposer=new_revision.proposer,
+        status=status.value,
+        submitted_at=tx.now,
+        changed_at=tx.now,
+        wanted=[],
+        **fields,
+    )
+    tx.add(proposal)
+    return proposal
+
+
+def _store_document(tx: ProposalTransaction, new_revision: NewRevision, claims_digest: str) -> JSON:
     """Stores the document, and returns what the proposal's row copies from it."""
-    draft, judgement = filing.draft, filing.judgement
+    now, draft, policy_result = tx.now, new_revision.draft, new_revision.policy_result
+    target = policy_result.target if policy_result else {}
     expires_at = None
-    if judgement:
-        expires_at = now + min(draft.lifetime, judgement.verdict.expires_in or draft.lifetime)
+    if policy_result:
+        expires_at = now + min(draft.lifetime, policy_result.verdict.expires_in or draft.lifetime)
         expires_at = expires_at.replace(microsecond=expires_at.microsecond // 1000 * 1000)
     document = {
         "format": formats.DOCUMENT,
         "console": settings.LOG_ORIGIN,
-        "proposal": filing.id,
-        "revision": filing.revision,
-        "proposer": filing.proposer,
+        "proposal": new_revision.id,
+        "revision": new_revision.revision,
+        "proposer": new_revision.proposer,
         "action": draft.action,
         "parameters": draft.parameters,
-        "target": judgement and judgement.target,
+        "target": policy_result and policy_result.target,
         "attachments": draft.attachments,
-        "claims": claims,
+        "claims": claims_digest,
         "expires_at": expires_at and canonical.timestamp(expires_at),
         "salt": canonical.salt(),
     }
     payment = draft.payment
     return {
-        "owner": filing.owner,
-        "revision": filing.revision,
+        "owner": new_revision.owner,
+        "revision": new_revision.revision,
         "fingerprint": tx.store(document),
         "action": draft.action or "",
         "summary": draft.summary,
         "amount": payment.amount if payment else None,
         "currency": payment.currency if payment else "",
         "iban": payment.account if payment else "",
-        "twin_key": duplicates.duplicate_key(payment) if payment and filing.proposer != DRILL else "",
+        "twin_key": duplicates.duplicate_key(payment) if payment and new_revision.proposer != DRILL else "",
         "expires_at": expires_at,
-        "run": filing.persona.run,
-        "profile": filing.persona.profile,
+        "run": new_revision.persona.run,
+        "profile": new_revision.persona.profile,
         "revised_at": now,
         "due_at": max(now, draft.due_at or now),
         "compensates": draft.claims.get("compensates", ""),
-        **{name: value or "" for name, value in (judgement.target if judgement else {}).items()},
+        **{name: value or "" for name, value in target.items()},
     }

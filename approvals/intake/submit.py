@@ -31,7 +31,7 @@ def revision_key(idempotency_key: str, *, actor: str) -> str:
 
 
 class SubmitRequest:
-    """A submission or a revision. It is read when it is made, under no lock."""
+    """A submission or a revision. It is parsed when it is made, under no lock."""
 
     def __init__(
         self,
@@ -46,18 +46,19 @@ class SubmitRequest:
         self.key = revision_key(idempotency_key, actor=actor)
         self.digest = keys.stable_id("request", revises, canonical.digest(canonical.dumps(body)))
         self.readings: dict[str, JSON] = {}
-        self._read(version)
+        self._parse(version)
 
-    def read_at(self, version: authority.Version) -> None:
+    def refresh(self, version: authority.Version) -> None:
+        """Parses it again if the agent or the policy may have changed since."""
         if version != self.version:
             if store.in_force(self.version).sources != store.in_force(version).sources:
                 self.readings = {}
-            self._read(version)
+            self._parse(version)
 
-    def _read(self, version: authority.Version) -> None:
+    def _parse(self, version: authority.Version) -> None:
         self.version = version
         self.draft: drafts.Draft | exceptions.RequestError
-        self.case: PolicyInput | None = None
+        self.policy_input: PolicyInput | None = None
         try:
             self.draft = draft = drafts.parse(
                 self._body, directory.at(version).agent(self.actor), store.in_force(version)
@@ -65,17 +66,25 @@ class SubmitRequest:
         except exceptions.RequestError as refusal:
             self.refuse(refusal)
             return
-        if draft.action and not draft.informs:
-            about = (self.revises or self.key, self.actor, draft.action, draft.parameters, draft.payment)
-            self.case = PolicyInput(*about, bool(self.revises), self.readings, origins=draft.claims.get("sources", {}))
+        if draft.action and not draft.is_information:
+            self.policy_input = PolicyInput(
+                id=self.revises or self.key,
+                proposer=self.actor,
+                action=draft.action,
+                parameters=draft.parameters,
+                payment=draft.payment,
+                is_revision=bool(self.revises),
+                readings=self.readings,
+                origins=draft.claims.get("sources", {}),
+            )
 
     def refuse(self, refusal: exceptions.RequestError) -> None:
-        """It is held back, as a repeat of what once passed still gets its answer."""
-        self.draft, self.case = refusal, None
+        """Keeps the error for later: if this repeats a request that was accepted, it gets that answer instead."""
+        self.draft, self.policy_input = refusal, None
 
     @property
     def needs_sources(self) -> bool:
-        return bool((case := self.case) and store.in_force(self.version).sources_for(case.action))
+        return bool(self.policy_input and store.in_force(self.version).sources_for(self.policy_input.action))
 
 
 def fetch_facts(requests: Sequence[SubmitRequest]) -> Sequence[SubmitRequest]:
@@ -83,18 +92,18 @@ def fetch_facts(requests: Sequence[SubmitRequest]) -> Sequence[SubmitRequest]:
     if not any(request.needs_sources for request in requests):
         return requests
     version = authority.version()
-    policy, asked = store.in_force(version), {}
+    policy, to_fetch = store.in_force(version), {}
     caps = Caps(totals.Totals(), timezone.now())  # ahead of the real count, to spare the sources
     repeats = _earlier_revisions(requests)
     for request in requests:
-        request.read_at(version)
-        if request.needs_sources and (case := request.case) and request.key not in repeats:
+        request.refresh(version)
+        if request.needs_sources and request.policy_input and request.key not in repeats:
             try:
                 caps.admit(directory.at(version).agent(request.actor), opens=not request.revises)
-                asked[request] = (case.action, case.parameters)
+                to_fetch[request] = (request.policy_input.action, request.policy_input.parameters)
             except exceptions.TooManyRequests as refusal:
                 request.refuse(refusal)
-    for request, readings in zip(asked, fact_sources.fetch(policy, [*asked.values()]), strict=True):
+    for request, readings in zip(to_fetch, fact_sources.fetch(policy, [*to_fetch.values()]), strict=True):
         request.readings.update(readings)
     return requests
 
@@ -112,31 +121,37 @@ def submit_all(requests: Sequence[SubmitRequest]) -> list[SubmitResult | excepti
     """One transaction, with a result for each request."""
     with ProposalTransaction() as tx:
         batch = _Batch(tx, requests)
-        results = [batch.answer(request) for request in requests]
-        authorize.advance(tx, batch.opened.values())
+        results = [batch.submit(request) for request in requests]
+        authorize.advance(tx, batch.in_review.values())
         return results
 
 
 class _Batch:
+    """Takes the locks and reads the facts for all the requests at once. Then `submit` takes them one by one."""
+
     def __init__(self, tx: ProposalTransaction, requests: Sequence[SubmitRequest]) -> None:
-        self.change, self.policy, self.caps = tx, store.in_force(tx.version), Caps(tx.totals, tx.now)
-        self.opened: dict[str, ApprovalState] = {}
+        self.tx, self.policy, self.caps = tx, store.in_force(tx.version), Caps(tx.totals, tx.now)
+        self.in_review: dict[str, ApprovalState] = {}
         for request in requests:
-            request.read_at(tx.version)
-        cases = [case for request in requests if (case := request.case)]
+            request.refresh(tx.version)
+        policy_inputs = [request.policy_input for request in requests if request.policy_input]
         agents = [agent for request in requests if (agent := tx.directory.agents.get(request.actor))]
 
         revised = [request.revises for request in requests if request.revises and access.is_id(request.revises)]
         self.proposals = tx.lock(revised) if revised else {}
-        shared = {name for case in cases for name in case.locks(self.policy)}
+        locks = {request.key for request in requests}
+        for policy_input in policy_inputs:
+            locks.update(policy_input.locks(self.policy))
+        for agent in agents:
+            locks.update(Caps.locks(agent))
         for request in requests:
             if isinstance(request.draft, drafts.Draft):
-                shared.update(runs.lock_names(tx, request.draft.claims, actor=request.actor))
-        sql.lock(*(request.key for request in requests), *shared.union(*map(Caps.locks, agents)))
+                locks.update(runs.lock_names(tx, request.draft.claims, actor=request.actor))
+        sql.lock(*locks)
         self.earlier = _earlier_revisions(requests)
-        self.facts = FactLoader(tx, self.policy, cases)
+        self.facts = FactLoader(tx, self.policy, policy_inputs)
 
-    def answer(self, request: SubmitRequest) -> SubmitResult | exceptions.RequestError:
+    def submit(self, request: SubmitRequest) -> SubmitResult | exceptions.RequestError:
         draft, revised = request.draft, None
         try:
             if request.revises:
@@ -150,37 +165,39 @@ class _Batch:
                 message = "You used this key for another request. Send that request again, or use a new key."
                 raise exceptions.InvalidInput((("Idempotency-Key",), message), code="key_reused")
             if revised:
-                expiry.require_unsent(revised, self.change.now, to_be="revised")
-                if draft.informs:
+                expiry.require_unsent(revised, self.tx.now, to_be="revised")
+                if draft.is_information:
                     raise exceptions.InvalidInput((("status",), 'The status of a revision is "proposal".'))
-            if not draft.informs:
-                runs.check_stop_conditions(self.change, draft.claims, actor=request.actor)
-            self.caps.admit(self.change.directory.agent(request.actor), opens=not revised and not draft.informs)
+            if not draft.is_information:
+                runs.check_stop_conditions(self.tx, draft.claims, actor=request.actor)
+            self.caps.admit(self.tx.directory.agent(request.actor), opens=not revised and not draft.is_information)
         except exceptions.RequestError as refusal:
             refusal.subject = revised.id if revised else None
             return refusal
-        return SubmitResult(self._file(request, draft, revised), True)
+        return SubmitResult(self._create(request, draft, revised), True)
 
-    def _file(self, request: SubmitRequest, draft: drafts.Draft, revised: Proposal | None) -> Proposal:
-        if revised and revised.sampled and revised.status == Status.PROPOSAL:  # no one will see what was drawn
-            self.change.totals.add(totals.unseen_samples_key(request.actor), "", totals.minute_of(self.change.now), 1)
+    def _create(self, request: SubmitRequest, draft: drafts.Draft, revised: Proposal | None) -> Proposal:
+        if revised and revised.sampled and revised.status == Status.PROPOSAL:  # so no one will review that sample
+            self.tx.totals.add(totals.unseen_samples_key(request.actor), "", totals.minute_of(self.tx.now), 1)
         if revised:
-            self.change.edit(revised, amount=None, allowance="")  # what is being replaced counts towards no total
-        judgement, persona = None, runs.RunContext()
-        if case := request.case:
-            persona = runs.count_proposal(self.change, draft.claims, actor=request.actor)
-            facts = self.facts.of(replace(case, persona=persona))
-            verdict = self.policy.evaluate(case.action, case.parameters, facts)
-            judgement = revisions.PolicyResult(self.policy.digest, facts, verdict, self.policy.target_of(case.action))
-        id, owner = request.revises or request.key, self.change.directory.agent(request.actor).owner_id
-        filed = revisions.NewRevision(id, request.actor, owner, draft, judgement, revised, persona)
-        revision, opened = revisions.create_revision(self.change, filed, key=request.key, request=request.digest)
+            self.tx.edit(revised, amount=None, allowance="")  # what is being replaced counts towards no total
+        policy_result, persona = None, runs.RunContext()
+        if policy_input := request.policy_input:
+            persona = runs.count_proposal(self.tx, draft.claims, actor=request.actor)
+            facts = self.facts.of(replace(policy_input, persona=persona))
+            verdict = self.policy.evaluate(policy_input.action, policy_input.parameters, facts)
+            policy_result = revisions.PolicyResult(
+                self.policy.digest, facts, verdict, self.policy.target_of(policy_input.action)
+            )
+        id, owner = request.revises or request.key, self.tx.directory.agent(request.actor).owner_id
+        new_revision = revisions.NewRevision(id, request.actor, owner, draft, policy_result, revised, persona)
+        revision, state = revisions.create_revision(self.tx, new_revision, key=request.key, request=request.digest)
 
         self.earlier[request.key], self.proposals[id] = revision, revision.proposal
         self.facts.duplicates.add(revision.proposal)
-        self.opened.pop(id, None)
-        if opened:
-            self.opened[id] = opened
+        self.in_review.pop(id, None)
+        if state:
+            self.in_review[id] = state
         return revision.proposal
 
 

@@ -52,7 +52,7 @@ def erase_expired() -> None:
     while batch:
         ids = {proposal.id for proposal in intact(batch)}
         if ids - holds.held(ids):
-            with ProposalTransaction(amends=True) as tx:
+            with ProposalTransaction(changes_authority=True) as tx:
                 if not authority.is_intact(tx.version) or days() != kept_for:
                     return
                 free = ids - holds.held(ids)

@@ -21,15 +21,14 @@ from audit.seals import Sealed, intact
 
 work_arrived = Signal()  # sent after a commit that left something for an executor to do
 
-NO_ALARM = queries.NO_ALARM
 _STOPPING = statuses.ENDINGS | {Status.CHANGES_REQUESTED, Status.PROPOSAL}
 
 
 class ProposalTransaction(authority.AuthorityTransaction):
     """No one else can change authority while it lasts. It writes all that changed in a few statements at its end."""
 
-    def __init__(self, *, amends: bool = False) -> None:
-        super().__init__(amends=amends)
+    def __init__(self, *, changes_authority: bool = False) -> None:
+        super().__init__(changes_authority=changes_authority)
         self.totals = Totals()
         self._new: dict[type[Model], list[Model]] = {}
         self._unsaved: dict[str, Proposal] = {}

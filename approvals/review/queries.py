@@ -6,7 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from approvals.proposals.models import Proposal, status_in
-from approvals.proposals.transaction import NO_ALARM, ProposalTransaction
+from approvals.proposals.queries import NO_ALARM
+from approvals.proposals.transaction import ProposalTransaction
 from approvals.review.models import Decision
 from audit import sql
 from audit.proof.statuses import FINAL, Status

@@ -24,7 +24,7 @@ def rolled_back(console):
     def transaction():
         with authority.AuthorityTransaction():
             pass  # a new version, of which nothing is in memory yet
-        with pytest.raises(Abandoned), ProposalTransaction(amends=True) as tx:  # noqa: PT012
+        with pytest.raises(Abandoned), ProposalTransaction(changes_authority=True) as tx:  # noqa: PT012
             yield tx
             raise Abandoned
 

@@ -60,7 +60,7 @@ def remove_unattached() -> None:
     due.filter(digest__in=in_proposals).update(remove_at=None)
     held = holds.held(due.values_list("uploader", flat=True).distinct())
     for ids in batched(due.exclude(uploader__in=held).values_list("id", flat=True), _BATCH_SIZE, strict=False):
-        with ProposalTransaction(amends=True) as tx:
+        with ProposalTransaction(changes_authority=True) as tx:
             eraser = Eraser(tx)
             uploads = intact(due.filter(id__in=ids).select_for_update())
             digests = {upload.digest for upload in uploads}
