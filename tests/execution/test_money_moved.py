@@ -1,0 +1,32 @@
+import pytest
+
+from approvals.proposals import money_moved
+from approvals.proposals.models import Proposal
+from audit import sql
+from audit.proof.statuses import ENDINGS, FINAL, Status
+
+FINAL_STATES = [
+    ("succeeded", False, True, True),
+    ("succeeded", True, True, True),
+    ("failed", True, False, True),
+    ("failed", False, False, False),
+    *((status.value, False, False, False) for status in sorted(ENDINGS)),
+]
+
+
+@pytest.mark.django_db
+def test_python_and_sql_agree_on_each_final_state():
+    statement = (
+        f"SELECT {money_moved.IS_CERTAIN_SQL}, {money_moved.IS_POSSIBLE_THOUGH_FINAL_SQL}"
+        " FROM (VALUES (%s::text, %s::boolean)) proposal(status, self_reported)"
+    )
+    for status, self_reported, certain, possible in FINAL_STATES:
+        proposal = Proposal(status=status, self_reported=self_reported)
+        assert (money_moved.is_certain(status), money_moved.is_possible(proposal)) == (certain, possible)
+        assert sql.rows(statement, status, self_reported) == [(certain, possible)]
+
+
+def test_money_may_move_until_a_proposal_is_final():
+    for status in set(Status) - FINAL:
+        assert money_moved.is_possible(Proposal(status=status))
+        assert not money_moved.is_certain(status)
