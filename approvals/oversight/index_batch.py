@@ -10,6 +10,7 @@ from approvals.oversight import daily_counts, search_terms
 from approvals.oversight.models import ProposalAttachment
 from approvals.oversight.queries import index as queries
 from approvals.policy.verdicts import NOT_EVALUABLE
+from approvals.proposals import money_moved
 from approvals.proposals.models import CONSOLE, DRILL
 from audit import keys
 from audit.content import Contents
@@ -144,7 +145,7 @@ class IndexBatch:
         elif status in statuses.FINAL and status != Status.INFORMATION:
             proposal.terms |= search_terms.of_text(search_terms.WORD, proposal.reference)
             counts.add(time, daily_counts.ENDED, status.value)
-            if status == Status.SUCCEEDED and proposal.amount:
+            if money_moved.is_certain(status) and proposal.amount:
                 counts.add(time, daily_counts.PAID, proposal.currency, proposal.amount)
         proposal.status = status.value
 

@@ -68,7 +68,7 @@ def test_it_counts_for_its_payee_and_is_a_duplicate_under_another_key(console, a
     assert SUPPLIES["iban"].replace(" ", "") not in state.load("sent")
 
 
-def test_a_waiting_transfer_is_flagged_if_its_twin_was_paid_since(console, agent, reviewer, bank, target, backup):
+def test_a_waiting_transfer_is_flagged_if_its_duplicate_was_paid_since(console, agent, reviewer, bank, target, backup):
     waiting = agent.propose(body := transfer("600", reference="Invoice 14"))
     restore = backup()
     ok(agent.act(waiting, "withdraw"))

@@ -134,7 +134,7 @@ def executor(url, **options):
 
 
 def work(executor):
-    """One round of the worker's lane, without its threads."""
+    """One round of an ExecutorPool, without its threads."""
     calls = dispatch.start_follow_ups("bank", executor, 100) + dispatch.start_first_attempts("bank", executor, 100)[0]
     dispatch.record_answers([(call, call.make(executor)) for call in calls])
 
