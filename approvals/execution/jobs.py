@@ -8,6 +8,7 @@ from approvals.execution import queries
 from approvals.execution.models import Dispatch
 from approvals.proposals import last_moves
 from approvals.proposals.models import Proposal
+from approvals.proposals.queries import lock_proposals
 from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
 from audit.seals import intact
@@ -21,7 +22,7 @@ class Job(NamedTuple):
 @contextmanager
 def lock(ids: Iterable[str]) -> Iterator[list[Job]]:
     """Leaves out the proposals that have no dispatch, and those that were tampered with."""
-    jobs = _with_dispatches(last_moves.current(intact(queries.lock_proposals(ids))))
+    jobs = _with_dispatches(last_moves.current(intact(lock_proposals(list(ids)))))
     yield jobs
     _save(jobs)
 

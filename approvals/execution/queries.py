@@ -42,10 +42,6 @@ def read_proposals(ids: list[str]) -> list[Proposal]:
     return _read("id = ANY(%s)", ids, limit=len(ids))
 
 
-def lock_proposals(ids: Iterable[str]) -> list[Proposal]:
-    return sql.select(Proposal, "WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE", list(ids))
-
-
 def dispatches_of(ids: Iterable[str]) -> list[Dispatch]:
     return sql.select(Dispatch, "WHERE proposal_id = ANY(%s)", list(ids))
 

@@ -12,6 +12,7 @@ from approvals.oversight import search_terms
 from approvals.oversight.models import SearchEntry
 from approvals.oversight.queries import search as queries
 from approvals.proposals.models import Proposal
+from approvals.proposals.queries import proposals_by_id
 from audit.proof.statuses import FINAL, Status
 from audit.seals import intact
 
@@ -59,7 +60,7 @@ def find(query: Query, count: int, *, before: int | None = None) -> list[tuple[i
         filters["statuses"] = sorted(map(str, FINAL if query.final else set(Status) - FINAL))
     short_period = bool(query.start) and last - first < newest * _SHORT_PERIOD_SHARE
     found = queries.find([*_clauses(query)], filters, first, last, count, short_period=short_period)
-    proposals = queries.proposals_by_id([id for _, id in found])
+    proposals = {proposal.id: proposal for proposal in proposals_by_id([id for _, id in found])}
     intact(proposals.values())  # raises an alarm for any that was tampered with, which is still shown
     return [(position, proposals[id]) for position, id in found if id in proposals]
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from approvals.policy.models import Payee
+from approvals.proposals import money_moved
 from approvals.proposals.models import status_in
 from audit import sql
 from audit.proof.statuses import FINAL
@@ -16,7 +17,7 @@ _DUPLICATES = f"""
          WHERE twin_key = key AND NOT {status_in(FINAL)} ORDER BY revised_at DESC LIMIT 2)
         UNION ALL
         (SELECT id, proposer, true, revised_at FROM proposals_proposal
-         WHERE twin_key = key AND (status = 'succeeded' OR self_reported) ORDER BY revised_at DESC LIMIT 1)
+         WHERE twin_key = key AND {money_moved.IS_POSSIBLE_THOUGH_FINAL_SQL} ORDER BY revised_at DESC LIMIT 1)
         UNION ALL
         (SELECT proposal, '', true, NULL FROM execution_doubt WHERE twin_key = key LIMIT 2)
     ) duplicate ORDER BY 4, 5 DESC

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from approvals.proposals import queries, total_seals
+from approvals.proposals import money_moved, queries, total_seals
 from approvals.proposals.models import Proposal
 from approvals.proposals.total_seals import Part, StoredTotal
 from audit import alarms
@@ -105,7 +105,7 @@ def _contributions(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int
         yield from ((profile_key(proposal.profile, proposal.action, name), "", ALWAYS, 1) for name in outcomes)
     if proposal.sampled and proposal.status in (Status.WITHDRAWN, Status.EXPIRED):
         yield unseen_samples_key(proposal.proposer), "", minute_of(proposal.changed_at), 1
-    if proposal.status in ENDINGS or (proposal.status == Status.FAILED and not proposal.self_reported):
+    if not money_moved.is_possible(proposal):
         return
     # What is unsent counts however old it is; or else parts could be saved up for days, and then paid together.
     bucket = minute_of(proposal.sent_at) if proposal.sent_at else ALWAYS

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from approvals.proposals import money_moved
 from approvals.proposals.models import Proposal, status_in
 from approvals.proposals.queries import NO_ALARM
 from approvals.proposals.transaction import ProposalTransaction
@@ -116,7 +117,7 @@ def last_payments_to(account_keys: Sequence[str], before: Proposal, count: int) 
     return sql.select(
         Proposal,
         "WHERE id IN (SELECT id FROM unnest(%s::text[]) payee, LATERAL (SELECT id FROM proposals_proposal"
-        " WHERE iban = payee AND status = 'succeeded' AND amount IS NOT NULL AND id <> %s"
+        f" WHERE iban = payee AND {money_moved.IS_CERTAIN_SQL} AND amount IS NOT NULL AND id <> %s"
         f" ORDER BY changed_at DESC LIMIT {count:d}) paid) ORDER BY changed_at DESC LIMIT {count:d}",
         list(account_keys),
         before.id,

@@ -1,5 +1,3 @@
-import pytest
-
 from approvals.proposals import money_moved
 from approvals.proposals.models import Proposal
 from audit import sql
@@ -14,8 +12,7 @@ FINAL_STATES = [
 ]
 
 
-@pytest.mark.django_db
-def test_python_and_sql_agree_on_each_final_state():
+def test_python_and_sql_agree_on_each_final_state(console):
     statement = (
         f"SELECT {money_moved.IS_CERTAIN_SQL}, {money_moved.IS_POSSIBLE_THOUGH_FINAL_SQL}"
         " FROM (VALUES (%s::text, %s::boolean)) proposal(status, self_reported)"

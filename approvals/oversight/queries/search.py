@@ -9,9 +9,6 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from approvals.proposals.models import Proposal
-from audit import sql
-
 Condition = tuple[str, Any]  # SQL, and its one parameter
 
 _PREFIX = ":*"
@@ -60,10 +57,6 @@ def find(
         if len(found) < count:  # adding 0 keeps PostgreSQL off the index of positions
             found += _select(conditions, first, floor - 1, count - len(found), position="position + 0")
     return found
-
-
-def proposals_by_id(ids: list[str]) -> dict[str, Proposal]:
-    return {proposal.id: proposal for proposal in sql.select(Proposal, "WHERE id = ANY(%s)", ids)}
 
 
 def _matching(clauses: list[str], *, indexed: bool) -> list[Condition]:
