@@ -1,4 +1,4 @@
-"""Long polls and request limits, on the real server."""
+"""Long polls and request limits, on the real server where sockets or the worker matter."""
 
 import json
 import socket
@@ -44,14 +44,14 @@ def test_the_web_server_listens_only_where_it_also_reads(demo):
     assert sorted("pgmq" in query for (query,) in listeners) == [False, True]  # the web server's, and the worker's
 
 
-def test_decided_and_final_are_different_waits(demo):
-    proposal = demo.agent.propose(tool_call())
+def test_decided_and_final_are_different_waits(agent, reviewer):
+    proposal = agent.propose(tool_call())
     with ThreadPoolExecutor() as pool:
-        decided, final = pool.submit(demo.agent.read, proposal, wait=30), pool.submit(demo.agent.outcome, proposal)
-        demo.person().approve(proposal)
+        decided, final = pool.submit(agent.read, proposal, wait=30), pool.submit(agent.outcome, proposal)
+        reviewer.approve(proposal)
         assert decided.result()["status"] == "authorized"
-        ok(demo.agent.act(proposal, "claim"))
-        ok(demo.agent.act(proposal, "outcome", {"status": "succeeded"}))
+        ok(agent.act(proposal, "claim"))
+        ok(agent.act(proposal, "outcome", {"status": "succeeded"}))
         assert final.result()["status"] == "succeeded"
 
 
@@ -60,9 +60,9 @@ def test_an_expiry_wakes_the_agent(demo):
 
 
 @pytest.mark.parametrize("query", ["wait=61", "wait=-1", "wait=soon", "wait=nan", "wait=%ff", "until=paid"])
-def test_a_bad_wait_is_refused(demo, query):
-    proposal = demo.agent.propose(tool_call())
-    problem = refused(demo.agent.http.get(f"/api/v1/proposals/{proposal['id']}?{query}"), 422, "invalid")
+def test_a_bad_wait_is_refused(agent, query):
+    proposal = agent.propose(tool_call())
+    problem = refused(agent.http.get(f"/api/v1/proposals/{proposal['id']}?{query}"), 422, "invalid")
     assert problem["field"] == query.partition("=")[0]
 
 
@@ -93,11 +93,11 @@ def test_attachments_have_a_limit(demo, size, status):
         ("POST", "/api/v1/attachments", 422),
     ],
 )
-def test_every_error_of_the_api_is_a_problem(demo, method, path, status):
-    response = demo.agent.http.request(method, path)
+def test_every_error_of_the_api_is_a_problem(agent, method, path, status):
+    response = agent.http.request(method, path)
     assert (response.status_code, response.headers["Content-Type"]) == (status, "application/problem+json")
 
 
-def test_an_unreadable_content_type_is_a_400(demo):
+def test_an_unreadable_content_type_is_a_400(agent):
     headers = {"Content-Type": "application/json; a*=bogus''%41"}
-    refused(demo.agent.http.post("/api/v1/proposals", content=b"{}", headers=headers), 400, "malformed")
+    refused(agent.http.post("/api/v1/proposals", content=b"{}", headers=headers), 400, "malformed")
