@@ -47,7 +47,7 @@ def test_a_common_word_as_a_reference_takes_no_other_refusal_with_it(console, ag
 
 
 def test_a_filter_on_an_account_goes_with_the_last_proposal_to_it(console, agent):
-    spaced = "gb82 west 1234 5698 7654 32"
+    spaced = "gb82 west 1234-5698-7654 32"
     one, other = (ended(agent, transfer(payee=PAYEE)) for _ in range(2))
     assert console.compliance.get("/timeline/export/proposals.csv", params={"iban": spaced}).is_success
     erase(console, one)

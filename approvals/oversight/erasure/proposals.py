@@ -7,6 +7,7 @@ import orjson
 from django.db.models import Min
 
 from approvals import actions
+from approvals.actions.accounts import key_prefix
 from approvals.control.base import conflict
 from approvals.control.settlement import Settle
 from approvals.execution.models import BankLine, Dispatch
@@ -88,7 +89,7 @@ def erase(eraser: Eraser, ids: Collection[str], *, until: datetime) -> None:
     tx.flush()
     accounts = add_proposals(eraser, {*ids, *linked} - held)
     for entry, body in entries_with_bodies([kinds.EXPORTED.name], until):
-        named = accounts & {"".join(value.split()).upper() for value in search_terms.strings(body["filters"])}
+        named = accounts & {key_prefix(value) for value in search_terms.strings(body["filters"])}
         if any(not Proposal.objects.filter(iban=account).exists() for account in named):
             eraser.add(entry["body"], formats.BODY, about=entry["subject"])
 
