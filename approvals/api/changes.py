@@ -53,7 +53,7 @@ def follow(
     if after == _NOW:
         return problems.json_response({"changes": [], "proposals": {}, "cursor": changes.newest(agent)})
     items = changes.after(after, limit, proposer=agent)
-    listed = [*map(changes.described, items)]
+    listed = [*map(changes.as_json, items)]
     proposals = {
         id: replies.reply(each) for id, each in changes.proposals_of({item.proposal for item in items}, agent).items()
     }

@@ -106,7 +106,7 @@ def _delivery(webhook: models.Webhook, delivery: models.Delivery, item: models.I
     return {
         "number": delivery.place,
         "message": transport.message_id(webhook, item),
-        "change": changes.described(item),
+        "change": changes.as_json(item),
         "state": delivery.state,
         "attempts": delivery.attempts,
         "next_attempt_at": delivery.due_at and canonical.timestamp(delivery.due_at),

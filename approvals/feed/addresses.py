@@ -25,26 +25,26 @@ class _Settings(Section):
 
 
 def check(url: str) -> None:
-    """Raises ValueError. Asks no name server, as a name is judged anew at each delivery."""
+    """Raises ValueError. Asks no name server, as a name is checked again at each delivery."""
     if len(url) > MAX_URL_LENGTH or not url.isascii() or not url.isprintable():
         raise ValueError(f"Give a URL of at most {MAX_URL_LENGTH} ASCII characters")
     parts = endpoints.parse(url)
     if _host(parts) == "localhost":
-        _judge("127.0.0.1", parts)
+        _require_allowed("127.0.0.1", parts)
     with suppress(socket.gaierror):
-        _judge(_addresses(parts, socket.AI_NUMERICHOST)[0], parts)
+        _require_allowed(_addresses(parts, socket.AI_NUMERICHOST)[0], parts)
 
 
 def resolve(parts: Url) -> list[str]:
     """The addresses to connect to. Connecting by name would let a second look-up give another."""
-    allowed, barred = [], None
+    allowed, refusal = [], None
     for address in _addresses(parts):
         try:
-            allowed.append(_judge(address, parts))
+            allowed.append(_require_allowed(address, parts))
         except AddressNotAllowed as error:
-            barred = error
-    if barred and not allowed:
-        raise barred
+            refusal = error
+    if refusal and not allowed:
+        raise refusal
     return allowed
 
 
@@ -56,11 +56,11 @@ def _addresses(parts: Url, flags: int = 0) -> list[str]:
     return [str(found[4][0]) for found in socket.getaddrinfo(_host(parts), None, type=socket.SOCK_STREAM, flags=flags)]
 
 
-def _judge(address: str, parts: Url) -> str:
+def _require_allowed(address: str, parts: Url) -> str:
     from requests_hardened import ip_filter  # brings all of requests, which a console without webhooks can do without
 
     ip = ipaddress.ip_address(address)
-    if any(ip in network for network in _opened()):
+    if any(ip in network for network in _allowed_networks()):
         return address
     try:
         ip_filter.get_ip_address(address, 0, allow_loopback=False)
@@ -71,7 +71,7 @@ def _judge(address: str, parts: Url) -> str:
     return address
 
 
-def _opened() -> list[IPvAnyNetwork]:
+def _allowed_networks() -> list[IPvAnyNetwork]:
     try:
         return YamlFile(state.load(FILE) or "").validate(_Settings).allow_private
     except ConfigError as mistakes:

@@ -16,9 +16,9 @@ from audit.proof import kinds
 
 RETRY_SECONDS = (5, 60, 300, 1800, 2 * 3600, 5 * 3600, 10 * 3600, 24 * 3600)
 KEPT_FOR = timedelta(days=30)
-_LEASE = timedelta(seconds=transport.ROUND_SECONDS + 6 * transport.ANSWER_SECONDS)
+_LEASE = timedelta(seconds=transport.BATCH_SECONDS + 6 * transport.ANSWER_SECONDS)
 _BATCH_SIZE = 200
-_ATTEMPTS_KEPT = 20
+_MAX_ATTEMPTS_KEPT = 20
 
 _CONNECTIONS = threading.Semaphore(2)
 
@@ -80,7 +80,7 @@ def _record(batch: _Batch, attempts: list[transport.Attempt]) -> None:
         rows = list(Delivery.objects.select_for_update().filter(id__in=batch.delivery_ids))
         for delivery in rows:
             if attempt := made.get(delivery.id):
-                delivery.attempts = [*delivery.attempts, attempt._asdict()][-_ATTEMPTS_KEPT:]
+                delivery.attempts = [*delivery.attempts, attempt._asdict()][-_MAX_ATTEMPTS_KEPT:]
             if delivery.due_at == batch.leased_until:  # or else it was queued again, or removed, meanwhile
                 _schedule(delivery, attempt, now)
         sql.update(rows)

@@ -19,7 +19,7 @@ from audit import keys
 from audit.proof import canonical
 
 ANSWER_SECONDS = 15
-ROUND_SECONDS = 30  # after which no further post begins
+BATCH_SECONDS = 30  # after which no further post begins
 GONE = 410
 _OVERWHELMED = (429, 502, 503, 504)
 
@@ -41,7 +41,7 @@ def message_id(webhook: Webhook, item: Item) -> str:
 def post_all(webhook: Webhook, items: Sequence[Item]) -> list[Attempt]:
     """An attempt for each of the first so many: it stops as soon as the endpoint is in no state to take more."""
     attempts: list[Attempt] = []
-    until = time.monotonic() + ROUND_SECONDS
+    until = time.monotonic() + BATCH_SECONDS
     with ExitStack() as exits:
         try:
             url = urllib3.util.parse_url(webhook.url)
@@ -52,7 +52,7 @@ def post_all(webhook: Webhook, items: Sequence[Item]) -> list[Attempt]:
                 if status in (GONE, *_OVERWHELMED) or time.monotonic() > until:
                     break
         except (OSError, ValueError, exceptions.HTTPError) as error:
-            attempts.append(Attempt(canonical.timestamp(timezone.now()), None, _words(error)))
+            attempts.append(Attempt(canonical.timestamp(timezone.now()), None, _describe_error(error)))
     return attempts
 
 
@@ -65,7 +65,7 @@ def _pool(url: urllib3.util.Url, address: str) -> urllib3.HTTPConnectionPool:
 
 
 def _post(pools: list[urllib3.HTTPConnectionPool], url: urllib3.util.Url, webhook: Webhook, item: Item) -> int:
-    data = changes.described(item)
+    data = changes.as_json(item)
     body = orjson.dumps({"type": f"proposal.{item.status}", "timestamp": data["at"], "data": data})
     id, now = message_id(webhook, item), timezone.now()
     headers = {
@@ -87,7 +87,7 @@ def _post(pools: list[urllib3.HTTPConnectionPool], url: urllib3.util.Url, webhoo
             return answer.status
 
 
-def _words(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
     match error:
         case addresses.AddressNotAllowed():
             return f"{error}."

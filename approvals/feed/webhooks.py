@@ -15,8 +15,8 @@ from audit.log import Transaction
 from audit.proof import kinds
 from audit.seals import intact
 
-MAX_FOR_AN_AGENT = 5
-PAGE = 100
+MAX_PER_AGENT = 5
+PAGE_SIZE = 100
 
 
 def live() -> QuerySet[Webhook]:
@@ -40,8 +40,8 @@ def add(url: str, *, actor: str) -> tuple[Webhook, bool]:
         present = {webhook.url: webhook for webhook in intact(live().filter(agent=actor))}
         if url in present:
             return present[url], False
-        if len(present) >= MAX_FOR_AN_AGENT:
-            raise exceptions.Conflict("too_many_webhooks", f"You may have {MAX_FOR_AN_AGENT} webhooks. Remove one.")
+        if len(present) >= MAX_PER_AGENT:
+            raise exceptions.Conflict("too_many_webhooks", f"You may have {MAX_PER_AGENT} webhooks. Remove one.")
         webhook = Webhook.objects.create(
             id=people.new_id("webhook"), agent=actor, url=url, added_at=tx.now, place=place
         )
@@ -85,7 +85,7 @@ def deliveries_of(
     """A page of deliveries, newest first."""
     found = webhook.delivery_set.order_by("-place")
     found = found.filter(place__lt=before) if before else found
-    return with_changes(webhook, list((found.filter(state=state) if state else found)[:PAGE]))
+    return with_changes(webhook, list((found.filter(state=state) if state else found)[:PAGE_SIZE]))
 
 
 def with_changes(webhook: Webhook, deliveries: Sequence[Delivery]) -> list[tuple[Delivery, Item]]:

@@ -33,7 +33,7 @@ def log(request: ConsoleRequest, id: str) -> HttpResponse:
         "agent": request.directory.name_of(webhook.agent),
         "deliveries": found,
         "state": given.get("state"),
-        "older": found[-1][0].place if len(found) == webhooks.PAGE else None,
+        "older": found[-1][0].place if len(found) == webhooks.PAGE_SIZE else None,
         "may_edit": ADMINISTRATOR in request.person.roles and not webhook.removed_at,
     }
     return render(request, "developers/deliveries.html", context)
