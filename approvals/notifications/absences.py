@@ -7,7 +7,6 @@ import pydantic
 from django.utils import timezone
 
 from approvals.notifications.models import Absence
-from audit import sql
 from audit.log import Transaction
 from audit.proof import kinds
 
@@ -39,5 +38,5 @@ def end(*, actor: str) -> None:
 
 def at(now: datetime) -> dict[str, date]:
     """Who is away, and until which day. Days are UTC's."""
-    away = sql.select(Absence, "WHERE %s BETWEEN first_day AND last_day", now.date())
+    away = Absence.objects.filter(first_day__lte=now.date(), last_day__gte=now.date())
     return {absence.person: absence.last_day for absence in away}

@@ -1,4 +1,4 @@
-"""Words one message from many notices. It holds links, and says what was proposed only where that is asked for."""
+"""Composes one message from many notices. It holds links, and says what was proposed only where that is asked for."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ from audit.proof.statuses import Status
 
 _MAX_LINKS = 5  # under each heading
 # Chat and mail programs would make mentions, markup and links of these.
-_HARMLESS = str.maketrans("<>[]@`*", "\u2039\u203a()\uff20'\u2217")
+_LOOKALIKES = str.maketrans("<>[]@`*", "\u2039\u203a()\uff20'\u2217")
 
 
 class Message(NamedTuple):
@@ -33,7 +33,9 @@ def compose(news: Iterable[tuple[str, Proposal]], expiring: Sequence[tuple[Agent
         headings.append(_heading(status or reason, len(proposals)) % {"count": len(proposals)})
         lines.append(f"{headings[-1]}:")
         for proposal in list(proposals.values())[:_MAX_LINKS]:
-            lines += [_harmless(proposal.summary)] * details + [settings.ORIGIN + proposal.get_absolute_url()]
+            if details:
+                lines.append(_without_markup(proposal.summary))
+            lines.append(settings.ORIGIN + proposal.get_absolute_url())
         if (more := len(proposals) - _MAX_LINKS) > 0:
             link = links.absolute_url("inbox", query={"show": "closed"} if status else None)
             lines.append(_("and %(more)d more: %(link)s") % {"more": more, "link": link})
@@ -43,15 +45,15 @@ def compose(news: Iterable[tuple[str, Proposal]], expiring: Sequence[tuple[Agent
         lines.append(f"{headings[-1]}:")
         for agent, token in expiring:
             words = _("%(agent)s, on %(time)s UTC. An administrator can issue a new one:")
-            lines.append(words % {"agent": _harmless(agent.name), "time": f"{token.ends_at:%Y-%m-%d %H:%M}"})
+            lines.append(words % {"agent": _without_markup(agent.name), "time": f"{token.ends_at:%Y-%m-%d %H:%M}"})
             lines.append(links.absolute_url("agent-settings", agent.id))
         lines.append("")
     lines.append(_("No link decides anything. A decision takes your passkey, in the console."))
     return Message(f"Countersign: {headings[0]}", "\n".join(lines))
 
 
-def _harmless(summary: str) -> str:
-    words = summary.translate(_HARMLESS).replace("://", ": //").split(" ")
+def _without_markup(summary: str) -> str:
+    words = summary.translate(_LOOKALIKES).replace("://", ": //").split(" ")
     return " ".join(word.replace(".", "(.)") if _could_be_a_host(word) else word for word in words)
 
 

@@ -48,7 +48,7 @@ class Watch(models.Model):
 
 
 class Outlet(models.Model):
-    """How sending to one recipient stands."""
+    """When one recipient may next be sent a message, and how the last one went."""
 
     recipient = id_field(primary_key=True)
     free_at = models.DateTimeField()  # a lease, the pause after a message, or the pause after a failure
@@ -64,6 +64,6 @@ class Absence(models.Model):
 
 
 @receiver(erasing)
-def _forget(people: set[str], **_: Any) -> None:
+def _delete_on_erasure(people: set[str], **_: Any) -> None:
     Absence.objects.filter(person__in=people).delete()
     Outlet.objects.filter(recipient__in=people).delete()  # a mail server's complaint may quote the address

@@ -5,6 +5,15 @@ from approvals.notifications.models import Notice
 from audit import sql
 
 
+def log_entries(start: int, end: int) -> list[tuple[int, str, str, str, datetime]]:
+    """Index, kind, subject, actor and time. Leaves are numbered after their commit, so a cursor misses none."""
+    statement = """
+        SELECT l.index, e.kind, e.subject, e.actor, e.time FROM audit_leaf l JOIN audit_entry e ON e.id = l.entry_id
+        WHERE l.index >= %s AND l.index < %s ORDER BY l.index
+    """
+    return sql.rows(statement, start, end)
+
+
 def due_recipients(now: datetime, *, noted_before: datetime) -> set[str]:
     statement = """
         SELECT recipient FROM notifications_notice n WHERE NOT done AND noted_at <= %s

@@ -11,36 +11,38 @@ from audit.proof.statuses import Status
 CHANNEL = "channel "  # in front of its name, so that it is never taken for a person
 
 
-def able_to_sign(each: ApprovalState, now: datetime) -> list[Member]:
-    """Those who could approve it now, and have not stood aside."""
-    aside = {
+def able_to_sign(state: ApprovalState, now: datetime) -> list[Member]:
+    """Those who could approve it now, and have not abstained."""
+    abstained = {
         decision.person
-        for decision in each.decisions
-        if decision.choice == Choice.ABSTAIN and decision.assessment == each.proposal.assessment
+        for decision in state.decisions
+        if decision.choice == Choice.ABSTAIN and decision.assessment == state.proposal.assessment
     }
     return [
         person
-        for person in each.directory.people.values()
-        if person.passkeys and person.id not in aside and not each.refusal_for(person, Choice.APPROVE, now)
+        for person in state.directory.people.values()
+        if person.passkeys and person.id not in abstained and not state.refusal_for(person, Choice.APPROVE, now)
     ]
 
 
-def for_reason(settings: Settings, each: ApprovalState, reason: Reason, now: datetime) -> set[str]:
-    people = each.directory.people
+def for_reason(settings: Settings, state: ApprovalState, reason: Reason, now: datetime) -> set[str]:
+    people = state.directory.people
     if reason == Reason.OUTCOME:
-        ids = {decision.person for decision in each.decisions if decision.choice == Choice.APPROVE}
-        if each.proposal.status != Status.SUCCEEDED or each.decisions:  # what policy allowed and went well is no news
-            ids.add(each.proposal.owner)
+        ids = {decision.person for decision in state.decisions if decision.choice == Choice.APPROVE}
+        if state.proposal.status != Status.SUCCEEDED or state.decisions:  # what policy allowed and went well is no news
+            ids.add(state.proposal.owner)
         if not ids:
             return set()
     else:
-        ids = {person.id for person in able_to_sign(each, now)}
+        ids = {person.id for person in able_to_sign(state, now)}
     if reason == Reason.ESCALATION:
         ids |= {person.id for person in people.values() if not person.roles.keys().isdisjoint(settings.escalate_to)}
-        ids.add(each.proposal.owner)
-    seats = each.seats if reason == Reason.OUTCOME else set(each.proposal.wanted)
-    return {id for id in ids if settings.email and id in people and people[id].roles and people[id].email} | {
+        ids.add(state.proposal.owner)
+    seats = state.seats if reason == Reason.OUTCOME else set(state.proposal.wanted)
+    mailed = {id for id in ids if settings.email and id in people and people[id].roles and people[id].email}
+    channels = {
         CHANNEL + name
         for name, channel in settings.channels.items()
         if reason in channel.tell and (not channel.roles or not seats.isdisjoint(channel.roles))
     }
+    return mailed | channels

@@ -48,11 +48,11 @@ def _due_recipients(settings: Settings) -> dict[str, list[str]]:
 def _send(settings: Settings, recipient: str, failures: int, now: datetime) -> None:
     outlet = Outlet.objects.filter(recipient=recipient)
     notices = list(Notice.objects.filter(recipient=recipient, done=False).order_by("noted_at")[:_MAX_NOTICES])
-    standings = enqueue.load({notice.proposal for notice in notices})
+    states = enqueue.load_states({notice.proposal for notice in notices})
     news = [
-        (notice.reason, standings[notice.proposal].proposal)
+        (notice.reason, states[notice.proposal].proposal)
         for notice in notices
-        if enqueue.is_still_relevant(notice, standings.get(notice.proposal), settings, now)
+        if enqueue.is_still_relevant(notice, states.get(notice.proposal), settings, now)
     ]
     expiring = tokens.still_expiring(notices, now)
     has_news = bool(news or expiring)

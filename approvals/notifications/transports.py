@@ -1,4 +1,4 @@
-"""Hands a message to a mail server, or to apprise. A failure's words never hold an address's secrets."""
+"""Hands a message to a mail server, or to apprise. An error's message never holds an address's secrets."""
 
 import logging
 import smtplib
@@ -13,7 +13,7 @@ from approvals.notifications.messages import Message
 if TYPE_CHECKING:
     from apprise import Apprise
 
-_SECONDS = 15
+_TIMEOUT_SECONDS = 15
 
 
 class NotSent(Exception):
@@ -30,7 +30,7 @@ def send_email(server: Email, address: str, message: Message) -> None:
         password=server.password,
         use_tls=server.security == "starttls",
         use_ssl=server.security == "tls",
-        timeout=_SECONDS,
+        timeout=_TIMEOUT_SECONDS,
     )
     headers = {"Auto-Submitted": "auto-generated"}
     try:

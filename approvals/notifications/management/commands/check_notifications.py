@@ -33,15 +33,18 @@ class Command(BaseCommand):
             raise CommandError("The file has no email section.")
         logging.getLogger("apprise").addHandler(logging.StreamHandler())
         test = Message("Countersign: a test", f"Notifications from {settings.ORIGIN} arrive here.")
-        trials: dict[str, Callable[[], object]] = {
-            name: partial(transports.send_to_channel, each, test)
-            if options["send"]
-            else partial(transports.service_of, each)
-            for name, each in given.channels.items()
-        }
+        trials: dict[str, Callable[[], object]] = {}
+        for name, channel in given.channels.items():
+            if options["send"]:
+                trials[name] = partial(transports.send_to_channel, channel, test)
+            else:
+                trials[name] = partial(transports.service_of, channel)
         if given.email:
             name = f"email through {given.email.host}:{given.email.port}"
-            trials[name] = partial(transports.send_email, given.email, options["to"], test) if options["to"] else str
+            if options["to"]:
+                trials[name] = partial(transports.send_email, given.email, options["to"], test)
+            else:
+                trials[name] = lambda: None  # loading the file has checked all that can be checked without sending
         failed = []
         for name, trial in trials.items():
             try:
