@@ -29,6 +29,6 @@ class Page(models.Model):
 
 
 @receiver(erasing)
-def _forget(digests: set[str], **_: Any) -> None:
+def _delete_on_erasure(digests: set[str], **_: Any) -> None:
     """A picture of an attachment must not outlive the attachment."""
     Preview.objects.filter(digest__in=digests).delete()

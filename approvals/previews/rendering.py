@@ -31,7 +31,7 @@ class _Page(pydantic.BaseModel):
     image: pydantic.Base64Bytes
 
 
-class _Drawn(pydantic.BaseModel):
+class _RendererOutput(pydantic.BaseModel):
     length: int = pydantic.Field(0, ge=0, lt=2**31)
     pages: list[_Page] = pydantic.Field([], max_length=renderer.MAX_PAGES)
 
@@ -46,7 +46,7 @@ def render(digest: str) -> None:
         return
     contents = Contents()
     contents.fetch([digest])
-    drawn = _draw(contents.found[digest]) if contents.found and attempts <= _MAX_ATTEMPTS else _Drawn()
+    drawn = _draw(contents.found[digest]) if contents.found and attempts <= _MAX_ATTEMPTS else _RendererOutput()
     with transaction.atomic():
         sizes = [page.size for page in drawn.pages]
         if Preview.objects.filter(digest=digest).update(due_at=None, length=drawn.length, sizes=sizes):
@@ -57,15 +57,15 @@ def render(digest: str) -> None:
             Page.objects.bulk_create(pages, ignore_conflicts=True)
 
 
-def _draw(raw: bytes) -> _Drawn:
+def _draw(raw: bytes) -> _RendererOutput:
     try:
         output = confinement.run(renderer.__file__, raw, seconds=SECONDS, memory=MEMORY, readable=_FONTS)
-        return _Drawn.model_validate_json(output)
+        return _RendererOutput.model_validate_json(output)
     except confinement.Unavailable as error:
         logger.warning("An attachment gets no preview. %s", error)
-        return _Drawn()
+        return _RendererOutput()
     except confinement.Failed, pydantic.ValidationError:
-        return _Drawn()
+        return _RendererOutput()
 
 
 def for_attachments(digests: Iterable[str]) -> dict[str, Preview]:
@@ -82,13 +82,13 @@ def image(digest: str, number: int) -> bytes | None:
 
 
 def reseal(secret: bytes) -> Iterator[bool]:
-    """Moves each page's seal to a new secret, and says of each whether it was whole. A broken one is left."""
+    """Moves each page's seal to a new secret, and says of each whether it was intact. A broken one is left."""
     for page in Page.objects.iterator(20):
-        if whole := _is_intact(page):
+        if intact := _is_intact(page):
             with keys.sealing_with(secret):
                 page.seal = _seal(page.preview_id, page.number, bytes(page.image))
             page.save(update_fields=["seal"])
-        yield whole
+        yield intact
 
 
 def _is_intact(page: Page) -> bool:
