@@ -8,11 +8,12 @@ import tempfile
 from pathlib import Path
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import connection
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from approvals.identity import authority
-from audit import checkpoints, sql, state
+from approvals.operations import queries
+from audit import checkpoints, state
 
 _DUMP = "database"
 _IDENTITY = ("secrets/names", "secrets/log-origin")
@@ -48,19 +49,19 @@ def create(target: Path) -> None:
             for path in files:
                 path.chmod(0o600)
                 archive.add(path, str(path.relative_to(copy)))
-        _put(draft, target)
+        _move_into_place(draft, target)
 
 
 def restore(source: Path) -> None:
     """Into an empty database. The folder comes first, so that no crash leaves the database without its warning."""
-    if sql.rows("SELECT FROM pg_tables WHERE schemaname = 'public'"):
+    if connection.introspection.table_names():
         raise BackupError("The database is not empty. Restore into a new one, and keep the old one until all is well.")
     settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as scratch:
         copy = Path(scratch)
         _unpack(source, copy)
         _merge(copy)
-        _install_queue()
+        queries.install_broker_schema()
         _run("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(copy / _DUMP))
 
 
@@ -97,9 +98,9 @@ def _merge(copy: Path) -> None:
         if not _begins_with(state.path(_LEAVES), copy / _LEAVES):
             if not _begins_with(copy / _LEAVES, state.path(_LEAVES)):
                 raise BackupError(f"The log in {settings.DATA_DIR} has gone another way than this backup's.")
-            _put(copy / _LEAVES, state.path(_LEAVES))
+            _move_into_place(copy / _LEAVES, state.path(_LEAVES))
             if (copy / _CHECKPOINT).exists():
-                _put(copy / _CHECKPOINT, state.path(_CHECKPOINT))
+                _move_into_place(copy / _CHECKPOINT, state.path(_CHECKPOINT))
     if not _begins_with(state.path(_JOURNAL), copy / _JOURNAL):
         with (copy / _JOURNAL).open("rb") as lines, state.path(_JOURNAL).open("ab") as journal:
             shutil.copyfileobj(lines, journal)
@@ -108,7 +109,7 @@ def _merge(copy: Path) -> None:
     state.path("secrets").mkdir(mode=0o700, exist_ok=True)
     for name in _settings_in(copy):
         if not state.path(name).exists():
-            _put(copy / name, state.path(name))
+            _move_into_place(copy / name, state.path(name))
     state.raise_counter(authority.SUBJECT, int((copy / authority.SUBJECT).read_text()))
 
 
@@ -126,21 +127,11 @@ def _or_empty(path: Path) -> Path:
     return path if path.exists() else Path(os.devnull)
 
 
-def _put(draft: Path, target: Path) -> None:
+def _move_into_place(draft: Path, target: Path) -> None:
     draft.chmod(0o600)
     with draft.open("rb") as file:
         os.fsync(file.fileno())
     draft.replace(target)
-
-
-@transaction.atomic
-def _install_queue() -> None:
-    from pgmq.install import get_embedded_install_sql
-
-    if sql.rows("SELECT to_regclass('pgmq.meta') IS NULL")[0][0]:
-        with connection.cursor() as cursor:
-            cursor.execute("CREATE SCHEMA IF NOT EXISTS pgmq")
-            cursor.execute(get_embedded_install_sql())
 
 
 def _run(name: str, *arguments: str) -> None:

@@ -2,7 +2,8 @@
 
 import time
 
-from audit import sql, state
+from approvals.operations import queries
+from audit import state
 
 EVERY_SECONDS = 5
 LATE_SECONDS = 30
@@ -10,7 +11,7 @@ FILE = "heartbeat"
 
 
 def beat() -> None:
-    sql.rows("SELECT")  # a worker that cannot reach the database is as good as dead
+    queries.ping()  # a worker that cannot reach the database is as good as dead
     touch()
 
 

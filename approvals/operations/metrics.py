@@ -1,4 +1,4 @@
-"""The console's vital signs, in Prometheus's text format. Every web process gives the same answer."""
+"""The console's metrics, in Prometheus's text format. Every web process gives the same answer."""
 
 import shutil
 from datetime import datetime
@@ -11,18 +11,14 @@ from django.utils import timezone
 
 from approvals.core import disk_space
 from approvals.identity import directory
-from approvals.operations import broker, heartbeat
+from approvals.operations import broker, heartbeat, queries
 from approvals.proposals.models import Proposal
-from audit import sql, tree
+from audit import tree
 from audit.models import Alarm
 from audit.proof.statuses import FINAL, Status
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _OPEN = sorted(set(Status) - FINAL)
-_OLDEST_UNSIGNED = """
-    SELECT time FROM audit_entry
-    WHERE id = (SELECT split_part(entries, ' ', 1)::bigint FROM audit_pending ORDER BY id LIMIT 1)
-"""
 
 
 def exposition() -> bytes:
@@ -34,7 +30,7 @@ def exposition() -> bytes:
     ages = gauge(
         "queue_age_seconds", "The longest wait in each status, from the execution date if that is later.", ["status"]
     )
-    for status, (count, since) in _queues().items():
+    for status, (count, since) in _open_by_status().items():
         counts.labels(status).set(count)
         ages.labels(status).set(_age(since))
     gauge("checkpoint_lag_seconds", "The age of the oldest entry that waits for a checkpoint.").set(checkpoint_lag())
@@ -51,10 +47,10 @@ def exposition() -> bytes:
 
 
 def checkpoint_lag() -> float:
-    return max((_age(time) for (time,) in sql.rows(_OLDEST_UNSIGNED)), default=0)
+    return _age(queries.oldest_unsigned_entry_time())
 
 
-def _queues() -> dict[str, tuple[int, datetime | None]]:
+def _open_by_status() -> dict[str, tuple[int, datetime | None]]:
     still_open = Proposal.objects.filter(status__in=_OPEN).values_list("status")
     found = {
         status: (count, since)

@@ -48,7 +48,7 @@ def is_enabled() -> bool:
 
 
 def load() -> Settings:
-    """Raises Mistakes. The file is read each time, so a new secret needs no restart."""
+    """Raises ConfigError. The file is read each time, so a new secret needs no restart."""
     try:
         return YamlFile(path().read_text(encoding="utf-8-sig")).validate(Settings)
     except OSError, UnicodeError:
@@ -56,7 +56,7 @@ def load() -> Settings:
 
 
 def configuration_problem() -> str:
-    """What the operator has to mend, if anything. Raises Mistakes."""
+    """What the operator has to mend, if anything. Raises ConfigError."""
     from requests import RequestException
 
     try:
@@ -78,7 +78,9 @@ def finish(request: HttpRequest) -> tuple[Member, timedelta]:
         claims = _claims(request, provider, given)
     with Transaction() as tx:
         people = directory.at(authority.lock()).people.values()
-        found = [person for person in people if person.roles and person.passkeys and _is(person, claims, given)]
+        found = [
+            person for person in people if person.roles and person.passkeys and _matches_account(person, claims, given)
+        ]
         if len(found) != 1:
             raise exceptions.Forbidden(
                 "unknown_account",
@@ -102,14 +104,14 @@ def _claims(request: HttpRequest, provider: Any, given: Settings) -> Mapping[str
     audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
     if any(each not in (given.client_id, *given.other_audiences) for each in audiences):  # 3.1.3.7
         raise InvalidClaimError("aud")
-    wanted = {_EMAIL, "email_verified"} if given.claim == _EMAIL else {given.claim}
-    if wanted <= claims.keys() or "userinfo_endpoint" not in provider.server_metadata:
+    needed = {_EMAIL, "email_verified"} if given.claim == _EMAIL else {given.claim}
+    if needed <= claims.keys() or "userinfo_endpoint" not in provider.server_metadata:
         return claims
     # A provider need not put these in the ID token (5.4). Authlib checks that the answer is about the same account.
     return dict(provider.userinfo(token=token))
 
 
-def _is(person: Member, claims: Mapping[str, Any], given: Settings) -> bool:
+def _matches_account(person: Member, claims: Mapping[str, Any], given: Settings) -> bool:
     account, claimed = given.accounts.get(person.name, person.email), claims.get(given.claim)
     if not account or not isinstance(claimed, str):
         return False
@@ -152,7 +154,7 @@ def _client(given: Settings) -> Any:
 
 @lru_cache(maxsize=1)
 def _discover(issuer: str, client_id: str, client_secret: str) -> Any:
-    """Raises Mistakes if what answers there is not that issuer, or would have secrets sent in the clear."""
+    """Raises ConfigError if what answers there is not that issuer, or would have secrets sent in the clear."""
     from authlib.integrations.base_client import MismatchingIssuerError
     from authlib.integrations.django_client import OAuth
 
