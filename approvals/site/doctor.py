@@ -1,4 +1,4 @@
-"""Each examination returns what to mend, or nothing."""
+"""Each check returns what to mend, or nothing."""
 
 from collections.abc import Callable, Iterator
 
@@ -14,18 +14,18 @@ from approvals.notifications import config as notifications
 from approvals.operations import broker, database_role, heartbeat, metrics, sso
 from approvals.policy import store
 from approvals.policy.yaml_file import ConfigError
-from approvals.site import data_folder, startup
-from audit import alarms, sql
+from approvals.site import data_folder, queries, startup
+from audit import alarms
 from audit.models import Alarm
 
 OK, WARNING, FAULT = "ok", "warning", "fault"
 
 
 def examine() -> Iterator[tuple[str, str, str]]:
-    for subject, gravity, look in _EXAMINATIONS:
-        advice = look()
-        yield gravity if advice else OK, subject, advice
-        if advice and look is _database:
+    for subject, severity, check in _CHECKS:
+        advice = check()
+        yield severity if advice else OK, subject, advice
+        if advice and check is _database:
             return  # the rest would ask it too
 
 
@@ -50,7 +50,7 @@ def _secrets() -> str:
     return f"Any user can get at them. Run: chmod o= {' '.join(exposed)}" if exposed else ""
 
 
-def _room() -> str:
+def _data_folder_space() -> str:
     return "" if disk_space.data_folder_has_space() else f"{settings.DATA_DIR} is full, or cannot be written."
 
 
@@ -102,23 +102,21 @@ def _database() -> str:
     return ""
 
 
-def _database_room() -> str:
-    return (
-        "A write found no room in the last minute. Free some on PostgreSQL's disk."
-        * disk_space.database_was_recently_full()
-    )
+def _database_space() -> str:
+    if disk_space.database_was_recently_full():
+        return "A write found no room in the last minute. Free some on PostgreSQL's disk."
+    return ""
 
 
 def _durability() -> str:
-    off = sql.rows("SELECT name FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'")
-    return " ".join(f"Turn {name} on, or a crash can lose what was acknowledged." for (name,) in off)
+    off = queries.durability_settings_that_are_off()
+    return " ".join(f"Turn {name} on, or a crash can lose what was acknowledged." for name in off)
 
 
 def _role() -> str:
-    return (
-        "It could alter the log. Give the console a role of its own: `countersign grant`."
-        * database_role.can_alter_log()
-    )
+    if database_role.can_alter_log():
+        return "It could alter the log. Give the console a role of its own: `countersign grant`."
+    return ""
 
 
 def _broker() -> str:
@@ -129,7 +127,9 @@ def _broker() -> str:
 def _worker() -> str:
     if heartbeat.is_late():
         return "None is running. Start `countersign worker` on this data folder."
-    return "The log is not being signed. Read the worker's output." * (metrics.checkpoint_lag() > 60)
+    if metrics.checkpoint_lag() > 60:
+        return "The log is not being signed. Read the worker's output."
+    return ""
 
 
 def _alarms() -> str:
@@ -138,19 +138,19 @@ def _alarms() -> str:
 
 def _administrators() -> str:
     able = sum(ADMINISTRATOR in each.roles and bool(each.passkeys) for each in directory.current().people.values())
-    return f"{able} can sign, and a change to the set-up takes two." * (able < 2)
+    return f"{able} can sign, and a change to the set-up takes two." if able < 2 else ""
 
 
-_EXAMINATIONS: list[tuple[str, str, Callable[[], str]]] = [
+_CHECKS: list[tuple[str, str, Callable[[], str]]] = [
     ("https", WARNING, _https),
     ("secrets", FAULT, _secrets),
-    ("data folder", FAULT, _room),
+    ("data folder", FAULT, _data_folder_space),
     ("executors", FAULT, _executors),
     ("notifications", FAULT, _notifications),
     ("previews", WARNING, _previews),
     ("sign-in", FAULT, _single_sign_on),
     ("database", FAULT, _database),
-    ("database disk", FAULT, _database_room),
+    ("database disk", FAULT, _database_space),
     ("durability", WARNING, _durability),
     ("database role", WARNING, _role),
     ("fact sources", FAULT, _fact_sources),

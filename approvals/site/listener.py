@@ -18,20 +18,20 @@ class Watch:
     """Begins before a proposal is read, so that a change just after the read is not missed."""
 
     def __init__(self) -> None:
-        self._heard: list[str] = []
-        self._stirred = asyncio.Event()
+        self._statuses: list[str] = []
+        self._notified = asyncio.Event()
 
     def tell(self, status: str) -> None:
-        self._heard.append(status)
-        self._stirred.set()
+        self._statuses.append(status)
+        self._notified.set()
 
     async def wait(self, awaited: Container[str], deadline: float) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout_at(deadline):
-                while not any(status == _MISSED or status in awaited for status in self._heard):
-                    self._stirred.clear()
-                    await self._stirred.wait()
-        self._heard.clear()
+                while not any(status == _MISSED or status in awaited for status in self._statuses):
+                    self._notified.clear()
+                    await self._notified.wait()
+        self._statuses.clear()
 
 
 class Listener:

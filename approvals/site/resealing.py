@@ -11,7 +11,8 @@ from django.db import transaction
 from approvals.identity import authority
 from approvals.previews import rendering
 from approvals.proposals import total_seals
-from audit import guards, keys, log, sql, timeline
+from approvals.site import queries
+from audit import guards, keys, log, timeline
 from audit.proof import kinds
 from audit.seals import Sealed
 
@@ -26,20 +27,20 @@ class AuthorityTampered(Exception):
 def move_to(secret: bytes) -> None:
     models = [model for model in apps.get_models() if issubclass(model, Sealed)]
     version = authority.lock(exclusive=True)
-    sql.rows(f"LOCK TABLE {', '.join(model._meta.db_table for model in models)}")
+    queries.lock_tables(models)
     authority.is_sealed.cache_clear()
-    if not authority.is_intact(version):  # sealing the whole again would vouch for whatever was done to it
+    if not authority.is_intact(version):  # sealing it all again would vouch for whatever was done to it
         raise AuthorityTampered
-    whole = Counter(rendering.reseal(secret))
+    intact = Counter(rendering.reseal(secret))
     for model in models:
         with guards.lifted(model._meta.db_table):
-            whole.update(_reseal(model, secret))
+            intact.update(_reseal(model, secret))
     total_seals.move_to(secret)
     Session.objects.all().delete()
-    with keys.sealing_with(secret), log.Transaction() as entries:
+    with keys.sealing_with(secret), log.Transaction() as tx:
         authority.reseal()
-        done = {"secret_id": _id_of(secret), "resealed": whole[True], "broken": whole[False]}
-        entries.record(kinds.SECRET_ROTATED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, **done)
+        done = {"secret_id": _id_of(secret), "resealed": intact[True], "broken": intact[False]}
+        tx.record(kinds.SECRET_ROTATED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, **done)
 
 
 def has_moved_to(secret: bytes) -> bool:
@@ -52,18 +53,13 @@ def _id_of(secret: bytes) -> str:
 
 
 def _reseal(model: type[Sealed], secret: bytes) -> Iterator[bool]:
-    """Says of each row whether it was whole."""
-    table, key = model._meta.db_table, [field.attname for field in model._meta.pk_fields]
-    same = " AND ".join(f't."{name}" = new."{name}"' for name in key)
+    """Says of each row whether it was intact."""
     stored = model._default_manager.iterator(_BATCH_SIZE)
     while rows := list(islice(stored, _BATCH_SIZE)):
-        whole = [row.is_intact() for row in rows]
-        kept = list(compress(rows, whole))
+        intact = [row.is_intact() for row in rows]
+        kept = list(compress(rows, intact))
         with keys.sealing_with(secret):
             for row in kept:
                 row.reseal()
-        sql.rows(
-            f"UPDATE {table} t SET seal = new.seal FROM json_populate_recordset(NULL::{table}, %s) new WHERE {same}",
-            sql.as_json([{name: getattr(row, name) for name in (*key, "seal")} for row in kept]),
-        )
-        yield from whole
+        queries.save_seals(model, kept)
+        yield from intact

@@ -11,8 +11,8 @@ from django.db import DatabaseError, connection
 from approvals.identity import authority
 from approvals.identity.models import Person
 from approvals.operations import database_role
-from approvals.site import bootstrap, child_processes
-from audit import checkpoints, sql, state, timeline
+from approvals.site import bootstrap, child_processes, queries
+from audit import checkpoints, state, timeline
 from audit.proof import kinds
 
 
@@ -33,12 +33,12 @@ def check() -> None:
     except bootstrap.WrongFolder as error:
         raise CommandError(str(error)) from None
     except DatabaseError as error:
-        words = database_role.explain(error, "Has the database's owner run `countersign grant` for this role?")
-        raise CommandError(f"The database at DATABASE_URL cannot be used. {words}") from None
+        message = database_role.explain(error, "Has the database's owner run `countersign grant` for this role?")
+        raise CommandError(f"The database at DATABASE_URL cannot be used. {message}") from None
 
 
 def _check_migrations() -> None:
-    if sql.rows("SELECT to_regclass('django_migrations') IS NULL")[0][0]:
+    if "django_migrations" not in connection.introspection.table_names():
         raise CommandError("The database is empty. Run `countersign init`, or `countersign restore`.")
     # By name alone: Django's loader would import every migration, and keep it in memory.
     shipped = {
@@ -46,7 +46,7 @@ def _check_migrations() -> None:
         for app in apps.get_app_configs()
         for module in pkgutil.iter_modules([str(Path(app.path) / "migrations")])
     }
-    if pending := shipped - set(sql.rows("SELECT app::text, name::text FROM django_migrations")):
+    if pending := shipped - queries.applied_migrations():
         names = ", ".join(sorted(map(".".join, pending)))
         raise CommandError(f"The database lacks {names}. Run `countersign migrate` as its owner.")
 

@@ -54,7 +54,7 @@ class DatabaseScheduler(Scheduler):
         run_logging_failure(partial(self.send_if_due, self._periodic[entry.name]), f"Scheduling {entry.name}")
 
     @property
-    def producer(self) -> None:
+    def producer(self) -> None:  # type: ignore[override]
         """None of its own, for which beat would wait as long as the broker is down, and renew no lease."""
 
     def send_if_due(self, periodic: Periodic) -> None:

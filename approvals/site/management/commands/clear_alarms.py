@@ -20,10 +20,10 @@ class Command(BaseCommand):
         parser.add_argument("--reason", required=True)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        with authority.AuthorityTransaction() as amendment:
-            amendment.record(kinds.ALARMS_CLEARED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, reason=options["reason"])
+        with authority.AuthorityTransaction() as tx:
+            tx.record(kinds.ALARMS_CLEARED, actor=kinds.CONSOLE, subject=kinds.CONSOLE, reason=options["reason"])
             reason = "Alarms were cleared. Check people, passkeys, agents, payees, budgets and policy."
-            freezes.freeze(amendment, actor=kinds.CONSOLE, reason=reason)
+            freezes.freeze(tx, actor=kinds.CONSOLE, reason=reason)
             authority.reseal()
             cleared, _ = Alarm.objects.all().delete()
             altered = rebuild_totals.rebuild()

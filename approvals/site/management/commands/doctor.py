@@ -12,8 +12,9 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         faults = 0
         for verdict, subject, advice in doctor.examine():
-            self.stdout.write(f"{verdict:<8}{subject}{': ' * bool(advice)}{advice}")
-            faults += verdict == doctor.FAULT
+            self.stdout.write(f"{verdict:<8}{subject}: {advice}" if advice else f"{verdict:<8}{subject}")
+            if verdict == doctor.FAULT:
+                faults += 1
         if faults:
             self.stdout.flush()  # or else, in a pipe, the verdict comes before the list
             raise CommandError("Mend what is marked as a fault.")

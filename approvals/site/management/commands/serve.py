@@ -29,9 +29,9 @@ class Command(BaseCommand):
         startup.require_valid()
         if reason := ports.unavailable_reason(host, port):
             raise CommandError(f"It cannot listen on port {port} of {host}: {reason}.")
-        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        _, max_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):  # each waiting agent is an open socket
-            resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max_files, max_files))
         work_arrived.connect(Waker(), weak=False)
         uvloop.run(self._serve(host, port))
 
