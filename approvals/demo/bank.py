@@ -19,7 +19,7 @@ from audit.proof import canonical
 from audit.proof.canonical import JSON
 
 PAYMENTS = "/payments"
-_ON_THE_PAGE = 200
+_PAGE_SIZE = 200
 _TAG = re.compile(r"\[(decline|delay|drop|rubbish|silent|lose|busy|pending)(?: ([0-9]{1,3}))?\]")
 
 Reply = tuple[int, JSON | bytes] | None  # None: the connection is cut
@@ -48,7 +48,7 @@ class Bank:
 
     async def _answer(self, method: str, path: str, headers: dict[str, str], body: bytes) -> Reply:
         if path == "/":
-            context = {"payments": self._ledger.newest(_ON_THE_PAGE), "console": settings.ORIGIN}
+            context = {"payments": self._ledger.newest(_PAGE_SIZE), "console": settings.ORIGIN}
             return 200, render_to_string("bank.html", context).encode()
         if path == "/ledger.json":
             return 200, {"payments": self._ledger.newest()}
@@ -59,9 +59,9 @@ class Bank:
             self._webhook.verify(body, headers, json_parse=False)
         except WebhookVerificationError, ValueError:
             return 401, {"detail": "The request is not signed by the console."}
-        return self._look_up(key) if method == "GET" else await self._take(key, orjson.loads(body))
+        return self._look_up(key) if method == "GET" else await self._accept_order(key, orjson.loads(body))
 
-    async def _take(self, key: str, order: JSON) -> Reply:
+    async def _accept_order(self, key: str, order: JSON) -> Reply:
         document = orjson.loads(order["document"])
         if (canonical.digest(order["document"].encode()), document["proposal"]) != (order["fingerprint"], key):
             return 422, {"detail": "The document does not match its fingerprint and key."}

@@ -55,9 +55,9 @@ def take_folder(directory: Path, database_url: str | None = None) -> IO[str]:
     return lock
 
 
-def _obstacle(port: int) -> str | None:
-    if obstacle := ports.unavailable_reason("127.0.0.1", port):
-        return obstacle
+def _unavailable_reason(port: int) -> str | None:
+    if reason := ports.unavailable_reason("127.0.0.1", port):
+        return reason
     with socket.socket(socket.AF_INET6 if socket.has_dualstack_ipv6() else socket.AF_INET) as probe:
         # Browsers try localhost over IPv6 first, and would reach whoever listens there.
         taken = probe.family == socket.AF_INET6 and probe.connect_ex(("::1", port)) == 0
@@ -66,17 +66,19 @@ def _obstacle(port: int) -> str | None:
 
 def require_free(port: int, advice: str) -> None:
     for _ in range(10):  # the children of a demo that was just killed take a moment to go
-        if not (obstacle := _obstacle(port)):
+        if not (reason := _unavailable_reason(port)):
             return
         time.sleep(0.1)
-    raise CannotStart(f"Port {port} is not free: {obstacle}. {advice}")
+    raise CannotStart(f"Port {port} is not free: {reason}. {advice}")
 
 
 def bank_port(directory: Path, other_than: int) -> int:
     """The same at every start, as an order is looked up where it was sent."""
     path = directory / "bank.port"
     if not path.exists():
-        free = (port for port in random.sample(_BANK_PORTS, 100) if port != other_than and not _obstacle(port))
+        free = (
+            port for port in random.sample(_BANK_PORTS, 100) if port != other_than and not _unavailable_reason(port)
+        )
         data_folder.write_private(path, f"{next(free)}\n")
     port = int(path.read_text())
     require_free(port, f"The sandbox bank needs it; to move the bank, delete {path}.")

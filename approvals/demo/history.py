@@ -1,4 +1,4 @@
-"""Lives through the demo's past month, by the console's own functions and under a clock that is set back."""
+"""Simulates the demo's past month, with the console's own functions and under a clock that is set back."""
 
 import secrets
 from collections.abc import Iterator
@@ -46,12 +46,12 @@ def a_month_ago() -> Iterator[Clock]:
 
 def create(agent: str, clock: Clock) -> None:
     if settings.SANDBOX_BANK:  # no past is made up for somebody's own bank
-        _live_through_the_month(agent, clock)
+        _simulate_month(agent, clock)
     clock.ago = timedelta()
     _propose(agent, examples.waiting())
 
 
-def _live_through_the_month(agent: str, clock: Clock) -> None:
+def _simulate_month(agent: str, clock: Clock) -> None:
     first, second = FormerReviewer("Former reviewer 1"), FormerReviewer("Former reviewer 2")
     ledger, executor = Ledger(settings.DATA_DIR / "bank.sqlite3"), config.load()[_BANK]
     for number, day in enumerate(examples.PAST):

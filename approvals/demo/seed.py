@@ -1,4 +1,4 @@
-"""The demo's people, agent, policy and story. Every approval in it is a passkey's signature."""
+"""The demo's people, agent, policy and history. Every approval in it is a passkey's signature."""
 
 from importlib import resources
 
@@ -21,7 +21,7 @@ from audit.proof.kinds import CONSOLE, INVITATION_CANCELLED
 from audit.seals import intact
 
 AGENT = "payables-agent"
-CAST = {
+PEOPLE = {
     "reviewer-1": ("Reviewer 1", [REVIEWER]),
     "reviewer-2": ("Reviewer 2", [REVIEWER]),
     "reviewer-3": ("Reviewer 3", [REVIEWER]),
@@ -55,7 +55,7 @@ def prepare(*, examples: bool) -> JSON:
         "url": settings.ORIGIN,
         "agent_token": token,
         "verifier_key": str(keys.log_signer().verifier_key),
-        "invitations": {handle: invitations.link(_secret(handle)) for handle in CAST},
+        "invitations": {handle: invitations.link(_secret(handle)) for handle in PEOPLE},
     }
 
 
@@ -63,10 +63,11 @@ def _found(tx: AuthorityTransaction, token: str) -> str:
     source = resources.files(__package__).joinpath("policy.yaml").read_text(encoding="utf-8")
     policy = Policy(source)
     bootstrap.found(tx, source)
-    cast = {
-        handle: bootstrap.add_founder(tx, name, roles, secret=_secret(handle)) for handle, (name, roles) in CAST.items()
+    founders = {
+        handle: bootstrap.add_founder(tx, name, roles, secret=_secret(handle))
+        for handle, (name, roles) in PEOPLE.items()
     }
-    agent = agents.save_agent(tx, actor=CONSOLE, name=AGENT, owner=cast["admin-1"].id, actions=policy.actions)
+    agent = agents.save_agent(tx, actor=CONSOLE, name=AGENT, owner=founders["admin-1"].id, actions=policy.actions)
     agents.issue_token(tx, agent.id, agents.token_digest(token), actor=CONSOLE)
     for payee in example.KNOWN_PAYEES:
         payees.register(tx, actor=CONSOLE, standing=Payee.Standing.KNOWN, **payee)
@@ -80,7 +81,7 @@ def _found(tx: AuthorityTransaction, token: str) -> str:
 
 def _renew_invitations() -> None:
     """Of those that ran out, and that no one cancelled."""
-    for handle in CAST:
+    for handle in PEOPLE:
         for invitation in intact(Invitation.objects.filter(id=invitations.id_of(_secret(handle)), used_at=None)):
             cancelled = timeline.for_subject(invitation.person_id, 1, named=[INVITATION_CANCELLED.name])
             if invitation.expires_at < timezone.now() and not cancelled:

@@ -111,26 +111,31 @@ def _run(options: argparse.Namespace, running: ExitStack) -> None:
         started.append(Child(command, environment))
         return started[-1]
 
-    preparing = start("prepare_demo", *["--empty"] * options.empty)
+    preparing = start("prepare_demo", *_flag("--empty", options.empty))
     servers = [start("serve", f"--port={options.port}")]
     if bank_port:
-        servers.append(start("sandbox_bank", f"--port={bank_port}", *["--no-deduplication"] * options.no_deduplication))
-    entrance = json.loads(_ready(preparing))
+        flags = _flag("--no-deduplication", options.no_deduplication)
+        servers.append(start("sandbox_bank", f"--port={bank_port}", *flags))
+    access = json.loads(_ready(preparing))
     servers += [start("worker") for _ in range(options.workers)]
     for server in servers:
         _ready(server)
     preparing.process.wait()
-    print(json.dumps(entrance) if options.json else welcome.text(entrance, directory, sandbox), flush=True)
-    _keep_up(servers, postgres)
+    print(json.dumps(access) if options.json else welcome.text(access, directory, sandbox), flush=True)
+    _restart_when_stopped(servers, postgres)
+
+
+def _flag(name: str, is_set: bool) -> list[str]:
+    return [name] if is_set else []
 
 
 def _ready(child: Child) -> str:
     if not (line := child.first_line(_START_SECONDS)):
-        raise CannotStart(f"`countersign {child.name}` did not start; its own words are above.")
+        raise CannotStart(f"`countersign {child.name}` did not start; its output is above.")
     return line
 
 
-def _keep_up(servers: list[Child], postgres: PrivatePostgres | None) -> None:
+def _restart_when_stopped(servers: list[Child], postgres: PrivatePostgres | None) -> None:
     parts: list[tuple[str, Child | PrivatePostgres]] = [(server.name, server) for server in servers]
     if postgres:
         parts.append(("PostgreSQL", postgres))

@@ -23,9 +23,9 @@ The log's verifier key is {verifier_key}
 Everything is kept in {directory}. Ctrl-C stops the demo."""
 
 
-def text(entrance: dict[str, Any], directory: Path, sandbox_bank: str) -> str:
-    invitations = "\n".join(f"   {handle:<11} {link}" for handle, link in entrance["invitations"].items())
+def text(access: dict[str, Any], directory: Path, sandbox_bank: str) -> str:
+    invitations = "\n".join(f"   {handle:<11} {link}" for handle, link in access["invitations"].items())
     where = f"at your endpoint, signed with the secret in {directory / 'secrets/bank'}"
     if sandbox_bank:
         where = f"in the sandbox bank's ledger: {sandbox_bank}"
-    return _WELCOME.format_map(entrance | {"invitations": invitations, "where": where, "directory": directory})
+    return _WELCOME.format_map(access | {"invitations": invitations, "where": where, "directory": directory})
