@@ -13,6 +13,7 @@ from pathlib import Path
 
 import httpx
 import kombu
+import psycopg
 import pytest
 
 from approvals.demo import config
@@ -173,6 +174,9 @@ def test_a_rolling_restart_and_a_lost_broker_lose_nothing(broker, tmp_path, main
         stack.enter_context(start_broker(tmp_path, broker_port))
         pay()
         assert broker_is_up()
+        with psycopg.connect(url(owner), autocommit=True) as database:  # scheduled tasks have caught up
+            logged = database.execute("SELECT count(*) FROM audit_entry").fetchone()
+            eventually(lambda: database.execute("SELECT size FROM oversight_progress").fetchone() >= logged, 60)
         assert all(process.poll() is None for process in processes[4:])
         assert len(paid) > 4
         assert len(target.orders) == len(paid) + 1
