@@ -9,6 +9,7 @@ from approvals.actions import Payment
 from approvals.identity.authority import AuthorityTransaction
 from approvals.policy import queries, verdicts
 from approvals.policy.models import Payee
+from approvals.proposals.models import ERASED_ACCOUNT_PREFIX
 from audit import keys
 from audit.proof import kinds
 from audit.proof.canonical import JSON
@@ -44,7 +45,7 @@ def other_accounts(payment: Payment) -> list[str]:
 
 def erased_account(account: str) -> str:
     """What an erased payment has in place of its account, so that it still counts towards its payee's total."""
-    return f"erased:{keys.stable_id('account', account)[:32]}"
+    return f"{ERASED_ACCOUNT_PREFIX}{keys.stable_id('account', account)[:32]}"
 
 
 def register(tx: AuthorityTransaction, *, actor: str, name: str, iban: str, standing: str) -> None:

@@ -14,6 +14,7 @@ EXECUTE = "execute"
 GATE = "gate"
 CONSOLE = "console"  # the executor of changes to the console itself
 DRILL = "drill"  # the proposer of every drill
+ERASED_ACCOUNT_PREFIX = "erased:"
 
 
 def status_in(among: Iterable[Status]) -> str:
@@ -49,7 +50,7 @@ class Proposal(Sealed):
     summary = models.TextField()
     amount = models.BigIntegerField(null=True)
     currency = id_field(blank=True)
-    iban = id_field(blank=True)  # once erased, a keyed digest of it
+    iban = id_field(blank=True)  # the key of the payee's account; once erased, a keyed digest of it
     twin_key = id_field(blank=True)  # the same for transfers that may be one payment
     compensates = id_field(blank=True)
     due_at = models.DateTimeField()  # it is not sent before
@@ -106,6 +107,11 @@ class Proposal(Sealed):
     @property
     def is_unsent(self) -> bool:
         return self.status in statuses.UNSENT
+
+    @property
+    def payee_account(self) -> str:
+        """The key of the payee's account. Empty if it moves no money, or was erased."""
+        return "" if self.iban.startswith(ERASED_ACCOUNT_PREFIX) else self.iban
 
     @property
     def is_drill(self) -> bool:

@@ -32,8 +32,8 @@ def kind_of(key: str) -> str:
     return key.partition(" ")[0]
 
 
-def payee_key(iban: str) -> str:
-    return f"payee {iban}"
+def payee_key(account: str) -> str:
+    return f"payee {account}"
 
 
 def agent_key(agent: str) -> str:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from approvals.actions import accounts
 from approvals.core import text
 from approvals.oversight import search, search_terms
 from approvals.views import sentences
@@ -127,7 +128,7 @@ class TimelineForm(_PeriodForm):
 class SearchForm(_PeriodForm):
     text = _text(_("Text"), type="search")
     payee = _text(_("Payee"))
-    iban = _text(_("IBAN"))
+    iban = _text(accounts.LABEL)
     least = _amount(_("Amount from"))
     most = _amount(_("Amount to"))
     currency = _text(_("Currency"))
