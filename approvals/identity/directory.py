@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 from approvals.core import exceptions
 from approvals.identity import authority
@@ -42,7 +43,14 @@ class Directory:
         return self.people[id]
 
     def tokens_of(self, agent: str) -> list[Token]:
-        return [token for token in self.tokens.values() if token.agent_id == agent]
+        return self._tokens_by_agent.get(agent, [])
+
+    @cached_property
+    def _tokens_by_agent(self) -> dict[str, list[Token]]:
+        by_agent: dict[str, list[Token]] = {}
+        for token in self.tokens.values():
+            by_agent.setdefault(token.agent_id, []).append(token)
+        return by_agent
 
     def responsible_people(self, agent: str, since: datetime) -> set[str]:
         owners = [self.agents[agent].owner_id] if agent in self.agents else []

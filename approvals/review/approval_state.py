@@ -1,7 +1,7 @@
 """A proposal's signatures, and who may add one. The rules themselves are in audit.proof.signers."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from django.utils.functional import cached_property
@@ -41,10 +41,13 @@ class ApprovalState:
 
     def void_reason(self, decision: Decision) -> VoidReason | None:
         """Why a signature is shown as void. Once the proposal is sent or has ended, the answer no longer changes."""
-        proposal, rules = self.proposal, self._rules
-        if not proposal.is_unsent:
+        proposal = self.proposal
+        if proposal.is_unsent:
+            rules = self._rules
+        else:
             excluded = signers.excluded_people(self.requirement, proposal.proposer, proposal.owner, proposal.barred)
-            rules = replace(rules, excluded=excluded, as_of=proposal.sent_at or proposal.changed_at)
+            as_of = proposal.sent_at or proposal.changed_at
+            rules = SigningRules(proposal.assessment, self.requirement, excluded, as_of)
         return rules.void_reason(self._signature(decision))
 
     @cached_property
@@ -195,14 +198,23 @@ def load(proposals: Collection[Proposal], directory: Directory, contents: Conten
 
 
 def load_for_record(proposals: Collection[Proposal], directory: Directory) -> dict[str, ApprovalState]:
-    """For case files, receipts and exports. It reads each requirement from the log, which outlasts an erasure."""
+    """For case files, receipts and exports, which outlast an erasure. Only signed proposals get their requirement."""
+    states = _with_decisions([ApprovalState(proposal, Requirement(), [], directory) for proposal in proposals])
+    signed = [state for state in states.values() if state.decisions]
+    contents, erased = Contents(), []
+    contents.fetch(state.proposal.assessment for state in signed)
+    for state in signed:
+        if state.proposal.assessment in contents.found:
+            state.requirement = _requirement(state.proposal, contents)
+        else:
+            erased.append(state.proposal.id)
+    # The log keeps a copy of each requirement.
     assessing = [kinds.SUBMITTED.name, kinds.REVISED.name, kinds.REASSESSED.name]
-    entries = Entry.objects.filter(subject__in=[proposal.id for proposal in proposals], kind__in=assessing)
-    bodies = [event.body for event in timeline.events_of(entries) if event.body]
-    requirements = {body["assessment"]: Requirement.from_json(body["requirement"]) for body in bodies}
-    return _with_decisions(
-        [ApprovalState(each, requirements.get(each.assessment, Requirement()), [], directory) for each in proposals]
-    )
+    for event in timeline.events_of(Entry.objects.filter(subject__in=erased, kind__in=assessing)):
+        state = states[event.subject]
+        if event.body and event.body["assessment"] == state.proposal.assessment:
+            state.requirement = Requirement.from_json(event.body["requirement"])
+    return states
 
 
 def _with_decisions(empty: list[ApprovalState]) -> dict[str, ApprovalState]:

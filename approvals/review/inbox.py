@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from approvals.actions import accounts
-from approvals.identity import directory
-from approvals.identity.directory import Member
+from approvals.identity.directory import Directory, Member
 from approvals.proposals import access
 from approvals.proposals.models import DRILL, Proposal
 from approvals.review import approval_state, queries
@@ -35,15 +34,20 @@ class Filter:
         return bool(self.words or self.proposer or self.action)
 
 
-def waiting_for(person: Member, now: datetime, only: Filter, after: Position | None, count: int) -> list[Proposal]:
+def waiting_for(
+    person: Member, directory: Directory, now: datetime, only: Filter, after: Position | None, count: int
+) -> list[Proposal]:
     """What this person could sign next, most urgent first."""
     seats = " | ".join(_term(f"for {seat}") for seat in sorted(person.seats))
     terms = [f"({seats})", "!" + _term(f"not {person.id}")]
-    undecided = queries.undecided_by(person.id, person.passkeys, ignored=_signed_with_lost_role(person))
+    # `barred` is as of the proposal's last change, and they may have become an owner or issued a token since.
+    own_agents = [agent for agent in directory.agents if person.id in directory.responsible_people(agent, now)]
+    terms += ["!" + _term(f"by {agent}") for agent in own_agents]
+    undecided = queries.undecided_by(person.id, person.passkeys, ignored=_signed_with_lost_role(person, directory))
     return _page(queries.in_review(now, after), queries.MOST_URGENT, only, count, terms=terms, where=undecided)
 
 
-def _signed_with_lost_role(person: Member) -> list[Decision]:
+def _signed_with_lost_role(person: Member, directory: Directory) -> list[Decision]:
     """Their void approvals of open proposals, if they have lost a role and been given one since."""
     losses = [period.until for _, period in person.history.roles if period.until]
     if not losses or all(since < min(losses) for since in person.roles.values()):
@@ -51,7 +55,7 @@ def _signed_with_lost_role(person: Member) -> list[Decision]:
     signed = Proposal.objects.filter(
         status=Status.PROPOSAL, decision__person=person.id, decision__signed_at__lte=max(losses)
     )
-    states = approval_state.load_for_record(signed, directory.current()).values()
+    states = approval_state.load_for_record(signed, directory).values()
     return [decision for state in states for decision in state.decisions if state.void_reason(decision)]
 
 

@@ -54,7 +54,7 @@ def show(request: ConsoleRequest) -> HttpResponse:
 @get_view(EVERY_ROLE)
 def next_proposal(request: ConsoleRequest) -> HttpResponse:
     """Leads to the most urgent proposal that waits for this person, other than the one that they come from."""
-    waiting = inbox.waiting_for(request.person, timezone.now(), inbox.Filter(), None, 2)
+    waiting = inbox.waiting_for(request.person, request.directory, timezone.now(), inbox.Filter(), None, 2)
     others = [proposal for proposal in waiting if proposal.id != request.GET.get("from")]
     return redirect(others[0] if others else "inbox")
 
@@ -67,7 +67,7 @@ def _list(
     words = filters.get("q", "")
     only = inbox.Filter(words, filters.get("agent", ""), filters.get("action", ""), drills, _mentioning(words))
     if tab == "mine":
-        waiting = inbox.waiting_for(request.person, now, only, after, PAGE_SIZE + 1)
+        waiting = inbox.waiting_for(request.person, request.directory, now, only, after, PAGE_SIZE + 1)
         return [(f"{each.expires_at}_{each.id}", each) for each in waiting]
     newest = inbox.closed(after, PAGE_SIZE + 1) if tab == "closed" else inbox.all_open(only, after, PAGE_SIZE + 1)
     return [(f"{each.changed_at}_{each.id}", each) for each in newest]

@@ -110,3 +110,25 @@ def test_a_signer_whose_role_was_given_back_is_asked_again(console, agent, revie
     assert in_inbox(reviewer, proposal)
     reviewer.approve(proposal)
     assert not in_inbox(reviewer, proposal)
+
+
+@pytest.mark.parametrize("exclude", [hand_over_the_agent, issue_a_token])
+def test_a_proposal_leaves_the_inbox_of_someone_who_can_no_longer_approve_it(console, agent, reviewer, exclude):
+    proposal = agent.propose()
+    assert in_inbox(reviewer, proposal)
+    exclude(console, reviewer, proposal)
+    assert not in_inbox(reviewer, proposal)
+    assert in_inbox(console.second, proposal)
+
+
+def test_an_erasure_changes_no_answer(console, agent, reviewer, bank):
+    reviewer.approve(proposal := agent.propose(transfer("20000.00")))
+    revoke_passkey(console, reviewer, proposal)
+    console.second.approve(proposal)
+    console.third.approve(proposal)
+    work(bank)
+    console.countersign(console.compliance.ask("erase_proposal", proposal=proposal["id"], ground="A request"))
+
+    case = words(console.compliance.page(f"/proposals/{proposal['id']}/case"))
+    assert "Its content was erased" in case
+    assert re.findall("VoidApproved, but this no longer counts: (.*?)\\.", case) == ["the passkey was revoked"]
