@@ -79,7 +79,9 @@ class Signer[Moment: (int, datetime)]:
         """The roles held without a break since signing. Anyone with a role also fills a seat that names them."""
         if not any(period.lasts_until(as_of) for _, period in self.roles):
             return set()
-        unbroken = (role for role, period in self.roles if period.since <= signed_at and period.lasts_until(as_of))
+        unbroken: list[str] = [
+            role for role, period in self.roles if period.since <= signed_at and period.lasts_until(as_of)
+        ]
         return {self.id, *unbroken}
 
 
