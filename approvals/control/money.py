@@ -32,9 +32,8 @@ class SetPayee(ConsoleChange, action="set_payee"):
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         # A block keeps the registered name: one person must not be able to take a name out of the register.
         kept = self.replaces(tx) if self.only_restricts(tx) else None
-        payees.register(
-            tx, actor=actor, iban=self.iban, standing=self.standing, name=(kept or {}).get("name", self.name)
-        )
+        name = kept["name"] if kept else self.name
+        payees.register(tx, actor=actor, iban=self.iban, standing=self.standing, name=name)
 
 
 class _BudgetChange(ConsoleChange):

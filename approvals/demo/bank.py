@@ -29,7 +29,7 @@ class Bank:
     def __init__(self, ledger: Ledger, secret: str, *, deduplicates: bool) -> None:
         self._ledger, self._deduplicates = ledger, deduplicates
         self._webhook = Webhook(secret)
-        self._turned_away: set[str] = set()
+        self._failed_once: set[str] = set()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         body, more = b"", scope["method"] == "POST"
@@ -69,15 +69,18 @@ class Bank:
             return 200, {"status": "failed", "detail": "This bank carries out transfers alone."}
         tag = _TAG.search(document["parameters"].get("reference", ""))
         fault = tag[1] if tag else ""
-        if fault in ("lose", "busy") and key not in self._turned_away:
-            self._turned_away.add(key)
+        if fault in ("lose", "busy") and key not in self._failed_once:
+            self._failed_once.add(key)
             return (429, {}) if fault == "busy" else None
         if tag and fault == "delay":
             await asyncio.sleep(int(tag[2] or 25))
 
         if not (self._deduplicates and self._ledger.find(key)):
-            late = datetime.fromisoformat(order["not_after"]) < timezone.now()
-            declined = "The order came too late." if late else "The payee's account is closed." * (fault == "decline")
+            declined = ""
+            if datetime.fromisoformat(order["not_after"]) < timezone.now():
+                declined = "The order came too late."
+            elif fault == "decline":
+                declined = "The payee's account is closed."
             self._ledger.book(key, order["fingerprint"], document["parameters"], declined=declined)
         faulty: dict[str, Reply] = {
             "drop": None,

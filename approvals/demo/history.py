@@ -95,7 +95,7 @@ def _propose(agent: str, bodies: list[JSON]) -> list[Proposal]:
 def _pay(ledger: Ledger, order: Order) -> Answer:
     """Books the order in the sandbox bank's own ledger, and answers as the bank would have."""
     transfer = orjson.loads(order.document)["parameters"]
-    declined = "The payee's account is closed." * ("[decline]" in transfer["reference"])
+    declined = "The payee's account is closed." if "[decline]" in transfer["reference"] else ""
     ledger.book(order.key, order.fingerprint, transfer, declined=declined)
     if "[silent]" in transfer["reference"] or not (payment := ledger.find(order.key)):
         return Answer(Outcome.UNKNOWN, "The connection broke before the target had answered.")

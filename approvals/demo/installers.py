@@ -112,8 +112,10 @@ def _from_debian(package: Package, root: Path) -> None:
 
 
 def _from_system(manager: str, name: str) -> None:
-    # Nobody is there to type a password unless there is a terminal.
-    sudo = [] if os.geteuid() == 0 else ["sudo"] if os.isatty(0) else ["sudo", "-n"]
+    sudo = []
+    if os.geteuid() != 0:
+        # Nobody is there to type a password unless there is a terminal.
+        sudo = ["sudo"] if os.isatty(0) else ["sudo", "-n"]
     if manager == "apt-get":
         apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
         _run(*apt, "update")

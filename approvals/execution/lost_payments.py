@@ -21,7 +21,8 @@ def describe(ids: list[str]) -> dict[str, str]:
     described = {}
     for row in with_totals.values("id", *_COUNTED_FIELDS):
         fields = {name: row[name] for name in _COUNTED_FIELDS}
-        fields["iban"] = row["iban"] and payees.erased_account(row["iban"])
+        if row["iban"]:
+            fields["iban"] = payees.erased_account(row["iban"])
         described[row["id"]] = orjson.dumps(fields).decode()
     return described
 

@@ -60,7 +60,7 @@ def issue_token(
         added_at=tx.now,
         expires_at=expires_at,
     )
-    expiry = expires_at and canonical.timestamp(expires_at)
+    expiry = canonical.timestamp(expires_at) if expires_at else None
     tx.record(kinds.TOKEN_ISSUED, actor=actor, subject=agent, token=token.id, expires_at=expiry)
     return token
 

@@ -76,7 +76,9 @@ class PayeeRegister:
         if payee := self._by_account.get(payment.account):
             if not payee.is_intact():
                 return None
-            return OTHER_NAME if payee.standing == Payee.Standing.KNOWN and payee.name_key != key else payee.standing
+            if payee.standing == Payee.Standing.KNOWN and payee.name_key != key:
+                return OTHER_NAME
+            return payee.standing
         namesakes = self._by_name.get(key, [])
         if not all(namesake.is_intact() for namesake in namesakes):
             return None

@@ -48,8 +48,8 @@ def show(request: ConsoleRequest, id: str, signature: str) -> HttpResponse:
     items: list[JSON] = []
     for proposal in (proposals[each] for each in signed if each in by_proposal):
         status, drill = expiry.status_at(proposal, now), drills.get(proposal.id)
-        is_revealed = drill and (decision.person == request.person.id or not proposal.wanted)
-        revealed = drill and is_revealed and results.result(drill, status, [decision])
+        is_revealed = decision.person == request.person.id or not proposal.wanted
+        drill_result = results.result(drill, status, [decision]) if drill and is_revealed else None
         # The statement's decision on this proposal, which is not the one in the address if it signed several.
         own = [each for each in states[proposal.id].decisions if each.signature == decision.signature]
         items.append(
@@ -57,7 +57,7 @@ def show(request: ConsoleRequest, id: str, signature: str) -> HttpResponse:
                 "proposal": proposal,
                 "revision": by_proposal[proposal.id],
                 "status": status,
-                "drill": revealed,
+                "drill": drill_result,
                 "void": states[proposal.id].void_reason(own[0]) if own else None,
             }
         )

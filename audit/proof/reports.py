@@ -109,4 +109,8 @@ def _name(log: LogVerifier, id: str) -> str:
 
 
 def _counted(counts: Counter[str]) -> str:
-    return ", ".join(f"{count} {_NOUNS[format][count > 1]}" for format, count in sorted(counts.items())) or "nothing"
+    phrases = []
+    for format, count in sorted(counts.items()):
+        singular, plural = _NOUNS[format]
+        phrases.append(f"{count} {plural if count > 1 else singular}")
+    return ", ".join(phrases) or "nothing"
