@@ -1,7 +1,7 @@
 """What can be proposed. Each built-in action is one module here, and one entry in BUILT_IN."""
 
 from approvals.actions.base import Action, Payment, PaymentAction, summary_line
-from approvals.actions.release import DocumentRelease
+from approvals.actions.document_release import DocumentRelease
 from approvals.actions.tool_call import ToolCall
 from approvals.actions.transfer import Transfer
 from audit.proof.canonical import JSON

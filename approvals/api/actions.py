@@ -1,3 +1,5 @@
+"""Lists the actions that an agent may propose."""
+
 from typing import Any, Literal
 
 from django.http import HttpResponse

@@ -1,3 +1,5 @@
+"""The evidence bundle of an agent's own proposal."""
+
 from typing import Annotated
 
 from django.http import HttpResponse

@@ -1,3 +1,5 @@
+"""An agent's calls to submit, read, revise, withdraw and claim proposals, and to upload attachments."""
+
 from typing import Annotated
 
 from django.core.exceptions import SuspiciousOperation

@@ -1,3 +1,5 @@
+"""An agent's calls to manage its webhooks and their deliveries."""
+
 from datetime import datetime
 from typing import Annotated, Literal
 

@@ -1,3 +1,5 @@
+"""The base class of the demo's management commands."""
+
 from typing import Any
 
 from django.conf import settings

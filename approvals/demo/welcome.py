@@ -1,3 +1,5 @@
+"""What the demo prints once it is running."""
+
 from pathlib import Path
 from typing import Any
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from approvals.core import text
 from approvals.identity import directory
-from approvals.notifications import absences, config, enqueue, messages, queries, tokens, transports
+from approvals.notifications import absences, config, enqueue, messages, queries, token_reminders, transports
 from approvals.notifications.config import Settings
 from approvals.notifications.models import Notice, Outlet
 from approvals.notifications.recipients import CHANNEL
@@ -54,7 +54,7 @@ def _send(settings: Settings, recipient: str, failures: int, now: datetime) -> N
         for notice in notices
         if enqueue.is_still_relevant(notice, states.get(notice.proposal), settings, now)
     ]
-    expiring = tokens.still_expiring(notices, now)
+    expiring = token_reminders.still_expiring(notices, now)
     has_news = bool(news or expiring)
     channel = settings.channels.get(recipient.removeprefix(CHANNEL)) if recipient.startswith(CHANNEL) else None
     person = directory.current().people.get(recipient)

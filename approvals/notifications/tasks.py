@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from approvals.notifications import config, enqueue, sending, tokens
+from approvals.notifications import config, enqueue, sending, token_reminders
 
 
 @shared_task
@@ -8,7 +8,7 @@ def enqueue_notices() -> None:
     if settings := config.load_if_valid():
         enqueue.from_log(settings)
         enqueue.from_clock(settings)
-        tokens.enqueue_expiring(settings)
+        token_reminders.enqueue_expiring(settings)
 
 
 @shared_task

@@ -1,3 +1,5 @@
+"""The two JSON requests with which a browser signs a decision."""
+
 from typing import Any
 
 from django.http import HttpResponse

@@ -10,7 +10,7 @@ from typing import Literal, Self
 import orjson
 import pydantic
 
-from approvals.actions.release import Address, DocumentRelease
+from approvals.actions.document_release import Address, DocumentRelease
 from approvals.core import endpoints
 from approvals.execution.executors import base
 from approvals.execution.executors.base import Answer, Order, Outcome

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from approvals.execution.sepa.lines import (
+from approvals.execution.sepa.report_lines import (
     Element,
     Line,
     LineKind,

@@ -10,8 +10,8 @@ from approvals.execution import jobs, outcomes
 from approvals.execution.jobs import Job
 from approvals.execution.models import BankLine, BankReport, Dispatch, SepaFile
 from approvals.execution.sepa import files, reconciliation, reports
-from approvals.execution.sepa.lines import Line, LineKind, Money
 from approvals.execution.sepa.reconciliation import LineResult, Result
+from approvals.execution.sepa.report_lines import Line, LineKind, Money
 from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
 from audit.proof import canonical, kinds

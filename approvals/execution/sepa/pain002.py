@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from approvals.execution.sepa.lines import Element, Line, LineKind, amounts, find_all, reason_text, text_at, unreadable
+from approvals.execution.sepa.report_lines import (
+    Element,
+    Line,
+    LineKind,
+    amounts,
+    find_all,
+    reason_text,
+    text_at,
+    unreadable,
+)
 
 _NO_TRANSFER = re.compile(r"(?!pain\.001|pacs\.008)[a-z]{4}\.[0-9]{3}", re.IGNORECASE)
 _REPEAT = re.compile(

@@ -8,7 +8,7 @@ from approvals.execution import outcomes
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.jobs import Job
 from approvals.execution.models import BankLine
-from approvals.execution.sepa.lines import Line, LineKind
+from approvals.execution.sepa.report_lines import Line, LineKind
 from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import kinds
 

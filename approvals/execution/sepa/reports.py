@@ -3,7 +3,7 @@
 from lxml import etree
 
 from approvals.execution.sepa import camt, pain002
-from approvals.execution.sepa.lines import Line, unreadable
+from approvals.execution.sepa.report_lines import Line, unreadable
 
 _STATEMENTS = {"BkToCstmrStmt": "Stmt", "BkToCstmrAcctRpt": "Rpt", "BkToCstmrDbtCdtNtfctn": "Ntfctn"}
 _ORDERS = ("CstmrCdtTrfInitn", "CstmrDrctDbtInitn")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from approvals.control.base import conflict
-from approvals.control.money import SetPayee
+from approvals.control.payees_and_budgets import SetPayee
 from approvals.control.people import AddPerson
 from approvals.control.policy import AdoptPolicy
 from approvals.identity.directory import Member

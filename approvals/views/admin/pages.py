@@ -1,12 +1,14 @@
+"""The Set-up pages: people, agents, payees, budgets, policy and freezes."""
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from approvals.control import money
+from approvals.control import payees_and_budgets
 from approvals.identity.agents import DEFAULT_CAPS, DEFAULT_TOKEN_DAYS
 from approvals.identity.directory import Member
 from approvals.identity.models import ADMINISTRATOR, REVIEWER, ROLES, Invitation, PasskeyState
-from approvals.policy import budgets, payees, references, store
+from approvals.policy import budgets, missing_setup, payees, store
 from approvals.policy.models import Adoption, Budget
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.totals import Totals
@@ -102,7 +104,8 @@ def all_budgets(request: ConsoleRequest) -> HttpResponse:
         for budget in stored
     ]
     holders = {
-        holder: directory.name_of(holder) for holder in money.holders(directory, store.in_force(request.version))
+        holder: directory.name_of(holder)
+        for holder in payees_and_budgets.holders(directory, store.in_force(request.version))
     }
     return _render(request, "budgets", "budgets", {"rows": rows, "holders": holders, "periods": Budget.Period.values})
 
@@ -113,7 +116,7 @@ def policy(request: ConsoleRequest) -> HttpResponse:
     context = {
         "policy": in_force,
         "adoptions": paging.paginate(request, Adoption.objects.order_by("-number"), VERSIONS_PER_PAGE),
-        "missing": references.find_missing(in_force, request.directory, request.version),
+        "missing": missing_setup.find_missing(in_force, request.directory, request.version),
     }
     return _render(request, "policy", "policy", context)
 

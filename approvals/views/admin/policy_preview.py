@@ -9,7 +9,7 @@ from django.shortcuts import render
 from approvals.control import change_requests
 from approvals.control.policy import AdoptPolicy
 from approvals.identity.models import ADMINISTRATOR
-from approvals.policy import preview, references, store
+from approvals.policy import missing_setup, preview, store
 from approvals.policy.rules import Policy
 from approvals.proposals import access
 from approvals.views import forms
@@ -40,7 +40,7 @@ def _preview(request: ConsoleRequest, before: Policy, source: str) -> HttpRespon
     draft = Policy(source)
     comparisons = list(preview.compare(draft, MAX_REPLAYED))
     context = {
-        "missing": references.find_missing(draft, request.directory, request.version),
+        "missing": missing_setup.find_missing(draft, request.directory, request.version),
         "lines": list(_diff_lines(before.source, source)),
         "replayed": len(comparisons),
         "differing": [each for each in comparisons if each.differs],

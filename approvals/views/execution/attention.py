@@ -1,3 +1,5 @@
+"""The list of sent proposals that a person should look into, and the form that settles one."""
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse

@@ -1,3 +1,5 @@
+"""The pages for SEPA files and the bank's reports."""
+
 from django.db.models import Count, Sum
 from django.http import HttpResponse
 from django.shortcuts import render

@@ -1,3 +1,5 @@
+"""The pages of a run and of an agent."""
+
 from operator import attrgetter
 
 from django.db.models import Q
