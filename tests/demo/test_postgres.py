@@ -20,7 +20,7 @@ from approvals.demo.programs import postgres_bin
 
 PARENT = """
 import pathlib, sys, time
-from approvals.site.postgres import PrivatePostgres
+from approvals.demo.postgres import PrivatePostgres
 server = PrivatePostgres(pathlib.Path(sys.argv[1]), durable=False)
 server.start()
 print(server.process.pid, flush=True)
