@@ -68,7 +68,7 @@ def database(maintenance):
 def start_afresh(database):
     from django.core.management import call_command
 
-    from approvals.core import exceptions
+    from approvals.core import refusal_log
 
     call_command("migrate", verbosity=0)
     database.save("migrated")
@@ -78,7 +78,7 @@ def start_afresh(database):
         for path in [*DATA.iterdir(), *DATA.glob("secrets/source-*")]:
             if path.is_file():
                 path.unlink()
-        exceptions._last_logged.clear()
+        refusal_log._last_logged.clear()
 
     return start
 

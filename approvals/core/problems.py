@@ -9,7 +9,7 @@ from django.core.exceptions import RequestDataTooBig
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
-from approvals.core import disk_space, exceptions, rate_limits, text, validation
+from approvals.core import disk_space, exceptions, rate_limits, refusal_log, text, validation
 from audit import alarms, content, log
 from audit.proof import kinds
 
@@ -49,7 +49,7 @@ def to_request_error(request: HttpRequest, error: Exception, actor: str | None) 
             actor = actor or error.actor
             if (actor or error.subject) and request.method == "POST":
                 error = _apply_refusal_limit(error, actor)
-                exceptions.log_refusal(
+                refusal_log.log_refusal(
                     error,
                     actor=actor or kinds.ANONYMOUS,
                     request=f"POST {request.resolver_match and request.resolver_match.route}",

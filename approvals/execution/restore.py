@@ -16,7 +16,7 @@ from approvals.execution import authorization, jobs, journal, lost_payments, out
 from approvals.execution.executors.base import Executor, Order, Outcome
 from approvals.execution.models import Dispatch, RestoreCheck
 from approvals.identity import authority, freezes
-from approvals.policy import assessments, duplicates, store, verdicts
+from approvals.policy import assessments, duplicate_check, store, verdicts
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import approval_state, authorize
@@ -168,8 +168,8 @@ def _return_to_review(tx: ProposalTransaction, proposal: Proposal, was_sent: boo
     before = tx.contents.json(proposal.assessment, of=proposal.id)
     facts, verdict = before["facts"], assessments.verdict_of(before)
     if duplicate := lost_payments.duplicate_of(proposal):
-        found = {"value": duplicates.PAID, "twin": duplicate, "own": False, "at": canonical.timestamp(tx.now)}
-        facts = facts | {duplicates.FACT: facts[duplicates.FACT] | found}
+        found = {"value": duplicate_check.PAID, "twin": duplicate, "own": False, "at": canonical.timestamp(tx.now)}
+        facts = facts | {duplicate_check.FACT: facts[duplicate_check.FACT] | found}
         parameters = tx.contents.json(proposal.fingerprint, of=proposal.id)["parameters"]
         verdict = store.load(before["policy"]).evaluate(proposal.action, parameters, facts)
     checks = [check for check in verdict.checks if check["rule"] != warning["rule"]]

@@ -4,9 +4,10 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from audit.models import id_field
+from audit.proof import quorum
 from audit.seals import Sealed
 
-REVIEWER = "reviewer"  # a member of a group holds "reviewer:GROUP" as well
+REVIEWER = quorum.REVIEWER
 COMPLIANCE = "compliance"
 ADMINISTRATOR = "administrator"
 TREASURER = "treasurer"  # takes SEPA files to the bank, and brings its reports back

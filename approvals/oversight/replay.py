@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import lru_cache
 
-from approvals.policy import assessments, duplicates, schema, store, verdicts, wording
+from approvals.policy import assessments, duplicate_check, schema, store, verdicts, wording
 from approvals.policy.rules import Policy
 from approvals.policy.yaml_file import YamlFile
 from approvals.proposals.models import Proposal
@@ -78,9 +78,9 @@ def _replay(document: JSON, assessment: JSON) -> Replay:
             demand = wording.describe_quorums(rule.requirement.quorums)
             steps.append(_step(rule.name, rule.title, checks, {"when": rule.when, "check": rule.check}, values, demand))
     if payment:
-        duplicate = [(duplicates.FACT, _describe_fact(facts.get(duplicates.FACT)))]
-        passed = {duplicates.RULE: verdicts.check_result(duplicates.RULE, "", verdicts.SATISFIED)}
-        steps.append(_step(duplicates.RULE, "It is not a duplicate (built in)", passed | checks, {}, duplicate))
+        duplicate = [(duplicate_check.FACT, _describe_fact(facts.get(duplicate_check.FACT)))]
+        passed = {duplicate_check.RULE: verdicts.check_result(duplicate_check.RULE, "", verdicts.SATISFIED)}
+        steps.append(_step(duplicate_check.RULE, "It is not a duplicate (built in)", passed | checks, {}, duplicate))
     for spec in (allowance.spec for allowance in policy.allowances[action]):
         steps.append(_step(spec.name, spec.title, checks, {"allow when": spec.when}, read(spec.when)))
     for added in recorded.checks:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from approvals.policy import payees
+from approvals.policy import payee_check
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
@@ -36,8 +36,11 @@ def is_stricter(verdict: Verdict, facts: Mapping[str, JSON], than: JSON) -> bool
         check["effect"] in ("warn", "deny") and (check["rule"], check["outcome"], check["effect"]) not in seen
         for check in verdict.checks
     )
-    was, now = (each.get(payees.STATUS, {}).get("value") for each in (than["facts"], facts))
-    if was != now and now in (payees.OTHER_ACCOUNT, payees.OTHER_NAME):  # the same warning, for a graver cause
+    was, now = (each.get(payee_check.STATUS, {}).get("value") for each in (than["facts"], facts))
+    if was != now and now in (
+        payee_check.OTHER_ACCOUNT,
+        payee_check.OTHER_NAME,
+    ):  # the same warning, for a graver cause
         has_new_warning |= any(check["effect"] == "warn" for check in verdict.checks)
     return has_new_warning or not verdict_of(than).requirement.implies(verdict.requirement)
 

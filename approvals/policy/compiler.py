@@ -10,19 +10,19 @@ from approvals.policy import (
     allowances,
     conditions,
     drift,
-    duplicates,
+    duplicate_check,
     parameter_sources,
-    payees,
+    payee_check,
     rates,
     schema,
     verdicts,
 )
 from approvals.policy.conditions import Condition
 from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED, VIOLATED
-from approvals.proposals.models import CONSOLE
 from audit.proof import strict_json
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
+from audit.proof.targets import CONSOLE
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Compiler:
         self.actions: dict[str, actions.Action] = {}
         self.allowances: dict[str, list[allowances.Allowance]] = {name: [] for name in spec.actions}
         self.rules: dict[str, list[Rule]] = {name: [] for name in spec.actions}
-        self._names = {duplicates.RULE, payees.RULE, drift.RULE}
+        self._names = {duplicate_check.RULE, payee_check.RULE, drift.RULE}
         self.errors: list[exceptions.FieldError] = []
 
         for name, settings in spec.actions.items():

@@ -1,11 +1,11 @@
 """Whether any check judged what a proposal would do. If none did, the absence of warnings says nothing."""
 
-from approvals.policy import duplicates, payees, store
+from approvals.policy import duplicate_check, payee_check, store
 from approvals.policy.verdicts import NOT_EVALUABLE
 from audit import alarms
 from audit.proof.canonical import JSON
 
-_BUILT_IN = {duplicates.RULE, payees.RULE}  # which are in an assessment only when they have found something
+_BUILT_IN = {duplicate_check.RULE, payee_check.RULE}  # which are in an assessment only when they have found something
 
 
 def is_checked(assessment: JSON, action: str) -> bool:

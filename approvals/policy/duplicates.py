@@ -1,18 +1,14 @@
-"""Paying one invoice twice. This check is built in, and no policy can take it away."""
+"""Finds the payment that another one repeats. duplicate_check.py says what follows from it."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from approvals.actions import Payment
-from approvals.policy import queries, verdicts
+from approvals.policy import queries
+from approvals.policy.duplicate_check import NONE, OPEN, PAID
 from approvals.proposals.models import Proposal
 from audit import keys
 from audit.proof.canonical import JSON
-
-RULE = FACT = "duplicate"
-NONE, OPEN, PAID = "none", "open", "paid"
-# Assessments store the title and details, and replaying one compares them, so their wording is fixed.
-_TITLE = "No other transfer has this account, amount, currency and reference"
 
 _WORDS = re.compile(r"\d+|[^\W\d_]+")
 
@@ -45,21 +41,3 @@ class DuplicateIndex:
                 state = PAID if duplicate.is_paid else OPEN
                 return {"value": state, "twin": duplicate.id, "own": duplicate.proposer == proposer}
         return {"value": NONE}
-
-
-def evaluate(parameters: JSON, facts: Mapping[str, JSON]) -> JSON | None:
-    fact = facts.get(FACT, {})
-    if fact.get("value") == NONE:
-        return None
-    if "value" not in fact:
-        return verdicts.check_result(RULE, _TITLE, verdicts.NOT_EVALUABLE, "deny")
-    if fact["value"] == PAID:
-        detail = "The same was already paid, or let out with only the agent's word that it failed."
-        return verdicts.check_result(RULE, _TITLE, verdicts.VIOLATED, "warn", detail)
-    if "twin" in fact and parameters.get("duplicate_of") == fact["twin"]:
-        detail = "The same is still unresolved. The agent says that both are to be paid."
-        return verdicts.check_result(RULE, _TITLE, verdicts.VIOLATED, "warn", detail)
-    detail = "Another agent's transfer is unresolved."
-    if fact.get("own"):
-        detail = f"Your proposal {fact['twin']} is unresolved. Wait for it or, to pay both, name it in duplicate_of."
-    return verdicts.check_result(RULE, _TITLE, verdicts.VIOLATED, "deny", detail)

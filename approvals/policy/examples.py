@@ -7,7 +7,7 @@ from django.utils import timezone
 from pydantic import RootModel
 
 from approvals.core import exceptions
-from approvals.policy import allowances, duplicates, parameter_sources, schema, wording
+from approvals.policy import allowances, duplicate_check, parameter_sources, schema, wording
 from approvals.policy.rules import Policy
 from approvals.policy.yaml_file import YamlFile
 from audit.proof.canonical import JSON
@@ -48,7 +48,7 @@ def _failures(policy: Policy, example: Example) -> Iterator[str]:
     payment = policy.actions[example.action].payment(parameters)
     amount = payment.amount if payment else None
     defaults = allowances.best_case_facts(policy.allowances[example.action], amount, timezone.now().date())
-    defaults[duplicates.FACT] = duplicates.NONE
+    defaults[duplicate_check.FACT] = duplicate_check.NONE
     defaults[parameter_sources.FACT] = {}
     if errors := list(_fact_errors(policy, example.facts, defaults)):
         yield from errors

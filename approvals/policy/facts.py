@@ -9,7 +9,17 @@ from datetime import timedelta
 from approvals.actions import Payment
 from approvals.persona import profiles
 from approvals.persona.runs import RunContext
-from approvals.policy import allowances, conditions, drift, duplicates, parameter_sources, payees, rates, schema
+from approvals.policy import (
+    allowances,
+    conditions,
+    drift,
+    duplicate_check,
+    duplicates,
+    parameter_sources,
+    payees,
+    rates,
+    schema,
+)
 from approvals.policy.rules import Policy
 from approvals.proposals import totals
 from approvals.proposals.transaction import ProposalTransaction
@@ -105,7 +115,7 @@ class FactLoader:
             facts[parameter_sources.FACT] = self._fact(_CLAIMED, labels)
         if proposal.payment:
             duplicate = self.duplicates.fact(proposal.payment, id=proposal.id, proposer=proposal.proposer)
-            facts[duplicates.FACT] = self._fact("proposals", duplicate["value"]) | duplicate
+            facts[duplicate_check.FACT] = self._fact("proposals", duplicate["value"]) | duplicate
         return facts
 
     def _total(self, windows: list[totals.Window], proposal: PolicyInput) -> JSON:

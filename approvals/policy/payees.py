@@ -1,27 +1,21 @@
 """The payee register: whose accounts the console knows, whatever an agent says."""
 
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from django.db.models import Q, QuerySet
 
 from approvals.actions import Payment
 from approvals.identity.authority import AuthorityTransaction
-from approvals.policy import queries, verdicts
+from approvals.policy import queries
 from approvals.policy.models import Payee
+from approvals.policy.payee_check import NEW, OTHER_ACCOUNT, OTHER_NAME
 from approvals.proposals.models import ERASED_ACCOUNT_PREFIX
 from audit import keys
 from audit.proof import kinds
-from audit.proof.canonical import JSON
 from audit.seals import intact
 
 _MAX_OTHER_ACCOUNTS = 5
-
-RULE = "blocked"
-STATUS = "payee.status"
-NEW = "new"
-OTHER_ACCOUNT = "other_account"  # a registered name, with an account that is not registered
-OTHER_NAME = "other_name"  # a registered account, under a name that is not its own
 
 
 def name_key(name: str) -> str:
@@ -86,13 +80,3 @@ class PayeeRegister:
         if Payee.Standing.BLOCKED in standings and Payee.Standing.KNOWN not in standings:
             return Payee.Standing.BLOCKED.value
         return OTHER_ACCOUNT if standings else NEW
-
-
-def evaluate(facts: Mapping[str, JSON]) -> JSON | None:
-    """A block is built in, so that it holds whatever the policy says."""
-    fact, title = facts.get(STATUS, {}), "The payee is not blocked"
-    if "missing" in fact:
-        return verdicts.check_result(RULE, title, verdicts.NOT_EVALUABLE, "deny")
-    if fact.get("value") == Payee.Standing.BLOCKED:
-        return verdicts.check_result(RULE, title, verdicts.VIOLATED, "deny")
-    return None

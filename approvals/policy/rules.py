@@ -10,8 +10,8 @@ from approvals.policy import (
     allowances,
     conditions,
     drift,
-    duplicates,
-    payees,
+    duplicate_check,
+    payee_check,
     rates,
     schema,
     verdicts,
@@ -94,7 +94,9 @@ class Policy:
         at_least = {name: self.rates.at_least(fact, currency) for name, fact in unconverted.items()}
         verdict, activation = self._evaluate_rules(self._rules[action], action, parameters, payment, values, at_least)
         if payment:
-            verdict.checks.extend(filter(None, (payees.evaluate(facts), duplicates.evaluate(parameters, facts))))
+            verdict.checks.extend(
+                filter(None, (payee_check.evaluate(facts), duplicate_check.evaluate(parameters, facts)))
+            )
         return drift.apply(allowances.apply(self.allowances[action], verdict, activation, payment, values), values)
 
     def dry_run(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:

@@ -9,10 +9,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from approvals.actions import accounts, fields, money, placeholders, sepa
 from approvals.core import endpoints
-from approvals.identity.models import REVIEWER
 from approvals.policy import yaml_file
-from approvals.proposals.models import CONSOLE
-from audit.proof.quorum import Quorum, Requirement
+from audit.proof.quorum import REVIEWER, Quorum, Requirement
+from audit.proof.targets import CONSOLE
 
 Effect = Literal["deny", "escalate", "warn"]
 NAME_PATTERN = r"^[a-z][a-z0-9_-]{0,62}$"

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from approvals.identity.models import REVIEWER
 from audit.proof.canonical import JSON
-from audit.proof.quorum import Quorum, Requirement
+from audit.proof.quorum import REVIEWER, Quorum, Requirement
 
 SATISFIED = "satisfied"
 VIOLATED = "violated"

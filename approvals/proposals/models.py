@@ -6,13 +6,11 @@ from django.db.models import Q
 
 from approvals.core import links
 from audit.models import id_field
-from audit.proof import statuses
+from audit.proof import statuses, targets
 from audit.proof.statuses import Status
 from audit.seals import Sealed
 
-EXECUTE = "execute"
-GATE = "gate"
-CONSOLE = "console"  # the executor of changes to the console itself
+EXECUTE, GATE, CONSOLE = targets.EXECUTE, targets.GATE, targets.CONSOLE
 DRILL = "drill"  # the proposer of every drill
 ERASED_ACCOUNT_PREFIX = "erased:"
 

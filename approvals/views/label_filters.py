@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.actions import money
-from approvals.policy import coverage, duplicates, wording
+from approvals.policy import coverage, duplicate_check, wording
 from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED, VIOLATED
 from approvals.review.models import Decision
 from audit.proof.canonical import JSON
@@ -74,7 +74,7 @@ def facts(assessment: JSON, currency: str) -> list[JSON]:
     """An assessment's facts, each with its name and value in words."""
     worded = []
     for name, fact in assessment["facts"].items():
-        if name in (duplicates.FACT, "agent.name") or name.startswith(("allowance.", "claimed.")):
+        if name in (duplicate_check.FACT, "agent.name") or name.startswith(("allowance.", "claimed.")):
             continue  # a check says what came of these
         words = fact.get("value", fact.get("missing"))
         if "value" in fact and name.endswith(".total_24h"):

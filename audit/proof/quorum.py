@@ -11,6 +11,8 @@ from typing import Self
 
 from audit.proof.canonical import JSON
 
+REVIEWER = "reviewer"  # a member of a group holds "reviewer:GROUP" as well
+
 # The roles of each distinct person who signed, in the order in which they did. A person's id is a role of theirs.
 SignerRoles = Sequence[Collection[str]]
 
