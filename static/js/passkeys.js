@@ -1,5 +1,7 @@
 // The three passkey ceremonies. A form names its own in data-ceremony, and where to post in data-begin and data-finish.
 
+import { credentialToJSON } from "./credentials.js";
+
 const words = document.getElementById("words").dataset;
 const { signIn } = document.body.dataset;
 
@@ -29,7 +31,7 @@ async function post(path, body = {}) {
 
 async function assert(options) {
   const publicKey = PublicKeyCredential.parseRequestOptionsFromJSON(options);
-  return (await navigator.credentials.get({ publicKey })).toJSON();
+  return credentialToJSON(await navigator.credentials.get({ publicKey }));
 }
 
 // An authenticator shows nothing of what it signs, so the page checks that it is what the page showed.
@@ -52,7 +54,7 @@ const ceremonies = {
     const { options } = await post(form.dataset.begin);
     const publicKey = PublicKeyCredential.parseCreationOptionsFromJSON(options);
     const credential = await navigator.credentials.create({ publicKey });
-    return post(form.dataset.finish, { credential: credential.toJSON() });
+    return post(form.dataset.finish, { credential: credentialToJSON(credential) });
   },
 
   async "sign-in"(form) {
