@@ -7,10 +7,9 @@ from datetime import datetime
 
 from django.conf import settings
 
-from approvals.core import exceptions
 from approvals.execution import journal, queries
 from approvals.identity import authority
-from approvals.policy import assessments, fact_sources, store, verdicts
+from approvals.policy import assessments, current, fact_sources, store, verdicts
 from approvals.policy.facts import FactLoader, PolicyInput
 from approvals.proposals import expiry
 from approvals.proposals.models import Proposal
@@ -132,18 +131,10 @@ class Recheck:
         named = (document["console"], document["proposal"], assessment["fingerprint"])
         if named != (settings.LOG_ORIGIN, proposal.id, proposal.fingerprint):
             raise Tampered(proposal.id, "the document or assessment belongs to another proposal")
-        if action := self._policy.actions.get(document["action"]):
-            parameters = document["parameters"]
+        if document["action"] in self._policy.actions:
             readings = self._fetched_facts.get((self._policy.digest, proposal.fingerprint), {})
-            self._inputs[proposal.id] = PolicyInput(
-                proposal.id,
-                proposal.proposer,
-                action.name,
-                parameters,
-                action.payment(parameters),
-                proposal.revision > 1,
-                readings,
-                assessment["facts"],
+            self._inputs[proposal.id] = current.policy_input(
+                self._policy, proposal, document, assessment["facts"], readings
             )
 
     def _check(self, state: ApprovalState) -> RecheckFailure | None:
@@ -183,12 +174,10 @@ class Recheck:
 
     def _check_policy(self, proposal: Proposal, now: datetime) -> RecheckFailure | None:
         contents, policy_input = self._tx.contents, self._inputs.get(proposal.id)
-        agent = self._tx.directory.agents.get(proposal.proposer)
-        if not policy_input or not agent or policy_input.action not in agent.actions:
-            return RecheckFailure(f"The action {proposal.action} is no longer granted to this agent.", kinds.DENIED)
-        if self._policy.target_of(policy_input.action) != contents.json(proposal.fingerprint, of=proposal.id)["target"]:
-            cause = "This action now has another executor or account than the one that was signed. Propose it again."
-            return RecheckFailure(cause, kinds.DENIED)
+        document = contents.json(proposal.fingerprint, of=proposal.id)
+        denial = current.why_no_longer_allowed(self._policy, self._tx.directory, proposal, document)
+        if denial or not policy_input:
+            return RecheckFailure(denial, kinds.DENIED)
 
         if self._tx.directory.freeze_on(proposal.proposer):
             return RecheckFailure("Dispatch is frozen. Try again when people have lifted the freeze.")
@@ -196,10 +185,8 @@ class Recheck:
             return RecheckFailure(f"Its execution date is {proposal.due_at.date()}. Try again then.")
         if self._policy.sources_for(policy_input.action) and not policy_input.readings:
             return RecheckFailure("Its facts have yet to be fetched. Try again.")
-        try:
-            self._policy.actions[policy_input.action].normalise(policy_input.parameters)
-        except exceptions.InvalidInput as error:
-            return RecheckFailure(f"The action's schema no longer allows it. {error.detail}", kinds.DENIED)
+        if denial := current.why_outside_schema(self._policy, document):
+            return RecheckFailure(denial, kinds.DENIED)
 
         facts = self._facts.of(policy_input)
         verdict = self._policy.evaluate(policy_input.action, policy_input.parameters, facts)

@@ -16,7 +16,6 @@ from audit.proof.canonical import JSON
 MAX_ASSESSMENTS = 50  # of a proposal's assessments, the newest
 
 _ASSESSING = [kinds.SUBMITTED.name, kinds.REVISED.name, kinds.REASSESSED.name]
-_ADDED_BY_THE_CONSOLE = {"restore", "revoked-token"}
 _OUTCOMES = {verdicts.SATISFIED: "Met", verdicts.VIOLATED: "Not met", verdicts.NOT_EVALUABLE: "Not evaluable"}
 _EFFECTS = {"deny": "so it is denied", "warn": "so reviewers are warned", "escalate": "so people must sign"}
 
@@ -84,7 +83,7 @@ def _replay(document: JSON, assessment: JSON) -> Replay:
     for spec in (allowance.spec for allowance in policy.allowances[action]):
         steps.append(_step(spec.name, spec.title, checks, {"allow when": spec.when}, read(spec.when)))
     for added in recorded.checks:
-        if (rule := added["rule"]) in _ADDED_BY_THE_CONSOLE and added not in verdict.checks:
+        if (rule := added["rule"]) in verdicts.ADDED_BY_THE_CONSOLE and added not in verdict.checks:
             steps.append(_step(rule, f"{added['title']} (built in)", {rule: added}, {}, []))
             verdict = verdict.with_warning(added)
     is_same = (verdict.checks, verdict.requirement) == (recorded.checks, recorded.requirement)

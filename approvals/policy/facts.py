@@ -4,9 +4,11 @@ import secrets
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from approvals.actions import Payment
+from approvals.identity import authority
+from approvals.identity.directory import Directory
 from approvals.persona import profiles
 from approvals.persona.runs import RunContext
 from approvals.policy import (
@@ -62,10 +64,20 @@ class PolicyInput:
         return [totals.agent_key(self.proposer)] if policy.allowances[self.action] else []
 
 
+@dataclass(frozen=True)
+class Snapshot:
+    """What a transaction offers a reader of facts, for a page, which takes no locks."""
+
+    version: authority.Version
+    directory: Directory
+    now: datetime
+    totals: totals.Totals
+
+
 class FactLoader:
     """Reads what a batch of proposals needs in a few queries."""
 
-    def __init__(self, tx: ProposalTransaction, policy: Policy, proposals: Collection[PolicyInput]) -> None:
+    def __init__(self, tx: ProposalTransaction | Snapshot, policy: Policy, proposals: Collection[PolicyInput]) -> None:
         self._tx, self._policy = tx, policy
         self._now = tx.now
         self._timestamp = canonical.timestamp(self._now)

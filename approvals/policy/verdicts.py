@@ -10,6 +10,8 @@ SATISFIED = "satisfied"
 VIOLATED = "violated"
 NOT_EVALUABLE = "not_evaluable"
 
+ADDED_BY_THE_CONSOLE = {"restore", "revoked-token"}  # warnings that no policy gives
+
 ONE_REVIEWER = Requirement((Quorum((REVIEWER,)),))
 
 

@@ -13,12 +13,14 @@ from django.utils import timezone
 from pydantic import Field, field_validator
 
 from approvals.core import exceptions, validation
-from approvals.identity import challenges, directory, passkeys
+from approvals.identity import authority, challenges, directory, passkeys
 from approvals.identity.models import Challenge
+from approvals.policy.facts import Snapshot
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
+from approvals.proposals.totals import Totals
 from approvals.proposals.transaction import ProposalTransaction
-from approvals.review import approval_state, authorize, queries
+from approvals.review import approval_state, authorize, effects, queries
 from approvals.review.approval_state import ApprovalState, Choice
 from approvals.review.models import Decision
 from audit.content import Contents
@@ -48,6 +50,7 @@ class DecisionInput(validation.StrictModel):
     decision: Literal["approve", "reject", "request_changes", "abstain"]
     items: list[StatementItem] = Field(min_length=1, max_length=MAX_ITEMS)
     comment: str | None = Field(None, max_length=MAX_COMMENT, pattern=r"^[^\x00]*$")
+    effects: dict[str, str] | None = None  # what the page said that approving would do, by proposal
 
     @field_validator("items")
     @classmethod
@@ -71,13 +74,20 @@ class SignedStatement(NamedTuple):
     statement: str
     credential: JSON
     actor: str
+    effects: Mapping[str, str] | None = None
 
 
 def begin(requests: Sequence[BeginRequest]) -> list[StatementToSign]:
     current, now = directory.current(), timezone.now()
     ids = [item.proposal for each in requests for item in each.intent.items]
-    states = approval_state.load(queries.proposals(ids), current, Contents())
+    contents = Contents()
+    states = approval_state.load(queries.proposals(ids), current, contents)
     written = [_write_statement(intent, _signer(current, actor), states, now) for intent, actor in requests]
+    for intent, actor in requests:
+        if intent.effects is not None and intent.decision == Choice.APPROVE:
+            snapshot = Snapshot(authority.version(), current, now, Totals())
+            approved = [states[item.proposal] for item in intent.items]
+            effects.require_as_shown(intent.effects, current.people[actor], approved, contents, snapshot)
     challenges.issue(*(challenge for _, challenge in written))
     return [begun for begun, _ in written]
 
@@ -118,6 +128,8 @@ def finish(signed: Sequence[SignedStatement]) -> list[list[Proposal]]:
         ids = [item["proposal"] for each in signed for item in orjson.loads(each.statement)["items"]]
         if len(set(ids)) < len(ids):
             raise exceptions.Conflict("overlap", "Two statements on one proposal have to be taken one after the other.")
+        if len(signed) > 1 and any(each.effects is not None for each in signed):
+            raise exceptions.Conflict("overlap", "Another statement could change the effect, so this one goes alone.")
         claimed = [
             passkeys.Assertion(_signer(tx.directory, each.actor), challenge, each.credential)
             for each, challenge in zip(signed, issued, strict=True)
@@ -130,7 +142,7 @@ def finish(signed: Sequence[SignedStatement]) -> list[list[Proposal]]:
 
         states = approval_state.load(tx.lock(ids).values(), tx.directory, tx.contents)
         decided = [
-            _decide(tx, each.statement, assertion, verified, states)
+            _decide(tx, each, assertion, verified, states)
             for each, assertion, verified in zip(signed, claimed, results, strict=True)
         ]
         authorize.advance(tx, [each for choice, group in decided if choice == Choice.APPROVE for each in group])
@@ -139,14 +151,17 @@ def finish(signed: Sequence[SignedStatement]) -> list[list[Proposal]]:
 
 def _decide(
     tx: ProposalTransaction,
-    statement: str,
+    signed: SignedStatement,
     assertion: passkeys.Assertion,
     verified: assertions.VerifiedCredential,
     states: Mapping[str, ApprovalState],
 ) -> tuple[str, list[ApprovalState]]:
+    statement = signed.statement
     parsed, person, now = orjson.loads(statement), assertion.person, tx.now
     choice = parsed["decision"]
     decided_on = _check_items(person, choice, parsed["items"], states, now)
+    if signed.effects is not None and choice == Choice.APPROVE:
+        effects.lock_and_require_as_shown(tx, signed.effects, person, decided_on)
     device_bound = person.passkeys[verified.credential_id].device_bound and not verified.backup_eligible
     if _needs_bound_key(choice, decided_on) and not device_bound:
         raise passkeys.BadSignature("synced_passkey", "This needs a passkey that is bound to one device.")

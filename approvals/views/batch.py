@@ -9,10 +9,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from approvals.drills import disguise
-from approvals.policy import coverage
+from approvals.policy import coverage, current
+from approvals.policy.facts import Snapshot
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
-from approvals.review import approval_state
+from approvals.proposals.totals import Totals
+from approvals.review import approval_state, effects
 from approvals.review.approval_state import ApprovalState, Choice
 from approvals.views import forms, label_filters, proposal_context, text_filters
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
@@ -54,8 +56,12 @@ def show(request: ConsoleRequest) -> HttpResponse:
         items.append(item)
         if payment := item["payment"]:
             totals[payment.currency] += payment.amount
+    items.sort(key=lambda item: (not item["warns"], item["is_checked"]))
+    snapshot = Snapshot(request.version, request.directory, now, Totals())
+    offered = [states[item["proposal"].id] for item in items]
+    found = effects.of_approving(request.person, offered, current.load(proposals, contents, snapshot), snapshot)
     context: JSON = {
-        "items": sorted(items, key=lambda item: (not item["warns"], item["is_checked"])),
+        "items": [item | {"effect": found[item["proposal"].id]} for item in items],
         "warned": sum(item["warns"] for item in items),
         "unchecked": sum(not item["is_checked"] for item in items),
         "left_out": left_out,

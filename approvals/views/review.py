@@ -1,5 +1,7 @@
 """The review page. All that it says will happen is read from the stored bytes that the fingerprint names."""
 
+from datetime import datetime
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -7,10 +9,13 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from approvals.drills import disguise, results
 from approvals.intake.models import Revision
+from approvals.policy import current
+from approvals.policy.facts import Snapshot
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
-from approvals.review import approval_state
-from approvals.review.approval_state import Choice
+from approvals.proposals.totals import Totals
+from approvals.review import approval_state, effects
+from approvals.review.approval_state import ApprovalState, Choice
 from approvals.views import attachments, forms, proposal_context, proposal_facts, revision_diff, sentences, signers
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit import timeline
@@ -56,6 +61,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
         "possible": signers.eligible(state, now),
         "own": own if own and own.assessment == proposal.assessment else None,
         "needed_after": state.missing_after(request.person),
+        "effect": status == Status.PROPOSAL and _effect(request, state, contents, now),
         "refusals": {choice.value: state.refusal_for(request.person, choice, now) for choice in Choice},
         "events": sentences.read(events, request.directory, here=id),
         "events_cut": events_cut,
@@ -72,6 +78,12 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
             context["funds"] = {"budgets": proposal_facts.budget_rows(proposal, proposer, request.version, now)}
     context |= attachments.page_context(document) | _changes_since(given.get("seen"), proposal, document, contents)
     return render(request, "proposal.html", context)
+
+
+def _effect(request: ConsoleRequest, state: ApprovalState, contents: Contents, now: datetime) -> effects.Effect:
+    snapshot = Snapshot(request.version, request.directory, now, Totals())
+    verdicts = current.load([state.proposal], contents, snapshot)
+    return effects.of_approving(request.person, [state], verdicts, snapshot)[state.proposal.id]
 
 
 def _history(id: str) -> tuple[list[timeline.Event], bool]:

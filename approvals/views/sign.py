@@ -17,6 +17,7 @@ _approve, _veto = BatchLoader(signing.finish, slow=True), BatchLoader(signing.fi
 class FinishInput(validation.StrictModel):
     statement: str
     credential: dict[str, Any]
+    effects: dict[str, str] | None = None
 
 
 @post_view(EVERY_ROLE)
@@ -29,5 +30,5 @@ def begin(request: ConsoleRequest) -> HttpResponse:
 def finish(request: ConsoleRequest) -> HttpResponse:
     signed = validation.validate(FinishInput, problems.read_body(request))
     load = _approve if '"decision":"approve"' in signed.statement else _veto
-    decided = load(signing.SignedStatement(signed.statement, signed.credential, request.person.id))
+    decided = load(signing.SignedStatement(signed.statement, signed.credential, request.person.id, signed.effects))
     return problems.json_response({"items": [{"proposal": each.id, "status": each.status} for each in decided]})

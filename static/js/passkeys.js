@@ -65,14 +65,16 @@ const ceremonies = {
   async decide(form, button) {
     const shown = "batch" in form.dataset ? [...form.querySelectorAll("[data-proposal]")] : [form];
     const items = shown.map(({ dataset: { proposal, fingerprint, assessment } }) => ({ proposal, fingerprint, assessment }));
-    const asked = { decision: button.value, items, comment: form.elements.comment?.value ?? "" };
+    // The server refuses an approval that would do anything else than what the reviewer has had time to read.
+    const effects = Object.fromEntries(shown.map(({ dataset }) => [dataset.proposal, dataset.effectRead ?? dataset.effect]));
+    const asked = { decision: button.value, items, effects, comment: form.elements.comment?.value ?? "" };
     if (asked.decision === "request_changes" && !asked.comment.trim()) {
       form.elements.comment.focus();
       throw new Error(words.commentNeeded);
     }
     const { statement, options } = await post(form.dataset.begin, asked);
     await checkStatement(statement, options, asked, form.dataset.reviewer);
-    await post(form.dataset.finish, { statement, credential: await assert(options) });
+    await post(form.dataset.finish, { statement, effects, credential: await assert(options) });
     if ("batch" in form.dataset) sessionStorage.removeItem(`selection ${form.dataset.reviewer}`);
   },
 };
@@ -87,6 +89,7 @@ function redirectFor(form, code) {
   const here = (flag) => `${location.pathname}?${isBatch ? `${picks.join("&")}&refused=1` : flag}`;
   if (code === "signed_out" || code === "csrf") return `${signIn}?ended=1&next=${encodeURIComponent(here("resumed=1"))}`;
   if (code === "stale") return here(`seen=${form.dataset.revision}`);
+  if (code === "effect_changed") return here("changed=1");
   if (code === "too_late" || code === "already_signed" || (isBatch && code === "cannot_approve")) return here("late=1");
 }
 

@@ -143,4 +143,4 @@ def test_the_number_of_queries_is_fixed(agent, reviewer, bank, monkeypatch):
         proposals = [agent.propose(transfer("1.00")) for _ in range(more)]
         batch = batch_of(picks(reviewer.page("/")))
         counts.append([queries(path) for path in ("/", "/?q=supplies", proposals[0], batch)])
-    assert counts == [[7, 8, 15, 6]] * 2
+    assert counts == [[7, 8, 17, 8]] * 2

@@ -1,0 +1,105 @@
+"""What policy makes of an unsent proposal now, which may no longer be what its stored assessment says.
+
+This is the answer that the recheck before dispatch would give, except that no fact source is asked again.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from approvals.core import exceptions
+from approvals.identity.directory import Directory
+from approvals.policy import allowances, assessments, conditions, store
+from approvals.policy.facts import FactLoader, PolicyInput, Snapshot
+from approvals.policy.rules import Policy
+from approvals.policy.verdicts import ADDED_BY_THE_CONSOLE, Verdict
+from approvals.proposals.models import Proposal
+from audit.content import Contents
+from audit.proof.canonical import JSON
+
+_OF_THE_AGENT = ("agent.name", allowances.SUSPENDED)
+
+
+@dataclass(frozen=True)
+class CurrentVerdict:
+    policy: str  # its digest
+    facts: Mapping[str, JSON]
+    verdict: Verdict
+    earlier_demands: Collection[JSON] = ()  # stored checks that no longer apply, but whose signatures are still needed
+    is_stricter: bool = False  # than the stored assessment, so that no signature on that one would be enough
+    denial: str = ""
+
+
+def load(
+    proposals: Collection[Proposal],
+    contents: Contents,
+    snapshot: Snapshot,
+    readings: Mapping[str, JSON] | None = None,
+) -> dict[str, CurrentVerdict]:
+    """A proposal that has been sent or has ended, or whose document is not in `contents`, gets its stored verdict."""
+    stored = {each.id: contents.json(each.assessment, of=each.id) for each in proposals}
+    found = {id: CurrentVerdict(one["policy"], one["facts"], assessments.verdict_of(one)) for id, one in stored.items()}
+    unsent = [each for each in proposals if each.is_unsent and not each.changes_console]
+    if not unsent:
+        return found
+    policy, inputs = store.in_force(snapshot.version), {}
+    for proposal in (each for each in unsent if each.fingerprint in contents.found):
+        document, facts = contents.json(proposal.fingerprint, of=proposal.id), stored[proposal.id]["facts"]
+        denial = why_no_longer_allowed(policy, snapshot.directory, proposal, document)
+        if not denial and policy.digest != found[proposal.id].policy:
+            denial = why_outside_schema(policy, document)
+        if denial:
+            found[proposal.id] = replace(found[proposal.id], denial=denial)
+        else:
+            inputs[proposal] = policy_input(policy, proposal, document, facts, readings or facts)
+    loader = FactLoader(snapshot, policy, inputs.values())
+    for proposal, given in inputs.items():
+        facts = loader.of(given)
+        if proposal.is_drill:  # it was assessed as the agent that it poses as
+            facts |= {name: fact for name, fact in given.earlier_facts.items() if name in _OF_THE_AGENT}
+        if policy.digest != found[proposal.id].policy or _values(facts) != _values(given.earlier_facts):
+            found[proposal.id] = _evaluate(policy, given, facts, stored[proposal.id])
+    return found
+
+
+def policy_input(
+    policy: Policy, proposal: Proposal, document: JSON, earlier_facts: Mapping[str, JSON], readings: Mapping[str, JSON]
+) -> PolicyInput:
+    action, parameters = policy.actions[document["action"]], document["parameters"]
+    payment, is_revision = action.payment(parameters), proposal.revision > 1
+    return PolicyInput(
+        proposal.id, proposal.proposer, action.name, parameters, payment, is_revision, readings, earlier_facts
+    )
+
+
+def why_no_longer_allowed(policy: Policy, directory: Directory, proposal: Proposal, document: JSON) -> str:
+    action, agent = document["action"], directory.agents.get(proposal.proposer)
+    if action not in policy.actions or not (proposal.is_drill or (agent and action in agent.actions)):
+        return f"The action {proposal.action} is no longer granted to this agent."
+    if policy.target_of(action) != document["target"]:
+        return "This action now has another executor or account than the one that was signed. Propose it again."
+    return ""
+
+
+def why_outside_schema(policy: Policy, document: JSON) -> str:
+    try:
+        policy.actions[document["action"]].normalise(document["parameters"])
+    except exceptions.InvalidInput as error:
+        return f"The action's schema no longer allows it. {error.detail}"
+    return ""
+
+
+def _values(facts: Mapping[str, JSON]) -> JSON:
+    return {name: fact.get("value") for name, fact in facts.items()}
+
+
+def _evaluate(policy: Policy, given: PolicyInput, facts: dict[str, JSON], stored: JSON) -> CurrentVerdict:
+    verdict = policy.evaluate(given.action, given.parameters, facts)
+    is_stricter = assessments.is_stricter(verdict, facts, than=stored)
+    has_asked = all(conditions.SOURCE + name in given.readings for name in policy.sources_for(given.action))
+    for check in stored["checks"]:
+        if check["rule"] in ADDED_BY_THE_CONSOLE:
+            verdict = verdict.with_warning(check)
+    applying = {check["rule"] for check in verdict.checks if check["effect"]}
+    earlier = [check for check in stored["checks"] if check["effect"] == "escalate" and check["rule"] not in applying]
+    denial = verdict.denial if has_asked else ""
+    return CurrentVerdict(policy.digest, facts, verdict, () if is_stricter else earlier, is_stricter, denial)
