@@ -50,6 +50,9 @@ class ConsoleChange(pydantic.BaseModel):
         """What it would overwrite. That is signed too, so an approval cannot undo what was done in between."""
         return None
 
+    def require_based_on(self, tx: ProposalTransaction, version: str) -> None:
+        """Raises a RequestError if its form was filled in from a version that has since been replaced."""
+
     def only_restricts(self, tx: ProposalTransaction) -> bool:
         """If so, it is applied at once, with no second signature."""
         return False

@@ -17,9 +17,13 @@ REPLACES = "replaces"
 _TARGET = {"mode": EXECUTE, "executor": CONSOLE, "account": None}
 
 
-def request_change(change: ConsoleChange, *, actor: str, attachment_ids: Sequence[str] = ()) -> Proposal | None:
+def request_change(
+    change: ConsoleChange, *, actor: str, attachment_ids: Sequence[str] = (), based_on: str = ""
+) -> Proposal | None:
     """Applies a change that only restricts, and returns None. Proposes any other, and returns the proposal."""
     with ProposalTransaction(changes_authority=True) as tx:
+        if based_on:
+            change.require_based_on(tx, based_on)
         return request_change_in(tx, change, actor=actor, attachment_ids=attachment_ids)
 
 

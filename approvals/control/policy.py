@@ -3,6 +3,7 @@
 from pydantic import ConfigDict, field_validator
 
 from approvals.control.base import ConsoleChange, conflict
+from approvals.core import exceptions
 from approvals.identity.directory import Directory
 from approvals.policy import store
 from approvals.policy.rules import Policy
@@ -29,7 +30,15 @@ class AdoptPolicy(ConsoleChange, action="adopt_policy"):
 
     def check(self, tx: ProposalTransaction) -> None:
         if self.source == store.in_force(tx.version).source:
-            raise conflict("That is the policy in force.")
+            raise conflict("You have changed nothing: this is the current policy.")
+
+    def require_based_on(self, tx: ProposalTransaction, version: str) -> None:
+        if version != store.in_force(tx.version).digest:
+            raise exceptions.Conflict(
+                "stale",
+                "Someone changed the policy after you opened this page, so nothing was proposed. Your draft is kept"
+                " here. Open the policy in a new tab and make your change there, or it would undo theirs.",
+            )
 
     def replaces(self, tx: ProposalTransaction) -> JSON:
         return {"policy": store.in_force(tx.version).digest}

@@ -24,6 +24,7 @@ urlpatterns = [
     path("sign-in/finish", auth.sign_in_finish, name="sign-in-finish"),
     path("sign-in/provider", auth.provider_begin, name="sso-begin"),
     path("sign-in/provider/finish", auth.provider_finish, name="sso-finish"),
+    path("signed-in", auth.signed_in, name="signed-in"),
     path("sign-out", auth.sign_out, name="sign-out"),
     path("log/checkpoint", public.checkpoint, name="log-checkpoint"),
     path("log/consistency", public.consistency, name="log-consistency"),

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.views.decorators.csrf import csrf_exempt
 
 from approvals.control import enrolment
 from approvals.core import exceptions, problems, rate_limits, validation
@@ -102,9 +104,19 @@ def sign_in_finish(request: ConsoleRequest) -> HttpResponse:
     return problems.json_response({})
 
 
-@post_view(EVERY_ROLE)
+@get_view(EVERY_ROLE)
+def signed_in(request: ConsoleRequest) -> HttpResponse:
+    """Where someone lands who signs in again from a second tab, so as not to lose a form in the first."""
+    return render(request, "signed_in.html")
+
+
+@csrf_exempt  # an older tab has an older token, and must sign out all the same
+@post_view(ANYONE)
 def sign_out(request: ConsoleRequest) -> HttpResponse:
-    signin.sign_out(actor=request.person.id)
+    if request.headers.get("Origin", settings.ORIGIN) != settings.ORIGIN:
+        raise exceptions.Forbidden("csrf", "Another site cannot sign you out. You are still signed in.")
+    if hasattr(request, "person"):
+        signin.sign_out(actor=request.person.id)
     request.session.flush()
     return redirect("sign-in")
 

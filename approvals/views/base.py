@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from django.conf import settings
@@ -20,7 +20,7 @@ from approvals.identity import agents, authority, directory
 from approvals.identity.directory import Directory, Member
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, ROLES
 from approvals.operations import heartbeat
-from approvals.views import sessions
+from approvals.views import idempotency, sessions
 from approvals.views.middleware import MACHINE_PATH_PREFIXES
 from audit import log
 from audit.models import Alarm
@@ -76,7 +76,7 @@ def _guard(roles: Collection[str] | None, methods: Collection[str]) -> Callable[
                 _check_access(request, roles)
                 if route_name(request) in _ROUTES_NEEDING_SPACE:
                     disk_space.require_space()
-                response = view(request, **arguments)
+                response = _respond(request, partial(view, request, **arguments))
                 log.record_alarms()
             except problems.EXPECTED_ERRORS as error:
                 person = getattr(request, "person", None)
@@ -87,6 +87,13 @@ def _guard(roles: Collection[str] | None, methods: Collection[str]) -> Callable[
         return guarded
 
     return decorate
+
+
+def _respond(request: ConsoleRequest, view: Callable[[], HttpResponseBase]) -> HttpResponseBase:
+    is_form = request.method == "POST" and request.content_type in _FORM_CONTENT_TYPES
+    if is_form and idempotency.HEADER in request.headers and hasattr(request, "person"):
+        return idempotency.respond_once(request, request.person.id, view)
+    return view()
 
 
 def _check_access(request: ConsoleRequest, roles: Collection[str] | None) -> None:

@@ -20,7 +20,8 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponseBase:
         refuse_agent(request)
     except problems.EXPECTED_ERRORS as error:
         return refuse(request, problems.to_request_error(request, error, None))
-    return refuse(request, exceptions.Forbidden("csrf", "This request did not come from a current page. Reload it."))
+    detail = "This page is out of date, so nothing was done. Reload it and try again."
+    return refuse(request, exceptions.Forbidden("csrf", detail))
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponseBase:

@@ -17,15 +17,6 @@ document.addEventListener("htmx:beforeSwap", (event) => {
   if (event.target.matches("[data-live]") && event.target.querySelector("li:hover, :focus")) event.preventDefault();
 });
 
-// A refused form keeps what was typed, and shows why beside it.
-document.addEventListener("htmx:beforeSwap", (event) => {
-  const { requestConfig, xhr } = event.detail;
-  if (requestConfig.verb === "post" && xhr.getResponseHeader("Content-Type")?.startsWith("text/html")) {
-    event.detail.shouldSwap = true;
-    event.detail.isError = false;
-  }
-});
-
 // A tab that no one is looking at does not poll.
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (document.hidden && event.target.getAttribute("hx-trigger")?.startsWith("every")) event.preventDefault();

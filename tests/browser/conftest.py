@@ -39,7 +39,7 @@ def visitor(chromium, demo):
     """Gives the browser of one of the demo's people, with a virtual authenticator and their passkey in it."""
     pages, errors = {}, []
 
-    def browser_of(handle, link=None):
+    def browser_of(handle, link=None, script=None):
         if handle not in pages:
             page = pages[handle] = chromium.new_context(base_url=demo.url).new_page()
             page.set_default_timeout(15_000)
@@ -48,6 +48,8 @@ def visitor(chromium, demo):
             page.devtools = page.context.new_cdp_session(page)
             page.devtools.send("WebAuthn.enable")
             page.authenticator = page.devtools.send("WebAuthn.addVirtualAuthenticator", {"options": _AUTHENTICATOR})
+            if script:
+                page.add_init_script(script)
             page.goto(link or demo.entrance["invitations"][handle])
             page.get_by_role("button", name="Create passkey").click()
             page.wait_for_url("/")

@@ -12,11 +12,11 @@ EVERYONE = {*ROLES, "agent", "stranger"}
 MAY_USE = {
     frozenset(EVERYONE): """
         sign-in sign-in/begin sign-in/finish waiting invitations/* invitations/*/begin invitations/*/finish
-        sign-in/provider sign-in/provider/finish
+        sign-in/provider sign-in/provider/finish sign-out
         livez readyz healthz log/checkpoint log/consistency api/v1/ api/v1/docs api/v1/openapi.json
     """,
     frozenset(ROLES): """
-        / next batch sign/begin sign/finish sign-out passkeys passkeys/begin passkeys/finish freeze admin/changes/*
+        / next batch sign/begin sign/finish signed-in passkeys passkeys/begin passkeys/finish freeze admin/changes/*
         proposals/* proposals/*/document proposals/*/attachments proposals/*/attachments/* proposals/*/preview
         proposals/*/attachments/*/pages/* proposals/*/receipt proposals/*/receipts/* runs/* agents/*
         notifications notifications/away notifications/back

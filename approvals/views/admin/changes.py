@@ -14,9 +14,9 @@ from approvals.views.base import EVERY_ROLE, ConsoleRequest, post_view
 
 @post_view(EVERY_ROLE)
 def request_change(request: ConsoleRequest, action: str) -> HttpResponse:
-    proposal = change_requests.request_change(
-        forms.parse_change(catalogue.change_class(f"console.{action}"), request.POST), actor=request.person.id
-    )
+    change = forms.parse_change(catalogue.change_class(f"console.{action}"), request.POST)
+    based_on = request.POST.get("based_on", "")
+    proposal = change_requests.request_change(change, actor=request.person.id, based_on=based_on)
     return HttpResponseClientRedirect(proposal.get_absolute_url()) if proposal else HttpResponseClientRefresh()
 
 

@@ -1,4 +1,4 @@
-"""The Set-up pages: people, agents, payees, budgets, policy and freezes."""
+"""The Settings pages: people, agents, payees, budgets, policy and freezes."""
 
 from django.http import HttpResponse
 from django.shortcuts import render

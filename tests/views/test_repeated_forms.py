@@ -1,0 +1,63 @@
+"""What the server does with a form that comes twice, or from an old page."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+from approvals.identity.models import Freeze
+from approvals.proposals.models import Proposal
+from approvals.views.models import FormSubmission
+
+
+def send(person, path, key="key", **fields):
+    headers = {"X-CSRFToken": person.http.cookies["csrftoken"], "HX-Request": "true", "Idempotency-Key": key}
+    return person.http.post(path, data=fields, headers=headers)
+
+
+def test_clicks_at_the_same_moment_make_one_freeze(console):
+    with ThreadPoolExecutor() as pool:
+        answers = list(pool.map(lambda _: send(console.admin, "/admin/changes/freeze", reason="Fraud"), range(4)))
+    assert Freeze.objects.count() == 1
+    assert all("HX-Refresh" in each.headers or "You sent this already" in each.text for each in answers)
+
+
+def test_another_key_text_or_person_is_another_form(console):
+    add = "/admin/changes/add_person"
+    send(console.admin, add, name="Kim", role="reviewer")
+    send(console.admin, add, name="Kim", role="reviewer")
+    assert Proposal.objects.count() == 1
+    send(console.admin, add, name="Lee", role="reviewer")
+    assert Proposal.objects.count() == 2
+    assert send(console.reviewer, add, name="Kim", role="reviewer").status_code == 403
+
+
+def test_a_secret_whose_answer_was_lost_is_shown_again_and_is_not_stored_readably(console):
+    path = f"/admin/people/{console.reviewer.id}/invitation"
+    first, second, other = (send(console.admin, path, key, x="").text for key in ("a", "a", "b"))
+    assert first == second != other
+    secret = re.search(r"/invitations/([\w-]+)", first)[1].encode()
+    assert not any(secret in bytes(each.answer) for each in FormSubmission.objects.all())
+
+
+def test_a_refused_form_can_be_sent_again(console):
+    for _ in range(2):
+        assert send(console.admin, "/admin/changes/freeze", agent="nobody", reason="Fraud").status_code == 404
+
+
+def test_an_editor_that_was_opened_on_an_earlier_policy_is_refused(console):
+    def opened():
+        return re.search(r'name="based_on" value="(.+?)"', console.admin.page("/admin/policy"))[1]
+
+    earlier, draft = opened(), "actions: {tool.call: {mode: gate}}\n# mine\n"
+    console.adopt("actions: {tool.call: {mode: gate}}\n# theirs\n")
+    stale = console.admin.ask("adopt_policy", source=draft, based_on=earlier)
+    assert (stale.status_code, "Someone changed the policy" in stale.text) == (409, True)
+    assert "HX-Redirect" in console.admin.ask("adopt_policy", source=draft, based_on=opened()).headers
+
+
+def test_an_older_tab_signs_out_but_another_site_does_not(reviewer):
+    form = {"csrfmiddlewaretoken": "a" * 64}
+    assert reviewer.http.post("/sign-out", data=form, headers={"Origin": "https://example.org"}).status_code == 403
+    assert reviewer.get("/").status_code == 200
+    for _ in range(2):
+        answer = reviewer.http.post("/sign-out", data=form, headers={"Origin": "http://localhost:8000"})
+        assert answer.headers["Location"] == reviewer.get("/").headers["Location"] == "/sign-in"
