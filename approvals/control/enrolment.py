@@ -52,6 +52,8 @@ class AddPasskey(ConsoleChange, action="add_passkey"):
         else:
             title = "Someone other than the holder of the invitation link confirms the passkey"
             detail = "Reach this person by a way that you trust, and approve only if they read you the code."
+            if directory.person(self.person).passkeys:
+                detail += " It replaces the passkeys that they have now, which will be revoked."
             others = [p for p in directory.people.values() if p.passkeys and p.id not in (self.person, self.invited_by)]
             seats = (ADMINISTRATOR,)
             if not any(ADMINISTRATOR in other.roles for other in others):
@@ -67,7 +69,19 @@ class AddPasskey(ConsoleChange, action="add_passkey"):
         new = assertions.VerifiedCredential(
             self.passkey, self.public_key, self.counter, not self.device_bound, self.backed_up
         )
+        if self.invited_by:  # whoever still has a passkey adds another by themselves, so these are lost
+            _revoke_all(tx, self.person, actor=actor)
         passkeys.add(tx, self.person, new, actor=actor)
+
+    def has_code(self, typed: str) -> bool:
+        return [*filter(str.isalnum, typed.upper())] == [*filter(str.isalnum, self.code)]
+
+
+def _revoke_all(tx: ProposalTransaction, person: str, *, actor: str) -> None:
+    if held := tx.directory.person(person).passkeys:
+        for passkey in held:
+            passkeys.revoke(tx, passkey, actor=actor)
+        authorize.recount_signatures(tx)
 
 
 class RevokePasskey(ConsoleChange, action="revoke_passkey"):
@@ -96,7 +110,7 @@ class Enrolment(NamedTuple):
     confirmation: Proposal | None  # None if the passkey counts at once
 
 
-def invite(person: str, *, actor: str) -> str:
+def invite(person: str, *, actor: str, revoke_now: bool = False) -> str:
     """Returns the link. It grants nothing by itself, as the passkey that is made with it has to be confirmed."""
     secret = secrets.token_urlsafe(32)
     with ProposalTransaction(changes_authority=True) as tx:
@@ -104,6 +118,10 @@ def invite(person: str, *, actor: str) -> str:
             raise exceptions.Forbidden("wrong_role", "Inviting takes an administrator.")
         if not tx.directory.person(person).roles:
             raise conflict("Give this person a role first.")
+        if revoke_now:
+            if person == actor:
+                raise conflict("That would sign you out before you had the link. Add another passkey instead.")
+            _revoke_all(tx, person, actor=actor)
         invitations.invite(tx, person, secret, actor=actor)
     return invitations.link(secret)
 

@@ -17,6 +17,7 @@ from approvals.proposals.totals import Totals
 from approvals.review import approval_state, effects
 from approvals.review.approval_state import ApprovalState, Choice
 from approvals.views import attachments, forms, proposal_context, proposal_facts, revision_diff, sentences, signers
+from approvals.views.admin import passkey_code
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit import timeline
 from audit.content import Contents
@@ -65,6 +66,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
         "refusals": {choice.value: state.refusal_for(request.person, choice, now) for choice in Choice},
         "events": sentences.read(events, request.directory, here=id),
         "events_cut": events_cut,
+        "awaits_code": passkey_code.is_awaited(request, proposal, document["parameters"]),
     }
     if request.htmx:
         return render(request, "proposal.html#live", context)

@@ -33,7 +33,12 @@ def test_the_holder_of_a_link_cannot_make_it_count(console):
     refused(Person(client(), person.passkey).sign_in(), 403, "unknown_passkey")
     refused(console.admin.begin("approve", confirmation), 403, "cannot_approve")
     code = re.search(r"[0-9A-F]{4}-[0-9A-F]{4}-[0-9A-F]{4}", person.page("/waiting"))[0]
-    assert code in console.other_admin.page(confirmation)
+    page, check = console.other_admin.page(confirmation), f"/proposals/{confirmation['id']}/code"
+    assert code not in page
+    assert 'value="approve"' not in page
+    assert console.other_admin.submit(check, code="0000-0000-0000").status_code == 409
+    assert console.other_admin.submit(check, code=code.lower().replace("-", " ")).status_code == 200
+    assert 'value="approve"' in console.other_admin.page(confirmation)
 
     console.other_admin.approve(confirmation)
     apply_changes.apply_authorized()

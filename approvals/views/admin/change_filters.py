@@ -46,5 +46,5 @@ def change_fields(parameters: JSON, directory: Directory) -> list[JSON]:
             "was": words(key, before[key]) if key in before and before[key] != value else "",
         }
         for key, value in (before | parameters).items()
-        if key not in (REPLACES, "source") and (key, value) != ("agent", None)
+        if key not in (REPLACES, "source", "code") and (key, value) != ("agent", None)
     ]

@@ -8,6 +8,7 @@ from approvals.control import catalogue, change_requests, enrolment
 from approvals.control.agents import IssueToken
 from approvals.identity import agents
 from approvals.identity.models import ADMINISTRATOR
+from approvals.notifications import invitations, transports
 from approvals.views import forms
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, post_view
 
@@ -31,4 +32,10 @@ def issue_token(request: ConsoleRequest) -> HttpResponse:
 
 @post_view([ADMINISTRATOR])
 def invite(request: ConsoleRequest, id: str) -> HttpResponse:
-    return render(request, "admin/secret.html", {"secret": enrolment.invite(id, actor=request.person.id)})
+    link = enrolment.invite(id, actor=request.person.id, revoke_now="revoke_now" in request.POST)
+    person = request.directory.person(id)
+    try:
+        mail = {"mailed_to": person.email} if invitations.send(person, link) else {}
+    except transports.NotSent as error:
+        mail = {"not_mailed": str(error)}
+    return render(request, "admin/secret.html", {"secret": link} | mail)

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from approvals.control import payees_and_budgets
+from approvals.control import lockouts, payees_and_budgets
 from approvals.identity.agents import DEFAULT_CAPS, DEFAULT_TOKEN_DAYS
 from approvals.identity.directory import Member
 from approvals.identity.models import ADMINISTRATOR, REVIEWER, ROLES, Invitation, PasskeyState
@@ -38,9 +38,10 @@ def _known_roles(request: ConsoleRequest) -> list[str]:
     return sorted(held.union(ROLES, store.in_force(request.version).roles))
 
 
-def _passkeys(person: Member) -> JSON:
+def _passkeys(request: ConsoleRequest, person: Member) -> JSON:
     states = PasskeyState.objects.filter(passkey__in=person.passkeys).select_related("passkey")
-    return {"person": person, "passkeys": states.order_by("passkey__added_at")}
+    warnings = lockouts.of_revoking_passkey(request.directory, person, actor=request.person.id)
+    return {"person": person, "passkeys": states.order_by("passkey__added_at"), "passkey_warnings": warnings}
 
 
 @get_view(OVERSEERS)
@@ -50,14 +51,23 @@ def people(request: ConsoleRequest) -> HttpResponse:
 
 @get_view(OVERSEERS)
 def person(request: ConsoleRequest, id: str) -> HttpResponse:
-    context = _passkeys(request.directory.person(id))
+    directory, actor = request.directory, request.person.id
+    member = directory.person(id)
+    context = _passkeys(request, member) | {
+        "held": [
+            {"role": role, "since": since, "warnings": lockouts.of_revoking_role(directory, member, role, actor=actor)}
+            for role, since in member.roles.items()
+        ],
+        "removal_warnings": lockouts.of_removing(directory, member, actor=actor),
+        "invitation_warnings": lockouts.of_losing_administrator(directory, member, actor=actor),
+    }
     invitation = Invitation.objects.filter(person=id, used_at=None, expires_at__gt=timezone.now()).first()
     return _render(request, "person", "people", context | {"roles": _known_roles(request), "invitation": invitation})
 
 
 @get_view(EVERY_ROLE)
 def own_passkeys(request: ConsoleRequest) -> HttpResponse:
-    return _render(request, "own_passkeys", "", _passkeys(request.person) | {"may_edit": True})
+    return _render(request, "own_passkeys", "", _passkeys(request, request.person) | {"may_edit": True})
 
 
 def _agent_form(request: ConsoleRequest) -> JSON:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from approvals.views.admin import changes, pages, policy_preview
+from approvals.views.admin import changes, pages, passkey_code, policy_preview
 
 urlpatterns = [
     path("admin/people", pages.people, name="people"),
@@ -15,6 +15,7 @@ urlpatterns = [
     path("admin/policy/preview", policy_preview.preview_draft, name="preview-draft-policy"),
     path("admin/changes/<str:action>", changes.request_change, name="request-change"),
     path("proposals/<str:id>/preview", policy_preview.preview_proposed, name="preview-proposed-policy"),
+    path("proposals/<str:id>/code", passkey_code.check, name="check-passkey-code"),
     path("passkeys", pages.own_passkeys, name="own-passkeys"),
     path("freeze", pages.freeze, name="freeze"),
 ]
