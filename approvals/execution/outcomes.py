@@ -1,5 +1,6 @@
 """Records how a dispatch went. Only an answer of succeeded or failed settles it; any other leaves it open."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from approvals.core import text
@@ -26,6 +27,10 @@ def record_answer(
     tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch, answer: Answer, *, is_look_up: bool, is_late: bool
 ) -> None:
     """Settles the proposal, or schedules its next retry or look-up. A late answer counts only if it is final."""
+    if answer.outcome == Outcome.REFUSED:
+        # An attempt that may have arrived leaves the proposal indeterminate, and a later one takes a new lease.
+        is_only_attempt = proposal.status == Status.EXECUTING and not is_late and not is_look_up
+        answer = replace(answer, outcome=Outcome.FAILED if is_only_attempt else Outcome.UNKNOWN)
     outcome = answer.outcome
     if outcome in (Outcome.SUCCEEDED, Outcome.FAILED):
         if not proposal.is_final:

@@ -10,7 +10,7 @@ from standardwebhooks.webhooks import Webhook
 from approvals.execution import dispatch
 from tests.support.clients import transfer
 from tests.support.console import SECRET, executor, work
-from tests.support.target import DROP, SUCCEEDED
+from tests.support.target import DRIP, DROP, SUCCEEDED
 
 
 @pytest.fixture
@@ -72,6 +72,7 @@ def test_a_declined_order_has_failed(agent, approved, bank, target):
         DROP,
         (500, {"status": "failed"}),
         (400, {"status": "failed"}),
+        (401, {"status": "succeeded"}),
         (202, {"status": "succeeded"}),
         (307, {}),
         (200, b"<html>OK</html>"),
@@ -198,3 +199,37 @@ def test_fields_that_the_console_has_no_use_for_do_not_spoil_an_answer(agent, ap
     target.on_order = (200, {"status": "succeeded", "reference": 10**20, "detail": {"code": 1}, "nanoseconds": 2**62})
     work(bank)
     assert agent.read(approved)["result"]["reference"] == str(10**20)
+
+
+def test_an_order_that_is_not_let_in_has_failed(agent, approved, bank, target):
+    target.on_order = (401, b"Unauthorized")
+    work(bank)
+    reply = agent.read(approved)
+    assert (reply["status"], reply["result"]["summary"]) == ("failed", "The target answered with HTTP status 401.")
+
+
+def test_a_refused_repeat_says_nothing_of_the_first_attempt(agent, approved, target, later):
+    bank = executor(target.url, deduplicates_for="1d")
+    target.on_order = DROP
+    work(bank)
+    target.on_order = (401, b"Unauthorized")
+    keep_working(bank, later, 2)
+    assert (agent.status(approved), len(target.orders)) == ("indeterminate", 2)
+
+
+def test_a_late_refusal_says_nothing_of_the_attempt_after_it(agent, approved, target, later):
+    bank = executor(target.url, deduplicates_for="1d")
+    [slow], _ = dispatch.start_first_attempts("bank", bank, 10)
+    target.on_order = DROP
+    keep_working(bank, later, 2)
+    target.on_order = (401, b"Unauthorized")
+    dispatch.record_answers([(slow, slow.make(bank))])
+    assert (agent.status(approved), len(target.orders)) == ("indeterminate", 2)
+
+
+def test_a_target_that_drips_its_headers_is_cut_off(agent, approved, target):
+    target.on_order = DRIP
+    work(executor(target.url.replace("127.0.0.1", "localhost"), timeout="1s"))
+    reply = agent.read(approved)
+    assert reply["status"] == "indeterminate"
+    assert "The target did not answer in time." in reply["reason"]

@@ -1,16 +1,19 @@
 """document.release, against a real mail server on loopback."""
 
+import asyncio
 import email
 import email.policy
 
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 from approvals.execution.executors import smtp
 from tests.support.clients import ok, refused
 from tests.support.console import DEMO_POLICY, work
 from tests.support.demo import free_port
 
+PASSWORD = "Paßwort für Verträge"
 CONTRACT = b"%PDF-1.7\r\n.\r\n\x00\xff lines that mail would change\n"
 
 
@@ -20,6 +23,9 @@ class Mailbox:
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         envelope.rcpt_tos.append(address)
+        while self.on_recipient.get(address) == "drip":
+            await server.push("250-Wait")
+            await asyncio.sleep(0.1)
         return self.on_recipient.get(address, "250 OK")
 
     async def handle_DATA(self, server, session, envelope):
@@ -32,7 +38,12 @@ class Mailbox:
 
 @pytest.fixture
 def mail():
-    server = Controller(Mailbox(), hostname="127.0.0.1", port=free_port())
+    def authenticate(server, session, envelope, mechanism, given):
+        return AuthResult(success=given.password == PASSWORD.encode(), handled=False)
+
+    server = Controller(
+        Mailbox(), hostname="127.0.0.1", port=free_port(), authenticator=authenticate, auth_require_tls=False
+    )
     server.start()
     server.handler.settings = {"host": "127.0.0.1", "port": server.port, "sender": "console@example.org"}
     server.handler.executor = smtp.build(smtp.Settings(security="none", **server.handler.settings))
@@ -122,3 +133,17 @@ def test_nothing_can_slip_into_a_header(sender, changes):
 
 def test_a_release_needs_a_document(sender):
     assert refused(sender.send(release(sender)), 422, "invalid")["field"] == "attachments"
+
+
+@pytest.mark.parametrize(("password", "status"), [(PASSWORD, "succeeded"), ("fälsch", "executing")])
+def test_a_password_beyond_ascii_leaves_no_doubt(sender, approved, mail, password, status):
+    work(smtp.build(smtp.Settings(security="none", user="console", password=password, **mail.settings)))
+    assert (sender.status(approved), len(mail.messages)) == (status, status == "succeeded")
+
+
+def test_a_server_that_drips_its_reply_is_cut_off(sender, approved, mail):
+    mail.on_recipient["b@example.org"] = "drip"
+    work(smtp.build(smtp.Settings(security="none", timeout="1s", **mail.settings)))
+    reply = sender.read(approved)
+    assert (reply["status"], mail.messages) == ("executing", [])
+    assert "did not answer in time" in reply["reason"]

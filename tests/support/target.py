@@ -2,10 +2,12 @@
 
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 DROP = "drop"  # closes the connection without an answer
 HANG = "hang"  # holds the connection until the test ends
+DRIP = "drip"  # sends a byte of its headers now and then, until the test ends
 SUCCEEDED = (200, {"status": "succeeded", "reference": "REF-1"})
 NOT_RECEIVED = (200, {"status": "not_received"})
 
@@ -29,6 +31,11 @@ class Target:
             def answer(self, script):
                 if script == HANG:
                     target._ended.wait(60)
+                elif script == DRIP:
+                    with suppress(OSError):
+                        self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+                        while not target._ended.wait(0.1):
+                            self.wfile.write(b"z")
                 elif script != DROP:
                     status, body = script
                     raw = body if isinstance(body, bytes) else json.dumps(body).encode()

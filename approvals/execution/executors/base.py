@@ -33,6 +33,7 @@ class Outcome(StrEnum):
     PENDING = "pending"  # the target has it, and has not finished
     NOT_RECEIVED = "not_received"  # so far: the request may still be on its way
     UNSENT = "unsent"  # certain not to have reached the target
+    REFUSED = "refused"  # the target turned this attempt away, which says nothing of any other
     UNKNOWN = "unknown"
 
 

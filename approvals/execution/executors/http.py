@@ -1,8 +1,5 @@
 """Posts the signed document to an endpoint that the operator set. docs/execution.md has the contract."""
 
-import json
-import ssl
-import time
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -10,21 +7,30 @@ import orjson
 import pydantic
 import urllib3
 from standardwebhooks.webhooks import Webhook
-from urllib3 import exceptions
 
 from approvals.core import endpoints
 from approvals.execution.executors import base
 from approvals.execution.executors.base import Answer, Order, Outcome
+from approvals.execution.executors.transport import NoResponse, Response, Transport
 from approvals.policy.schema import Duration
 from audit.proof import canonical
 
-_CONNECT_SECONDS = 5
+_NOT_AUTHORIZED = (401, 403)
 
 
 class Settings(base.Settings):
     url: Annotated[str, pydantic.AfterValidator(endpoints.validate_url)]
     secret: str = pydantic.Field(pattern=r"^whsec_[A-Za-z0-9+/]{32,}={0,2}$")
     deduplicates_for: Duration | None = None
+
+    @pydantic.field_validator("secret")
+    @classmethod
+    def _can_sign(cls, secret: str) -> str:
+        try:
+            Webhook(secret)
+        except ValueError:
+            raise ValueError("What follows whsec_ is not base64. It may have been cut short") from None
+        return secret
 
 
 class _Reply(pydantic.BaseModel, strict=True):
@@ -33,25 +39,6 @@ class _Reply(pydantic.BaseModel, strict=True):
     detail: Any = None
     key: str | None = pydantic.Field(None, validation_alias=pydantic.AliasChoices("key", "idempotency_key"))
     fingerprint: str | None = None
-
-
-class _NeverOpened(Exception):
-    pass
-
-
-def _with_connect_errors(connection: Any) -> Any:
-    """Tells a failure to connect, which includes the TLS handshake, from one after the request began."""
-
-    class Connection(connection):  # type: ignore[misc]
-        def connect(self) -> None:
-            try:
-                super().connect()
-            except ssl.SSLError as error:
-                raise _NeverOpened(f"No secure connection to the target could be opened: {error.reason}.") from error
-            except (OSError, ValueError, exceptions.HTTPError) as error:
-                raise _NeverOpened("No connection to the target could be opened.") from error
-
-    return Connection
 
 
 def build(settings: Settings) -> HttpExecutor:
@@ -67,13 +54,13 @@ class HttpExecutor(base.Executor):
         self.deduplicates_for = settings.deduplicates_for
         self._webhook = Webhook(settings.secret)
         self._path = urllib3.util.parse_url(settings.url).request_uri
-        self._pool = urllib3.connection_from_url(
+        self._transport = Transport(
             settings.url,
-            maxsize=self.calls_at_once,
-            retries=False,
-            timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, total=self.timeout.total_seconds()),
+            self.timeout,
+            max_body_bytes=endpoints.MAX_BODY_BYTES,
+            # A kept connection can close just as an order goes out, and then people would have to settle it.
+            keeps_connections=bool(self.deduplicates_for),
         )
-        self._pool.ConnectionCls = _with_connect_errors(self._pool.ConnectionCls)
 
     def send(self, order: Order) -> Answer:
         body = {
@@ -90,25 +77,17 @@ class HttpExecutor(base.Executor):
         return self._call("GET", f"{self._path.rstrip('/')}/{order.key}", order, b"", ok_statuses=(200,))
 
     def _call(self, method: str, path: str, order: Order, body: bytes, ok_statuses: tuple[int, ...]) -> Answer:
-        deadline = time.monotonic() + self.timeout.total_seconds()
         try:
-            response = self._pool.urlopen(
-                method, path, body or None, self._headers(order, body), redirect=False, preload_content=False
-            )
-            raw = endpoints.read_body(response, deadline)
-        except _NeverOpened as error:
-            return Answer(Outcome.UNSENT, str(error))
-        except exceptions.TimeoutError:
-            return Answer(Outcome.UNKNOWN, "The target did not answer in time.")
-        except exceptions.HTTPError:
-            return Answer(Outcome.UNKNOWN, "The connection broke before the target had answered.")
-        if response.status == 429:
-            return Answer(Outcome.UNSENT, "The target is taking no more requests for now.")
+            response = self._transport.request(method, path, self._headers(order, body), body or None)
+        except NoResponse as error:
+            return error.answer
+        reply = _parse(response)
         if response.status not in ok_statuses:
-            return Answer(Outcome.UNKNOWN, f"The target answered with HTTP status {response.status}.")
-        try:
-            reply = _Reply.model_validate(json.loads(raw, object_pairs_hook=_refuse_duplicate_keys))
-        except ValueError, RecursionError:
+            claims_to_have_it = reply and reply.status in ("succeeded", "pending")
+            is_refusal = method == "POST" and response.status in _NOT_AUTHORIZED and not claims_to_have_it
+            outcome = Outcome.REFUSED if is_refusal else Outcome.UNKNOWN
+            return Answer(outcome, f"The target answered with HTTP status {response.status}.")
+        if not reply:
             return Answer(Outcome.UNKNOWN, "The target's answer could not be read.")
         if reply.key not in (None, order.key) or (
             order.fingerprint and reply.fingerprint not in (None, order.fingerprint)
@@ -120,21 +99,22 @@ class HttpExecutor(base.Executor):
         now = datetime.now(UTC)
         headers = {
             "Content-Type": "application/json",
+            "User-Agent": "Countersign",
             "Idempotency-Key": order.key,
             "webhook-id": order.key,
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": self._webhook.sign(order.key, now, body),
         }
         if not self.deduplicates_for:
-            # A kept connection can close just as an order goes out, and then people would have to settle it.
             headers["Connection"] = "close"
         return headers
 
 
-def _refuse_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(members := dict(pairs)) < len(pairs):
-        raise ValueError("A key is a duplicate.")
-    return members
+def _parse(response: Response) -> _Reply | None:
+    try:
+        return _Reply.model_validate(response.json())
+    except ValueError:
+        return None
 
 
 def _as_text(value: Any) -> str:

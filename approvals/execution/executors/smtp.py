@@ -1,9 +1,12 @@
 """Carries out `document.release`: one message, to all of its recipients or to none."""
 
+import base64
+import re
 import smtplib
+import socket
 import ssl
 from contextlib import closing
-from email import policy, utils
+from email import errors, policy, utils
 from email.message import EmailMessage
 from typing import Literal, Self
 
@@ -12,6 +15,7 @@ import pydantic
 
 from approvals.actions.document_release import Address, DocumentRelease
 from approvals.core import endpoints
+from approvals.core.deadlines import Deadline
 from approvals.execution.executors import base
 from approvals.execution.executors.base import Answer, Order, Outcome
 from audit.proof.canonical import JSON
@@ -51,39 +55,56 @@ class SmtpExecutor(base.Executor):
         document = orjson.loads(order.document)
         if document["action"] != DocumentRelease.name:
             return Answer(Outcome.FAILED, f"This executor carries out {DocumentRelease.name} alone. Nothing was sent.")
-        message = self._message(order, document["parameters"], document["attachments"])
+        try:
+            message = self._message(order, document["parameters"], document["attachments"])
+            content = _as_data(message)
+        except (ValueError, LookupError, errors.MessageError) as error:
+            return Answer(Outcome.FAILED, f"No message could be made of it ({type(error).__name__}). Nothing was sent.")
         handed_over = False
         try:
-            with closing(self._connect()) as server:
+            with Deadline(self.timeout.total_seconds()) as deadline, closing(self._connect(deadline)) as server:
                 self._greet(server)
                 _expect(server.mail(self._settings.sender), "the sender")
                 for recipient in document["parameters"]["to"]:
                     _expect(server.rcpt(recipient), f"the recipient {recipient}")
+                _expect(server.docmd("DATA"), "the message", first_digit=3)
                 handed_over = True
-                _expect(server.data(message.as_bytes()), "the message")
+                server.send(content)
+                _expect(server.getreply(), "the message")
         except _Refused as refusal:
+            if refusal.answer.outcome == Outcome.UNKNOWN and not handed_over:
+                return Answer(Outcome.UNSENT, refusal.answer.detail)
             return refusal.answer
-        except smtplib.SMTPDataError as error:  # of the command that comes before the message
-            return _Refused(error.smtp_code, "the message").answer
-        except OSError as error:  # as every error of smtplib is
+        except (OSError, ValueError) as error:  # every error of smtplib is an OSError
             if handed_over:
-                return Answer(Outcome.UNKNOWN, "The connection broke after the message was handed over.")
-            return Answer(Outcome.UNSENT, f"The mail server could not be used ({type(error).__name__}).")
+                what = "The time ran out" if deadline.has_passed else "The connection broke"
+                return Answer(Outcome.UNKNOWN, f"{what} after the message was handed over.")
+            cause = "it did not answer in time" if deadline.has_passed else type(error).__name__
+            return Answer(Outcome.UNSENT, f"The mail server could not be used ({cause}).")
         return Answer(Outcome.SUCCEEDED, "The mail server accepted it.", str(message["Message-ID"]))
 
-    def _connect(self) -> smtplib.SMTP:
-        settings, seconds = self._settings, self.timeout.total_seconds()
-        domain = settings.sender.partition("@")[2]
-        if settings.security == "tls":
-            return smtplib.SMTP_SSL(settings.host, settings.port, domain, timeout=seconds, context=self._tls)
-        return smtplib.SMTP(settings.host, settings.port, domain, timeout=seconds)
+    def _connect(self, deadline: Deadline) -> smtplib.SMTP:
+        settings = self._settings
+        tls = self._tls if settings.security == "tls" else None
+
+        class Client(smtplib.SMTP):
+            def _get_socket(self, host: str, port: int, _timeout: float) -> socket.socket:
+                return deadline.connect(host, port, tls)
+
+        return Client(settings.host, settings.port, settings.sender.partition("@")[2])
 
     def _greet(self, server: smtplib.SMTP) -> None:
+        user, password = self._settings.user, self._settings.password
         if self._settings.security == "starttls":
             server.starttls(context=self._tls)
         server.ehlo_or_helo_if_needed()
-        if self._settings.user:
-            server.login(self._settings.user, self._settings.password)
+        if user and (user + password).isascii():
+            server.login(user, password)
+        elif user:  # smtplib takes ASCII alone, and RFC 4616 takes UTF-8
+            credentials = base64.b64encode(f"\0{user}\0{password}".encode()).decode()
+            code, reply = server.docmd("AUTH", f"PLAIN {credentials}")
+            if code != 235:
+                raise smtplib.SMTPAuthenticationError(code, reply)
 
     def _message(self, order: Order, parameters: JSON, attachments: list[JSON]) -> EmailMessage:
         sender = self._settings.sender
@@ -107,6 +128,11 @@ class _Refused(Exception):
         self.answer = Answer(outcome, f"The mail server answered {code} to {what}.{nothing}")
 
 
-def _expect(reply: tuple[int, bytes], what: str) -> None:
-    if reply[0] // 100 != 2:
+def _expect(reply: tuple[int, bytes], what: str, first_digit: int = 2) -> None:
+    if reply[0] // 100 != first_digit:
         raise _Refused(reply[0], what)
+
+
+def _as_data(message: EmailMessage) -> bytes:
+    """As it follows the command DATA: a leading dot is doubled, and a dot alone ends it."""
+    return re.sub(rb"(?m)^\.", b"..", message.as_bytes()).removesuffix(b"\r\n") + b"\r\n.\r\n"
