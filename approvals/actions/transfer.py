@@ -20,7 +20,7 @@ class Parameters(validation.StrictModel):
     amount: Amount
     payee: Payee
     reference: Line | None = None
-    execute_on: Day | None = Field(None, description="It is not sent before this day begins in UTC.")
+    execute_on: Day | None = Field(None, description="It is not sent before this day, in the company's time zone.")
     duplicate_of: DuplicateOf = None
 
 

@@ -8,6 +8,7 @@ from ninja import Field, Router, Schema
 from approvals.api.base import AgentRequest, openapi_body
 from approvals.api.replies import Problem
 from approvals.core import exceptions, problems
+from approvals.identity import time_zone
 from approvals.intake import drafts
 from approvals.policy import store, wording
 
@@ -26,7 +27,7 @@ class Forecast(Schema):
 def dry_run(request: AgentRequest) -> HttpResponse:
     """Checks and normalises a proposal, and applies the rules that need no facts. Nothing is stored."""
     policy = store.in_force(request.version)
-    draft = drafts.parse(problems.read_body(request), request.auth, policy)
+    draft = drafts.parse(problems.read_body(request), request.auth, policy, time_zone.current())
     if draft.is_information or not draft.action:
         raise exceptions.InvalidInput((("status",), "Policy does not look at information, so there is nothing to try."))
     verdict, depends_on = policy.dry_run(draft.action, draft.parameters)

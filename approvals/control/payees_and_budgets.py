@@ -7,11 +7,13 @@ from pydantic import model_validator
 from approvals.actions import money
 from approvals.actions.fields import Account, Currency, Name
 from approvals.control.base import ConsoleChange, conflict
+from approvals.identity import authority
 from approvals.identity.directory import Directory
 from approvals.policy import budgets, payees, store
 from approvals.policy.models import Budget, Payee
 from approvals.policy.rules import Policy
 from approvals.proposals.transaction import ProposalTransaction
+from approvals.review import reservations
 from audit.proof.canonical import JSON
 
 
@@ -84,6 +86,7 @@ class SetBudget(_BudgetChange, action="set_budget"):
         budgets.set_budget(
             tx, actor=actor, holder=self.holder, currency=currency, period=self.period, limit=self._units
         )
+        reservations.release_uncovered(tx, authority.version())
 
 
 class RemoveBudget(_BudgetChange, action="remove_budget"):
@@ -98,6 +101,7 @@ class RemoveBudget(_BudgetChange, action="remove_budget"):
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         if budget := self._stored():
             budgets.remove(tx, budget, actor=actor)
+            reservations.release_uncovered(tx, authority.version())
 
 
 def holders(directory: Directory, policy: Policy) -> list[str]:

@@ -3,11 +3,11 @@
 from datetime import date
 from typing import Annotated, Self
 
-from django.utils import timezone
 from pydantic import Field, model_validator
 
 from approvals.actions.fields import Day
 from approvals.control.base import ConsoleChange, conflict
+from approvals.identity import time_zone
 from approvals.identity.directory import Directory
 from approvals.persona import costs, profiles, stop_conditions
 from approvals.persona.models import Profile, Qualification, RegisterEntry, Stop
@@ -36,7 +36,7 @@ class SetRegisterEntry(_AgentChange, action="set_register_entry"):
 
     def check(self, tx: ProposalTransaction) -> None:
         super().check(tx)
-        if date.fromisoformat(self.review_by) < timezone.now().date():
+        if date.fromisoformat(self.review_by) < time_zone.today():
             raise conflict("The review date has passed.")
 
     def replaces(self, tx: ProposalTransaction) -> JSON | None:

@@ -7,6 +7,8 @@ from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models.signals import post_migrate
 
+_CHANGING_TOTALS = ("_total_seals", "_time_zone")  # the migrations after which stored totals are counted again
+
 
 class ExecutionConfig(AppConfig):
     name = "approvals.execution"
@@ -21,6 +23,6 @@ def _seal_after_upgrade(plan: Sequence[tuple[Migration, bool]] = (), **_: Any) -
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         return  # the models do not fit the tables yet
-    added_seals = any(str(migration) == "proposals.0004_total_seals" for migration, _backwards in plan)
-    if added_seals or rebuild_totals.was_never_sealed():
+    totals_are_outdated = any(migration.name.endswith(_CHANGING_TOTALS) for migration, _backwards in plan)
+    if totals_are_outdated or rebuild_totals.was_never_sealed():
         rebuild_totals.after_upgrade()

@@ -7,7 +7,7 @@ from itertools import batched
 
 import orjson
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals.execution import lost_payments
@@ -35,7 +35,7 @@ def was_never_sealed() -> bool:
 
 @transaction.atomic
 def after_upgrade() -> None:
-    """Seals the totals of a database that had no seals for them."""
+    """Counts payments as this release does, and seals the totals of a database that had no seals for them."""
     if not Proposal.objects.exists() and not Total.objects.exists():
         return
     authority.lock(exclusive=True)
@@ -43,6 +43,7 @@ def after_upgrade() -> None:
         rebuild()
         return
     now = timezone.now()
+    _recount_proposals(now)
     for kind in totals.KEPT:
         Total.objects.filter(key__startswith=f"{kind} ", bucket__lt=now - totals.KEPT[kind]).delete()
     _seal_totals_and_note_moves()
@@ -59,12 +60,27 @@ def rebuild() -> list[str]:
     """Hold authority exclusively. Returns the ids of proposals that were tampered with, which count as they are."""
     now = timezone.now()
     _rebuild_agent_counts(now)
+    altered = _recount_proposals(now)
+    _seal_totals_and_note_moves()
+    Alarm.objects.filter(cause=total_seals.CHANGED).delete()
+    return altered
+
+
+def counted_payments(now: datetime) -> Iterator[Proposal]:
+    """All that budgets still hold, less any whose seal is broken."""
+    funded = _counted(now).filter(amount__isnull=False, funded_at__isnull=False)
+    yield from (proposal for proposal in funded.iterator(_BATCH_SIZE) if proposal.is_intact())
+    yield from lost_payments.as_proposals()
+
+
+def _counted(now: datetime) -> QuerySet[Proposal]:
+    return Proposal.objects.filter(Q(status__in=UNSENT) | Q(sent_at__gte=now - totals.KEPT["funds"]))
+
+
+def _recount_proposals(now: datetime) -> list[str]:
     Total.objects.filter(key__regex=f"^({'|'.join(totals.OF_PROPOSALS)}) ").delete()
-    recent = (
-        Q(status__in=UNSENT) | Q(sent_at__gte=now - totals.KEPT["agent"]) | Q(funded_at__gte=now - totals.KEPT["funds"])
-    )
     altered = []
-    for proposals in batched(Proposal.objects.filter(recent).iterator(_BATCH_SIZE), _BATCH_SIZE, strict=False):
+    for proposals in batched(_counted(now).iterator(_BATCH_SIZE), _BATCH_SIZE, strict=False):
         altered += last_moves.outdated(proposals)
         sums = totals.Totals()
         for proposal in proposals:
@@ -78,8 +94,6 @@ def rebuild() -> list[str]:
     for lost in lost_payments.as_proposals():
         sums.count(lost, +1)
     _store(sums, now)
-    _seal_totals_and_note_moves()
-    Alarm.objects.filter(cause=total_seals.CHANGED).delete()
     return altered
 
 

@@ -8,13 +8,13 @@ from datetime import datetime
 from django.conf import settings
 
 from approvals.execution import journal, queries
-from approvals.identity import authority
+from approvals.identity import authority, time_zone
 from approvals.policy import assessments, current, fact_sources, store, verdicts
 from approvals.policy.facts import FactLoader, PolicyInput
 from approvals.proposals import expiry
 from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
-from approvals.review import approval_state, authorize
+from approvals.review import approval_state, authorize, reservations
 from approvals.review.approval_state import ApprovalState, Choice
 from audit import checkpoints
 from audit.alarms import Tampered
@@ -96,6 +96,8 @@ class Recheck:
             with self._failing_on_alarm(proposal):
                 if failure := self._check(self._states[proposal.id]):
                     self.failures[proposal.id] = failure
+        for proposal in reservations.renew(tx, [each for each in readable if each.id not in self.failures]):
+            self.failures[proposal.id] = RecheckFailure(reservations.NO_LONGER_COVERED, kinds.REOPENED)
 
     def apply_failures(self) -> None:
         """Denies, expires or returns to review each unsent proposal, as its failure says."""
@@ -182,7 +184,8 @@ class Recheck:
         if self._tx.directory.freeze_on(proposal.proposer):
             return RecheckFailure("Dispatch is frozen. Try again when people have lifted the freeze.")
         if now < proposal.due_at:
-            return RecheckFailure(f"Its execution date is {proposal.due_at.date()}. Try again then.")
+            day = time_zone.day_of(proposal.due_at, time_zone.at(self._tx.version))
+            return RecheckFailure(f"Its execution date is {day}. Try again then.")
         if self._policy.sources_for(policy_input.action) and not policy_input.readings:
             return RecheckFailure("Its facts have yet to be fetched. Try again.")
         if denial := current.why_outside_schema(self._policy, document):

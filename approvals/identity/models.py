@@ -145,3 +145,13 @@ class AuthorityVersion(models.Model):
     value = id_field()
     generation = models.BigIntegerField()
     seal = models.TextField()
+
+
+class TimeZoneSetting(Authoritative):
+    """One row, or none while the company's time zone is UTC."""
+
+    id = models.IntegerField(primary_key=True)
+    name = models.TextField()
+
+    class Meta:
+        verbose_name = "time zone"

@@ -35,4 +35,4 @@ class Caps:
                 raise exceptions.TooManyRequests("too_many_open", detail, retry_after=60)
             self._open[agent.id] += 1
         if agent.most_a_minute:
-            self._totals.add(*this_minute, 1)
+            self._totals.add(this_minute.key, "", this_minute.start, 1)

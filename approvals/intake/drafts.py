@@ -1,8 +1,9 @@
 """Reads what an agent sent into a draft: checked and normalised, and not yet a document."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 from pydantic import Field
@@ -11,6 +12,7 @@ from approvals import actions
 from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH
 from approvals.actions.fields import ProposalId
 from approvals.core import exceptions, validation
+from approvals.identity import time_zone
 from approvals.identity.models import Agent
 from approvals.intake import attachments, authority_claims
 from approvals.persona.runs import ClaimedProfile
@@ -20,7 +22,8 @@ from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
 DEFAULT_LIFETIME = timedelta(days=7)
-MAX_LIFETIME = timedelta(days=90)
+MAX_LIFETIME = timedelta(days=90)  # from its pay date, if it has one
+MAX_AHEAD = timedelta(days=366)
 
 AttachmentIds = Annotated[list[Annotated[str, Field(pattern=attachments.ID_PATTERN)]], Field(max_length=20)]
 
@@ -32,7 +35,7 @@ class Submission(validation.StrictModel):
     text: str | None = Field(None, description="Required for information.")
     rationale: str | None = None
     attachments: AttachmentIds | None = None
-    expires_in: Annotated[int, Field(ge=1, le=int(MAX_LIFETIME.total_seconds()))] | None = None
+    expires_in: Annotated[int, Field(ge=1, le=int((MAX_AHEAD + MAX_LIFETIME).total_seconds()))] | None = None
     duplicate_of: ProposalId | None = Field(None, description="The same as parameters.duplicate_of.")
     compensates: ProposalId | None = Field(
         None, description="A proposal of yours that succeeded, and that this undoes."
@@ -53,12 +56,11 @@ class Draft:
     is_information: bool = False
     payment: actions.Payment | None = None
 
-    @property
-    def due_at(self) -> datetime | None:
-        return _start_of(self.payment.execute_on) if self.payment and self.payment.execute_on else None
+    def due_at(self, zone: ZoneInfo) -> datetime | None:
+        return time_zone.start_of(self.payment.execute_on, zone) if self.payment and self.payment.execute_on else None
 
 
-def parse(body: Any, agent: Agent, policy: Policy) -> Draft:
+def parse(body: Any, agent: Agent, policy: Policy, zone: ZoneInfo) -> Draft:
     authority_claims.refuse_in_submission(body)
     with authority_claims.refuse_in_unknown_keys():
         given = validation.validate(Submission, body)
@@ -87,27 +89,32 @@ def parse(body: Any, agent: Agent, policy: Policy) -> Draft:
             key: body[key] for key in ("text", "rationale", "sources", "run", "profile", "compensates") if body.get(key)
         },
         attachments=attached,
-        lifetime=_lifetime(given.expires_in, payment.execute_on if payment else None),
+        lifetime=_lifetime(given.expires_in, payment.execute_on if payment else None, zone),
         is_information=is_information,
         payment=payment,
     )
 
 
-def _start_of(day: date) -> datetime:
-    return datetime.combine(day, time(), UTC)
-
-
-def _lifetime(seconds: int | None, execute_on: date | None) -> timedelta:
-    wait = _start_of(execute_on) - timezone.now() if execute_on else timedelta()
-    # Yesterday in UTC is still today somewhere.
-    if not -timedelta(hours=36) < wait < MAX_LIFETIME - DEFAULT_LIFETIME:
-        most = (MAX_LIFETIME - DEFAULT_LIFETIME).days
-        raise exceptions.InvalidInput(
-            ((*PARAMETERS, "execute_on"), f"This must be today, or within the next {most} days.")
-        )
-    if seconds and timedelta(seconds=seconds) <= wait:
+def _lifetime(seconds: int | None, execute_on: date | None, zone: ZoneInfo) -> timedelta:
+    wait = _wait_until(execute_on, zone) if execute_on else timedelta()
+    if not seconds:
+        return wait + DEFAULT_LIFETIME
+    if (lifetime := timedelta(seconds=seconds)) <= wait:
         raise exceptions.InvalidInput((("expires_in",), "It would expire before its execution date."))
-    return timedelta(seconds=seconds) if seconds else max(wait, timedelta()) + DEFAULT_LIFETIME
+    if lifetime > wait + MAX_LIFETIME:
+        detail = f"It must expire within {MAX_LIFETIME.days} days of now, or of its execution date if it has one."
+        raise exceptions.InvalidInput((("expires_in",), detail))
+    return lifetime
+
+
+def _wait_until(day: date, zone: ZoneInfo) -> timedelta:
+    now = timezone.now()
+    today = time_zone.day_of(now, zone)
+    # The company's yesterday may still be the agent's today.
+    if not time_zone.day_of(now - timedelta(hours=12), zone) <= day <= today + MAX_AHEAD:
+        detail = f"This must be today, which is {today} in {zone.key}, or within the next {MAX_AHEAD.days} days."
+        raise exceptions.InvalidInput(((*PARAMETERS, "execute_on"), detail))
+    return max(time_zone.start_of(day, zone) - now, timedelta())
 
 
 def _check_undoable(id: str, agent: Agent) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from django.conf import settings
 
+from approvals.identity import time_zone
 from approvals.intake.drafts import Draft
 from approvals.intake.models import Revision
 from approvals.persona.runs import RunContext
@@ -151,7 +152,7 @@ def _store_document(tx: ProposalTransaction, new_revision: NewRevision, claims_d
         "run": new_revision.persona.run,
         "profile": new_revision.persona.profile,
         "revised_at": now,
-        "due_at": max(now, draft.due_at or now),
+        "due_at": max(now, draft.due_at(time_zone.at(tx.version)) or now),
         "compensates": draft.claims.get("compensates", ""),
         **{name: value or "" for name, value in target.items()},
     }

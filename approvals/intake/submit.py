@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from approvals.core import exceptions
-from approvals.identity import authority, directory
+from approvals.identity import authority, directory, time_zone
 from approvals.intake import drafts, queries, revisions
 from approvals.intake.caps import Caps
 from approvals.intake.models import Revision
@@ -61,7 +61,7 @@ class SubmitRequest:
         self.policy_input: PolicyInput | None = None
         try:
             self.draft = draft = drafts.parse(
-                self._body, directory.at(version).agent(self.actor), store.in_force(version)
+                self._body, directory.at(version).agent(self.actor), store.in_force(version), time_zone.at(version)
             )
         except exceptions.RequestError as refusal:
             self.refuse(refusal)

@@ -4,8 +4,8 @@ from datetime import date, datetime
 from typing import Self
 
 import pydantic
-from django.utils import timezone
 
+from approvals.identity import time_zone
 from approvals.notifications.models import Absence
 from audit.log import Transaction
 from audit.proof import kinds
@@ -19,7 +19,7 @@ class Dates(pydantic.BaseModel):
     def _lie_ahead(self) -> Self:
         if self.last_day < self.first_day:
             raise ValueError("The last day cannot be before the first")
-        if self.last_day < timezone.now().date():
+        if self.last_day < time_zone.today():
             raise ValueError("The last day has passed already")
         return self
 
@@ -37,6 +37,7 @@ def end(*, actor: str) -> None:
 
 
 def at(now: datetime) -> dict[str, date]:
-    """Who is away, and until which day. Days are UTC's."""
-    away = Absence.objects.filter(first_day__lte=now.date(), last_day__gte=now.date())
+    """Who is away, and until which day."""
+    today = time_zone.day_of(now, time_zone.current())
+    away = Absence.objects.filter(first_day__lte=today, last_day__gte=today)
     return {absence.person: absence.last_day for absence in away}

@@ -3,7 +3,9 @@
 from bisect import bisect_right
 from collections import Counter
 from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
+from approvals.identity import time_zone
 from approvals.oversight.queries import index as queries
 
 PROPOSED, PAID, DECIDED_IN, ENDED = "proposed", "paid", "decided_in", "ended"
@@ -27,11 +29,12 @@ def is_hasty(signed_at: datetime, *, asked_at: datetime, since_last: timedelta |
 
 
 class DailyCounts:
-    def __init__(self) -> None:
+    def __init__(self, zone: ZoneInfo) -> None:
+        self._zone = zone
         self._counts: Counter[tuple[date, str, str]] = Counter()
 
     def add(self, time: datetime, name: str, key: str = "", count: int = 1) -> None:
-        self._counts[time.date(), name, key] += count
+        self._counts[time_zone.day_of(time, self._zone), name, key] += count
 
     def save(self) -> None:
         rows = [{"day": day, "name": name, "key": key, "count": str(n)} for (day, name, key), n in self._counts.items()]

@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
+from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet, Sum
-from django.utils import timezone
 
+from approvals.identity import time_zone
 from approvals.oversight import daily_counts
 from approvals.oversight.models import DailyCount
 from approvals.proposals.models import Proposal
@@ -16,6 +17,7 @@ from audit.proof.statuses import FINAL, Status
 @dataclass(frozen=True)
 class Figures:
     days: list[date]
+    zone: ZoneInfo
     totals: defaultdict[str, Counter[str]]  # by name, then key
     daily: defaultdict[tuple[str, str], Counter[date]]  # volume, and value by currency
 
@@ -33,9 +35,9 @@ class Figures:
 
 
 def for_last_days(count: int) -> Figures:
-    today = timezone.now().date()
+    today = time_zone.today()
     days = [today - timedelta(days=back) for back in reversed(range(count))]
-    figures = Figures(days, defaultdict(Counter), defaultdict(Counter))
+    figures = Figures(days, time_zone.current(), defaultdict(Counter), defaultdict(Counter))
     period = DailyCount.objects.filter(day__range=(days[0], today))
     for name, key, total in period.values_list("name", "key").annotate(total=Sum("count")):
         figures.totals[name][key] = int(total)

@@ -6,6 +6,7 @@ from datetime import datetime
 import orjson
 
 from approvals.actions import money
+from approvals.identity import time_zone
 from approvals.oversight import daily_counts, search_terms
 from approvals.oversight.models import ProposalAttachment
 from approvals.oversight.queries import index as queries
@@ -47,7 +48,8 @@ class IndexedProposal:
 
 class IndexBatch:
     def __init__(self, entries: list[tuple[int, JSON, datetime]], signed: JSON) -> None:
-        self._last_signatures, self._counts, self._contents = signed, daily_counts.DailyCounts(), Contents()
+        self._zone = time_zone.current()
+        self._last_signatures, self._counts, self._contents = signed, daily_counts.DailyCounts(self._zone), Contents()
         self._attachments: list[ProposalAttachment] = []
         found = queries.proposals_as_indexed({entry["subject"] for _, entry, _ in entries})
         self._proposals = {id: IndexedProposal(*columns) for id, *columns in found}
@@ -93,7 +95,7 @@ class IndexBatch:
         name, actor, body = entry["kind"], entry["actor"], self._read(entry["body"])
         status = kinds.KINDS[name].status if name in kinds.KINDS else None
         # What a drill does goes into daily counts that no one saves.
-        counts = daily_counts.DailyCounts() if proposal.proposer == DRILL else self._counts
+        counts = daily_counts.DailyCounts(self._zone) if proposal.proposer == DRILL else self._counts
         if name in SUBMISSIONS and body:
             self._index_revision(proposal, index, entry["subject"], body)
         if name in content_reader.DECISIONS:
@@ -110,7 +112,7 @@ class IndexBatch:
                     counts.add(time, daily_counts.NOT_EVALUABLE, check["rule"])
         if status:
             if proposal.executor == CONSOLE:  # the figures of proposals leave out changes to the console
-                counts = daily_counts.DailyCounts()
+                counts = daily_counts.DailyCounts(self._zone)
             self._index_status(proposal, entry, status, time, counts)
 
     def _index_revision(self, proposal: IndexedProposal, index: int, id: str, body: JSON) -> None:

@@ -1,10 +1,10 @@
 """Permitted is not funded: money is authorized only as far as budgets cover it."""
 
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from approvals.actions import money
-from approvals.identity import authority, people
+from approvals.identity import authority, people, time_zone
 from approvals.identity.authority import AuthorityTransaction
 from approvals.policy.models import Budget
 from approvals.proposals import totals
@@ -36,23 +36,24 @@ def remove(tx: AuthorityTransaction, budget: Budget, *, actor: str) -> None:
     tx.record(kinds.BUDGET_REMOVED, actor=actor, subject="budgets", summary=summary, **terms)
 
 
-def period_of(budget: Budget, now: datetime) -> totals.Window:
-    """Periods are the calendar's, in UTC. Weeks begin on Monday."""
-    today = totals.day_of(now)
-    start = {
-        "day": today,
-        "week": today - timedelta(days=today.weekday()),
-        "month": today.replace(day=1),
-        "year": today.replace(month=1, day=1),
+def period_of(budget: Budget, day: date) -> totals.Window:
+    """The calendar period that holds this day. Weeks begin on Monday."""
+    monday, first = day - timedelta(days=day.weekday()), day.replace(day=1)
+    start, end = {
+        "day": (day, day + timedelta(days=1)),
+        "week": (monday, monday + timedelta(days=7)),
+        "month": (first, (first + timedelta(days=31)).replace(day=1)),
+        "year": (date(day.year, 1, 1), date(day.year + 1, 1, 1)),
     }[budget.period]
-    return totals.Window(totals.budget_key(budget.holder), budget.currency, start)
+    return totals.Window(totals.budget_key(budget.holder), budget.currency, *map(totals.bucket_of, (start, end)))
 
 
 @authority.VersionCache
 def _all(version: authority.Version) -> list[Budget]:
     budgets = list(Budget.objects.all())
     # An altered budget may be the very one that would have said no.
-    return budgets if all([budget.is_intact() for budget in budgets]) else []  # noqa: C419
+    intact = [budget.is_intact() for budget in budgets]
+    return budgets if all(intact) and time_zone.is_intact(version) else []
 
 
 def covering(version: authority.Version, proposal: Proposal) -> list[Budget]:
@@ -74,23 +75,34 @@ class Funds:
     def __init__(self, version: authority.Version, running_totals: totals.Totals, now: datetime) -> None:
         self._version, self._totals, self.now = version, running_totals, now
 
+    def pay_day(self, proposal: Proposal) -> date:
+        """The day whose budgets it draws on, or would if it were funded now."""
+        return time_zone.day_of(proposal.sent_at or max(self.now, proposal.due_at), self._totals.zone)
+
     def lock(self, proposals: Collection[Proposal]) -> None:
         """Locks their budgets, so that concurrent approvals draw on each one at a time."""
-        budgets = [budget for proposal in proposals if proposal.amount for budget in covering(self._version, proposal)]
-        if periods := {period_of(budget, self.now) for budget in budgets if budget.limit is not None}:
+        periods = {
+            period_of(budget, self.pay_day(proposal))
+            for proposal in proposals
+            if proposal.amount
+            for budget in covering(self._version, proposal)
+            if budget.limit is not None
+        }
+        if periods:
             sql.lock(*{period.key for period in periods})
             self._totals.fetch(periods)
 
-    def left(self, budget: Budget) -> int | None:
+    def left(self, budget: Budget, day: date) -> int | None:
         """Nothing is left of a budget whose total is under an alarm. What it would have covered waits."""
         if budget.limit is None:
             return None
-        period = period_of(budget, self.now)
+        period = period_of(budget, day)
         return budget.limit - self._totals.sum(period) if self._totals.is_sound(period) else 0
 
     def cover(self, proposal: Proposal) -> bool:
         """Money needs a budget in its currency, and room in every budget that applies."""
         if not proposal.amount:
             return True
-        remaining = [self.left(budget) for budget in covering(self._version, proposal)]
+        day = self.pay_day(proposal)
+        remaining = [self.left(budget, day) for budget in covering(self._version, proposal)]
         return bool(remaining) and all(left is None or left >= proposal.amount for left in remaining)

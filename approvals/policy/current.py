@@ -67,7 +67,15 @@ def policy_input(
     action, parameters = policy.actions[document["action"]], document["parameters"]
     payment, is_revision = action.payment(parameters), proposal.revision > 1
     return PolicyInput(
-        proposal.id, proposal.proposer, action.name, parameters, payment, is_revision, readings, earlier_facts
+        proposal.id,
+        proposal.proposer,
+        action.name,
+        parameters,
+        payment,
+        is_revision,
+        readings,
+        earlier_facts,
+        due_at=proposal.due_at if proposal.is_unsent else None,
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from approvals.actions import Payment
-from approvals.identity import authority
+from approvals.identity import authority, time_zone
 from approvals.identity.directory import Directory
 from approvals.persona import profiles
 from approvals.persona.runs import RunContext
@@ -21,6 +21,7 @@ from approvals.policy import (
     payees,
     rates,
     schema,
+    totals_24h,
 )
 from approvals.policy.rules import Policy
 from approvals.proposals import totals
@@ -47,6 +48,7 @@ class PolicyInput:
     earlier_facts: Mapping[str, JSON] = field(default_factory=dict)
     origins: Mapping[str, str] = field(default_factory=dict)  # where the agent says that each parameter came from
     persona: RunContext = field(default_factory=RunContext)
+    due_at: datetime | None = None  # on a recheck before it is first sent
 
     @property
     def currency(self) -> str:
@@ -80,6 +82,8 @@ class FactLoader:
     def __init__(self, tx: ProposalTransaction | Snapshot, policy: Policy, proposals: Collection[PolicyInput]) -> None:
         self._tx, self._policy = tx, policy
         self._now = tx.now
+        self._zone = time_zone.at(tx.version)
+        self._today = time_zone.day_of(self._now, self._zone)
         self._timestamp = canonical.timestamp(self._now)
         self._day_ago = totals.minute_of(self._now - timedelta(hours=24))
         self._register = payees.PayeeRegister([proposal.payment for proposal in proposals if proposal.payment])
@@ -100,12 +104,13 @@ class FactLoader:
         if proposal.payment:
             facts["payee.status"] = self._fact("payee register", self._register.status(proposal.payment))
         if self._policy.allowances[proposal.action]:
-            facts[allowances.TODAY] = self._fact("clock", self._now.date().isoformat())
+            facts[allowances.TODAY] = self._fact("clock", self._today.isoformat())
             used = proposal.earlier_facts.get(allowances.PROFILES, {}).get("value", proposal.persona.used)
-            suspension = profiles.suspension_reason(self._tx.version, proposal.proposer, used, self._now.date())
+            suspension = profiles.suspension_reason(self._tx.version, proposal.proposer, used, self._today)
             facts[allowances.SUSPENDED] = self._fact("agent register", suspension)
         return self._policy.convert(
-            {**self._submission_facts(proposal), **proposal.earlier_facts, **facts}, proposal.currency
+            {**self._submission_facts(proposal), **proposal.earlier_facts, **self._late_totals(proposal), **facts},
+            proposal.currency,
         )
 
     def _submission_facts(self, proposal: PolicyInput) -> dict[str, JSON]:
@@ -131,17 +136,43 @@ class FactLoader:
         return facts
 
     def _total(self, windows: list[totals.Window], proposal: PolicyInput) -> JSON:
-        """A running total that includes this proposal. The policy's rates add up any parts in other currencies."""
-        by_currency = Counter({proposal.currency: proposal.payment.amount if proposal.payment else 1})
-        for window in windows:
-            by_currency += self._tx.totals.by_currency(window)
+        """A running total that includes this proposal."""
+        own = Counter({proposal.currency: proposal.payment.amount if proposal.payment else 1})
+        return self._total_fact(own + totals_24h.add_up(self._tx.totals, windows), proposal)
+
+    def _total_fact(self, by_currency: Counter[str], proposal: PolicyInput) -> JSON:
+        """The policy's rates add up any parts in other currencies."""
         is_money = bool(proposal.currency)  # sums of money and counts of proposals are never added together
         parts = {code: min(amount, MAX_NUMBER) for code, amount in by_currency.items() if bool(code) == is_money}
         fact = self._fact("running totals", parts[proposal.currency])
         return fact | {rates.PARTS: parts} if len(parts) > 1 else fact
 
+    def _late_totals(self, proposal: PolicyInput) -> dict[str, JSON]:
+        """The totals that have grown since submission, because this payment is late and now goes out near others."""
+        due_at, currency, now = proposal.due_at, proposal.currency, self._now
+        if not proposal.payment or not due_at or time_zone.day_of(due_at, self._zone) >= self._today:
+            return {}
+        facts = {}
+        for name, keys in self._total_keys(proposal).items():
+            caught_up = totals_24h.add_up(self._tx.totals, totals_24h.caught_up_with(keys, currency, due_at, now))
+            if caught_up and (earlier := proposal.earlier_facts.get(name)):
+                signed = Counter[str](earlier.get(rates.PARTS) or {currency: earlier["value"]})
+                present = totals_24h.add_up(self._tx.totals, totals_24h.around(keys, currency, now, now))
+                facts[name] = self._total_fact(signed | ((signed + caught_up) & present), proposal)
+        return facts
+
     def _windows(self, proposal: PolicyInput) -> dict[str, list[totals.Window]]:
         """The running totals that are still to be read for a proposal, by the fact that they add up to."""
+        paid_at = self._now
+        if proposal.payment and proposal.payment.execute_on:
+            paid_at = max(paid_at, time_zone.start_of(proposal.payment.execute_on, self._zone))
+        return {
+            fact: totals_24h.around(keys, proposal.currency, paid_at, self._now)
+            for fact, keys in self._total_keys(proposal).items()
+            if fact not in proposal.earlier_facts
+        }
+
+    def _total_keys(self, proposal: PolicyInput) -> dict[str, list[str]]:
         keys = {}
         if proposal.payment:
             accounts = self._register.accounts(proposal.payment.account)
@@ -151,11 +182,7 @@ class FactLoader:
         for allowance in self._policy.allowances[proposal.action]:
             name = allowance.spec.name
             keys[allowances.USED + name] = [totals.allowance_key(proposal.proposer, name)]
-        return {
-            fact: [totals.Window(key, proposal.currency, self._day_ago) for key in parts]
-            for fact, parts in keys.items()
-            if fact not in proposal.earlier_facts
-        }
+        return keys
 
     def _needs_draw(self, proposal: PolicyInput) -> bool:
         return bool(self._policy.allowances[proposal.action]) and allowances.DRAW not in proposal.earlier_facts

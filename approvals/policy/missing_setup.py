@@ -1,8 +1,7 @@
 """What a policy names that the rest of the set-up does not have."""
 
-from django.utils import timezone
-
 from approvals.actions import sepa
+from approvals.identity import time_zone
 from approvals.identity.authority import Version
 from approvals.identity.directory import Directory
 from approvals.policy import store
@@ -19,6 +18,6 @@ def find_missing(policy: Policy, directory: Directory, version: Version) -> JSON
     return {
         "empty_groups": sorted(policy.roles - held),
         "unbudgeted": sorted(accounts - set(Budget.objects.values_list("holder", flat=True))),
-        "lapsed": [allowance for allowance in allowances if allowance.review_by < timezone.now().date()],
+        "lapsed": [allowance for allowance in allowances if allowance.review_by < time_zone.today()],
         "new_executors": sorted(executors - {each.executor for each in store.in_force(version).settings.values()}),
     }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import batched
 
 from approvals.core import exceptions
+from approvals.identity import time_zone
 from approvals.policy import allowances, assessments, parameter_sources, wording
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import Verdict
@@ -51,7 +52,7 @@ def _reassess(draft: Policy, proposal: Proposal, document: JSON, assessment: JSO
         action.normalise(document["parameters"])
     except exceptions.InvalidInput:
         return "refused: outside the schema"
-    day, revised = proposal.revised_at.date(), proposal.revision > 1
+    day, revised = time_zone.day_of(proposal.revised_at, time_zone.current()), proposal.revision > 1
     best_case = allowances.best_case_facts(draft.allowances[action.name], proposal.amount, day, revised=revised)
     facts = {name: {"value": value} for name, value in best_case.items()} | assessment["facts"]
     if draft.origins_for(action.name):

@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from datetime import datetime
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -118,6 +119,15 @@ class Proposal(Sealed):
     @property
     def changes_console(self) -> bool:
         return self.action.startswith(f"{CONSOLE}.")
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether its pay date lay ahead when it was proposed."""
+        return self.due_at is not None and self.due_at > self.revised_at
+
+    def paid_at(self) -> datetime:
+        """When it was sent. Until then, when it was funded or when its pay date begins, whichever is later."""
+        return self.sent_at or max(self.due_at, self.funded_at or self.due_at)
 
     def get_absolute_url(self) -> str:
         return links.path_for_id("proposal", self.id)

@@ -1,12 +1,12 @@
 """Raw SQL for reading and locking proposals, and for running totals and their seals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from approvals.proposals.models import Proposal, status_in
 from audit import sql
-from audit.proof.statuses import UNSENT
+from audit.proof.statuses import UNSENT, Status
 
 # Conditions on the proposal `t`
 NO_ALARM = "NOT EXISTS (SELECT FROM audit_alarm WHERE subject = t.id)"
@@ -42,6 +42,11 @@ class SealedTotal(NamedTuple):
     has_alarm: bool
 
 
+def payments_in(statuses: Iterable[Status]) -> str:
+    """A condition on the proposal `t`."""
+    return f"{status_in(statuses)} AND amount IS NOT NULL"
+
+
 def proposals_by_id(ids: list[str]) -> list[Proposal]:
     return sql.select(Proposal, "WHERE id = ANY(%s)", ids)
 
@@ -50,8 +55,9 @@ def lock_proposals(ids: list[str]) -> list[Proposal]:
     return sql.select(Proposal, "WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE", ids)
 
 
-def lock_from_queue(condition: str, *parameters: Any, order: str, limit: int) -> list[Proposal]:
-    tail = f"WHERE {condition} AND {NO_ALARM} ORDER BY {order} LIMIT {limit:d} FOR NO KEY UPDATE SKIP LOCKED"
+def lock_from_queue(condition: str, *parameters: Any, order: str, limit: int | None) -> list[Proposal]:
+    most = "ALL" if limit is None else f"{limit:d}"
+    tail = f"WHERE {condition} AND {NO_ALARM} ORDER BY {order} LIMIT {most} FOR NO KEY UPDATE SKIP LOCKED"
     return sql.select(Proposal, tail, *parameters)
 
 

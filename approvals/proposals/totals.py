@@ -2,21 +2,29 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
+from approvals.identity import time_zone
 from approvals.proposals import money_moved, queries, total_seals
 from approvals.proposals.models import Proposal
 from approvals.proposals.total_seals import Part, StoredTotal
 from audit import alarms
 from audit.proof.statuses import ENDINGS, Status
 
-ALWAYS = datetime(9999, 1, 1, tzinfo=UTC)  # a bucket that lies inside every window
+LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+ALWAYS = datetime(9999, 1, 1, tzinfo=UTC)  # a bucket that lies inside every window that has no end
+_NO_END = ALWAYS + timedelta(days=1)
 _PROFILE_OUTCOMES = {Status.REJECTED, Status.DENIED, Status.SUCCEEDED, Status.FAILED}
 
-OF_PROPOSALS = ("payee", "agent", "allowed", "funds", "open")  # the kinds of key that follow from proposals alone
+# The kinds of key that follow from proposals alone
+OF_PROPOSALS = ("payee", "agent", "allowed", "scheduled", "dated", "funds", "open")
 # The kinds of key that are sealed, and how long their rows are kept. A profile's counts decide nothing, and stay.
 KEPT = dict.fromkeys([*OF_PROPOSALS, "unseen", "work"], timedelta(hours=25)) | {
+    "scheduled": timedelta(days=100),  # longer than a payment can wait after its pay date
+    "dated": timedelta(days=100),
     "funds": timedelta(days=400),
     "requests": timedelta(minutes=10),
 }
@@ -26,6 +34,7 @@ class Window(NamedTuple):
     key: str
     currency: str
     start: datetime
+    end: datetime = _NO_END  # the first moment after it
 
 
 def kind_of(key: str) -> str:
@@ -42,6 +51,21 @@ def agent_key(agent: str) -> str:
 
 def allowance_key(agent: str, allowance: str) -> str:
     return f"allowed {agent} {allowance}"
+
+
+def scheduled_key(key: str) -> str:
+    """Where a payee's, agent's or allowance's total keeps unsent payments that have a pay date, by that date."""
+    return f"scheduled {key}"
+
+
+def dated_key(key: str) -> str:
+    """The same, but they stay when they are sent."""
+    return f"dated {key}"
+
+
+def keys_naming(account: str) -> list[str]:
+    key = payee_key(account)
+    return [key, scheduled_key(key), dated_key(key)]
 
 
 def unseen_samples_key(agent: str) -> str:
@@ -81,8 +105,9 @@ def minute_of(moment: datetime) -> datetime:
     return moment.replace(second=0, microsecond=0)
 
 
-def day_of(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+def bucket_of(day: date) -> datetime:
+    """Budgets are summed by the company's day. The bucket only names that day, and is not when it begins."""
+    return datetime.combine(day, time(), UTC)
 
 
 def budget_holders(proposal: Proposal) -> list[str]:
@@ -90,7 +115,7 @@ def budget_holders(proposal: Proposal) -> list[str]:
     return [holder for holder in (proposal.proposer, proposal.account) if holder]
 
 
-def _contributions(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int]]:
+def _contributions(proposal: Proposal, zone: ZoneInfo) -> Iterator[tuple[str, str, datetime, int]]:
     """What a proposal adds to the totals as it now stands: key, currency, bucket, amount."""
     if proposal.is_drill:
         return
@@ -105,31 +130,57 @@ def _contributions(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int
         yield from ((profile_key(proposal.profile, proposal.action, name), "", ALWAYS, 1) for name in outcomes)
     if proposal.sampled and proposal.status in (Status.WITHDRAWN, Status.EXPIRED):
         yield unseen_samples_key(proposal.proposer), "", minute_of(proposal.changed_at), 1
-    if not money_moved.is_possible(proposal):
-        return
-    # What is unsent counts however old it is; or else parts could be saved up for days, and then paid together.
-    bucket = minute_of(proposal.sent_at) if proposal.sent_at else ALWAYS
-    if proposal.allowance:
-        yield allowance_key(proposal.proposer, proposal.allowance), proposal.currency, bucket, proposal.amount or 1
-    if proposal.amount:
-        yield payee_key(proposal.iban), proposal.currency, bucket, proposal.amount
-        yield agent_key(proposal.proposer), proposal.currency, bucket, proposal.amount
-        if proposal.funded_at:
+    if money_moved.is_possible(proposal):
+        yield from _to_24h_totals(proposal)
+        if proposal.amount and proposal.funded_at:
+            day = bucket_of(time_zone.day_of(proposal.paid_at(), zone))
             for holder in budget_holders(proposal):
-                yield budget_key(holder), proposal.currency, day_of(proposal.funded_at), proposal.amount
+                yield budget_key(holder), proposal.currency, day, proposal.amount
+
+
+def _to_24h_totals(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int]]:
+    keys = [payee_key(proposal.iban), agent_key(proposal.proposer)] if proposal.amount else []
+    if proposal.allowance:
+        keys.append(allowance_key(proposal.proposer, proposal.allowance))
+    currency, amount = proposal.currency, proposal.amount or 1
+    for key in keys:
+        if proposal.sent_at:
+            yield key, currency, minute_of(proposal.sent_at), amount
+        elif proposal.is_dated:
+            yield scheduled_key(key), currency, proposal.due_at, amount
+        else:
+            # It counts however old it is; or else parts could be saved up for days, and then paid together.
+            yield key, currency, ALWAYS, amount
+        if proposal.is_dated:
+            yield dated_key(key), currency, proposal.due_at, amount
 
 
 class Totals:
     """The totals as one transaction sees them: what is stored, and its own changes."""
 
-    def __init__(self) -> None:
+    def __init__(self, zone: ZoneInfo | None = None) -> None:
+        if zone:
+            self.zone = zone
         self._stored: dict[str, StoredTotal] = {}
-        self._sums: dict[tuple[str, datetime], Counter[str]] = {}
+        self._sums: dict[Window, Counter[str]] = {}
         self._changes: defaultdict[str, Counter[tuple[str, int]]] = defaultdict(Counter)
 
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        """The company's, unless one was given."""
+        return time_zone.current()
+
     def count(self, proposal: Proposal, sign: int) -> None:
-        for key, currency, bucket, amount in _contributions(proposal):
+        for key, currency, bucket, amount in _contributions(proposal, self.zone):
             self.add(key, currency, bucket, sign * amount)
+
+    def change_zone(self, zone: ZoneInfo, counted: Iterable[Proposal]) -> None:
+        """Moves each payment to its day in the new zone. Unlike a rebuild, it leaves a broken seal broken."""
+        for proposal in counted:
+            self.count(proposal, -1)
+            for key, currency, bucket, amount in _contributions(proposal, zone):
+                self.add(key, currency, bucket, amount)
+        self.zone = zone
 
     def add(self, key: str, currency: str, bucket: datetime, amount: int) -> None:
         self._changes[key][currency, int(bucket.timestamp())] += amount
@@ -150,11 +201,10 @@ class Totals:
         """The sum in its own currency, and in every other. Raises Tampered if SQL has changed any of them."""
         if not self.is_sound(window):
             raise alarms.Tampered(total_seals.SUBJECT + self._stored[window.key].name, total_seals.CHANGED)
-        start = window.start.timestamp()
-        if (window.key, window.start) not in self._sums:
-            self._sums[window.key, window.start] = _sum_from(start, self._stored[window.key].parts)
-        sums = _sum_from(start, self._changes_to(window.key))
-        sums.update(self._sums[window.key, window.start])
+        if window not in self._sums:
+            self._sums[window] = _sum_within(window, self._stored[window.key].parts)
+        sums = _sum_within(window, self._changes_to(window.key))
+        sums.update(self._sums[window])
         return sums
 
     def changes(self) -> dict[str, list[Part]]:
@@ -171,10 +221,11 @@ class Totals:
         return [Part(*place, amount) for place, amount in self._changes.get(key, Counter()).items() if amount]
 
 
-def _sum_from(start: float, parts: Iterable[Part]) -> Counter[str]:
+def _sum_within(window: Window, parts: Iterable[Part]) -> Counter[str]:
+    start, end = window.start.timestamp(), window.end.timestamp()
     sums: Counter[str] = Counter()
     for currency, bucket, amount in parts:
-        if bucket >= start:
+        if start <= bucket < end:
             sums[currency] += amount
     return sums
 

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Model
 from django.dispatch import Signal
 
-from approvals.identity import authority, directory
+from approvals.identity import authority, directory, time_zone
 from approvals.identity.directory import Directory
 from approvals.proposals import last_moves, queries
 from approvals.proposals.models import Proposal
@@ -29,13 +29,16 @@ class ProposalTransaction(authority.AuthorityTransaction):
 
     def __init__(self, *, changes_authority: bool = False) -> None:
         super().__init__(changes_authority=changes_authority)
-        self.totals = Totals()
         self._new: dict[type[Model], list[Model]] = {}
         self._unsaved: dict[str, Proposal] = {}
         self._moved: set[str] = set()
         self._move_times: dict[str, datetime] = {}
         self._stops_dispatch = False  # whether it ends or voids something that might have been sent
         self._wakes_worker = False
+
+    def _begin(self) -> None:
+        super()._begin()
+        self.totals = Totals(time_zone.at(self.version))
 
     @property
     def directory(self) -> Directory:
@@ -49,7 +52,7 @@ class ProposalTransaction(authority.AuthorityTransaction):
             raise alarms.Tampered(outdated[0], last_moves.PUT_BACK)
         return {proposal.id: proposal for proposal in found}
 
-    def take(self, condition: str, *parameters: Any, order: str, limit: int) -> list[Proposal]:
+    def take(self, condition: str, *parameters: Any, order: str, limit: int | None) -> list[Proposal]:
         """Locks proposals from a queue, passing over those that someone else has, or that raised an alarm."""
         locked = queries.lock_from_queue(condition, *parameters, order=order, limit=limit)
         return last_moves.current(intact(locked))

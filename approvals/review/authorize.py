@@ -22,8 +22,10 @@ SIGNATURE_LAPSED = "A signature no longer counts, because its passkey or role wa
 _FUNDING_BATCH_SIZE = 500
 
 
-def advance(tx: ProposalTransaction, states: Collection[ApprovalState]) -> None:
-    """Takes state proposal as far as its signatures and the budgets allow."""
+def advance(
+    tx: ProposalTransaction, states: Collection[ApprovalState], *, budgets_at: authority.Version | None = None
+) -> None:
+    """Takes each proposal as far as its signatures and the budgets allow. Give a version if `tx` has changed those."""
     approved = []
     for state in states:
         if state.proposal.is_drill and state.approvals:
@@ -35,7 +37,7 @@ def advance(tx: ProposalTransaction, states: Collection[ApprovalState]) -> None:
         else:
             approved.append(state)
 
-    funds = Funds(tx.version, tx.totals, tx.now)
+    funds = Funds(budgets_at or tx.version, tx.totals, tx.now)
     funds.lock([state.proposal for state in approved])
     for state in approved:
         proposal = state.proposal

@@ -108,6 +108,7 @@ CONSOLE_CHANGE_MODULES = [
     "approvals.control.persona",
     "approvals.control.policy",
     "approvals.control.settlement",
+    "approvals.control.time_zone",
     "approvals.drills.console_changes",
     "approvals.oversight.console_changes",
 ]

@@ -2,10 +2,10 @@
 
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django_htmx.http import HttpResponseClientRefresh
 
 from approvals.core import validation
+from approvals.identity import time_zone
 from approvals.identity.models import ADMINISTRATOR
 from approvals.notifications import absences, config
 from approvals.notifications.models import Absence, Outlet
@@ -17,9 +17,10 @@ from audit.proof.canonical import JSON
 
 @get_view(EVERY_ROLE)
 def show(request: ConsoleRequest) -> HttpResponse:
-    today = timezone.now().date()
+    today = time_zone.today()
     context: JSON = {
         "today": today,
+        "zone": time_zone.at(request.version),
         "absence": Absence.objects.filter(person=request.person.id, last_day__gte=today).first(),
         "administers": ADMINISTRATOR in request.person.roles,
     }

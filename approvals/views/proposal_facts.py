@@ -6,10 +6,10 @@ from datetime import datetime
 from django.utils.translation import gettext as _
 
 from approvals.actions import Payment
-from approvals.identity import authority
+from approvals.identity import authority, time_zone
 from approvals.policy import budgets, payees, store
+from approvals.proposals import totals
 from approvals.proposals.models import Proposal
-from approvals.proposals.totals import Totals
 from approvals.review import queries
 from audit.proof.canonical import JSON
 from audit.seals import intact
@@ -40,15 +40,22 @@ def payee_history(proposal: Proposal, payment: Payment) -> JSON:
 
 def budget_rows(proposal: Proposal, proposer: str, version: authority.Version, now: datetime) -> list[JSON]:
     """Each budget that the payment draws on, as it would stand afterwards."""
-    as_shown, totals = copy.copy(proposal), Totals()
+    as_shown, sums = copy.copy(proposal), totals.Totals(time_zone.at(version))
     as_shown.proposer = proposer  # a drill shows the budgets of the agent that it poses as
     covering = budgets.covering(version, as_shown)
-    totals.fetch(budgets.period_of(budget, now) for budget in covering if budget.limit is not None)
+    funds = budgets.Funds(version, sums, now)
+    day = funds.pay_day(proposal)
+    sums.fetch(budgets.period_of(budget, day) for budget in covering if budget.limit is not None)
+    reserved_on = totals.bucket_of(time_zone.day_of(proposal.paid_at(), sums.zone))
     found = []
     for budget in covering:
         row: JSON = {"budget": budget, "terms": budgets.describe(budget.currency, budget.period, budget.limit)}
-        if (left := budgets.Funds(version, totals, now).left(budget)) is not None:
-            after = left - (0 if proposal.funded_at else proposal.amount or 0)
+        period = budgets.period_of(budget, day)
+        if period != budgets.period_of(budget, time_zone.day_of(now, sums.zone)):
+            row["terms"] = _("%(terms)s, from %(day)s") % {"terms": row["terms"], "day": period.start.date()}
+        if (left := funds.left(budget, day)) is not None:
+            is_counted = proposal.funded_at and period.start <= reserved_on < period.end
+            after = left - (0 if is_counted else proposal.amount or 0)
             row |= {"left": max(after, 0), "short": max(-after, 0), "used": (budget.limit or 0) - after}
         found.append(row)
     return found

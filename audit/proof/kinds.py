@@ -79,6 +79,7 @@ RECOVERED = define(
 POLICY_ADOPTED = define("policy.adopted", "{actor} put a policy in force", "policy")
 PAYEE_SET = define("payee.set", "{actor} registered the payee {name} as {standing}", "name iban standing")
 BUDGET_SET = define("budget.set", "{actor} set a budget: {summary}", "summary holder currency period limit")
+TIME_ZONE_SET = define("time_zone.set", "{actor} set the company's time zone to {name}", "name")
 BUDGET_REMOVED = define("budget.removed", "{actor} removed a budget: {summary}", "summary holder currency period")
 
 REGISTER_ENTRY_SET = define(

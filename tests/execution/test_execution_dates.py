@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from approvals.proposals import expiry
+from approvals.proposals.models import Proposal
 from tests.support.clients import ok, refused, transfer
 from tests.support.console import DEMO_POLICY, work
 
@@ -30,6 +31,15 @@ def test_a_transfer_waits_for_its_date_and_can_be_stopped_until_then(console, ag
     assert (agent.status(kept), agent.status(stopped)) == ("succeeded", "rejected")
 
 
+@pytest.mark.parametrize("rest", [{}, {"expires_in": 400 * 86400}])
+def test_a_transfer_can_be_dated_a_year_ahead(agent, reviewer, bank, later, rest):
+    reviewer.approve(proposal := agent.propose(dated(366, **rest)))
+    later(days=366)
+    expiry.expire_overdue()
+    work(bank)
+    assert Proposal.objects.get(id=proposal["id"]).status == "succeeded"
+
+
 def test_a_gate_does_not_open_before_the_date(console, agent, reviewer):
     console.adopt(DEMO_POLICY.replace("executor: bank", "mode: gate"))
     reviewer.approve(proposal := agent.propose(dated(2)))
@@ -37,7 +47,13 @@ def test_a_gate_does_not_open_before_the_date(console, agent, reviewer):
 
 
 @pytest.mark.parametrize(
-    ("days", "rest", "field"), [(-2, {}, "execute_on"), (90, {}, "execute_on"), (3, {"expires_in": 3600}, "expires_in")]
+    ("days", "rest", "field"),
+    [
+        (-2, {}, "execute_on"),
+        (367, {}, "execute_on"),
+        (3, {"expires_in": 3600}, "expires_in"),
+        (3, {"expires_in": 94 * 86400}, "expires_in"),
+    ],
 )
 def test_a_date_that_cannot_be_kept_is_refused(agent, days, rest, field):
     assert refused(agent.send(dated(days, **rest)), 422, "invalid")["field"].endswith(field)

@@ -20,6 +20,7 @@ def write(id: str, now: datetime, holder: AccountHolder, account: str, documents
     """The file's id is its message id and its one payment's id. Each end-to-end id is a proposal's."""
     count = str(len(documents))
     total = str(sum(Decimal(document["parameters"]["amount"]) for document in documents))
+    pay_dates = [document["parameters"].get("execute_on", "") for document in documents]
     debtor = [E.Nm(holder.name)]
     if holder.town and holder.country:
         debtor.append(E.PstlAdr(E.TwnNm(holder.town), E.Ctry(holder.country)))
@@ -37,7 +38,7 @@ def write(id: str, now: datetime, holder: AccountHolder, account: str, documents
         E.NbOfTxs(count),
         E.CtrlSum(total),
         E.PmtTpInf(E.SvcLvl(E.Cd("SEPA"))),
-        E.ReqdExctnDt(E.Dt(now.astimezone(_EASTERNMOST).date().isoformat())),
+        E.ReqdExctnDt(E.Dt(max(now.astimezone(_EASTERNMOST).date().isoformat(), *pay_dates))),
         E.Dbtr(*debtor),
         E.DbtrAcct(E.Id(E.IBAN(account))),
         E.DbtrAgt(E.FinInstnId(E.BICFI(holder.bic) if holder.bic else E.Othr(E.Id("NOTPROVIDED")))),

@@ -141,7 +141,7 @@ def _erase_copies(tx: ProposalTransaction, ids: Collection[str], accounts: Colle
         tx.edit(proposal, summary=ERASED, iban=account, cause="", reference="")
     tx.flush()
     tx.totals.save()
-    totals.prune(total_seals.read(map(totals.payee_key, accounts)), tx.now)
+    totals.prune(total_seals.read(key for account in accounts for key in totals.keys_naming(account)), tx.now)
     Revision.objects.filter(proposal__in=ids).update(summary=ERASED)
     BankLine.objects.filter(about__in=ids).update(detail="", why="")
     for dispatch in intact(Dispatch.objects.filter(proposal__in=ids).exclude(news="")):

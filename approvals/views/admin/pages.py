@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from approvals.control import lockouts, payees_and_budgets
+from approvals.identity import time_zone
 from approvals.identity.agents import DEFAULT_CAPS, DEFAULT_TOKEN_DAYS
 from approvals.identity.directory import Member
 from approvals.identity.models import ADMINISTRATOR, REVIEWER, ROLES, Invitation, PasskeyState
@@ -101,15 +102,16 @@ def payee_register(request: ConsoleRequest) -> HttpResponse:
 
 @get_view(OVERSEERS)
 def all_budgets(request: ConsoleRequest) -> HttpResponse:
-    directory, sums, now = request.directory, Totals(), timezone.now()
+    directory, sums = request.directory, Totals(time_zone.at(request.version))
+    today = time_zone.day_of(timezone.now(), sums.zone)
     stored = list(Budget.objects.order_by("holder", "-currency", "period"))
-    sums.fetch(budgets.period_of(budget, now) for budget in stored)
+    sums.fetch(budgets.period_of(budget, today) for budget in stored)
     rows = [
         {
             "budget": budget,
             "holder": directory.name_of(budget.holder),
             "terms": budgets.describe(budget.currency, budget.period, budget.limit),
-            "used": sums.sum(budgets.period_of(budget, now)),
+            "used": sums.sum(budgets.period_of(budget, today)),
         }
         for budget in stored
     ]
@@ -117,7 +119,8 @@ def all_budgets(request: ConsoleRequest) -> HttpResponse:
         holder: directory.name_of(holder)
         for holder in payees_and_budgets.holders(directory, store.in_force(request.version))
     }
-    return _render(request, "budgets", "budgets", {"rows": rows, "holders": holders, "periods": Budget.Period.values})
+    context = {"rows": rows, "holders": holders, "periods": Budget.Period.values}
+    return _render(request, "budgets", "budgets", context | {"zone": sums.zone.key, "zones": time_zone.names()})
 
 
 @get_view(OVERSEERS)

@@ -85,4 +85,4 @@ def show(request: ConsoleRequest) -> HttpResponse:
             for person, made in sorted(found.by_reviewer.items(), key=lambda each: name_of(each[0]))
         ],
     }
-    return base.render_page(request, "oversight/figures.html", context)
+    return base.render_page(request, "oversight/figures.html", context | {"zone": found.zone})

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from approvals.core import exceptions
+from approvals.identity import time_zone
 from approvals.identity.models import ADMINISTRATOR
 from approvals.persona import costs, profiles, stop_conditions
 from approvals.persona.models import Profile, Run, Stop
@@ -61,7 +62,7 @@ def agent(request: ConsoleRequest, id: str) -> HttpResponse:
         "agent": found,
         "owner": request.directory.name_of(found.owner_id),
         "entry": entry,
-        "overdue": entry and entry.review_by < now.date(),
+        "overdue": entry and entry.review_by < time_zone.day_of(now, time_zone.at(request.version)),
         "profiles": [
             _profile_row(record) | {"qualified": qualified.get(record.profile.id)}
             for record in profiles.track_records(list(page))
