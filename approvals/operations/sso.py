@@ -25,6 +25,13 @@ logger = logging.getLogger(__name__)
 
 _EMAIL = "email"
 _SAFE_ORIGIN = r"(https://[^\s/?#@]+|http://localhost(:\d+)?)"
+_VERIFIED = "email_verified"
+_ENTRA_VERIFIED = "xms_edov"  # "email domain owner verified", which Entra ID sends in place of email_verified
+_ENTRA_ISSUER = r"https://(login\.microsoftonline\.\w+|login\.partner\.microsoftonline\.cn|sts\.windows\.net)/"
+_ENTRA_ADVICE = (
+    "For Entra ID, add the optional claims email and xms_edov to the application's ID token, "
+    "or set claim: oid in sso.yaml and list each person under accounts."
+)
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
 
 
@@ -66,6 +73,14 @@ def configuration_problem() -> str:
     return ""
 
 
+def claims_advice() -> str:
+    """Only a sign-in shows which claims an application was given, so this warns where they are not the default."""
+    given = load()
+    if given.claim == _EMAIL and re.match(_ENTRA_ISSUER, given.issuer):
+        return f"No one can sign in unless the provider says that their address is verified. {_ENTRA_ADVICE}"
+    return ""
+
+
 def begin(request: HttpRequest) -> HttpResponse:
     with _provider() as (provider, _):
         redirect: HttpResponse = provider.authorize_redirect(request, links.absolute_url("sso-finish"))
@@ -76,6 +91,9 @@ def finish(request: HttpRequest) -> tuple[Member, timedelta]:
     """Whom the provider vouches for, and for how long that counts."""
     with _provider() as (provider, given):
         claims = _claims(request, provider, given)
+    if given.claim == _EMAIL and not _is_email_verified(claims):
+        detail = "The provider did not say that your email address is verified. Tell whoever runs this console."
+        raise exceptions.Forbidden("unverified_email", detail if _VERIFIED in claims else f"{detail} {_ENTRA_ADVICE}")
     with Transaction() as tx:
         people = directory.at(authority.lock()).people.values()
         found = [
@@ -84,7 +102,7 @@ def finish(request: HttpRequest) -> tuple[Member, timedelta]:
         if len(found) != 1:
             raise exceptions.Forbidden(
                 "unknown_account",
-                "That account is not that of one person with a role and a passkey here. Ask an administrator.",
+                "That account does not match exactly one person with a role and a passkey here. Ask an administrator.",
             )
         tx.record(kinds.SIGNED_IN, actor=found[0].id, subject=found[0].id, passkey=None)
     return found[0], given.ask_every
@@ -104,11 +122,18 @@ def _claims(request: HttpRequest, provider: Any, given: Settings) -> Mapping[str
     audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
     if any(each not in (given.client_id, *given.other_audiences) for each in audiences):  # 3.1.3.7
         raise InvalidClaimError("aud")
-    needed = {_EMAIL, "email_verified"} if given.claim == _EMAIL else {given.claim}
-    if needed <= claims.keys() or "userinfo_endpoint" not in provider.server_metadata:
+    says_if_verified = given.claim != _EMAIL or _VERIFIED in claims or _ENTRA_VERIFIED in claims
+    if (given.claim in claims and says_if_verified) or "userinfo_endpoint" not in provider.server_metadata:
         return claims
     # A provider need not put these in the ID token (5.4). Authlib checks that the answer is about the same account.
     return dict(provider.userinfo(token=token))
+
+
+def _is_email_verified(claims: Mapping[str, Any]) -> bool:
+    """Entra ID lets a tenant give a user any address, so one that is not verified must never match a person."""
+    if _VERIFIED in claims:
+        return claims[_VERIFIED] is True
+    return claims.get(_ENTRA_VERIFIED) in (True, "1", "true")
 
 
 def _matches_account(person: Member, claims: Mapping[str, Any], given: Settings) -> bool:
@@ -118,7 +143,7 @@ def _matches_account(person: Member, claims: Mapping[str, Any], given: Settings)
     if given.claim != _EMAIL:
         return claimed == account
     # As bytes, so that no letter beyond ASCII is folded into one within it.
-    return claims.get("email_verified") is True and claimed.encode(errors="replace").lower() == account.encode().lower()
+    return claimed.encode(errors="replace").lower() == account.encode().lower()
 
 
 @contextmanager

@@ -94,6 +94,13 @@ def _single_sign_on() -> str:
         return f"{sso.path()}:\n{mistakes}"
 
 
+def _single_sign_on_claims() -> str:
+    try:
+        return sso.claims_advice() if sso.is_enabled() else ""
+    except ConfigError:  # which the check before this one reports
+        return ""
+
+
 def _database() -> str:
     try:
         startup.check()
@@ -149,6 +156,7 @@ _CHECKS: list[tuple[str, str, Callable[[], str]]] = [
     ("notifications", FAULT, _notifications),
     ("previews", WARNING, _previews),
     ("sign-in", FAULT, _single_sign_on),
+    ("sign-in claims", WARNING, _single_sign_on_claims),
     ("database", FAULT, _database),
     ("database disk", FAULT, _database_space),
     ("durability", WARNING, _durability),

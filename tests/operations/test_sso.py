@@ -167,6 +167,22 @@ def test_userinfo_gives_what_the_id_token_lacks_if_it_is_about_the_same_account(
     assert not fails(visit(person, id_token={}, userinfo=CLAIMS))
 
 
+def test_entra_ids_word_for_a_verified_address_counts_and_nothing_less(person, visit, turn_on, fails):
+    """Tokens in the shape that Microsoft documents: no email_verified, in the ID token or from UserInfo."""
+    address = {"email": ADDRESS}
+    for flaw in ({"xms_edov": False}, {"xms_edov": "0"}, {"xms_edov": True, "email_verified": False}):
+        assert fails(visit(person, id_token=address | flaw, userinfo=address)), flaw
+    assert fails(visit(person, id_token={"xms_edov": True}, userinfo=address))
+    assert "optional claims" in person.get(visit(person, id_token=address, userinfo=address)).text
+    assert not fails(visit(person, id_token=address | {"xms_edov": True}, userinfo=address))
+
+    entra = "https://login.microsoftonline.com/tenant/v2.0"
+    turn_on(issuer=entra)
+    assert "xms_edov" in sso.claims_advice()  # which reads only the file
+    turn_on(issuer=entra, claim="oid")
+    assert not sso.claims_advice()
+
+
 def test_the_provider_may_change_its_key(person, visit, fails):
     assert not fails(visit(person))
     person.submit("/sign-out")
