@@ -19,6 +19,7 @@ from approvals.policy.yaml_file import ConfigError, YamlFile
 logger = logging.getLogger(__name__)
 
 Role = Annotated[str, Field(pattern=r"^(administrator|compliance|reviewer(:\S+)?)$")]
+Details = bool | Literal["amounts"]  # how much a message says of a proposal
 
 
 class Email(Section):
@@ -28,7 +29,7 @@ class Email(Section):
     user: str = ""
     password: str = ""
     sender: str
-    details: bool = False
+    details: Details = False
 
     @field_validator("sender")
     @classmethod
@@ -50,7 +51,7 @@ class Channel(Section):
     url: str = Field(pattern=r"^[a-z0-9]+://\S+$")
     roles: list[Role] = []  # none: whomever a proposal needs
     tell: list[Reason] = list(Reason)
-    details: bool = False
+    details: Details = False
 
     @field_validator("url")
     @classmethod
@@ -77,6 +78,8 @@ class Settings(Section):
     channels: dict[Name, Channel] = {}
     gather_for: Duration = timedelta(seconds=20)
     at_most_every: Duration = timedelta(minutes=5)
+    urgent_within: Duration = timedelta(minutes=15)
+    urgent_every: Duration = timedelta(seconds=15)
     remind_every: Duration = timedelta(days=1)
     escalate_before: Duration = timedelta(hours=2)
     escalate_to: list[Role] = [ADMINISTRATOR]

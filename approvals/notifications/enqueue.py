@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals.identity import directory
@@ -11,12 +12,12 @@ from approvals.notifications import absences, queries, recipients
 from approvals.notifications.config import Settings
 from approvals.notifications.models import Cursor, Notice, Reason, Watch
 from approvals.proposals import expiry
-from approvals.proposals.models import Proposal
+from approvals.proposals.models import GATE, Proposal
 from approvals.review import approval_state
 from approvals.review.approval_state import ApprovalState
 from audit import sql
 from audit.content import Contents
-from audit.proof import kinds
+from audit.proof import canonical, kinds
 from audit.proof.statuses import FINAL, Status
 from audit.seals import intact
 
@@ -43,22 +44,30 @@ class _NoticeBatch:
         self._watches: dict[str, Watch] = {}
 
     def add(self, state: ApprovalState, reason: Reason, about: str, *, excluding: str = "") -> None:
+        fields = {"proposal": state.proposal.id, "reason": reason, "about": about, "noted_at": self.now}
         self._notices += [
-            Notice(recipient=recipient, proposal=state.proposal.id, reason=reason, about=about, noted_at=self.now)
+            Notice(recipient=recipient, urgent=self._is_urgent(state.proposal, reason), **fields)
             for recipient in recipients.for_reason(self.settings, state, reason, self.now) - {excluding}
         ]
+
+    def _is_urgent(self, proposal: Proposal, reason: Reason) -> bool:
+        """In gate mode the agent stands still until someone decides, and a hook gives up within a minute."""
+        expires_soon = bool(proposal.expires_at and proposal.expires_at - self.now <= self.settings.urgent_within)
+        if reason == Reason.WAITING:
+            return expires_soon or proposal.mode == GATE
+        return reason == Reason.ESCALATION and expires_soon
 
     def is_open(self, state: ApprovalState) -> bool:
         return expiry.status_at(state.proposal, self.now) == Status.PROPOSAL
 
-    def watch(self, state: ApprovalState, *, reminds: bool = False) -> None:
+    def watch(self, state: ApprovalState, *, reminds: bool = False, remind_at: datetime | None = None) -> None:
         """Escalates when time is short, or too few who could sign are here. Then sets the next look."""
         proposal = state.proposal
         end = proposal.expires_at or self.now
         escalate_at = end - min(self.settings.escalate_before, (end - proposal.revised_at) / 2)
         here = [person for person in recipients.able_to_sign(state, self.now) if person.id not in self._away]
         needed = max((1 if rest.ordered else len(rest.seats) for rest in state.missing), default=0)
-        due_at = self.now + self.settings.remind_every
+        due_at = remind_at or self.now + self.settings.remind_every
         if self.now >= escalate_at:
             self.add(state, Reason.ESCALATION, proposal.assessment)
         else:
@@ -116,14 +125,29 @@ def _read_batch(settings: Settings) -> bool:
 
 @transaction.atomic
 def from_clock(settings: Settings) -> None:
-    _lock_cursor()
-    due = Watch.objects.filter(due_at__lte=timezone.now()).order_by("due_at").values_list("proposal", flat=True)
-    if ids := list(due[:_BATCH_SIZE]):
+    now = timezone.now()
+    _recount_if_reviewers_changed(_lock_cursor(), now)
+    watches = Watch.objects.filter(Q(due_at__lte=now) | Q(recount=True)).order_by("due_at")
+    if due := dict(watches.values_list("proposal", "due_at")[:_BATCH_SIZE]):
         batch = _NoticeBatch(settings)
-        Watch.objects.filter(proposal__in=ids).delete()
-        for state in filter(batch.is_open, load_states(ids).values()):
-            batch.watch(state, reminds=True)
+        Watch.objects.filter(proposal__in=due).delete()
+        for state in filter(batch.is_open, load_states(due).values()):
+            if (due_at := due[state.proposal.id]) <= now:
+                batch.watch(state, reminds=True)
+            else:
+                batch.watch(state, remind_at=due_at)
         batch.save()
+
+
+def _recount_if_reviewers_changed(cursor: Cursor, now: datetime) -> None:
+    """An absence that begins, or a role or passkey that is revoked, may leave too few for what already waits."""
+    away = absences.at(now)
+    people = directory.current().people.values()
+    here = {person.id: sorted(person.roles) for person in people if person.passkeys and person.id not in away}
+    if (digest := canonical.digest(canonical.dumps(here))) != cursor.reviewers:
+        Watch.objects.filter(recount=False).update(recount=True)
+        cursor.reviewers = digest
+        cursor.save()
 
 
 def _lock_cursor() -> Cursor:

@@ -1,4 +1,4 @@
-"""Composes one message from many notices. It holds links, and says what was proposed only where that is asked for."""
+"""Composes one message from many notices. It gives amounts, and an agent's words, only where the operator allows."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,8 +8,10 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from approvals.actions import money
 from approvals.core import links
 from approvals.identity.models import Agent, Token
+from approvals.notifications.config import Details
 from approvals.notifications.models import Reason
 from approvals.proposals.models import Proposal
 from audit.proof.statuses import Status
@@ -24,18 +26,25 @@ class Message(NamedTuple):
     body: str
 
 
-def compose(news: Iterable[tuple[str, Proposal]], expiring: Sequence[tuple[Agent, Token]], *, details: bool) -> Message:
+def compose(
+    news: Iterable[tuple[str, Proposal]], expiring: Sequence[tuple[Agent, Token]], *, details: Details
+) -> Message:
     groups: dict[tuple[str, str], dict[str, Proposal]] = defaultdict(dict)
     for reason, proposal in sorted(news, key=lambda each: Reason.values.index(each[0])):
         groups[reason, proposal.status if reason == Reason.OUTCOME else ""][proposal.id] = proposal
     headings, lines = [], []
-    for (reason, status), proposals in groups.items():
-        headings.append(_heading(status or reason, len(proposals)) % {"count": len(proposals)})
+    for (reason, status), by_id in groups.items():
+        proposals = sorted(by_id.values(), key=lambda proposal: proposal.expires_at or proposal.revised_at)
+        heading = _heading(status or reason, len(proposals)) % {"count": len(proposals)}
+        totals = _totals(proposals) if details else ""
+        headings.append(f"{heading} ({totals})" if totals else heading)
         lines.append(f"{headings[-1]}:")
-        for proposal in list(proposals.values())[:_MAX_LINKS]:
-            if details:
-                lines.append(_without_markup(proposal.summary))
-            lines.append(settings.ORIGIN + proposal.get_absolute_url())
+        for proposal in proposals[:_MAX_LINKS]:
+            line = _describe(proposal, details)
+            if not status and proposal.expires_at:
+                expiry = f"{proposal.expires_at:%-d %b, %H:%M}"
+                line = _("%(what)s. Expires %(time)s UTC.") % {"what": line.removesuffix("."), "time": expiry}
+            lines += [line, settings.ORIGIN + proposal.get_absolute_url()]
         if (more := len(proposals) - _MAX_LINKS) > 0:
             link = links.absolute_url("inbox", query={"show": "closed"} if status else None)
             lines.append(_("and %(more)d more: %(link)s") % {"more": more, "link": link})
@@ -48,8 +57,28 @@ def compose(news: Iterable[tuple[str, Proposal]], expiring: Sequence[tuple[Agent
             lines.append(words % {"agent": _without_markup(agent.name), "time": f"{token.ends_at:%Y-%m-%d %H:%M}"})
             lines.append(links.absolute_url("agent-settings", agent.id))
         lines.append("")
-    lines.append(_("No link decides anything. A decision takes your passkey, in the console."))
+    lines.append(_("Opening a link approves nothing. You decide in the console, with your passkey."))
     return Message(f"Countersign: {headings[0]}", "\n".join(lines))
+
+
+def _describe(proposal: Proposal, details: Details) -> str:
+    if details is True:
+        return _without_markup(proposal.summary)
+    if proposal.amount and details:
+        return _("A payment of %(amount)s") % {"amount": money.display(proposal.amount, proposal.currency)}
+    if proposal.amount:
+        return _("A payment")
+    if proposal.changes_console:
+        return _("A change to the console")
+    return _("An agent's request (%(action)s)") % {"action": proposal.action}
+
+
+def _totals(proposals: Iterable[Proposal]) -> str:
+    sums: dict[str, int] = defaultdict(int)
+    for proposal in proposals:
+        if proposal.amount:
+            sums[proposal.currency] += proposal.amount
+    return " + ".join(money.display(units, currency) for currency, units in sorted(sums.items()))
 
 
 def _without_markup(summary: str) -> str:

@@ -23,6 +23,7 @@ class Cursor(models.Model):
 
     id = models.IntegerField(primary_key=True, default=1)
     position = models.BigIntegerField(default=0)
+    reviewers = models.TextField(default="")  # a digest of who was there to sign, at the last look
 
 
 class Notice(models.Model):
@@ -34,6 +35,7 @@ class Notice(models.Model):
     reason = id_field(choices=Reason)
     about = id_field()  # tells one such notice from the next: an assessment, a status, a time
     noted_at = models.DateTimeField()
+    urgent = models.BooleanField(default=False)  # it does not wait for more news
     done = models.BooleanField(default=False)
 
     class Meta:
@@ -45,13 +47,17 @@ class Watch(models.Model):
 
     proposal = id_field(primary_key=True)
     due_at = models.DateTimeField(db_index=True)
+    recount = models.BooleanField(default=False)  # look now, as there may be too few left who can sign
+
+    class Meta:
+        indexes = [models.Index(name="watch_to_recount", fields=["due_at"], condition=models.Q(recount=True))]
 
 
 class Outlet(models.Model):
     """When one recipient may next be sent a message, and how the last one went."""
 
     recipient = id_field(primary_key=True)
-    free_at = models.DateTimeField()  # a lease, the pause after a message, or the pause after a failure
+    free_at = models.DateTimeField()  # a lease, or the pause after a failure
     sent_at = models.DateTimeField(null=True)
     failures = models.IntegerField(default=0)  # in a row
     trouble = models.TextField(blank=True)

@@ -14,12 +14,14 @@ def log_entries(start: int, end: int) -> list[tuple[int, str, str, str, datetime
     return sql.rows(statement, start, end)
 
 
-def due_recipients(now: datetime, *, noted_before: datetime) -> set[str]:
+def due_recipients(now: datetime, *, noted_before: datetime, sent_before: datetime, urgent: bool) -> set[str]:
+    """Those with a notice of that urgency from before one time, and no message since the other."""
     statement = """
-        SELECT recipient FROM notifications_notice n WHERE NOT done AND noted_at <= %s
-        AND NOT EXISTS (SELECT FROM notifications_outlet o WHERE o.recipient = n.recipient AND free_at > %s) GROUP BY 1
+        SELECT recipient FROM notifications_notice n WHERE NOT done AND urgent = %s AND noted_at <= %s AND NOT EXISTS
+        (SELECT FROM notifications_outlet o WHERE o.recipient = n.recipient AND (free_at > %s OR sent_at > %s))
+        GROUP BY 1
     """
-    return {recipient for (recipient,) in sql.rows(statement, noted_before, now)}
+    return {recipient for (recipient,) in sql.rows(statement, urgent, noted_before, now, sent_before)}
 
 
 def lease_outlet(recipient: str, now: datetime, *, until: datetime) -> int | None:

@@ -39,7 +39,11 @@ def _due_recipients(settings: Settings) -> dict[str, list[str]]:
     """By transport."""
     now = timezone.now()
     by_transport: dict[str, list[str]] = {}
-    if due := queries.due_recipients(now, noted_before=now - settings.gather_for):
+    usual = queries.due_recipients(
+        now, noted_before=now - settings.gather_for, sent_before=now - settings.at_most_every, urgent=False
+    )
+    pause = min(settings.urgent_every, settings.at_most_every)
+    if due := usual | queries.due_recipients(now, noted_before=now, sent_before=now - pause, urgent=True):
         for recipient in sorted(due - absences.at(now).keys()):
             by_transport.setdefault(recipient if recipient.startswith(CHANNEL) else _EMAIL, []).append(recipient)
     return by_transport
@@ -74,6 +78,6 @@ def _send(settings: Settings, recipient: str, failures: int, now: datetime) -> N
         return
     queries.mark_done(recipient, notices)
     if has_news:
-        outlet.update(free_at=now + settings.at_most_every, sent_at=now, failures=0, trouble="")
+        outlet.update(free_at=now, sent_at=now, failures=0, trouble="")
     else:
         outlet.update(free_at=now)

@@ -126,11 +126,8 @@ def refuse(request: HttpRequest, refusal: exceptions.RequestError) -> HttpRespon
     if not is_page or request.path.startswith(MACHINE_PATH_PREFIXES) or route_name(request) in _SIGNING_ROUTES:
         return problems.response(refusal)
     if isinstance(refusal, exceptions.Unauthenticated):
-        query = (
-            {"next": request.get_full_path()}
-            if request.method in _SAFE_METHODS and route_name(request) != "inbox"
-            else {}
-        )
+        page = _page_address(request)
+        query = {} if page in (None, reverse("inbox")) else {"next": page}
         if "awaits" in request.session and "HX-Request" not in request.headers:
             return redirect("waiting")
         return redirect_page(request, reverse("sign-in", query=query))
@@ -142,6 +139,13 @@ def refuse(request: HttpRequest, refusal: exceptions.RequestError) -> HttpRespon
         status=refusal.status,
     )
     return problems.add_retry_after(response, refusal)
+
+
+def _page_address(request: HttpRequest) -> str | None:
+    """The page to come back to after signing in, also when only a part of it was asked for."""
+    if "HX-Current-URL" in request.headers:
+        return HtmxDetails(request).current_url_abs_path
+    return request.get_full_path() if request.method in _SAFE_METHODS else None
 
 
 def redirect_page(request: HttpRequest, url: str) -> HttpResponse:

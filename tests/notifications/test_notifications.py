@@ -6,7 +6,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from approvals.notifications import config
-from tests.support.clients import STRANGER, ok, tool_call, transfer
+from tests.support.clients import STRANGER, ok, transfer
 from tests.support.console import work
 from tests.support.demo import eventually
 from tests.views.reading import words
@@ -40,10 +40,10 @@ def test_a_replayed_submission_is_told_once_and_its_link_decides_nothing(agent, 
 
 
 def test_what_comes_soon_after_a_message_waits_and_what_was_decided_meanwhile_is_dropped(agent, mailbox, notify):
-    agent.propose(tool_call())
+    agent.propose()
     notify()
     mailbox.take()
-    gone, kept = agent.propose(tool_call()), agent.propose(tool_call())
+    gone, kept = agent.propose(), agent.propose()
     notify()
     assert not mailbox.take()
     agent.act(gone, "withdraw")
