@@ -105,9 +105,9 @@ def test_callers_are_put_off_while_the_data_folder_is_full(console, data):
 def no_room():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(disk_space, "MIN_FREE_BYTES", 2**62)
-        disk_space._in_data_folder_during.cache_clear()
+        disk_space._cached_has_space.cache_clear()
         yield
-    disk_space._in_data_folder_during.cache_clear()
+    disk_space._cached_has_space.cache_clear()
 
 
 def test_nothing_is_begun_without_room_in_the_data_folder_but_it_can_be_stopped(console, agent, reviewer):

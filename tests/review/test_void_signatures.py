@@ -127,7 +127,7 @@ def test_an_erasure_changes_no_answer(console, agent, reviewer, bank):
     console.second.approve(proposal)
     console.third.approve(proposal)
     work(bank)
-    console.countersign(console.compliance.ask("erase_proposal", proposal=proposal["id"], ground="A request"))
+    console.countersign(console.compliance.ask("erase_proposal", proposal=proposal["id"], reason="A request"))
 
     case = words(console.compliance.page(f"/proposals/{proposal['id']}/case"))
     assert "Its content was erased" in case
