@@ -96,7 +96,7 @@ def _collect_contents(proposal: str, entries: list[JSON], for_agent: bool) -> tu
             if digest in kind_of
             else content_reader.referenced_by_content(piece)
         )
-        if piece["format"] == formats.ASSESSMENT:
+        if content_reader.first_version(piece["format"]) == formats.ASSESSMENT:
             yield piece["policy"], formats.POLICY
 
     references = collector.collect_references(kind_of.keys() - withheld, references_of)

@@ -124,7 +124,7 @@ class Company:
             self.clock.shift(self.chance.expovariate(1 / (self.seconds_an_item * size)))
             items = [{"proposal": p.id, "fingerprint": p.fingerprint, "assessment": p.assessment} for p in todo[:size]]
             intent = signing.DecisionInput(decision="reject" if self.chance.random() < 0.03 else "approve", items=items)
-            [(statement, options)] = signing.begin([signing.BeginRequest(intent, person.id)])
+            [(statement, options, _)] = signing.begin([signing.BeginRequest(intent, person.id)])
             decided += signing.finish([signing.SignedStatement(statement, person.passkey.get(options), person.id)])[0]
             todo = todo[size:]
         return decided

@@ -41,7 +41,7 @@ class FormerReviewer:
     def sign(self, decision: str, proposals: list[Proposal], comment: str | None = None) -> None:
         items = [{"proposal": p.id, "fingerprint": p.fingerprint, "assessment": p.assessment} for p in proposals]
         intent = signing.DecisionInput.model_validate({"decision": decision, "items": items, "comment": comment})
-        [(statement, options)] = signing.begin([signing.BeginRequest(intent, self.id)])
+        [(statement, options, _)] = signing.begin([signing.BeginRequest(intent, self.id)])
         client, data = _client_data("webauthn.get", options), _authenticator_data()
         credential = self._credential(
             clientDataJSON=b64url(client),

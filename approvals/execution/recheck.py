@@ -7,6 +7,7 @@ from datetime import datetime
 
 from django.conf import settings
 
+from approvals.actions import dialog
 from approvals.execution import journal, queries
 from approvals.identity import authority, time_zone
 from approvals.policy import assessments, current, fact_sources, store, verdicts
@@ -19,7 +20,7 @@ from approvals.review.approval_state import ApprovalState, Choice
 from audit import checkpoints
 from audit.alarms import Tampered
 from audit.content import Contents
-from audit.proof import assertions, kinds, signatures
+from audit.proof import assertions, kinds, payment_dialog, signatures
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
 from audit.proof.statuses import UNSENT
@@ -165,8 +166,12 @@ class Recheck:
             if approval.signature not in self._statements:
                 signature = self._tx.contents.json(approval.signature, of=proposal.id)
                 key = state.directory.people[approval.person].passkeys[approval.passkey].public_key
+                if approval.confirmed_by_browser != payment_dialog.was_used(signature["credential"]):
+                    raise Tampered(proposal.id, "a stored signature was made otherwise than is recorded")
+                document = self._tx.contents.json(proposal.fingerprint, of=proposal.id)
+                shown = dialog.of(document) if approval.confirmed_by_browser else None
                 try:
-                    statement = signatures.verify(signature, person=approval.person, public_key=key)
+                    statement = signatures.verify(signature, person=approval.person, public_key=key, dialog=shown)
                 except assertions.InvalidCredential:
                     raise Tampered(proposal.id, "a stored signature does not verify") from None
                 self._statements[approval.signature] = statement

@@ -17,6 +17,7 @@ from audit import sql
 from audit.log import Transaction
 from audit.proof import assertions, kinds
 from audit.proof.canonical import JSON
+from audit.proof.payment_dialog import PaymentDialog
 
 
 class BadSignature(exceptions.Forbidden):
@@ -27,6 +28,7 @@ class Assertion(NamedTuple):
     person: Member
     challenge: Challenge
     credential: JSON
+    dialog: PaymentDialog | None = None  # where it may come from the browser's payment dialog
 
 
 def relying_party() -> assertions.RelyingParty:
@@ -76,13 +78,20 @@ def verify_assertions(tx: Transaction, *uses: Assertion) -> list[assertions.Veri
     return all_verified
 
 
-def _verify(person: Member, challenge: Challenge, credential: JSON) -> assertions.VerifiedCredential:
+def _verify(
+    person: Member, challenge: Challenge, credential: JSON, dialog: PaymentDialog | None
+) -> assertions.VerifiedCredential:
     passkey = person.passkeys.get(str(credential.get("id")))
     if not passkey:
         raise BadSignature("not_your_passkey", "That passkey is not one of yours, or it was revoked.")
     try:
         verified = assertions.verify_assertion(
-            relying_party(), bytes.fromhex(challenge.id), credential, person=person.id, public_key=passkey.public_key
+            relying_party(),
+            bytes.fromhex(challenge.id),
+            credential,
+            person=person.id,
+            public_key=passkey.public_key,
+            dialog=dialog,
         )
     except assertions.InvalidCredential as error:
         raise BadSignature("bad_signature", f"The signature was not accepted. {error}") from error

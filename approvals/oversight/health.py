@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
+from approvals import verifier
 from approvals.oversight.models import Reader, Visit
 from audit import alarms, checkpoints, export, keys, log, state, timeline, tree
 from audit.models import Alarm
@@ -60,7 +61,7 @@ def verify(watch: Callable[[Iterable[bytes]], Iterable[bytes]] = iter) -> export
     """Does what an outsider would do with an export. Raises Tampered, and leaves an alarm, if it does not hold."""
     try:
         with closing(export.lines()) as lines:
-            verified = exports.verify(watch(lines), keys.log_signer().verifier_key)
+            verified = verifier.verify_export(watch(lines), keys.log_signer().verifier_key)
     except VerificationError as error:
         raise alarms.Tampered(tree.SUBJECT, f"the log does not verify: {str(error)[:300].rstrip('.')}") from None
     finally:

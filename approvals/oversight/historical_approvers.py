@@ -83,16 +83,15 @@ class DayHistory:
     def _rules(self, policy: Policy, adoption: Adoption, end: datetime) -> list[ApprovalRule]:
         def approval_rule(action: str, when: str, requirement: Requirement) -> ApprovalRule:
             roles = dict.fromkeys(seat for quorum in requirement.quorums for seat in quorum.seats)
-            needs = wording.describe_quorums(requirement.quorums) or "no person"
-            start, bound = max(self._start, adoption.adopted_at), requirement.device_bound
+            start = max(self._start, adoption.adopted_at)
             holders = {role: list(self._tenures(role, requirement, start, end)) for role in roles}
-            return ApprovalRule(action, when, f"{needs}, device-bound" if bound else needs, holders)
+            return ApprovalRule(action, when, wording.describe_requirement(requirement), holders)
 
         rules = []
         for action in policy.actions:
             rules.append(approval_rule(action, "Unless a rule asks for more", ONE_REVIEWER))
             for rule in replay.file_of(policy).rules:
-                if action in (rule.actions or [action]) and (rule.require or rule.device_bound):
+                if action in (rule.actions or [action]) and rule.requirement != Requirement():
                     when = f"{'Unless' if rule.check else 'Where this applies'}: {rule.title}"
                     rules.append(approval_rule(action, when, Requirement.strictest(ONE_REVIEWER, rule.requirement)))
             for spec in (allowance.spec for allowance in policy.allowances[action]):

@@ -14,7 +14,7 @@ from audit.proof.quorum import Requirement
 
 def build(fingerprint: str, policy: str, facts: Mapping[str, JSON], verdict: Verdict, now: datetime) -> JSON:
     return {
-        "format": formats.ASSESSMENT,
+        "format": formats.ASSESSMENT_V2 if verdict.requirement.confirmed_by_browser else formats.ASSESSMENT,
         "fingerprint": fingerprint,
         "policy": policy,
         "facts": facts,
@@ -37,10 +37,8 @@ def is_stricter(verdict: Verdict, facts: Mapping[str, JSON], than: JSON) -> bool
         for check in verdict.checks
     )
     was, now = (each.get(payee_check.STATUS, {}).get("value") for each in (than["facts"], facts))
-    if was != now and now in (
-        payee_check.OTHER_ACCOUNT,
-        payee_check.OTHER_NAME,
-    ):  # the same warning, for a graver cause
+    # The same warning, for a graver cause.
+    if was != now and now in (payee_check.OTHER_ACCOUNT, payee_check.OTHER_NAME):
         has_new_warning |= any(check["effect"] == "warn" for check in verdict.checks)
     return has_new_warning or not verdict_of(than).requirement.implies(verdict.requirement)
 

@@ -118,6 +118,9 @@ class Compiler:
         for action in dict.fromkeys(spec.actions or self.rules):
             if reads_money and action not in payments:
                 self.errors.append((path, f"This reads what {action} has not. Say actions: [{', '.join(payments)}]."))
+            elif spec.confirmed_by_browser and action not in payments:
+                message = f"{action} is no payment for a browser to confirm. Say actions: [{', '.join(payments)}]."
+                self.errors.append(((*path, "confirmed_by_browser"), message))
             elif self._check_listed((*path, "actions"), action):
                 self.rules[action].append(rule)
 

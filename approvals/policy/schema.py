@@ -121,11 +121,12 @@ class Rule(Section):
     require: dict[Name, Annotated[int, Field(ge=1, le=20)]] = {}
     in_order: bool = False
     device_bound: bool = False
+    confirmed_by_browser: bool = False
     expires_in: Duration | None = None
 
     @model_validator(mode="after")
     def _check_effect(self) -> Self:
-        demands = bool(self.require or self.device_bound or self.expires_in)
+        demands = bool(self.require or self.device_bound or self.confirmed_by_browser or self.expires_in)
         if bool(self.source_of) != bool(self.trusted) or (self.source_of and self.check):
             raise ValueError("source_of and trusted go together, in place of a check")
         checks = bool(self.check or self.source_of)
@@ -135,10 +136,11 @@ class Rule(Section):
             raise ValueError("if_not_evaluable needs a check or a when")
         escalates = not checks or "escalate" in (self.otherwise, self.if_not_evaluable)
         if escalates and not demands:
-            raise ValueError("Say what this rule demands: require, device_bound or expires_in")
+            raise ValueError("Say what this rule demands: require, device_bound, confirmed_by_browser or expires_in")
         if demands and not escalates:
             raise ValueError(
-                "require, device_bound and expires_in apply when a rule escalates, and this one never does"
+                "require, device_bound, confirmed_by_browser and expires_in apply when a rule escalates, "
+                "and this one never does"
             )
         return self
 
@@ -146,7 +148,7 @@ class Rule(Section):
     def requirement(self) -> Requirement:
         seats = tuple(role_of(group) for group, count in self.require.items() for _ in range(count))
         quorums = (Quorum(seats, self.in_order and len(self.require) > 1),) if seats else ()
-        return Requirement(quorums, self.device_bound)
+        return Requirement(quorums, self.device_bound, confirmed_by_browser=self.confirmed_by_browser)
 
 
 def role_of(group: str) -> str:

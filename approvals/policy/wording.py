@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from approvals.policy.verdicts import Verdict
-from audit.proof.quorum import Quorum
+from audit.proof.quorum import Quorum, Requirement
 
 
 def group_name(role: str) -> str:
@@ -31,5 +31,13 @@ def describe_quorums(quorums: Iterable[Quorum]) -> str:
 def describe_verdict(verdict: Verdict) -> str:
     if verdict.denial:
         return "denied"
-    words = describe_quorums(verdict.requirement.quorums) or "no person"
-    return f"{words}, device-bound" if verdict.requirement.device_bound else words
+    return describe_requirement(verdict.requirement)
+
+
+def describe_requirement(requirement: Requirement) -> str:
+    words = [describe_quorums(requirement.quorums) or "no person"]
+    if requirement.device_bound:
+        words.append("device-bound")
+    if requirement.confirmed_by_browser:
+        words.append("confirmed by the browser")
+    return ", ".join(words)

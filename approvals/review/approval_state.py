@@ -168,6 +168,7 @@ class ApprovalState:
             decision.signed_at,
             decision.assessment,
             approves=decision.choice == Choice.APPROVE,
+            confirmed_by_browser=decision.confirmed_by_browser,
         )
 
 

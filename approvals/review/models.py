@@ -21,6 +21,7 @@ class Decision(Sealed):
     person = id_field()
     passkey = id_field()
     device_bound = models.BooleanField()
+    confirmed_by_browser = models.BooleanField(default=False)  # signed in the browser's payment dialog
     choice = models.TextField(choices=Choice)
     comment = id_field(blank=True)
     signed_at = models.DateTimeField()

@@ -20,7 +20,7 @@ from approvals.proposals import access
 from approvals.proposals.models import Proposal
 from approvals.proposals.totals import Totals
 from approvals.proposals.transaction import ProposalTransaction
-from approvals.review import approval_state, authorize, effects, queries
+from approvals.review import approval_state, authorize, browser_confirmation, effects, queries
 from approvals.review.approval_state import ApprovalState, Choice
 from approvals.review.models import Decision
 from audit.content import Contents
@@ -68,6 +68,7 @@ class BeginRequest(NamedTuple):
 class StatementToSign(NamedTuple):
     statement: str
     options: JSON  # that ask an authenticator to sign it
+    payment: JSON | None  # what the browser's payment dialog is to show, where it can be used
 
 
 class SignedStatement(NamedTuple):
@@ -80,9 +81,12 @@ class SignedStatement(NamedTuple):
 def begin(requests: Sequence[BeginRequest]) -> list[StatementToSign]:
     current, now = directory.current(), timezone.now()
     ids = [item.proposal for each in requests for item in each.intent.items]
-    contents = Contents()
-    states = approval_state.load(queries.proposals(ids), current, contents)
-    written = [_write_statement(intent, _signer(current, actor), states, now) for intent, actor in requests]
+    proposals, contents = queries.proposals(ids), Contents()
+    alone = {intent.items[0].proposal for intent, _ in requests if len(intent.items) == 1}
+    payments = [each.fingerprint for each in proposals if each.currency and each.id in alone]
+    contents.fetch([*payments, *(each.assessment for each in proposals)])  # one query for both
+    states = approval_state.load(proposals, current, contents)
+    written = [_write_statement(intent, _signer(current, actor), states, contents, now) for intent, actor in requests]
     for intent, actor in requests:
         if intent.effects is not None and intent.decision == Choice.APPROVE:
             snapshot = Snapshot(authority.version(), current, now, Totals())
@@ -93,29 +97,34 @@ def begin(requests: Sequence[BeginRequest]) -> list[StatementToSign]:
 
 
 def _write_statement(
-    intent: DecisionInput, person: directory.Member, states: Mapping[str, ApprovalState], now: datetime
+    intent: DecisionInput,
+    person: directory.Member,
+    states: Mapping[str, ApprovalState],
+    contents: Contents,
+    now: datetime,
 ) -> tuple[StatementToSign, Challenge]:
     items = [item.model_dump() for item in intent.items]
-    needs_bound_key = _needs_bound_key(intent.decision, _check_items(person, intent.decision, items, states, now))
+    decided_on = _check_items(person, intent.decision, items, states, now)
+    needs_bound_key = _needs_bound_key(intent.decision, decided_on)
     comment = b""
     if text := (intent.comment or "").strip():
         comment = canonical.dumps({"format": formats.COMMENT, "text": text, "salt": canonical.salt()})
-    statement = canonical.dumps(
-        {
-            "format": formats.STATEMENT,
-            "console": settings.LOG_ORIGIN,
-            "reviewer": person.id,
-            "decision": intent.decision,
-            "items": items,
-            "comment": canonical.digest(comment) if comment else None,
-            "nonce": canonical.salt(),
-            "expires_at": canonical.timestamp(now + challenges.LIFETIME),
-        }
-    ).decode()
+    stated = {
+        "format": formats.STATEMENT,
+        "console": settings.LOG_ORIGIN,
+        "reviewer": person.id,
+        "decision": intent.decision,
+        "items": items,
+        "comment": canonical.digest(comment) if comment else None,
+        "nonce": canonical.salt(),
+        "expires_at": canonical.timestamp(now + challenges.LIFETIME),
+    }
+    statement = canonical.dumps(stated).decode()
     challenge = signatures.challenge_of(statement)
     usable = [key.id for key in person.passkeys.values() if key.device_bound or not needs_bound_key]
+    options = assertions.request_options(passkeys.relying_party(), challenge, usable)
     return (
-        StatementToSign(statement, assertions.request_options(passkeys.relying_party(), challenge, usable)),
+        StatementToSign(statement, options, browser_confirmation.offer(stated, decided_on, contents)),
         challenges.new(challenge, holder=person.id, now=now, attachment=comment.decode()),
     )
 
@@ -131,7 +140,12 @@ def finish(signed: Sequence[SignedStatement]) -> list[list[Proposal]]:
         if len(signed) > 1 and any(each.effects is not None for each in signed):
             raise exceptions.Conflict("overlap", "Another statement could change the effect, so this one goes alone.")
         claimed = [
-            passkeys.Assertion(_signer(tx.directory, each.actor), challenge, each.credential)
+            passkeys.Assertion(
+                _signer(tx.directory, each.actor),
+                challenge,
+                each.credential,
+                browser_confirmation.expected(orjson.loads(each.statement), each.credential, tx.contents),
+            )
             for each, challenge in zip(signed, issued, strict=True)
         ]
         try:
@@ -165,6 +179,8 @@ def _decide(
     device_bound = person.passkeys[verified.credential_id].device_bound and not verified.backup_eligible
     if _needs_bound_key(choice, decided_on) and not device_bound:
         raise passkeys.BadSignature("synced_passkey", "This needs a passkey that is bound to one device.")
+    if not assertion.dialog:
+        browser_confirmation.refuse_if_required(parsed, decided_on)
 
     signature = tx.store(signatures.assemble(passkeys.relying_party(), statement, assertion.credential))
     comment = tx.store(assertion.challenge.attachment.encode()) if assertion.challenge.attachment else ""
@@ -176,6 +192,7 @@ def _decide(
             person=person.id,
             passkey=verified.credential_id,
             device_bound=device_bound,
+            confirmed_by_browser=bool(assertion.dialog),
             choice=choice,
             comment=comment,
             signed_at=now,

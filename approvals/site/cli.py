@@ -27,7 +27,7 @@ Add --help to a command for its options."""
 
 _WITHOUT_SETTINGS = {
     "demo": "approvals.demo.supervisor",
-    "verify": "audit.commands.verify",
+    "verify": "approvals.verifier.command",
     "witness": "audit.commands.witness",
 }
 

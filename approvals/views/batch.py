@@ -79,6 +79,8 @@ def _why_left_out(request: ConsoleRequest, state: ApprovalState, pick: str, cont
         return _("It changed after you selected it. Open it to see how.")
     if proposal.changes_console:
         return _("A change to the console is signed on its own page.")
+    if state.requirement.confirmed_by_browser:
+        return _("Your browser has to confirm this payment. Approve it on its own page.")
     if len(contents.raw(proposal.fingerprint, of=proposal.id)) > MAX_DOCUMENT_BYTES:
         return _("It is too long to read here. Sign it on its own page.")
     return ""

@@ -1,5 +1,6 @@
 """WebAuthn: the one module that speaks it, for the console and for anyone checking a signature later."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,6 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import webauthn
+from cryptography.exceptions import InvalidSignature
+from webauthn import helpers
+from webauthn.authentication.verify_authentication_response import VerifiedAuthentication
 from webauthn.helpers import (
     options_to_json_dict,
     parse_authentication_credential_json,
@@ -16,7 +20,9 @@ from webauthn.helpers import (
 from webauthn.helpers.cose import COSEAlgorithmIdentifier as Algorithm
 from webauthn.helpers.exceptions import WebAuthnException
 
+from audit.proof import payment_dialog
 from audit.proof.canonical import JSON, b64url, from_b64url
+from audit.proof.payment_dialog import PaymentDialog
 
 _ALGORITHMS = [
     Algorithm.ECDSA_SHA_256,
@@ -103,21 +109,33 @@ def verify_registration(party: RelyingParty, challenge: bytes, credential: JSON)
 
 
 def verify_assertion(
-    party: RelyingParty, challenge: bytes, credential: JSON, *, person: str, public_key: str
+    party: RelyingParty,
+    challenge: bytes,
+    credential: JSON,
+    *,
+    person: str,
+    public_key: str,
+    dialog: PaymentDialog | None = None,
 ) -> VerifiedCredential:
-    """Checks that the holder of `public_key`, present and verified, signed `challenge` on this site."""
+    """Checks that the holder of `public_key`, present and verified, signed `challenge` on this site.
+
+    An assertion from the browser's payment dialog passes only if `dialog` is given, and is what the browser showed.
+    """
     with _as_invalid_credential():
         parsed = parse_authentication_credential_json(credential)
-        result = webauthn.verify_authentication_response(
-            credential=parsed,
-            expected_challenge=challenge,
-            expected_rp_id=party.id,
-            expected_origin=party.origin,
-            credential_public_key=from_b64url(public_key),
-            # The library would compare counters before it checks the signature; callers do it after.
-            credential_current_sign_count=0,
-            require_user_verification=True,
-        )
+        if dialog and payment_dialog.was_used(credential):
+            result = _verify_payment(party, challenge, parsed, from_b64url(public_key), dialog)
+        else:
+            result = webauthn.verify_authentication_response(
+                credential=parsed,
+                expected_challenge=challenge,
+                expected_rp_id=party.id,
+                expected_origin=party.origin,
+                credential_public_key=from_b64url(public_key),
+                # The library would compare counters before it checks the signature; callers do it after.
+                credential_current_sign_count=0,
+                require_user_verification=True,
+            )
         _refuse_frames(parsed.response.client_data_json)
     if parsed.response.user_handle and parsed.response.user_handle != person.encode():
         raise InvalidCredential("The passkey names another person.")
@@ -127,6 +145,43 @@ def verify_assertion(
         result.new_sign_count,
         result.credential_device_type == structs.CredentialDeviceType.MULTI_DEVICE,
         result.credential_backed_up,
+    )
+
+
+def _verify_payment(
+    party: RelyingParty,
+    challenge: bytes,
+    credential: structs.AuthenticationCredential,
+    public_key: bytes,
+    dialog: PaymentDialog,
+) -> VerifiedAuthentication:
+    """The steps of WebAuthn 7.2 as Secure Payment Confirmation amends them. The library takes only webauthn.get."""
+    response = credential.response
+    client_data = json.loads(response.client_data_json)
+    data = helpers.parse_authenticator_data(response.authenticator_data)
+    if credential.id != b64url(credential.raw_id):
+        raise InvalidCredential("The credential's id is not valid.")
+    if (client_data["type"], client_data["challenge"]) != (payment_dialog.CLIENT_DATA_TYPE, b64url(challenge)):
+        raise InvalidCredential("It answers another challenge.")
+    if client_data["origin"] != party.origin or data.rp_id_hash != hashlib.sha256(party.id.encode()).digest():
+        raise InvalidCredential("The payment was confirmed on another site.")
+    if message := payment_dialog.mismatch(client_data["payment"], dialog, rp_id=party.id, origin=party.origin):
+        raise InvalidCredential(message)
+    if not (data.flags.up and data.flags.uv):
+        raise InvalidCredential("The user was not present and verified.")
+    key = helpers.decode_credential_public_key(public_key)
+    try:
+        helpers.verify_signature(
+            public_key=helpers.decoded_public_key_to_cryptography(key),
+            signature_alg=key.alg,
+            signature=response.signature,
+            data=response.authenticator_data + hashlib.sha256(response.client_data_json).digest(),
+        )
+    except InvalidSignature:
+        raise InvalidCredential("Could not verify authentication signature.") from None
+    backup = helpers.parse_backup_flags(data.flags)
+    return VerifiedAuthentication(
+        credential.raw_id, data.sign_count, backup.credential_device_type, backup.credential_backed_up, True
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from audit.proof import attestations, canonical, content_reader, formats, merkle
 from audit.proof.canonical import JSON
 from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.interpreter import Interpreter
 from audit.proof.lifecycle import ProposalHistory
 from audit.proof.log_verifier import LogVerifier, open_checkpoint
 from audit.proof.notes import Checkpoint, VerifierKey
@@ -30,12 +31,12 @@ def digest_of(bundle: JSON) -> str:
     return canonical.digest(canonical.dumps({key: value for key, value in bundle.items() if key != "attestation"}))
 
 
-def verify(bundle: Any, key: VerifierKey, since: Checkpoint | None = None) -> VerifiedBundle:
+def verify(bundle: Any, key: VerifierKey, interpreter: Interpreter, since: Checkpoint | None = None) -> VerifiedBundle:
     """The attestation comes last, as the other checks can say more exactly what is wrong."""
     try:
         content_reader.check_format(bundle, formats.BUNDLE)
         checkpoint = open_checkpoint(bundle["checkpoint"], key, bundle["console"])
-        verified = _follow(bundle, key, checkpoint)
+        verified = _follow(bundle, LogVerifier(key, interpreter, SignatureChecker()), checkpoint)
         attestations.check(bundle["attestation"], key, formats.BUNDLE, digest_of(bundle))
         if since:
             _check_since(bundle, checkpoint, since)
@@ -44,8 +45,8 @@ def verify(bundle: Any, key: VerifierKey, since: Checkpoint | None = None) -> Ve
     return verified
 
 
-def _follow(bundle: JSON, key: VerifierKey, checkpoint: Checkpoint) -> VerifiedBundle:
-    log, last = LogVerifier(key, SignatureChecker()), -1
+def _follow(bundle: JSON, log: LogVerifier, checkpoint: Checkpoint) -> VerifiedBundle:
+    last = -1
     contents = ContentReader(bundle["contents"], _each_once(bundle["erased"]), _each_once(bundle["withheld"]))
     for digest in bundle["erased"]:
         log.expect_erasure(digest)

@@ -42,12 +42,16 @@ def referenced_by_content(piece: JSON) -> Iterator[tuple[str, str]]:
         yield comment, formats.COMMENT
 
 
+def first_version(format: Any) -> Any:
+    return formats.FIRST_VERSION.get(format, format) if isinstance(format, str) else format
+
+
 def noun(format: str) -> str:
     return format.split("/")[1]
 
 
 def check_format(value: Any, format: str, keys: frozenset[str] | None = None) -> JSON:
-    if not isinstance(value, dict) or value.get("format") != format:
+    if not isinstance(value, dict) or first_version(value.get("format")) != format:
         raise VerificationError(f"The {noun(format)} is not in the format {format}.")
     keys = keys or formats.KEYS[format]
     if value.keys() != keys:
@@ -82,6 +86,9 @@ class ContentReader:
         if canonical.digest(raw) != digest:
             raise VerificationError(f"The {noun(format)} was altered: it no longer has the digest {digest}.")
         return parse(raw, format, keys)
+
+    def is_erased(self, digest: str) -> bool:
+        return digest in self._erased
 
     def check_all_used(self) -> None:
         if len(self._contents) + len(self._erased) + len(self._withheld) != len(self.used):

@@ -10,6 +10,7 @@ import orjson
 from audit.proof import attestations, content_reader, formats, merkle
 from audit.proof.canonical import JSON
 from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.interpreter import Interpreter
 from audit.proof.log_verifier import LogVerifier, open_checkpoint
 from audit.proof.notes import Checkpoint, VerifierKey
 from audit.proof.signature_checkers import ParallelSignatureChecker
@@ -27,11 +28,13 @@ class VerifiedExport:
     erased: int
 
 
-def verify(lines: Iterable[bytes], key: VerifierKey, since: Checkpoint | None = None) -> VerifiedExport:
+def verify(
+    lines: Iterable[bytes], key: VerifierKey, interpreter: Interpreter, since: Checkpoint | None = None
+) -> VerifiedExport:
     """Line endings and empty lines are no part of an export, so it survives being copied between systems."""
     checker = ParallelSignatureChecker()
     try:
-        return _verify(lines, LogVerifier(key, checker, keep_ended=False), key, since)
+        return _verify(lines, LogVerifier(key, interpreter, checker, keep_ended=False), key, since)
     finally:
         checker.finish()  # a bad signature that it has not reported yet came before any other error
 

@@ -1,6 +1,7 @@
 """The name, version and keys of every format. docs/formats.md describes each."""
 
 ASSESSMENT = "countersign/assessment/v1"
+ASSESSMENT_V2 = "countersign/assessment/v2"  # its requirement has confirmed_by_browser
 BODY = "countersign/body/v1"
 BUNDLE = "countersign/bundle/v1"
 CLAIMS = "countersign/claims/v1"
@@ -31,3 +32,5 @@ KEYS = {
     STATEMENT: _keys("console reviewer decision items comment nonce expires_at"),
 }
 OPTIONAL_KEYS = {CLAIMS: _keys("text rationale sources run profile compensates steps")}
+# A later version is accepted wherever the first is. A writer uses the earliest version that can say what it has to.
+FIRST_VERSION = {ASSESSMENT_V2: ASSESSMENT}

@@ -19,7 +19,9 @@ OPENING = frozenset({kinds.SUBMITTED.name, kinds.INFORMED.name})
 class Decision(NamedTuple):
     time: str
     revision: int
-    signed: VerifiedSignature
+    choice: str
+    digest: str
+    signed: VerifiedSignature | None  # None once erased
     signature: Signature[int]
 
 
@@ -87,21 +89,37 @@ class ProposalHistory:
         if named != (self.fingerprint, self.assessment):
             raise VerificationError("It names another document or assessment than the proposal had at that time.")
 
-    def decide(self, index: int, entry: JSON, signed: VerifiedSignature, signer: Signer[int]) -> None:
-        decision = content_reader.DECISIONS[entry["kind"]]
-        if signed.statement["decision"] != decision:
-            raise VerificationError(
-                f"The log says {decision}, but what was signed says {signed.statement['decision']}."
+    def decide(
+        self, index: int, entry: JSON, digest: str, signed: VerifiedSignature | None, signer: Signer[int]
+    ) -> None:
+        choice = content_reader.DECISIONS[entry["kind"]]
+        approves = choice == "approve"
+        if signed:
+            self._check_statement(entry, choice, signed)
+            signature = Signature(
+                signer,
+                signed.passkey,
+                signed.device_bound,
+                index,
+                self.assessment,
+                approves,
+                signed.confirmed_by_browser,
             )
+        elif approves:  # how it was made is gone, and is taken on trust
+            signature = Signature(signer, None, True, index, self.assessment, approves, confirmed_by_browser=True)
+        else:
+            raise VerificationError("The signature was left out.")
+        if (signed and not signer.has_passkey(signed.passkey)) or not signer.seats(index):
+            raise VerificationError(f"{signer.id} had no role at that time, or the passkey was revoked.")
+        self.decisions.append(Decision(entry["time"], self.revision, choice, digest, signed, signature))
+
+    def _check_statement(self, entry: JSON, choice: str, signed: VerifiedSignature) -> None:
+        if signed.statement["decision"] != choice:
+            raise VerificationError(f"The log says {choice}, but what was signed says {signed.statement['decision']}.")
         if (self.id, self.fingerprint, self.assessment) not in signed.items:
             raise VerificationError("The signature is not over this proposal, document and assessment.")
         if is_late(entry["time"], signed.statement["expires_at"]):
             raise VerificationError("The statement had expired when it was used.")
-        if not signer.has_passkey(signed.passkey) or not signer.seats(index):
-            raise VerificationError(f"{signed.person} had no role at that time, or the passkey was revoked.")
-        approves = decision == "approve"
-        signature = Signature(signer, signed.passkey, signed.device_bound, index, self.assessment, approves)
-        self.decisions.append(Decision(entry["time"], self.revision, signed, signature))
 
     def move(self, index: int, entry: JSON, body: JSON | None, status: Status) -> None:
         if status not in statuses.MAY_BECOME.get(self.status, ()):
@@ -130,9 +148,9 @@ class ProposalHistory:
             for decision in self.decisions
             if decision.signature.approves
             and decision.signature.assessment == self.assessment
-            and (cited is None or decision.signed.digest in cited)
+            and (cited is None or decision.digest in cited)
         ]
-        if set(cited or ()) - {approval.signed.digest for approval in approvals}:
+        if set(cited or ()) - {approval.digest for approval in approvals}:
             raise VerificationError("It cites a signature that is not an approval of this document and assessment.")
         if missing := self.signing_rules().missing(approval.signature for approval in approvals):
             raise VerificationError(

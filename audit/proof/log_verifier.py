@@ -5,6 +5,7 @@ from functools import cache
 from audit.proof import agent_log, content_reader, formats, kinds, lifecycle, signer_log, statuses
 from audit.proof.canonical import JSON
 from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.interpreter import Interpreter
 from audit.proof.lifecycle import ProposalHistory
 from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 from audit.proof.signature_checkers import SignatureChecker
@@ -31,14 +32,16 @@ def open_checkpoint(note: str, key: VerifierKey, console: str) -> Checkpoint:
 
 
 class LogVerifier:
-    def __init__(self, key: VerifierKey, checker: SignatureChecker, *, keep_ended: bool = True) -> None:
+    def __init__(
+        self, key: VerifierKey, interpreter: Interpreter, checker: SignatureChecker, *, keep_ended: bool = True
+    ) -> None:
         """Without `keep_ended`, each proposal is dropped when it ends, so that a whole log fits in memory."""
         self._key, self._keep_ended = key, keep_ended
         self._named_key = ""
         self._agents = agent_log.AgentLog()
         self._agents_and_people: set[str] = set()
         self._unrecorded_erasures: set[int] = set()
-        self.signers = signer_log.SignerLog(key.name, checker)
+        self.signers = signer_log.SignerLog(key.name, interpreter, checker)
         self.histories: dict[str, ProposalHistory] = {}
         self.names: dict[str, str] = {}
         self.founding: JSON = {}
@@ -136,8 +139,8 @@ class LogVerifier:
                 history.assess(body, contents)
             history.check_refers_to_current(body)
             if name in content_reader.DECISIONS:
-                signed = self.signers.verify(index, body["signature"], entry["actor"], contents)
-                history.decide(index, entry, signed, self.signers.signer(signed.person))
+                signed = self.signers.verify(index, body["signature"], entry["actor"], history.document, contents)
+                history.decide(index, entry, body["signature"], signed, self.signers.signer(entry["actor"]))
         if kind.status and name not in lifecycle.OPENING:
             history.move(index, entry, body, kind.status)
         if not self._keep_ended and history.status in statuses.FINAL:

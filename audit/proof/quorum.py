@@ -61,6 +61,7 @@ class Requirement:
     quorums: tuple[Quorum, ...] = ()
     device_bound: bool = False
     proposer_signs: bool = False  # for some changes to the console, and never for an agent's proposal
+    confirmed_by_browser: bool = False  # every approval has to come from the browser's payment dialog
 
     @classmethod
     @lru_cache(maxsize=1024)
@@ -78,16 +79,25 @@ class Requirement:
         for quorum in [Quorum((*groups.elements(), *others)), *(each for each in quorums if each.ordered)]:
             if quorum.seats and not any(stricter.implies(quorum) for stricter in kept):
                 kept = [weaker for weaker in kept if not quorum.implies(weaker)] + [quorum]
-        return cls(tuple(kept), any(requirement.device_bound for requirement in requirements))
+        return cls(
+            tuple(kept),
+            device_bound=any(requirement.device_bound for requirement in requirements),
+            confirmed_by_browser=any(requirement.confirmed_by_browser for requirement in requirements),
+        )
 
     @classmethod
     def from_json(cls, data: JSON) -> Self:
         quorums = (Quorum(tuple(quorum["seats"]), quorum["ordered"]) for quorum in data["quorums"])
-        return cls(tuple(quorums), data["device_bound"], data["proposer_signs"])
+        return cls(
+            tuple(quorums), data["device_bound"], data["proposer_signs"], data.get("confirmed_by_browser", False)
+        )
 
     def to_json(self) -> JSON:
         quorums = [{"seats": list(quorum.seats), "ordered": quorum.ordered} for quorum in self.quorums]
-        return {"quorums": quorums, "device_bound": self.device_bound, "proposer_signs": self.proposer_signs}
+        data = {"quorums": quorums, "device_bound": self.device_bound, "proposer_signs": self.proposer_signs}
+        if self.confirmed_by_browser:
+            data["confirmed_by_browser"] = True
+        return data
 
     @property
     def seats(self) -> set[str]:
@@ -100,4 +110,5 @@ class Requirement:
 
     def implies(self, other: Requirement) -> bool:
         flags = self.device_bound >= other.device_bound and self.proposer_signs <= other.proposer_signs
+        flags = flags and self.confirmed_by_browser >= other.confirmed_by_browser
         return flags and all(any(ours.implies(theirs) for ours in self.quorums) for theirs in other.quorums)

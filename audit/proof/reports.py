@@ -21,6 +21,7 @@ _NOUNS = {
     formats.COMMENT: ("comment", "comments"),
     formats.DOCUMENT: ("document", "documents"),
     formats.POLICY: ("policy", "policies"),
+    formats.SIGNATURE: ("signature", "signatures"),
 }
 _MAX_PARAMETERS = 400  # characters
 
@@ -73,7 +74,7 @@ def of_export(verified: exports.VerifiedExport) -> Iterator[str]:
     )
     yield (
         f"Signatures: {log.signers.verified:,}. Each was made with a passkey and a role that were the signer's at "
-        "that time."
+        f"that time. Confirmed in a browser's payment dialog: {log.signers.confirmed_by_browser:,}."
     )
     yield from _console(log)
     yield "Withheld: nothing. Attachments are named by their digests, and are not in the export."
@@ -81,16 +82,20 @@ def of_export(verified: exports.VerifiedExport) -> Iterator[str]:
 
 
 def _describe_decision(log: LogVerifier, history: ProposalHistory, decision: Decision) -> str:
-    signed = decision.signed
     act = (
-        f"{_name(log, signed.person)} {_MEANINGS[signed.statement['decision']]} revision {decision.revision} "
+        f"{_name(log, decision.signature.signer.id)} {_MEANINGS[decision.choice]} revision {decision.revision} "
         f"at {decision.time}"
     )
     if reason := history.signing_rules().void_reason(decision.signature):
         return f"Void: {act}, but this no longer counts: {reason.explanation}."
-    if decision.signature.approves and history.authorized_at and signed.digest not in history.cited:
+    if decision.signature.approves and history.authorized_at and decision.digest not in history.cited:
         return f"Void: {act}, but the authorization does not rest on this signature."
-    return f"{act}, with a passkey and a role that were theirs at that time."
+    if not decision.signed:
+        return f"The log says that {act}. The signature was erased with the payment that it named."
+    act = f"{act}, with a passkey and a role that were theirs at that time."
+    if decision.signed.confirmed_by_browser:
+        return f"{act} Their browser showed them the document's amount, payee and accounts, and they signed those too."
+    return act
 
 
 def _console(log: LogVerifier) -> Iterator[str]:

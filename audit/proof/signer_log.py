@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
-from audit.proof import assertions, content_reader, formats, kinds
+from audit.proof import assertions, content_reader, formats, kinds, payment_dialog
 from audit.proof.canonical import JSON
 from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.interpreter import Interpreter
 from audit.proof.signature_checkers import SignatureChecker
 from audit.proof.signers import Period, Signer
 
@@ -24,6 +25,7 @@ class VerifiedSignature:
     person: str
     passkey: str
     device_bound: bool
+    confirmed_by_browser: bool
     statement: JSON
     items: frozenset[tuple[str, str, str]]
     comment: JSON | None
@@ -34,14 +36,14 @@ def is_late(time: str, deadline: str) -> bool:
 
 
 class SignerLog:
-    def __init__(self, console: str, checker: SignatureChecker) -> None:
-        self._console, self._checker = console, checker
+    def __init__(self, console: str, interpreter: Interpreter, checker: SignatureChecker) -> None:
+        self._console, self._interpreter, self._checker = console, interpreter, checker
         self._signers: dict[str, Signer[int]] = {}
         self._passkeys: dict[tuple[str, str], JSON] = {}  # the body that added each, by person and id
         self._public_keys: set[str] = set()
         self._last: VerifiedSignature | None = None
         self.origins: set[str] = set()
-        self.verified = 0
+        self.verified = self.confirmed_by_browser = self.erased = 0
 
     def signer(self, person: str) -> Signer[int]:
         if person not in self._signers:
@@ -66,11 +68,19 @@ class SignerLog:
             self._passkeys[person, body["passkey"]] = body
             signer.passkeys[body["passkey"]] = Period(index)
 
-    def verify(self, index: int, digest: str, person: str, contents: ContentReader) -> VerifiedSignature:
-        """The entries of one statement follow each other, so it is verified once, and need be carried only once."""
+    def verify(
+        self, index: int, digest: str, person: str, document: JSON | None, contents: ContentReader
+    ) -> VerifiedSignature | None:
+        """None if it was erased with the document, as one is that names the payee.
+
+        The entries of one statement follow each other, so it is verified once, and need be carried only once.
+        """
         if self._last and (self._last.digest, self._last.person) == (digest, person):
             return self._last
         signature = contents.read(digest, formats.SIGNATURE)
+        if not signature and not document and contents.is_erased(digest):
+            self.erased += 1
+            return None
         if not signature:
             raise VerificationError("The signature was left out.")
         if not self.signer(person).has_passkey(signature["credential"]["id"]):
@@ -79,16 +89,20 @@ class SignerLog:
         if signature["rp_id"] != urlsplit(signature["origin"]).hostname:
             raise VerificationError("The signature's origin is not that of its RP ID.")
         statement = content_reader.parse(signature["statement"].encode(), formats.STATEMENT)
-        self._checker.check(index, signature, person, passkey["public_key"])
+        is_confirmed = payment_dialog.was_used(signature["credential"])
+        dialog = self._interpreter.payment_dialog(document) if is_confirmed and document else None
+        self._checker.check(index, signature, person, passkey["public_key"], dialog)
         if statement["console"] != self._console:
             raise VerificationError("The statement was signed for another console.")
         self.origins.add(signature["origin"])
         self.verified += 1
+        self.confirmed_by_browser += is_confirmed
         self._last = VerifiedSignature(
             digest,
             person,
             passkey["passkey"],
             passkey["device_bound"] and not assertions.may_be_synced(signature["credential"]),
+            is_confirmed,
             statement,
             frozenset((item["proposal"], item["fingerprint"], item["assessment"]) for item in statement["items"]),
             statement["comment"] and contents.read(statement["comment"], formats.COMMENT),

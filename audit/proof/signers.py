@@ -18,6 +18,7 @@ class VoidReason(StrEnum):
     ROLE_REVOKED = "role_revoked"
     EXCLUDED = "excluded"
     SYNCED_PASSKEY = "synced_passkey"
+    NOT_CONFIRMED = "not_confirmed"
 
     @property
     def explanation(self) -> str:
@@ -30,6 +31,7 @@ _EXPLANATIONS = {
     VoidReason.ROLE_REVOKED: "the signer lost the role that it needs",
     VoidReason.EXCLUDED: "the signer owns the agent, issued its token or asked for this",
     VoidReason.SYNCED_PASSKEY: "it needs a passkey that is bound to one device",
+    VoidReason.NOT_CONFIRMED: "it has to be confirmed in the browser's payment dialog",
 }
 
 
@@ -90,11 +92,12 @@ class Signature[Moment: (int, datetime)]:
     """One person's signed decision on one proposal."""
 
     signer: Signer[Moment]
-    passkey: str
+    passkey: str | None  # None where a verifier finds the signature erased
     device_bound: bool
     signed_at: Moment
     assessment: str
     approves: bool
+    confirmed_by_browser: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ class SigningRules[Moment: (int, datetime)]:
             return VoidReason.SUPERSEDED
         if not signature.approves:
             return None
-        if not signature.signer.has_passkey(signature.passkey, self.as_of):
+        if signature.passkey is not None and not signature.signer.has_passkey(signature.passkey, self.as_of):
             return VoidReason.PASSKEY_REVOKED
         if self.requirement.seats.isdisjoint(self.seats_of(signature)):
             return VoidReason.ROLE_REVOKED
@@ -119,6 +122,8 @@ class SigningRules[Moment: (int, datetime)]:
             return VoidReason.EXCLUDED
         if not accepts_passkey(self.requirement, device_bound=signature.device_bound):
             return VoidReason.SYNCED_PASSKEY
+        if self.requirement.confirmed_by_browser and not signature.confirmed_by_browser:
+            return VoidReason.NOT_CONFIRMED
         return None
 
     def seats_of(self, signature: Signature[Moment]) -> set[str]:

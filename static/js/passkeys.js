@@ -1,6 +1,7 @@
 // The three passkey ceremonies. A form names its own in data-ceremony, and where to post in data-begin and data-finish.
 
 import { credentialToJSON } from "./credentials.js";
+import * as paymentDialog from "./payment_dialog.js";
 
 const words = document.getElementById("words").dataset;
 const { signIn } = document.body.dataset;
@@ -34,6 +35,14 @@ async function assert(options) {
   return credentialToJSON(await navigator.credentials.get({ publicKey }));
 }
 
+// Where the browser can confirm a payment, it does. Otherwise the passkey signs as for any other decision.
+async function sign(options, payment) {
+  const confirmed = payment && (await paymentDialog.confirmPayment(payment, options, words.paymentIcon));
+  if (confirmed) return credentialToJSON(confirmed);
+  if (payment?.required) throw new Error(words.confirmationNeeded);
+  return assert(options);
+}
+
 // An authenticator shows nothing of what it signs, so the page checks that it is what the page showed.
 async function checkStatement(statement, options, asked, reviewer) {
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(statement)));
@@ -53,7 +62,9 @@ const ceremonies = {
   async register(form) {
     const { options } = await post(form.dataset.begin);
     const publicKey = PublicKeyCredential.parseCreationOptionsFromJSON(options);
-    const credential = await navigator.credentials.create({ publicKey });
+    const forPayments = Boolean(form.querySelector("[data-payment-choice]:not([hidden]) :checked"));
+    const credential = await navigator.credentials.create({ publicKey: forPayments ? paymentDialog.withExtension(publicKey) : publicKey });
+    if (forPayments) paymentDialog.remember(credential.id);
     return post(form.dataset.finish, { credential: credentialToJSON(credential) });
   },
 
@@ -72,14 +83,14 @@ const ceremonies = {
       form.elements.comment.focus();
       throw new Error(words.commentNeeded);
     }
-    const { statement, options } = await post(form.dataset.begin, asked);
+    const { statement, options, payment } = await post(form.dataset.begin, asked);
     await checkStatement(statement, options, asked, form.dataset.reviewer);
-    await post(form.dataset.finish, { statement, effects, credential: await assert(options) });
+    await post(form.dataset.finish, { statement, effects, credential: await sign(options, payment) });
     if ("batch" in form.dataset) sessionStorage.removeItem(`selection ${form.dataset.reviewer}`);
   },
 };
 
-const ERROR_MESSAGES = { NotAllowedError: words.cancelled, InvalidStateError: words.heldAlready, SecurityError: words.wrongAddress };
+const ERROR_MESSAGES = { AbortError: words.paymentCancelled, NotAllowedError: words.cancelled, InvalidStateError: words.heldAlready, SecurityError: words.wrongAddress };
 
 // Where a refusal is better explained by a fresh page than by a message on this one.
 function redirectFor(form, code) {
@@ -97,6 +108,9 @@ function redirectFor(form, code) {
 const comment = document.querySelector("[data-ceremony] [name=comment]");
 if (comment) comment.value ||= sessionStorage.getItem(location.pathname) ?? "";
 sessionStorage.removeItem(location.pathname);
+
+const paymentChoice = document.querySelector("[data-payment-choice]");
+if (paymentChoice) paymentDialog.isAvailable().then((available) => (paymentChoice.hidden = !available));
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;

@@ -6,8 +6,9 @@ from base64 import b64encode
 
 from django.conf import settings
 
+from approvals import verifier
 from audit import bundle, export, keys
-from audit.proof import attestations, bundles, canonical, exports, formats, merkle, reports
+from audit.proof import attestations, bundles, canonical, formats, merkle, reports
 from audit.proof.notes import Checkpoint
 from tests.support.clients import ok
 
@@ -21,12 +22,12 @@ def agents_copy(agent, proposal, **query):
 
 
 def findings(evidence):
-    return "\n".join(reports.of_bundle(bundles.verify(evidence, key())))
+    return "\n".join(reports.of_bundle(verifier.verify_bundle(evidence, key())))
 
 
 def proven(proposal):
     """What the full bundle shows, once the whole log has been verified as well."""
-    exports.verify(export.lines(), key())
+    verifier.verify_export(export.lines(), key())
     return findings(bundle.build(proposal["id"]))
 
 

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
+from approvals import verifier
 from approvals.identity import passkeys, people
 from approvals.proposals import expiry
 from audit import bundle, checkpoints
-from audit.proof import bundles
 from audit.proof.content_reader import VerificationError
 from audit.proof.notes import Checkpoint, InvalidNote
 from tests.audit.evidence import agents_copy, findings, key, proven
@@ -124,7 +124,7 @@ def test_altering_any_value_fails_it(agent, reviewer):
     assert len(altered) > 300
     for each in altered:
         with pytest.raises(VerificationError):
-            bundles.verify(each, key())
+            verifier.verify_bundle(each, key())
 
 
 def test_an_attestation_cannot_be_taken_for_a_checkpoint(agent):
@@ -132,7 +132,7 @@ def test_an_attestation_cannot_be_taken_for_a_checkpoint(agent):
     with pytest.raises(InvalidNote):
         Checkpoint.open(evidence["attestation"], key())
     with pytest.raises(VerificationError, match="not the bundle that the console signed"):
-        bundles.verify(evidence | {"attestation": evidence["checkpoint"]}, key())
+        verifier.verify_bundle(evidence | {"attestation": evidence["checkpoint"]}, key())
 
 
 def test_a_bundle_proves_that_the_log_extends_an_earlier_checkpoint(agent):
@@ -145,13 +145,13 @@ def test_a_bundle_proves_that_the_log_extends_an_earlier_checkpoint(agent):
     held.append(Checkpoint.open(checkpoints.advance(), key()))
     for since in held:
         evidence = agents_copy(agent, proposal, **({"since": since.size} if since in held[:2] else {}))
-        bundles.verify(evidence, key(), since)
+        verifier.verify_bundle(evidence, key(), since)
         with pytest.raises(VerificationError, match="forked"):
-            bundles.verify(evidence, key(), Checkpoint(since.origin, since.size, bytes(32)))
+            verifier.verify_bundle(evidence, key(), Checkpoint(since.origin, since.size, bytes(32)))
     with pytest.raises(VerificationError, match=f"since={held[0].size}"):
-        bundles.verify(evidence, key(), held[0])
+        verifier.verify_bundle(evidence, key(), held[0])
     with pytest.raises(VerificationError, match="rolled back"):
-        bundles.verify(evidence, key(), Checkpoint(since.origin, since.size + 1, since.root))
+        verifier.verify_bundle(evidence, key(), Checkpoint(since.origin, since.size + 1, since.root))
 
 
 def test_content_that_was_deleted_with_sql_raises_an_alarm(agent):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from audit.commands import verify
+from approvals.verifier import command as verify
 
 VECTORS = Path(__file__).parents[2] / "docs/vectors"
 KEY = str(VECTORS / "key.txt")

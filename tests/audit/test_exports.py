@@ -2,10 +2,11 @@ import json
 
 import pytest
 
+from approvals import verifier
 from approvals.execution import restore
 from approvals.oversight import health
 from audit import checkpoints, export
-from audit.proof import canonical, exports, reports, signature_checkers
+from audit.proof import canonical, reports, signature_checkers
 from audit.proof.content_reader import VerificationError
 from audit.proof.notes import Checkpoint
 from tests.audit.evidence import agents_copy, attested_lines, findings, key
@@ -24,11 +25,11 @@ def lines(agent, reviewer, bank, monkeypatch):
 
 def fails(lines, words=None, since=None):
     with pytest.raises(VerificationError, match=words):
-        exports.verify(lines, key(), since)
+        verifier.verify_export(lines, key(), since)
 
 
 def test_an_export_holds_however_its_lines_end(lines):
-    proven = exports.verify([line.replace(b"\n", b"\r\n") for line in [*lines, b"\n"]], key())
+    proven = verifier.verify_export([line.replace(b"\n", b"\r\n") for line in [*lines, b"\n"]], key())
     assert (proven.checkpoint.size, proven.log.proposals, proven.log.signers.verified) == (len(lines) - 2, 3, 1)
     assert not proven.log.histories
     assert sum(b"clientDataJSON" in line for line in lines) == 1
@@ -51,7 +52,7 @@ def test_the_inner_checks_hold_for_an_export_that_was_attested_again(lines):
     def ending(*items):
         return attested_lines([head, *entries[:-2], *(json.dumps(item).encode() + b"\n" for item in items)])
 
-    assert exports.verify(ending(first, second), key())
+    assert verifier.verify_export(ending(first, second), key())
     fails(ending(first), "cut short: it has")
     fails(ending(second, first), "not where it belongs")
     fails(ending(second | {"index": first["index"]}, first | {"index": second["index"]}), "not those that the check")
@@ -92,7 +93,7 @@ def test_entries_that_a_restore_lost_are_owned_up_to(console, agent, reviewer, b
     reviewer.approve(agent.read(proposal))
 
     assert "here only as their hashes: 2 of them" in " ".join(reports.of_export(health.verify()))
-    assert exports.verify(export.lines(), key(), signed)
+    assert verifier.verify_export(export.lines(), key(), signed)
     assert "may have lost entries" in findings(agents_copy(agent, proposal))
     assert console.compliance.page(f"/proposals/{proposal['id']}/case").count("gives the same assessment") == 2
     assert found(console.compliance, status="authorized") == [proposal["id"]]
@@ -109,6 +110,6 @@ def test_an_older_export_cannot_pass_for_the_whole_log(lines, agent):
     earlier = Checkpoint.open(checkpoints.advance(), key())
     agent.propose()
     newer = list(export.lines())
-    assert exports.verify(newer, key(), earlier)
+    assert verifier.verify_export(newer, key(), earlier)
     fails(newer, "forked", Checkpoint(earlier.origin, earlier.size, bytes(32)))
     fails(lines, "rolled back", Checkpoint.open(checkpoints.advance(), key()))

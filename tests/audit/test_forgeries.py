@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from approvals import verifier
 from approvals.proposals.models import DRILL
-from audit.proof import bundles, canonical, formats, kinds, signatures
+from audit.proof import canonical, formats, kinds, signatures
 from audit.proof.assertions import RelyingParty
 from audit.proof.content_reader import VerificationError
 from audit.proof.statuses import Status
@@ -191,7 +192,7 @@ def test_each_inner_check_stops_its_forgery(console, paid):
     for forge, words in CASES:
         forge(forgery := Forgery(paid), console)
         with pytest.raises(VerificationError, match=words):
-            bundles.verify(forgery.signed(), key())
+            verifier.verify_bundle(forgery.signed(), key())
 
 
 def test_inclusion_order_and_completeness_are_checked(paid):
@@ -202,12 +203,12 @@ def test_inclusion_order_and_completeness_are_checked(paid):
         ([*before, last, last], "not in the order"),
     ):
         with pytest.raises(VerificationError, match=words):
-            bundles.verify(attested(evidence | {"entries": entries}), key())
+            verifier.verify_bundle(attested(evidence | {"entries": entries}), key())
 
     del evidence["contents"][json.loads(last["entry"])["body"]]
     assert "status is executing" in findings(attested(evidence | {"entries": before}))
     with pytest.raises(VerificationError, match="not the bundle that the console signed"):
-        bundles.verify(evidence | {"entries": before}, key())
+        verifier.verify_bundle(evidence | {"entries": before}, key())
 
 
 def test_a_new_kind_needs_no_change_to_the_verifier(paid, monkeypatch):

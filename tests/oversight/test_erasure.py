@@ -1,5 +1,6 @@
 import pytest
 
+from approvals import verifier
 from approvals.control import apply_changes
 from approvals.drills import creation
 from approvals.identity.models import Person
@@ -7,7 +8,7 @@ from approvals.oversight import holds, indexing, retention
 from approvals.proposals.models import Proposal, Total
 from audit import bundle, content, export
 from audit.models import Alarm
-from audit.proof import canonical, exports, kinds
+from audit.proof import canonical, kinds
 from tests.audit.evidence import agents_copy, findings, key, proven
 from tests.execution import test_sepa as sepa
 from tests.oversight.support import found, listed, tables_with, words
@@ -208,7 +209,7 @@ def test_retention_erases_what_is_old_ended_and_not_held(console, agent, later, 
     assert sorted(heard) == sorted(proposal["id"] for proposal in old)
     assert [is_erased(agent, each) for each in (*old, held, unended, young)] == [True] * 4 + [False] * 3
     assert not bundle.build(setting.id)["erased"]
-    assert exports.verify(export.lines(), key()).erased == 4 * 2  # a document and an assessment each
+    assert verifier.verify_export(export.lines(), key()).erased == 4 * 2  # a document and an assessment each
 
 
 def test_a_hold_that_was_deleted_with_sql_still_stops_retention(console, agent, later):
@@ -249,7 +250,7 @@ def test_a_drill_goes_with_the_proposal_that_it_was_made_from(console, agent, re
     assert tables_with("zebulon", "aardvark", "wombat", "scanofinvoice", "quokka") == set()
     assert Proposal.objects.get(id=drill.id).status == ("rejected" if answered else "withdrawn")
     assert console.admin.get("/admin/drills").is_success
-    assert exports.verify(export.lines(), key()).erased
+    assert verifier.verify_export(export.lines(), key()).erased
 
 
 def test_a_sepa_file_and_a_banks_report_outlive_a_proposal_that_had_them_attached(console, agent, reviewer):

@@ -9,6 +9,7 @@ from django.core.management import CommandError, call_command
 from django.db import IntegrityError, connection
 from django.test import override_settings
 
+from approvals import verifier
 from approvals.demo import seed
 from approvals.execution import restore
 from approvals.execution.models import RestoreCheck
@@ -19,10 +20,9 @@ from approvals.previews import rendering
 from approvals.previews.models import Page, Preview
 from approvals.proposals.models import Proposal
 from approvals.site import data_folder, rotation, startup
+from approvals.verifier import command as verify
 from audit import bundle, checkpoints, export, keys, log, sql
-from audit.commands import verify
 from audit.models import Alarm
-from audit.proof import bundles, exports
 from audit.proof.content_reader import VerificationError
 from audit.proof.notes import Checkpoint
 from audit.seals import Sealed
@@ -142,18 +142,18 @@ def test_evidence_verifies_with_the_key_of_its_time(agent, reviewer, data):
         times.append((key(), bundle.build(proposal["id"]), list(export.lines())))
         assert str(key()) not in rotate("log-key")
     for signer, evidence, lines in times:
-        bundles.verify(evidence, signer)
-        exports.verify(lines, signer)
+        verifier.verify_bundle(evidence, signer)
+        verifier.verify_export(lines, signer)
         with pytest.raises(VerificationError, match="not signed by"):
-            bundles.verify(evidence, key())
+            verifier.verify_bundle(evidence, key())
     former = times[-1][0]
     hand_over = Checkpoint.open((data / f"hand-over-{former.id.hex()}").read_text(), former)
     assert sql.rows(
         "SELECT kind FROM audit_entry JOIN audit_leaf ON entry_id = id WHERE index = %s", hand_over.size - 1
     ) == [("console.key_rotated",)]
     agent.propose()
-    exports.verify(export.lines(), key(), since=hand_over)
-    bundles.verify(bundle.build(proposal["id"], for_agent=True), key())
+    verifier.verify_export(export.lines(), key(), since=hand_over)
+    verifier.verify_bundle(bundle.build(proposal["id"], for_agent=True), key())
 
 
 def test_a_retired_key_cannot_vouch_for_the_log_after_it(agent):
@@ -162,9 +162,9 @@ def test_a_retired_key_cannot_vouch_for_the_log_after_it(agent):
     settings.LOG_KEY = old
     keys.log_signer.cache_clear()
     with pytest.raises(VerificationError, match="handed its log over"):
-        bundles.verify(bundle.build(proposal["id"]), key())
+        verifier.verify_bundle(bundle.build(proposal["id"]), key())
     with pytest.raises(VerificationError, match="handed its log over"):
-        exports.verify(export.lines(), key())
+        verifier.verify_export(export.lines(), key())
 
 
 def test_a_broken_seal_stays_broken_and_the_old_secret_makes_none(agent, reviewer, bank, target):

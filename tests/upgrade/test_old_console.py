@@ -15,7 +15,7 @@ import httpx
 import pytest
 from django.conf import settings
 
-from audit.commands import verify
+from approvals.verifier import command as verify
 from audit.proof.statuses import Status
 from tests.support.clients import Agent, ok, refused, tool_call, transfer
 from tests.support.demo import COMMAND, Demo, eventually, free_port

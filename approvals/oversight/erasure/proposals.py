@@ -1,4 +1,4 @@
-"""What erasing a proposal removes. Ids, times, digests and signatures stay, and with them every proof."""
+"""What erasing a proposal removes. Ids, times and digests stay, and so does each signature that names no payee."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -25,7 +25,7 @@ from approvals.proposals.transaction import ProposalTransaction
 from audit import content
 from audit.content import ERASED, Contents
 from audit.models import Entry
-from audit.proof import content_reader, formats, kinds, log_verifier
+from audit.proof import content_reader, formats, kinds, log_verifier, payment_dialog
 from audit.proof.canonical import JSON
 from audit.seals import intact
 
@@ -109,7 +109,7 @@ def add_proposals(eraser: Eraser, ids: Collection[str]) -> set[str]:
             continue
         for digest, format in content_reader.referenced_by_entry(name, eraser.read(entry["body"])):
             if format == formats.SIGNATURE:
-                _add_comment(eraser, orjson.loads(eraser.read(digest)["statement"]), about=id)
+                _add_signature(eraser, digest, about=id)
                 continue
             eraser.add(digest, format, about=id)
             if format == formats.DOCUMENT and (document := eraser.read(digest)):
@@ -124,6 +124,14 @@ def add_proposals(eraser: Eraser, ids: Collection[str]) -> set[str]:
     accounts = {payment.account for payment in payments if payment}
     _erase_copies(eraser.tx, ids, accounts)
     return accounts
+
+
+def _add_signature(eraser: Eraser, digest: str, *, about: str) -> None:
+    """One that was made in the browser's payment dialog holds the payee's name and account, so it has to go."""
+    if signature := eraser.read(digest):
+        _add_comment(eraser, orjson.loads(signature["statement"]), about=about)
+        if payment_dialog.was_used(signature["credential"]):
+            eraser.add(digest, formats.SIGNATURE, about=about)
 
 
 def _add_comment(eraser: Eraser, statement: JSON, *, about: str) -> None:

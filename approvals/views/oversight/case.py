@@ -5,6 +5,7 @@ from contextlib import suppress
 from django.http import HttpResponse
 from django.utils import timezone
 
+from approvals import verifier
 from approvals.intake.models import Revision
 from approvals.oversight import holds, replay
 from approvals.proposals import access
@@ -15,7 +16,7 @@ from approvals.views.base import OVERSEERS, ConsoleRequest, get_view
 from approvals.views.oversight import base
 from audit import bundle, content, keys, timeline
 from audit.content import Contents
-from audit.proof import bundles, kinds, reports
+from audit.proof import kinds, reports
 from audit.proof.canonical import JSON
 from audit.proof.content_reader import VerificationError
 
@@ -42,7 +43,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
         "now": timezone.now(),
     }
     try:
-        context["findings"] = list(reports.of_bundle(bundles.verify(evidence, key)))
+        context["findings"] = list(reports.of_bundle(verifier.verify_bundle(evidence, key)))
     except VerificationError as error:
         context["verification_error"] = str(error)
     with suppress(content.Erased):

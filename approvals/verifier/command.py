@@ -12,8 +12,9 @@ from typing import BinaryIO
 from rich import progress
 from rich.console import Console
 
+from approvals import verifier
 from audit.commands import terminal
-from audit.proof import bundles, exports, formats, reports, strict_json
+from audit.proof import formats, reports, strict_json
 from audit.proof.content_reader import VerificationError
 from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 
@@ -58,7 +59,7 @@ def _verify(file: BinaryIO, key: VerifierKey, since: Checkpoint | None) -> Itera
     if f'"{formats.EXPORT}"'.encode() in head:
         console = Console(stderr=True)
         with progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            return reports.of_export(exports.verify(chain([head], _lines(file, bar)), key, since))
+            return reports.of_export(verifier.verify_export(chain([head], _lines(file, bar)), key, since))
     raw = head + file.read(MAX_BUNDLE_BYTES)
     if file.read(1):
         raise VerificationError(
@@ -68,7 +69,7 @@ def _verify(file: BinaryIO, key: VerifierKey, since: Checkpoint | None) -> Itera
         bundle = strict_json.loads(raw)
     except strict_json.InvalidJSON as error:
         raise VerificationError(f"This is neither a bundle nor an export of the whole log. {error}") from None
-    return reports.of_bundle(bundles.verify(bundle, key, since))
+    return reports.of_bundle(verifier.verify_bundle(bundle, key, since))
 
 
 def _lines(file: BinaryIO, bar: progress.Progress) -> Iterator[bytes]:

@@ -1,0 +1,19 @@
+"""The offline verifier: the checks of audit.proof, with the console's own actions and policy. It needs no Django."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from approvals.actions import dialog
+from audit.proof import bundles, exports
+from audit.proof.interpreter import Interpreter
+from audit.proof.notes import Checkpoint, VerifierKey
+
+_INTERPRETER = Interpreter(dialog.of)
+
+
+def verify_bundle(bundle: Any, key: VerifierKey, since: Checkpoint | None = None) -> bundles.VerifiedBundle:
+    return bundles.verify(bundle, key, _INTERPRETER, since)
+
+
+def verify_export(lines: Iterable[bytes], key: VerifierKey, since: Checkpoint | None = None) -> exports.VerifiedExport:
+    return exports.verify(lines, key, _INTERPRETER, since)
