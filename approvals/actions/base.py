@@ -19,7 +19,7 @@ class Payment:
     amount: int  # in minor units
     currency: str
     payee: str  # the name
-    account: str  # the payee's, as a key from accounts.normalise
+    account: str  # the payee's, as a key from accounts.key_of
     reference: str = ""
     execute_on: date | None = None
 
@@ -32,6 +32,10 @@ class Payment:
     @property
     def display_account(self) -> str:
         return accounts.display(self.account)
+
+    @property
+    def account_fields(self) -> dict[str, str]:
+        return accounts.fields_of(self.account)
 
     @property
     def decimal_amount(self) -> str:

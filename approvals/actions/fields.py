@@ -2,11 +2,11 @@
 
 import re
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo
+from pydantic import AfterValidator, BaseModel, Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
-from approvals.actions import accounts, money
+from approvals.actions import account_numbers, accounts, money
 from approvals.core import text
 
 _BREAK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -56,3 +56,39 @@ Amount = Annotated[
 Account = Annotated[str, AfterValidator(accounts.normalise)]
 ProposalId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 DuplicateOf = Annotated[ProposalId | None, Field(description="An unresolved duplicate, if paying twice is meant.")]
+
+
+def optional(description: str) -> Any:
+    """A field that is left out of the parameters unless it was given."""
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
+
+class AccountFields(BaseModel):
+    """A bank account: `iban` alone, or `account_number` with one of `routing_number`, `sort_code` and `bic`."""
+
+    iban: Account | None = optional("Alone.")
+    routing_number: Annotated[str, AfterValidator(account_numbers.routing_number)] | None = optional("In the US.")
+    sort_code: Annotated[str, AfterValidator(account_numbers.sort_code)] | None = optional("In the UK.")
+    bic: Annotated[str, AfterValidator(account_numbers.bic)] | None = optional("Anywhere else.")
+    account_number: str | None = optional("With routing_number, sort_code or bic.")
+
+    @field_validator(*accounts.SCHEMES, "account_number")
+    @classmethod
+    def _not_beside_iban(cls, value: str | None, info: ValidationInfo) -> str | None:
+        if value is not None and info.data.get("iban"):
+            raise ValueError("An IBAN names the account by itself. Remove this")
+        return value
+
+    @field_validator("account_number")
+    @classmethod
+    def _normalise_number(cls, number: str | None, info: ValidationInfo) -> str | None:
+        schemes = [scheme for field, scheme in accounts.SCHEMES.items() if info.data.get(field)]
+        return schemes[0].normalise_number(number) if number is not None and len(schemes) == 1 else number
+
+    @model_validator(mode="after")
+    def _names_one_account(self) -> Self:
+        self.account_key()
+        return self
+
+    def account_key(self) -> str:
+        return accounts.key_of(self.__dict__)

@@ -46,14 +46,16 @@ class SepaTransfer(Transfer):
             ("currency",): "" if payment.currency == "EUR" else "SEPA carries EUR alone.",
             ("amount",): "" if payment.amount <= _MAX_CENTS else "SEPA carries at most 999999999.99.",
             ("payee", "name"): text_error(payment.payee, MAX_NAME_LENGTH),
-            ("payee", "iban"): self._account_error(payment.account),
+            ("payee", "iban"): self._account_error(parameters["payee"].get("iban")),
             ("reference",): text_error(payment.reference, _MAX_REFERENCE_LENGTH),
         }
         if errors := [((*PARAMETERS, *path), message) for path, message in messages.items() if message]:
             raise exceptions.InvalidInput(*errors)
         return parameters
 
-    def _account_error(self, iban: str) -> str:
+    def _account_error(self, iban: str | None) -> str:
+        if not iban:
+            return "SEPA pays to an IBAN alone."
         if iban[:2] not in _SEPA:
             return "This account is outside SEPA."
         if not self._has_address and not {iban[:2], self._account[:2]} <= _EEA:

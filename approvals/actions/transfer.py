@@ -4,15 +4,17 @@ from datetime import date
 
 from pydantic import Field
 
+from approvals.actions import accounts
 from approvals.actions.base import Payment, PaymentAction
-from approvals.actions.fields import Account, Amount, Currency, Day, DuplicateOf, Line, Name
+from approvals.actions.fields import AccountFields, Amount, Currency, Day, DuplicateOf, Line, Name
 from approvals.core import validation
 from audit.proof.canonical import JSON
 
 
-class Payee(validation.StrictModel):
+class Payee(validation.StrictModel, AccountFields):
+    """A name, and `iban` alone or `account_number` with one of `routing_number`, `sort_code` and `bic`."""
+
     name: Name
-    iban: Account
 
 
 class Parameters(validation.StrictModel):
@@ -35,11 +37,11 @@ class Transfer(PaymentAction):
             amount=int(parameters["amount"].replace(".", "")),  # it has exactly the decimal places of its currency
             currency=parameters["currency"],
             payee=parameters["payee"]["name"],
-            account=parameters["payee"]["iban"],
+            account=accounts.key_of(parameters["payee"]),
             reference=parameters.get("reference", ""),
             execute_on=date.fromisoformat(parameters["execute_on"]) if "execute_on" in parameters else None,
         )
 
     def with_payment(self, parameters: JSON, payment: Payment) -> JSON:
-        payee = {"name": payment.payee, "iban": payment.account}
+        payee = {"name": payment.payee, **accounts.fields_of(payment.account)}
         return parameters | {"amount": payment.decimal_amount, "payee": payee}

@@ -4,29 +4,37 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from approvals.actions import money
-from approvals.actions.fields import Account, Currency, Name
+from approvals.actions import accounts, money
+from approvals.actions.fields import AccountFields, Currency, Name, optional
 from approvals.control.base import ConsoleChange, conflict
 from approvals.identity import authority
 from approvals.identity.directory import Directory
 from approvals.policy import budgets, payees, store
-from approvals.policy.models import Budget, Payee
+from approvals.policy.models import Budget
 from approvals.policy.rules import Policy
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import reservations
 from audit.proof.canonical import JSON
 
 
-class SetPayee(ConsoleChange, action="set_payee"):
+class SetPayee(ConsoleChange, AccountFields, action="set_payee"):
     name: Name
-    iban: Account
+    identifier: Name | None = optional("In place of an account: what an operator's action calls this payee.")
     standing: Literal["known", "blocked"]
+
+    def account_key(self) -> str:
+        if not self.identifier:
+            return super().account_key()
+        if any(getattr(self, name) for name in accounts.FIELDS):
+            raise ValueError("Give an account or an identifier, and not both")
+        return accounts.identifier_key(self.identifier)
 
     def summary(self, directory: Directory) -> str:
         return f"Register the payee {self.name} as {self.standing}"
 
     def replaces(self, tx: ProposalTransaction) -> JSON | None:
-        return Payee.objects.filter(iban=self.iban).values("name", "standing").first()  # type: ignore[return-value]
+        entry = payees.entry_for(self.account_key())
+        return {"name": entry.name, "standing": entry.standing} if entry else None
 
     def only_restricts(self, tx: ProposalTransaction) -> bool:
         return self.standing == "blocked"
@@ -35,7 +43,7 @@ class SetPayee(ConsoleChange, action="set_payee"):
         # A block keeps the registered name: one person must not be able to take a name out of the register.
         kept = self.replaces(tx) if self.only_restricts(tx) else None
         name = kept["name"] if kept else self.name
-        payees.register(tx, actor=actor, iban=self.iban, standing=self.standing, name=name)
+        payees.register(tx, actor=actor, iban=self.account_key(), standing=self.standing, name=name)
 
 
 class _BudgetChange(ConsoleChange):

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from approvals.actions import accounts
 from audit.proof import canonical
 from audit.proof.canonical import JSON
 
@@ -31,7 +32,7 @@ class Ledger:
             "INSERT INTO payment VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *(key, fingerprint, "failed" if declined else "succeeded", declined),
-                *(transfer["amount"], transfer["currency"], payee["name"], payee["iban"]),
+                *(transfer["amount"], transfer["currency"], payee["name"], accounts.key_of(payee)),
                 *(transfer.get("reference", ""), canonical.timestamp(timezone.now())),
             ),
         )

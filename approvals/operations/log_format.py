@@ -14,6 +14,7 @@ _HIDDEN = re.compile(
     | (?<=://)[^\s/]*(?=@)                      # a URL's user and password
     | (?<=password=)\S+ | (?<=Bearer\ )\S+ | whsec_\S+
     | \b[A-Z]{2}\d\d(?:\ ?[A-Z0-9]){11,30}\b    # an IBAN
+    | \b(?:us|uk|bic):[A-Z0-9]+:[A-Z0-9]+       # any other account
     | \n(?:DETAIL|CONTEXT|LINE\ \d+):(?s:.*)    # where PostgreSQL quotes rows and statements
     """,
     re.VERBOSE,

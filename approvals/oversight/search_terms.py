@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from approvals.actions import payment_of
+from approvals.actions import accounts, payment_of
 from audit.proof.canonical import JSON
 
 WORD, PAYEE, ACCOUNT, MODEL = "w:", "p:", "i:", "m:"
@@ -44,7 +44,7 @@ def of_revision(document: JSON, claims: JSON, summary: str) -> set[str]:
         found |= of_text(MODEL, profile.get("model") or "")
     if payment := payment_of(document):
         found |= of_text(PAYEE, payment.payee)
-        found |= {ACCOUNT + payment.account, CURRENCY + payment.currency}
+        found |= {ACCOUNT + word for word in accounts.search_words(payment.account)} | {CURRENCY + payment.currency}
     return found
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from approvals.actions import Payment
+from approvals.actions import Payment, accounts
 from approvals.identity import authority, time_zone
 from approvals.identity.directory import Directory
 from approvals.persona import profiles
@@ -57,13 +57,13 @@ class PolicyInput:
 
     def locks(self, policy: Policy) -> list[str]:
         """The names to lock while it is assessed, so that proposals that add to one total go one at a time."""
-        if self.payment:
+        if self.payment and self.payment.account:
             return [
-                totals.payee_key(self.payment.account),
+                totals.payee_key(accounts.identity(self.payment.account)),
                 f"name {payees.name_key(self.payment.payee)}",
                 totals.agent_key(self.proposer),
             ]
-        return [totals.agent_key(self.proposer)] if policy.allowances[self.action] else []
+        return [totals.agent_key(self.proposer)] if self.payment or policy.allowances[self.action] else []
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,8 @@ class FactLoader:
         self._day_ago = totals.minute_of(self._now - timedelta(hours=24))
         self._register = payees.PayeeRegister([proposal.payment for proposal in proposals if proposal.payment])
         self.duplicates = duplicates.DuplicateIndex(
-            [proposal.payment for proposal in proposals if proposal.payment and not proposal.earlier_facts]
+            [proposal.payment for proposal in proposals if proposal.payment and not proposal.earlier_facts],
+            self._register.spellings,
         )
         proposers = {proposal.proposer for proposal in proposals if not proposal.earlier_facts}
         self._last_approved = profiles.last_approved(proposers) if proposers else {}
@@ -101,8 +102,11 @@ class FactLoader:
         for name, source in self._policy.sources_for(proposal.action).items():
             not_asked = {"missing": "The source was not asked.", "source": source.title, "at": self._timestamp}
             facts[conditions.SOURCE + name] = proposal.readings.get(conditions.SOURCE + name, not_asked)
-        if proposal.payment:
+        if proposal.payment and proposal.payment.account:
             facts["payee.status"] = self._fact("payee register", self._register.status(proposal.payment))
+        elif proposal.payment:
+            no_payee = {"missing": "This action names no payee.", "source": "policy", "at": self._timestamp}
+            facts |= {"payee.status": no_payee, "payee.total_24h": no_payee}
         if self._policy.allowances[proposal.action]:
             facts[allowances.TODAY] = self._fact("clock", self._today.isoformat())
             used = proposal.earlier_facts.get(allowances.PROFILES, {}).get("value", proposal.persona.used)
@@ -174,10 +178,11 @@ class FactLoader:
 
     def _total_keys(self, proposal: PolicyInput) -> dict[str, list[str]]:
         keys = {}
+        if proposal.payment and proposal.payment.account:
+            paid_at = self._register.accounts(proposal.payment.account)
+            paid_at += [payees.erased_account(account) for account in paid_at]
+            keys["payee.total_24h"] = [totals.payee_key(account) for account in paid_at]
         if proposal.payment:
-            accounts = self._register.accounts(proposal.payment.account)
-            accounts += [payees.erased_account(account) for account in accounts]
-            keys["payee.total_24h"] = [totals.payee_key(account) for account in accounts]
             keys["agent.total_24h"] = [totals.agent_key(proposal.proposer)]
         for allowance in self._policy.allowances[proposal.action]:
             name = allowance.spec.name

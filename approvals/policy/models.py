@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models.functions import Right
 
 from approvals.identity.models import Authoritative
 from audit.models import id_field
@@ -24,10 +25,13 @@ class Payee(Authoritative):
         KNOWN = "known"
         BLOCKED = "blocked"
 
-    iban = id_field(primary_key=True)
+    iban = id_field(primary_key=True)  # the key of an account of any kind
     name = models.TextField()
     name_key = id_field(db_index=True)
     standing = models.TextField(choices=Standing)
+
+    class Meta:
+        indexes = [models.Index(Right("iban", 14), name="payee_uk_iban", condition=models.Q(iban__startswith="GB"))]
 
 
 class Budget(Authoritative):

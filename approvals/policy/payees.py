@@ -3,13 +3,15 @@
 import unicodedata
 from collections.abc import Collection
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField, Value
+from django.db.models.functions import Replace, Upper
 
-from approvals.actions import Payment
+from approvals.actions import Payment, accounts
 from approvals.identity.authority import AuthorityTransaction
 from approvals.policy import queries
 from approvals.policy.models import Payee
 from approvals.policy.payee_check import NEW, OTHER_ACCOUNT, OTHER_NAME
+from approvals.policy.spellings import Spellings
 from approvals.proposals.models import ERASED_ACCOUNT_PREFIX
 from audit import keys
 from audit.proof import kinds
@@ -27,14 +29,28 @@ def search(words: str) -> QuerySet[Payee]:
     """The payees whose name or account holds these words, in order of name."""
     found = Payee.objects.order_by("name_key", "iban")
     if key := name_key(words):
-        return found.filter(Q(name_key__contains=key) | Q(iban__contains=key.upper()))
+        account = Replace(Upper("iban"), Value(":"), output_field=TextField())
+        in_account = Q(account__contains=accounts.key_prefix(words)) | Q(iban__contains=words.casefold())
+        return found.alias(account=account).filter(Q(name_key__contains=key) | in_account)
     return found
 
 
 def other_accounts(payment: Payment) -> list[str]:
     """A few of the other accounts that are known under this payee's name."""
-    known = Payee.objects.filter(name_key=name_key(payment.payee), standing="known").exclude(iban=payment.account)
+    own = Spellings([payment.account]).of(payment.account)
+    known = Payee.objects.filter(name_key=name_key(payment.payee), standing="known").exclude(iban__in=own)
     return [payee.iban for payee in intact(known.order_by("iban")[:_MAX_OTHER_ACCOUNTS])]
+
+
+def entries_for(account_keys: Collection[str]) -> dict[str, Payee]:
+    """The register's entry for each of these accounts that has one, in whichever spelling it was registered."""
+    spellings = Spellings(account_keys)
+    stored = Payee.objects.in_bulk({each for key in account_keys for each in spellings.of(key)})
+    return {key: stored[each] for key in account_keys for each in reversed(spellings.of(key)) if each in stored}
+
+
+def entry_for(account: str) -> Payee | None:
+    return entries_for([account]).get(account)
 
 
 def erased_account(account: str) -> str:
@@ -43,6 +59,8 @@ def erased_account(account: str) -> str:
 
 
 def register(tx: AuthorityTransaction, *, actor: str, name: str, iban: str, standing: str) -> None:
+    """`iban` is the key of an account of any kind. An account has one entry, which keeps its first spelling."""
+    iban = entry.iban if (entry := entry_for(iban)) else iban
     Payee(iban=iban, name=name, name_key=name_key(name), standing=standing).save()
     tx.record(kinds.PAYEE_SET, actor=actor, subject="payees", name=name, iban=iban, standing=standing)
 
@@ -52,22 +70,26 @@ class PayeeRegister:
 
     def __init__(self, payments: Collection[Payment]) -> None:
         name_keys = {name_key(payment.payee) for payment in payments}
-        accounts = {payment.account for payment in payments}
-        found = queries.related_payees(name_keys, accounts) if payments else []
-        self._by_account = {payee.iban: payee for payee in found}
+        self.spellings = Spellings({payment.account for payment in payments})
+        spelt = {key for payment in payments for key in self.spellings.of(payment.account)}
+        found = queries.related_payees(name_keys, spelt) if payments else []
+        self.spellings.add({payee.iban for payee in found})
+        self._by_account: dict[str, Payee] = {}
         self._by_name: dict[str, list[Payee]] = {}
-        for payee in found:
+        for payee in sorted(found, key=lambda payee: payee.standing == Payee.Standing.BLOCKED):  # a block wins
+            self._by_account[accounts.identity(payee.iban)] = payee
             self._by_name.setdefault(payee.name_key, []).append(payee)
 
     def accounts(self, account: str) -> list[str]:
-        """Every account that is registered under the same name as this one."""
-        payee = self._by_account.get(account)
-        return [each.iban for each in self._by_name[payee.name_key]] if payee else [account]
+        """Every spelling of this account, and of those that are registered under the same name."""
+        payee = self._by_account.get(accounts.identity(account))
+        registered = [each.iban for each in self._by_name[payee.name_key]] if payee else []
+        return list(dict.fromkeys(key for each in (account, *registered) for key in self.spellings.of(each)))
 
     def status(self, payment: Payment) -> str | None:
         """The fact payee.status. None if a seal is broken on an entry that it rests on."""
         key = name_key(payment.payee)
-        if payee := self._by_account.get(payment.account):
+        if payee := self._by_account.get(accounts.identity(payment.account)):
             if not payee.is_intact():
                 return None
             if payee.standing == Payee.Standing.KNOWN and payee.name_key != key:

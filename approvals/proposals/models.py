@@ -4,6 +4,7 @@ from datetime import datetime
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Right
 
 from approvals.core import links
 from audit.models import id_field
@@ -87,6 +88,7 @@ class Proposal(Sealed):
                 fields=["twin_key", "revised_at"],
                 condition=Q(status=Status.SUCCEEDED.value) | Q(self_reported=True),
             ),
+            models.Index(Right("iban", 14), name="proposal_uk_iban", condition=Q(iban__startswith="GB")),
             models.Index(name="proposal_undoing", fields=["compensates"], condition=~Q(compensates="")),
             models.Index(name="proposal_of_run", fields=["run"], condition=~Q(run="")),
             _index("proposal_closed", statuses.FINAL, "changed_at", "id"),

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from approvals.actions import Payment
 from approvals.identity import authority, time_zone
 from approvals.policy import budgets, payees, store
+from approvals.policy.spellings import Spellings
 from approvals.proposals import totals
 from approvals.proposals.models import Proposal
 from approvals.review import queries
@@ -32,9 +33,11 @@ def checks(assessment: JSON, action: str) -> list[JSON]:
 def payee_history(proposal: Proposal, payment: Payment) -> JSON:
     """Payments to this account, and to any other that the register has under this name."""
     others = payees.other_accounts(payment)
+    own = Spellings([payment.account]).of(payment.account)
     return {
+        "own_accounts": own,
         "other_accounts": others,
-        "paid": intact(queries.last_payments_to([payment.account, *others], proposal, _MAX_PAYMENTS)),
+        "paid": intact(queries.last_payments_to([*own, *others], proposal, _MAX_PAYMENTS)),
     }
 
 

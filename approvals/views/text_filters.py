@@ -20,6 +20,7 @@ from audit.proof.canonical import JSON
 
 register = template.Library()
 register.filter("account", accounts.display)
+register.filter("account_fields", lambda key: accounts.fields_of(key).items())
 register.filter("money", money.display)
 
 _MAX_LAID_OUT = 2000  # values; more than that are shown as plain JSON, which a browser can still draw

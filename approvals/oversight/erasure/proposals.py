@@ -7,7 +7,7 @@ import orjson
 from django.db.models import Min
 
 from approvals import actions
-from approvals.actions.accounts import key_prefix
+from approvals.actions.accounts import key_prefix, search_words
 from approvals.control.base import conflict
 from approvals.control.settlement import Settle
 from approvals.execution.models import BankLine, Dispatch
@@ -75,6 +75,7 @@ def quotes(contents: Contents, id: str) -> set[str]:
         found |= {revision.summary, *(file["name"] for file in document["attachments"])}
         if payment := actions.payment_of(document):
             found |= {payment.payee, payment.account, payment.display_account, payment.reference}
+            found.add(payment.account_fields.get("account_number", payment.account))
     return found
 
 
@@ -89,7 +90,8 @@ def erase(eraser: Eraser, ids: Collection[str], *, until: datetime) -> None:
     tx.flush()
     accounts = add_proposals(eraser, {*ids, *linked} - held)
     for entry, body in entries_with_bodies([kinds.EXPORTED.name], until):
-        named = accounts & {key_prefix(value) for value in search_terms.strings(body["filters"])}
+        typed = {key_prefix(value) for value in search_terms.strings(body["filters"])}
+        named = [account for account in accounts if typed & search_words(account)]
         if any(not Proposal.objects.filter(iban=account).exists() for account in named):
             eraser.add(entry["body"], formats.BODY, about=entry["subject"])
 

@@ -14,7 +14,8 @@ register = template.Library()
 
 _NAMING_SOMEONE = {"person", "owner", "agent", "holder", "invited_by", "frozen_by"}
 _LABELS = {
-    "iban": accounts.LABEL,
+    "iban": "IBAN",
+    "bic": "BIC",
     "most_a_minute": "Requests a minute",
     "most_open": "Open proposals",
     "upload_mb_a_day": "Uploads a day (MB)",
