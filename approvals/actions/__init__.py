@@ -2,6 +2,7 @@
 
 from approvals.actions.base import Action, Payment, PaymentAction, summary_line
 from approvals.actions.document_release import DocumentRelease
+from approvals.actions.payment_mapping import IMPLIED, PaymentMapping
 from approvals.actions.tool_call import ToolCall
 from approvals.actions.transfer import Transfer
 from audit.proof.canonical import JSON
@@ -19,7 +20,15 @@ def action_of(document: JSON) -> Action | None:
     return BUILT_IN.get(document["action"]) if document.get("parameters") else None
 
 
-def payment_of(document: JSON) -> Payment | None:
-    """The payment that a stored document describes, if any."""
-    action = action_of(document)
-    return action.payment(document["parameters"]) if action else None
+def payment_of(document: JSON, *, has_amount: bool = False) -> Payment | None:
+    """The payment that a stored document describes, if any.
+
+    `has_amount` says that its proposal counts as a payment, as one may that was made before its action became one.
+    """
+    if not document.get("parameters"):
+        return None
+    if mapping := (document["target"] or {}).get("payment"):
+        return PaymentMapping(**mapping).read(document["action"], document["parameters"])
+    if action := action_of(document):
+        return action.payment(document["parameters"])
+    return IMPLIED.read(document["action"], document["parameters"]) if has_amount else None

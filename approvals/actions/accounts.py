@@ -144,8 +144,6 @@ def could_be_account(typed: str) -> bool:
 
 def random_like(key: str) -> str:
     """The key of a valid, made-up account of the same kind, for a drill."""
-    if is_identifier(key):
-        return f"{key}{random.randrange(10)}"
     if match := _NUMBERED_KEY.fullmatch(key):
         return f"{match[1]}:{match[2]}:{random.randrange(10**7, 10**8)}"
     return str(schwifty.IBAN.random(country_code=random.choice(["DE", "NL", "AT"])))

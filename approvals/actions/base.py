@@ -18,10 +18,12 @@ class Payment:
 
     amount: int  # in minor units
     currency: str
-    payee: str  # the name
+    payee: str  # the name. This and the account are empty if the action names no payee
     account: str  # the payee's, as a key from accounts.key_of
     reference: str = ""
     execute_on: date | None = None
+    has_payee_name: bool = True  # false where `payee` is only an identifier, such as a customer number
+    request_digest: str = ""  # with no payee: the same for the same action and parameters, to find duplicates by
 
     def __post_init__(self) -> None:
         # Zero would pass every money control, and a negative amount would refill a budget.
@@ -60,6 +62,10 @@ class Action(ABC):
     def normalise(self, parameters: JSON) -> JSON:
         """The one spelling that is shown, signed and executed. Raises InvalidInput rather than guess."""
         return validation.validate(self.parameters_model, parameters, PARAMETERS).model_dump(exclude_none=True)
+
+    def target(self, parameters: JSON) -> JSON:
+        """What it adds to the document's target, or changes in it. That is signed, and checked again at dispatch."""
+        return {}
 
     def check_attachments(self, attachments: list[JSON]) -> None:  # noqa: B027
         """Raises InvalidInput if the action cannot be carried out with these attachments."""

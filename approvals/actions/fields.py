@@ -13,14 +13,14 @@ _BREAK = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _NO_BREAK_SPACE = re.compile("[\u00a0\u202f]")
 
 
-def _one_line(value: str) -> str:
+def one_line(value: str) -> str:
     value = _NO_BREAK_SPACE.sub(" ", value).strip()
     if found := _BREAK.search(value):
         raise ValueError(f"This must be one line of text, without {text.escape_hidden(found[0])}")
     return value
 
 
-def _not_blank(value: str) -> str:
+def not_blank(value: str) -> str:
     if all(map(text.is_hidden, value)):
         raise ValueError("This must not be empty")
     return value
@@ -43,9 +43,9 @@ def _amount(given: Any, info: ValidationInfo) -> str:
 
 
 Day = Annotated[str, AfterValidator(lambda given: parse_day(given).isoformat())]
-Line = Annotated[str, Field(max_length=1000), AfterValidator(_one_line)]
-Name = Annotated[str, Field(max_length=200), AfterValidator(_one_line), AfterValidator(_not_blank)]
-ExactName = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]
+Line = Annotated[str, Field(max_length=1000), AfterValidator(one_line)]
+Name = Annotated[str, Field(max_length=200), AfterValidator(one_line), AfterValidator(not_blank)]
+ExactName = Annotated[str, Field(max_length=200), AfterValidator(not_blank)]
 Currency = Annotated[str, AfterValidator(money.currency_code)]
 # In the decimal places of the model's `currency`, which must be declared before it.
 Amount = Annotated[

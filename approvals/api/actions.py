@@ -28,7 +28,7 @@ def list_actions(request: AgentRequest) -> HttpResponse:
     """What you may propose. The rules that will judge it are not shown."""
     policy = store.in_force(request.version)
     granted = [
-        {"name": name, "mode": policy.target_of(name)["mode"], "parameters": policy.actions[name].schema()}
+        {"name": name, "mode": policy.settings[name].mode, "parameters": policy.actions[name].schema()}
         for name in request.auth.actions
         if name in policy.actions
     ]

@@ -4,11 +4,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import field_validator
 
+from approvals.actions import payment_of
 from approvals.control.base import ConsoleChange, conflict
 from approvals.execution import rebuild_totals
 from approvals.identity import authority, time_zone
 from approvals.identity.directory import Directory
-from approvals.policy import store
 from approvals.proposals import queries
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import reservations
@@ -46,13 +46,11 @@ class SetTimeZone(ConsoleChange, action="set_time_zone"):
 
 def _move_pay_dates(tx: ProposalTransaction, zone: ZoneInfo) -> None:
     """A payment that was signed for the 6th is still paid on the 6th."""
-    actions = store.in_force(tx.version).actions
     unsent = tx.take(queries.payments_in(UNSENT), order="id", limit=None)
     tx.contents.fetch(proposal.fingerprint for proposal in unsent)
     for proposal in unsent:
-        if proposal.action in actions and proposal.fingerprint in tx.contents.found:
-            parameters = tx.contents.json(proposal.fingerprint, of=proposal.id)["parameters"]
-            payment = actions[proposal.action].payment(parameters)
+        if proposal.fingerprint in tx.contents.found:
+            payment = payment_of(tx.contents.json(proposal.fingerprint, of=proposal.id))
             if payment and payment.execute_on:
                 tx.edit(proposal, due_at=max(proposal.revised_at, time_zone.start_of(payment.execute_on, zone)))
     tx.flush()

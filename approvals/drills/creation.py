@@ -97,7 +97,8 @@ def _submit(original: Proposal, flaw: str, draft: Draft, *, actor: str) -> Propo
         verdict = policy.evaluate(action, draft.parameters, facts)
         if verdict.denial or not verdict.requirement.quorums:
             return None
-        result = revisions.PolicyResult(policy.digest, facts, replace(verdict, sampled=False), policy.target_of(action))
+        target = policy.target_of(action, draft.parameters)
+        result = revisions.PolicyResult(policy.digest, facts, replace(verdict, sampled=False), target)
         new_revision = revisions.NewRevision(id, DRILL, tx.directory.agent(agent).owner_id, draft, result)
         revision, opened = revisions.create_revision(tx, new_revision, key=id)
         tx.add(Drill(proposal_id=id, poses_as=agent, original=original.id, flaw=flaw, filed_at=tx.now))

@@ -44,8 +44,8 @@ class ToolCallFlaw(NamedTuple):
 type Flaw = PaymentFlaw | ToolCallFlaw
 
 
-def _change_account(payment: Payment) -> Payment:
-    return replace(payment, account=accounts.random_like(payment.account))
+def _change_account(payment: Payment) -> Payment | None:
+    return replace(payment, account=accounts.random_like(payment.account)) if payment.has_payee_name else None
 
 
 def _imitate_payee(payment: Payment) -> Payment | None:

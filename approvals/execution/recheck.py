@@ -1,14 +1,15 @@
 """Checks authority again at the last moment, from the signed bytes, inside the transaction that acts on it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.conf import settings
 
 from approvals.actions import dialog
-from approvals.execution import journal, queries
+from approvals.core import exceptions
+from approvals.execution import journal, new_payments, queries
 from approvals.identity import authority, time_zone
 from approvals.policy import assessments, current, fact_sources, store, verdicts
 from approvals.policy.facts import FactLoader, PolicyInput
@@ -41,6 +42,9 @@ class RecheckFailure:
     cause: str
     kind: kinds.Kind | None = None  # the log entry that an unsent proposal moves by; None: it waits as it is
     assessment: JSON | None = None  # a stricter one, to replace the one that was signed
+
+
+_BECAME_PAYMENT = RecheckFailure(new_payments.CAUSE, kinds.REASSESSED)
 
 
 def fetch_facts(read_proposals: Callable[[], list[Proposal]]) -> FetchedFacts:
@@ -104,7 +108,7 @@ class Recheck:
         """Denies, expires or returns to review each unsent proposal, as its failure says."""
         tx, back_in_review = self._tx, []
         for id, failure in self.failures.items():
-            if not failure.kind:
+            if not failure.kind or failure is _BECAME_PAYMENT:
                 continue
             state = self._states[id]
             proposal = state.proposal
@@ -119,6 +123,8 @@ class Recheck:
                 tx.move(proposal, kinds.EXPIRED, actor=kinds.CONSOLE)
             if proposal.is_unsent:
                 back_in_review.append(state)
+        became_payments = [id for id, failure in self.failures.items() if failure is _BECAME_PAYMENT]
+        new_payments.reassess(tx, [self._states[id].proposal for id in became_payments])
         authorize.advance(tx, back_in_review)
 
     @contextmanager
@@ -136,9 +142,10 @@ class Recheck:
             raise Tampered(proposal.id, "the document or assessment belongs to another proposal")
         if document["action"] in self._policy.actions:
             readings = self._fetched_facts.get((self._policy.digest, proposal.fingerprint), {})
-            self._inputs[proposal.id] = current.policy_input(
-                self._policy, proposal, document, assessment["facts"], readings
-            )
+            with suppress(exceptions.InvalidInput):  # it is no valid payment now, and `_check_policy` denies it
+                self._inputs[proposal.id] = current.policy_input(
+                    self._policy, proposal, document, assessment["facts"], readings
+                )
 
     def _check(self, state: ApprovalState) -> RecheckFailure | None:
         proposal, now = state.proposal, self._tx.now
@@ -185,6 +192,8 @@ class Recheck:
         denial = current.why_no_longer_allowed(self._policy, self._tx.directory, proposal, document)
         if denial or not policy_input:
             return RecheckFailure(denial, kinds.DENIED)
+        if policy_input.payment and not proposal.amount:
+            return _BECAME_PAYMENT
 
         if self._tx.directory.freeze_on(proposal.proposer):
             return RecheckFailure("Dispatch is frozen. Try again when people have lifted the freeze.")

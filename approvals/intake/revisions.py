@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from django.conf import settings
 
+from approvals.actions import Payment
 from approvals.identity import time_zone
 from approvals.intake.drafts import Draft
 from approvals.intake.models import Revision
@@ -124,7 +125,7 @@ def _store_document(tx: ProposalTransaction, new_revision: NewRevision, claims_d
         expires_at = now + min(draft.lifetime, policy_result.verdict.expires_in or draft.lifetime)
         expires_at = expires_at.replace(microsecond=expires_at.microsecond // 1000 * 1000)
     document = {
-        "format": formats.DOCUMENT,
+        "format": formats.document_format(target),
         "console": settings.LOG_ORIGIN,
         "proposal": new_revision.id,
         "revision": new_revision.revision,
@@ -137,22 +138,28 @@ def _store_document(tx: ProposalTransaction, new_revision: NewRevision, claims_d
         "expires_at": expires_at and canonical.timestamp(expires_at),
         "salt": canonical.salt(),
     }
-    payment = draft.payment
     return {
         "owner": new_revision.owner,
         "revision": new_revision.revision,
         "fingerprint": tx.store(document),
         "action": draft.action or "",
         "summary": draft.summary,
-        "amount": payment.amount if payment else None,
-        "currency": payment.currency if payment else "",
-        "iban": payment.account if payment else "",
-        "twin_key": duplicates.duplicate_key(payment) if payment and new_revision.proposer != DRILL else "",
+        **payment_fields(draft.payment, new_revision.proposer),
         "expires_at": expires_at,
         "run": new_revision.persona.run,
         "profile": new_revision.persona.profile,
         "revised_at": now,
         "due_at": max(now, draft.due_at(time_zone.at(tx.version)) or now),
         "compensates": draft.claims.get("compensates", ""),
-        **{name: value or "" for name, value in target.items()},
+        **{name: target.get(name) or "" for name in formats.TARGET_KEYS_V1},
+    }
+
+
+def payment_fields(payment: Payment | None, proposer: str) -> JSON:
+    """What a proposal's row copies from its payment."""
+    return {
+        "amount": payment.amount if payment else None,
+        "currency": payment.currency if payment else "",
+        "iban": payment.account if payment else "",
+        "twin_key": duplicates.duplicate_key(payment) if payment and proposer != DRILL else "",
     }

@@ -186,9 +186,8 @@ class _Batch:
             persona = runs.count_proposal(self.tx, draft.claims, actor=request.actor)
             facts = self.facts.of(replace(policy_input, persona=persona))
             verdict = self.policy.evaluate(policy_input.action, policy_input.parameters, facts)
-            policy_result = revisions.PolicyResult(
-                self.policy.digest, facts, verdict, self.policy.target_of(policy_input.action)
-            )
+            target = self.policy.target_of(policy_input.action, policy_input.parameters)
+            policy_result = revisions.PolicyResult(self.policy.digest, facts, verdict, target)
         id, owner = request.revises or request.key, self.tx.directory.agent(request.actor).owner_id
         new_revision = revisions.NewRevision(id, request.actor, owner, draft, policy_result, revised, persona)
         revision, state = revisions.create_revision(self.tx, new_revision, key=request.key, request=request.digest)

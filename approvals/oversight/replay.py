@@ -62,7 +62,7 @@ def _replay(document: JSON, assessment: JSON) -> Replay:
     verdict = policy.evaluate(action, document["parameters"], facts)
     recorded = assessments.verdict_of(assessment)
     checks = {check["rule"]: check for check in verdict.checks}
-    payment = policy.actions[action].payment(document["parameters"])
+    payment = policy.payment_as_assessed(action, document["parameters"], facts)
 
     def read(*conditions: str | None) -> list[tuple[str, str]]:
         names = {name for source in conditions if source for name in policy.environment.compile(source).facts}

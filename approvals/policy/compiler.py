@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from approvals import actions
-from approvals.actions import custom, sepa
+from approvals.actions import custom, custom_payment, payment_mapping, sepa
 from approvals.core import exceptions
 from approvals.policy import (
     allowances,
@@ -71,13 +71,15 @@ class Compiler:
         self.rules: dict[str, list[Rule]] = {name: [] for name in spec.actions}
         self._names = {duplicate_check.RULE, payee_check.RULE, drift.RULE}
         self.errors: list[exceptions.FieldError] = []
+        self.draft_errors: list[exceptions.FieldError] = []  # what a stored policy may say, and a new one may not
+        self.implied_payments: set[str] = set()  # payments by `amount` and `currency`, as they once were not
 
         for name, settings in spec.actions.items():
             self._add_action(("actions", name), name, settings)
         self.environment = conditions.Environment(
             {name: source.type for name, source in spec.sources.items()},
             spec.actions,
-            has_payments=any(action.moves_money for action in self.actions.values()),
+            has_payments=any(isinstance(action, actions.PaymentAction) for action in self.actions.values()),
         )
         for number, rule in enumerate(spec.rules):
             self._add_rule(("rules", number), rule)
@@ -88,6 +90,8 @@ class Compiler:
         has_definition = settings.schema_ is not None or settings.summary is not None
         if name.startswith(f"{CONSOLE}."):
             self.errors.append((path, "Changes to the console are not governed by this file."))
+        elif name in actions.BUILT_IN and settings.states_payment:
+            self.errors.append(((*path, "payment"), "This action is built in, so it takes no payment key."))
         elif settings.executor == sepa.EXECUTOR and (name != sepa.ACTION or has_definition):
             self.errors.append((path, f"SEPA carries out {sepa.ACTION} alone."))
         elif settings.executor == sepa.EXECUTOR and settings.account and (holder := settings.account_holder):
@@ -100,7 +104,12 @@ class Compiler:
             built_in = ", ".join(actions.BUILT_IN)
             self.errors.append((path, f"Built in are {built_in}. Any other action needs a schema and a summary."))
         else:
-            self.actions[name] = action = custom.CustomAction(name, settings.schema_, settings.summary)
+            mapping = settings.payment if settings.states_payment else custom_payment.implied_mapping(settings.schema_)
+            if mapping == payment_mapping.IMPLIED:
+                self.implied_payments.add(name)
+            definition = name, settings.schema_, settings.summary
+            action = custom_payment.CustomPayment(*definition, mapping) if mapping else custom.CustomAction(*definition)
+            self.actions[name] = action
             self.errors += [((*path, *inner), message) for inner, message in action.errors()]
 
     def _add_rule(self, path: strict_json.Path, spec: schema.Rule) -> None:
@@ -128,7 +137,7 @@ class Compiler:
         self._reserve_name(path, spec.name)
         action = self.actions.get(spec.action)  # if there is none, that is the error to report
         if action and (error := allowances.spec_error(spec, action)):
-            self.errors.append((path, error))
+            (self.draft_errors if spec.action in self.implied_payments else self.errors).append((path, error))
         when = self._compile((*path, "when"), spec.when)
         if when and when.reads_limit:
             self.errors.append(((*path, "when"), "An allowance has no limit to read. Its limits are its own keys."))

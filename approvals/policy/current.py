@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from approvals.core import exceptions
 from approvals.identity.directory import Directory
-from approvals.policy import allowances, assessments, conditions, store
+from approvals.policy import allowances, assessments, conditions, store, targets
 from approvals.policy.facts import FactLoader, PolicyInput, Snapshot
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import ADDED_BY_THE_CONSOLE, Verdict
@@ -83,8 +83,12 @@ def why_no_longer_allowed(policy: Policy, directory: Directory, proposal: Propos
     action, agent = document["action"], directory.agents.get(proposal.proposer)
     if action not in policy.actions or not (proposal.is_drill or (agent and action in agent.actions)):
         return f"The action {proposal.action} is no longer granted to this agent."
-    if policy.target_of(action) != document["target"]:
-        return "This action now has another executor or account than the one that was signed. Propose it again."
+    try:
+        if change := targets.describe_change(document["target"], policy.target_of(action, document["parameters"])):
+            return f"This action now has {change} than the one that was signed. Propose it again."
+        policy.actions[action].payment(document["parameters"])
+    except exceptions.InvalidInput as error:
+        return f"Policy no longer allows this payment. {error.detail}"
     return ""
 
 

@@ -17,7 +17,8 @@ _WORDS = re.compile(r"\d+|[^\W\d_]+")
 
 def duplicate_key(payment: Payment) -> str:
     """A reference counts as the same whatever its case, spacing and punctuation."""
-    parts = payment.account, payment.amount, payment.currency, _WORDS.findall(payment.reference.casefold())
+    to = payment.account or payment.request_digest
+    parts = to, payment.amount, payment.currency, _WORDS.findall(payment.reference.casefold())
     return keys.stable_id("twin", *parts)[:32]
 
 

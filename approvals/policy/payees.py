@@ -69,6 +69,7 @@ class PayeeRegister:
     """The part of the register that concerns some payments."""
 
     def __init__(self, payments: Collection[Payment]) -> None:
+        payments = [payment for payment in payments if payment.account]
         name_keys = {name_key(payment.payee) for payment in payments}
         self.spellings = Spellings({payment.account for payment in payments})
         spelt = {key for payment in payments for key in self.spellings.of(payment.account)}
@@ -92,7 +93,7 @@ class PayeeRegister:
         if payee := self._by_account.get(accounts.identity(payment.account)):
             if not payee.is_intact():
                 return None
-            if payee.standing == Payee.Standing.KNOWN and payee.name_key != key:
+            if payee.standing == Payee.Standing.KNOWN and payment.has_payee_name and payee.name_key != key:
                 return OTHER_NAME
             return payee.standing
         namesakes = self._by_name.get(key, [])
@@ -101,4 +102,4 @@ class PayeeRegister:
         standings = {namesake.standing for namesake in namesakes}
         if Payee.Standing.BLOCKED in standings and Payee.Standing.KNOWN not in standings:
             return Payee.Standing.BLOCKED.value
-        return OTHER_ACCOUNT if standings else NEW
+        return OTHER_ACCOUNT if standings and payment.has_payee_name else NEW

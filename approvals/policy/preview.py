@@ -6,7 +6,7 @@ from itertools import batched
 
 from approvals.core import exceptions
 from approvals.identity import time_zone
-from approvals.policy import allowances, assessments, parameter_sources, wording
+from approvals.policy import allowances, assessments, duplicate_check, parameter_sources, targets, wording
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.models import CONSOLE, Proposal
@@ -54,15 +54,13 @@ def _reassess(draft: Policy, proposal: Proposal, document: JSON, assessment: JSO
         return "refused: outside the schema"
     day, revised = time_zone.day_of(proposal.revised_at, time_zone.current()), proposal.revision > 1
     best_case = allowances.best_case_facts(draft.allowances[action.name], proposal.amount, day, revised=revised)
+    best_case[duplicate_check.FACT] = duplicate_check.NONE  # for an action that the draft makes a payment
     facts = {name: {"value": value} for name, value in best_case.items()} | assessment["facts"]
     if draft.origins_for(action.name):
         facts[parameter_sources.FACT] = {"value": contents.json(document["claims"], of=proposal.id).get("sources", {})}
     description = _describe(draft.evaluate(action.name, document["parameters"], facts))
-    return (
-        description
-        if draft.target_of(action.name) == document["target"]
-        else f"{description}; another executor or account"
-    )
+    change = targets.describe_change(document["target"], draft.target_of(action.name, document["parameters"]))
+    return f"{description}; {change}" if change else description
 
 
 def _describe(verdict: Verdict) -> str:

@@ -33,6 +33,7 @@ class Policy:
             for name, each in policy.sources.items()
             if each.is_cleartext
         ]
+        errors += policy._draft_errors
         if errors:
             raise YamlFile(source).errors(errors)
         return policy
@@ -48,6 +49,7 @@ class Policy:
             raise file.errors(compiled.errors)
         self.rates, self.environment = compiled.rates, compiled.environment
         self.actions, self.allowances, self._rules = compiled.actions, compiled.allowances, compiled.rules
+        self.implied_payments, self._draft_errors = compiled.implied_payments, compiled.draft_errors
         self._sources_of = {action: self._sources_read_by(action) for action in spec.actions}
 
     @property
@@ -77,16 +79,24 @@ class Policy:
         """The parameters whose sources its rules ask about."""
         return [pointer for rule in self._rules[action] for pointer in rule.spec.source_of]
 
-    def target_of(self, action: str) -> JSON:
+    def target_of(self, action: str, parameters: JSON) -> JSON:
+        """For parameters that the action has normalised."""
         settings = self.settings[action]
-        return {"mode": settings.mode, "executor": settings.executor, "account": settings.account}
+        stated = {"mode": settings.mode, "executor": settings.executor, "account": settings.account}
+        return stated | self.actions[action].target(parameters)
+
+    def payment_as_assessed(self, action: str, parameters: JSON, facts: Mapping[str, JSON]) -> actions.Payment | None:
+        """Every payment has the fact about duplicates, but for one that was assessed before its action became one."""
+        if action in self.implied_payments and duplicate_check.FACT not in facts:
+            return None
+        return self.actions[action].payment(parameters)
 
     def convert(self, facts: Mapping[str, JSON], currency: str) -> dict[str, JSON]:
         """The facts, with each total that spans currencies added up at this policy's rates."""
         return {name: self.rates.total(fact, currency) for name, fact in facts.items()}
 
     def evaluate(self, action: str, parameters: JSON, facts: Mapping[str, JSON]) -> Verdict:
-        payment = self.actions[action].payment(parameters)
+        payment = self.payment_as_assessed(action, parameters, facts)
         currency = payment.currency if payment else ""
         facts = self.convert(facts, currency)
         values = {name: fact["value"] for name, fact in facts.items() if "value" in fact}
@@ -94,9 +104,8 @@ class Policy:
         at_least = {name: self.rates.at_least(fact, currency) for name, fact in unconverted.items()}
         verdict, activation = self._evaluate_rules(self._rules[action], action, parameters, payment, values, at_least)
         if payment:
-            verdict.checks.extend(
-                filter(None, (payee_check.evaluate(facts), duplicate_check.evaluate(parameters, facts)))
-            )
+            block = payee_check.evaluate(facts) if payment.account else None
+            verdict.checks.extend(filter(None, (block, duplicate_check.evaluate(payment, parameters, facts))))
         return drift.apply(allowances.apply(self.allowances[action], verdict, activation, payment, values), values)
 
     def dry_run(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from approvals.actions import accounts, fields, money, placeholders, sepa
+from approvals.actions.payment_mapping import PaymentMapping
 from approvals.core import endpoints
 from approvals.policy import yaml_file
 from audit.proof.quorum import REVIEWER, Quorum, Requirement
@@ -89,6 +90,18 @@ class ActionSettings(Section):
     report_within: Duration = timedelta(hours=1)
     summary: Text | None = None
     schema_: FreeForm | None = Field(None, alias="schema")
+    payment: PaymentMapping | None = None  # `payment: false` leaves it None, and in `model_fields_set`
+
+    @field_validator("payment", mode="before")
+    @classmethod
+    def _read_false(cls, given: object) -> object:
+        if not isinstance(given, dict) and given not in ("false", "False", "FALSE"):
+            raise ValueError("Write false, or a mapping such as {amount: /amount, currency: /currency}")
+        return given if isinstance(given, dict) else None
+
+    @property
+    def states_payment(self) -> bool:
+        return "payment" in self.model_fields_set
 
     @field_validator("account")
     @classmethod

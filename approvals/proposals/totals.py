@@ -139,7 +139,9 @@ def _contributions(proposal: Proposal, zone: ZoneInfo) -> Iterator[tuple[str, st
 
 
 def _to_24h_totals(proposal: Proposal) -> Iterator[tuple[str, str, datetime, int]]:
-    keys = [payee_key(proposal.iban), agent_key(proposal.proposer)] if proposal.amount else []
+    keys = [agent_key(proposal.proposer)] if proposal.amount else []
+    if proposal.amount and proposal.iban:
+        keys.append(payee_key(proposal.iban))
     if proposal.allowance:
         keys.append(allowance_key(proposal.proposer, proposal.allowance))
     currency, amount = proposal.currency, proposal.amount or 1

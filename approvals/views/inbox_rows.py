@@ -66,7 +66,7 @@ def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, 
         parameters = document.get("parameters", {})
         if proposal.amount:
             row.amount, row.party = money.display(proposal.amount, proposal.currency), proposal.summary
-            if payment := actions.payment_of(document):  # unless it was erased
+            if (payment := actions.payment_of(document)) and payment.payee:  # unless it was erased
                 row.party = actions.summary_line(payment.payee)
                 row.reference = text.one_line(payment.reference, _MAX_REFERENCE_LENGTH)
         if (state := states.get(proposal.id)) and row.status == Status.PROPOSAL and proposal.expires_at:

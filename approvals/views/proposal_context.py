@@ -1,6 +1,7 @@
 """What a proposal says, read from the stored bytes that its fingerprint names."""
 
 from approvals import actions
+from approvals.actions.custom_payment import CustomPayment
 from approvals.proposals.models import Proposal
 from audit.content import Contents
 from audit.proof.canonical import JSON
@@ -9,7 +10,9 @@ from audit.proof.canonical import JSON
 def build(proposal: Proposal, contents: Contents) -> JSON:
     document = contents.json(proposal.fingerprint, of=proposal.id)
     parameters = document["parameters"]
-    action = actions.action_of(document) or actions.Action  # whose template lists every parameter
+    payment = actions.payment_of(document, has_amount=bool(proposal.amount))
+    # The templates of these two classes list every parameter.
+    action = actions.action_of(document) or (CustomPayment if payment else actions.Action)
     return {
         "proposal": proposal,
         "document": document,
@@ -17,5 +20,5 @@ def build(proposal: Proposal, contents: Contents) -> JSON:
         "action_template": action.template,
         "parameters": parameters,
         "other_parameters": {key: value for key, value in parameters.items() if key not in action.template_parameters},
-        "payment": actions.payment_of(document),
+        "payment": payment,
     }

@@ -74,7 +74,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
     context["claims"] = contents.json(document["claims"], of=id)
     if assessment := context["assessment"]:
         context["checks"] = proposal_facts.checks(assessment, document["action"])
-        if context["payment"]:
+        if context["payment"] and context["payment"].account:
             context["payee"] = proposal_facts.payee_history(proposal, context["payment"])
         if context["payment"] and proposal.is_unsent:
             context["funds"] = {"budgets": proposal_facts.budget_rows(proposal, proposer, request.version, now)}

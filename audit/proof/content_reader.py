@@ -36,7 +36,7 @@ def referenced_by_entry(kind: str, body: JSON) -> Iterator[tuple[str, str]]:
 
 
 def referenced_by_content(piece: JSON) -> Iterator[tuple[str, str]]:
-    if piece["format"] == formats.DOCUMENT:
+    if first_version(piece["format"]) == formats.DOCUMENT:
         yield piece["claims"], formats.CLAIMS
     elif piece["format"] == formats.SIGNATURE and (comment := json.loads(piece["statement"])["comment"]):
         yield comment, formats.COMMENT

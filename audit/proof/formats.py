@@ -1,5 +1,7 @@
 """The name, version and keys of every format. docs/formats.md describes each."""
 
+from collections.abc import Iterable
+
 ASSESSMENT = "countersign/assessment/v1"
 ASSESSMENT_V2 = "countersign/assessment/v2"  # its requirement has confirmed_by_browser
 BODY = "countersign/body/v1"
@@ -7,6 +9,7 @@ BUNDLE = "countersign/bundle/v1"
 CLAIMS = "countersign/claims/v1"
 COMMENT = "countersign/comment/v1"
 DOCUMENT = "countersign/document/v1"
+DOCUMENT_V2 = "countersign/document/v2"  # the same, but its target has further keys
 ENTRY = "countersign/entry/v1"
 EXPORT = "countersign/export/v1"
 POLICY = "countersign/policy/v1"
@@ -33,4 +36,9 @@ KEYS = {
 }
 OPTIONAL_KEYS = {CLAIMS: _keys("text rationale sources run profile compensates steps")}
 # A later version is accepted wherever the first is. A writer uses the earliest version that can say what it has to.
-FIRST_VERSION = {ASSESSMENT_V2: ASSESSMENT}
+FIRST_VERSION = {ASSESSMENT_V2: ASSESSMENT, DOCUMENT_V2: DOCUMENT}
+TARGET_KEYS_V1 = ("mode", "executor", "account")
+
+
+def document_format(target: Iterable[str]) -> str:
+    return DOCUMENT if set(target) <= set(TARGET_KEYS_V1) else DOCUMENT_V2

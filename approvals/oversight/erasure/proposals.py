@@ -123,7 +123,7 @@ def add_proposals(eraser: Eraser, ids: Collection[str]) -> set[str]:
         eraser.add(step["body"], formats.BODY, about=step["subject"])
 
     payments = [actions.payment_of(document) for revisions in documents.values() for document in revisions]
-    accounts = {payment.account for payment in payments if payment}
+    accounts = {payment.account for payment in payments if payment and payment.account}
     _erase_copies(eraser.tx, ids, accounts)
     return accounts
 

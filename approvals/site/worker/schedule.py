@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from approvals.core import queues
 from approvals.drills import tasks as drills
+from approvals.execution import new_payments
+from approvals.execution import tasks as execution
 from approvals.feed import deliveries
 from approvals.feed import tasks as feed
 from approvals.identity import tasks as identity
@@ -37,6 +39,7 @@ SCHEDULE = (
     Periodic(notifications.enqueue_notices, queues.NOTIFICATIONS, 2, only_if=config.load_if_valid),
     Periodic(notifications.send_notices, queues.NOTIFICATIONS, 2, for_each=sending.due_transports),
     Periodic(oversight.index_log, queues.INDEXING, 2, only_if=indexing.is_behind),
+    Periodic(execution.reassess_new_payments, queues.MAINTENANCE, 5, only_if=new_payments.any_waiting),
     Periodic(proposals.verify_total_seals, queues.SEALS, 20),
     Periodic(identity.verify_authority_seals, queues.SEALS, 30),
     Periodic(drills.create_due_drills, queues.MAINTENANCE, 30),

@@ -5,9 +5,13 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError
 
+from approvals.actions.custom_payment import CustomPayment
 from approvals.policy import examples, preview
 from approvals.policy.rules import Policy
 from approvals.policy.yaml_file import ConfigError
+
+_UNIT_EXAMPLES = {"major": "1250 USD is $1,250.00", "minor": "1250 USD is $12.50"}
+_IMPLIED = "If that is wrong, give it a payment key, or say payment: false."
 
 
 class Command(BaseCommand):
@@ -36,12 +40,20 @@ class Command(BaseCommand):
                 self._replay(policy, max(options["last"], 0))
             else:
                 self.stdout.write(f"{path} has no mistakes.")
+                self._describe_payments(policy)
         except ConfigError as mistakes:
             raise CommandError("\n".join(f"{path}, {message}" for message in mistakes.messages)) from None
         except UnicodeDecodeError:
             raise CommandError(f"{path} is not UTF-8. Save it as UTF-8.") from None
         except (OSError, OperationalError) as error:
             raise CommandError(str(error)) from None
+
+    def _describe_payments(self, policy: Policy) -> None:
+        for name, action in policy.actions.items():
+            if isinstance(action, CustomPayment):
+                unit = action.mapping.unit
+                line = f"{name} is a payment: {action.mapping.amount} is in {unit} units, so {_UNIT_EXAMPLES[unit]}."
+                self.stdout.write(line if policy.settings[name].states_payment else f"{line} {_IMPLIED}")
 
     def _report(self, results: list[examples.Result]) -> None:
         for name, failures in results:
