@@ -92,17 +92,24 @@ _GATE_ADVICE = _ADVICE | {
     Status.EXECUTING: ("report", "Claimed. Act once, then report the outcome."),
     Status.INDETERMINATE: ("report", f"{_UNKNOWN}: find out, then report the outcome."),
 }
+# By `Proposal.booked_as_paid`
+_CORRECTIONS = {
+    True: "It was recorded as failed, but the bank or target has since shown it as done. Do not propose it again.",
+    False: "It was recorded as carried out, but the bank rejected it and gave the money back.",
+}
 
 
 def reply(proposal: Proposal) -> JSON:
     status = proposal.status
     next_step, reason = (_GATE_ADVICE if proposal.mode == GATE else _ADVICE)[status]
+    if proposal.booked_as_paid is not None:
+        reason = _CORRECTIONS[proposal.booked_as_paid]
     result = None
     if status in (Status.SUCCEEDED, Status.FAILED):
         result = {
             "status": status,
             "reference": proposal.reference or None,
-            "summary": proposal.cause or reason,
+            "summary": (proposal.cause or reason) if proposal.booked_as_paid is None else reason,
         }
     return {
         "id": proposal.id,

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from approvals.core import text
+from approvals.execution import corrections
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.models import Dispatch
 from approvals.proposals.models import Proposal
@@ -37,6 +38,8 @@ def record_answer(
             settle(tx, proposal, dispatch, answer, actor=kinds.WORKER)
         elif proposal.status != outcome:
             record_contradiction(tx, proposal, f"The target now says that it {outcome}. {answer.detail}")
+            if outcome == Outcome.SUCCEEDED:
+                corrections.record_payment(tx, [proposal], is_paid=True)
         return
     if is_late or proposal.is_final:
         return

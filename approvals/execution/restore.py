@@ -12,17 +12,17 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals.actions import sepa
-from approvals.execution import authorization, jobs, journal, lost_payments, outcomes, rebuild_totals
+from approvals.execution import authorization, corrections, jobs, journal, lost_payments, outcomes, rebuild_totals
 from approvals.execution.executors.base import Executor, Order, Outcome
 from approvals.execution.models import Dispatch, RestoreCheck
 from approvals.identity import authority, freezes
-from approvals.policy import assessments, duplicate_check, store, verdicts
+from approvals.policy import assessments, verdicts
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import approval_state, authorize
 from audit import checkpoints
 from audit.models import Alarm
-from audit.proof import canonical, kinds
+from audit.proof import kinds
 from audit.proof.statuses import FINAL, Status
 from audit.seals import intact
 
@@ -168,10 +168,7 @@ def _return_to_review(tx: ProposalTransaction, proposal: Proposal, was_sent: boo
     before = tx.contents.json(proposal.assessment, of=proposal.id)
     facts, verdict = before["facts"], assessments.verdict_of(before)
     if duplicate := lost_payments.duplicate_of(proposal):
-        found = {"value": duplicate_check.PAID, "twin": duplicate, "own": False, "at": canonical.timestamp(tx.now)}
-        facts = facts | {duplicate_check.FACT: facts[duplicate_check.FACT] | found}
-        parameters = tx.contents.json(proposal.fingerprint, of=proposal.id)["parameters"]
-        verdict = store.load(before["policy"]).evaluate(proposal.action, parameters, facts)
+        facts, verdict = corrections.assess_as_duplicate(tx, proposal, duplicate, is_own=False)
     checks = [check for check in verdict.checks if check["rule"] != warning["rule"]]
     verdict = replace(verdict, checks=checks).with_warning(warning)
     fresh = assessments.build(proposal.fingerprint, before["policy"], facts, verdict, tx.now)

@@ -70,6 +70,9 @@ class Proposal(Sealed):
     cause = models.TextField(blank=True)  # of the present status, for the proposer
     self_reported = models.BooleanField(default=False)  # the outcome is the agent's own word
     reference = models.TextField(blank=True)  # what the target calls it
+    # Null unless the bank shows the opposite of a final status: true if it failed and yet was paid, and false if it
+    # succeeded, but the bank rejected it and gave the money back.
+    booked_as_paid = models.BooleanField(null=True)
 
     class Meta:
         indexes = [
@@ -86,11 +89,16 @@ class Proposal(Sealed):
             models.Index(
                 name="proposal_paid_twin",
                 fields=["twin_key", "revised_at"],
-                condition=Q(status=Status.SUCCEEDED.value) | Q(self_reported=True),
+                condition=Q(status=Status.SUCCEEDED.value) | Q(self_reported=True) | Q(booked_as_paid=True),
             ),
             models.Index(Right("iban", 14), name="proposal_uk_iban", condition=Q(iban__startswith="GB")),
             models.Index(name="proposal_undoing", fields=["compensates"], condition=~Q(compensates="")),
             models.Index(name="proposal_of_run", fields=["run"], condition=~Q(run="")),
+            models.Index(
+                name="proposal_open_change",
+                fields=["action"],
+                condition=Q(executor=CONSOLE, status__in=sorted(map(str, statuses.UNSENT))),
+            ),
             _index("proposal_closed", statuses.FINAL, "changed_at", "id"),
         ]
         constraints = [

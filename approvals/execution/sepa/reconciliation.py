@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from approvals.core import text
-from approvals.execution import outcomes
+from approvals.execution import corrections, outcomes
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.jobs import Job
 from approvals.execution.models import BankLine
@@ -54,6 +54,8 @@ def apply_line(tx: ProposalTransaction, job: Job, line: Line, *, actor: str) -> 
     outcome = _OUTCOMES.get(line.kind)
     if proposal.is_final and outcome and outcome != proposal.status:
         outcomes.record_contradiction(tx, proposal, detail)
+        if outcome == Outcome.SUCCEEDED:
+            corrections.record_payment(tx, [proposal], is_paid=True)
         return LineResult(Result.ATTENTION, f"This contradicts the record, by which it has {proposal.status}.")
     if proposal.is_final:
         return LineResult(Result.KNOWN, f"It has {proposal.status} already.")
