@@ -97,7 +97,7 @@ def _parse_item(request: AgentRequest, raw: bytes) -> submit.SubmitRequest | exc
 
 def _result(request: AgentRequest, answer: submit.SubmitResult | exceptions.RequestError) -> JSON:
     if isinstance(answer, submit.SubmitResult):
-        return {"status": 201 if answer.is_new else 200, "proposal": replies.reply(answer.proposal)}
+        return {"status": 201 if answer.is_new else 200, "proposal": replies.reply(answer.proposal, request.version)}
     problems.to_request_error(request, answer, request.auth.id)
     result = {"status": answer.status, "problem": orjson.Fragment(problems.response(answer).content)}
     if isinstance(answer, exceptions.TooManyRequests):

@@ -55,7 +55,8 @@ def follow(
     items = changes.after(after, limit, proposer=agent)
     listed = [*map(changes.as_json, items)]
     proposals = {
-        id: replies.reply(each) for id, each in changes.proposals_of({item.proposal for item in items}, agent).items()
+        id: replies.reply(each, request.version)
+        for id, each in changes.proposals_of({item.proposal for item in items}, agent).items()
     }
     cursor = listed[-1]["cursor"] if listed else after
     response = problems.json_response({"changes": listed, "proposals": proposals, "cursor": cursor})

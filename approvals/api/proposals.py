@@ -80,7 +80,8 @@ def list_proposals(
         proposal = listing.by_key(normalise_key(key, "key"), actor=actor)
         found = [proposal] if proposal and proposal.status in statuses else []
         next_before = None
-    return problems.json_response({"proposals": [*map(replies.reply, found)], "before": next_before})
+    listed = [replies.reply(each, request.version) for each in found]
+    return problems.json_response({"proposals": listed, "before": next_before})
 
 
 @api.get("/proposals/{id}", url_name="proposal", response=_RESPONSES)
@@ -92,7 +93,7 @@ def read(
 ) -> HttpResponse:
     """Holds for up to `wait` seconds. A time-out is a 200 with the present status."""
     proposal = access.require_own(_read(id), actor=request.auth.id)
-    response = problems.json_response(replies.reply(proposal))
+    response = problems.json_response(replies.reply(proposal, request.version))
     if wait and proposal.status not in long_poll.AWAITED[until]:
         long_poll.mark(response, long_poll.Wait(id, long_poll.AWAITED[until], wait))
     return response
@@ -116,7 +117,7 @@ def revise(request: AgentRequest, id: str) -> HttpResponse:
 @api.post("/proposals/{id}/withdraw", response=_RESPONSES)
 def withdraw(request: AgentRequest, id: str) -> HttpResponse:
     """Possible until something is sent."""
-    return problems.json_response(replies.reply(submit.withdraw(id, actor=request.auth.id)))
+    return problems.json_response(replies.reply(submit.withdraw(id, actor=request.auth.id), request.version))
 
 
 @api.post("/proposals/{id}/claim", response={200: ClaimReply, 400: Problem}, openapi_extra=openapi_body(key=True))
@@ -129,7 +130,7 @@ def claim(request: AgentRequest, id: str) -> HttpResponse:
         "parameters": claimed.document["parameters"],
         "report_by": canonical.timestamp(claimed.report_by),
     }
-    return problems.json_response(replies.reply(claimed.proposal) | granted)
+    return problems.json_response(replies.reply(claimed.proposal, request.version) | granted)
 
 
 @api.post("/proposals/{id}/outcome", response=_RESPONSES, openapi_extra=openapi_body(gate.Report))
@@ -138,7 +139,7 @@ def outcome(request: AgentRequest, id: str) -> HttpResponse:
     access.read_own(id, actor=request.auth.id)
     with authority_claims.refuse_in_unknown_keys():
         report = validation.validate(gate.Report, problems.read_body(request))
-    return problems.json_response(replies.reply(gate.report(id, report, actor=request.auth.id)))
+    return problems.json_response(replies.reply(gate.report(id, report, actor=request.auth.id), request.version))
 
 
 @api.post(
@@ -175,6 +176,6 @@ def _submit(request: AgentRequest, revises: str | None) -> HttpResponse:
     result = _submit_one(submission)
     if isinstance(result, exceptions.RequestError):
         raise result
-    response = problems.json_response(replies.reply(result.proposal), 201 if result.is_new else 200)
+    response = problems.json_response(replies.reply(result.proposal, request.version), 201 if result.is_new else 200)
     response["Location"] = links.path_for_id("api:proposal", result.proposal.id)
     return response

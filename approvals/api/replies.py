@@ -6,6 +6,7 @@ from typing import Any, Literal
 from django.conf import settings
 from ninja import Field, Schema
 
+from approvals.identity import authority, directory
 from approvals.proposals.models import GATE, Proposal
 from audit.proof import canonical
 from audit.proof.canonical import JSON
@@ -69,6 +70,10 @@ class Problem(Schema):
 
 
 _UNKNOWN = "It may or may not have happened. Do not propose it again"
+_FROZEN = (
+    "Approved, but held back by a freeze. Nothing is sent or can be claimed until administrators lift it."
+    " Do not propose it again."
+)
 _ADVICE: dict[str, tuple[Next, str]] = {
     Status.INFORMATION: ("stop", "Recorded. Information is never approved or carried out."),
     Status.PROPOSAL: ("wait", "Waiting for reviewers."),
@@ -99,11 +104,13 @@ _CORRECTIONS = {
 }
 
 
-def reply(proposal: Proposal) -> JSON:
+def reply(proposal: Proposal, version: authority.Version) -> JSON:
     status = proposal.status
     next_step, reason = (_GATE_ADVICE if proposal.mode == GATE else _ADVICE)[status]
     if proposal.booked_as_paid is not None:
         reason = _CORRECTIONS[proposal.booked_as_paid]
+    if status == Status.AUTHORIZED and directory.at(version).freeze_on(proposal.proposer):
+        reason = _FROZEN
     result = None
     if status in (Status.SUCCEEDED, Status.FAILED):
         result = {

@@ -102,3 +102,13 @@ def redeliver(webhook: Webhook, number: int) -> tuple[Delivery, Item]:
     if not named.update(state=Delivery.State.PENDING, failures=0, queued_at=now, due_at=now):
         raise exceptions.NotFound("not_found", "There is no such delivery.")
     return with_changes(webhook, list(named))[0]
+
+
+def most_troubled_delivery(webhook: Webhook) -> Delivery | None:
+    """One that was given up, else one that is being retried, else the newest. A later success hides no failure."""
+    deliveries = webhook.delivery_set.order_by("-place")
+    return (
+        deliveries.filter(state=Delivery.State.FAILED).first()
+        or deliveries.filter(state=Delivery.State.PENDING, failures__gt=0).first()
+        or deliveries.first()
+    )

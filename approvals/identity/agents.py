@@ -116,7 +116,11 @@ def authenticate(authorization: str, known: directory.Directory) -> Agent:
         raise exceptions.Unauthenticated("no_token", "Send the header Authorization: Bearer <token>.")
     token = known.tokens.get(token_digest(secret.strip()))
     if not token:
-        raise exceptions.Unauthenticated("unknown_token", "This console did not issue that token.")
+        detail = (
+            "That token is not active here. A new token works only once an administrator has signed for it."
+            " If one has, check that you sent all of it, to the right console."
+        )
+        raise exceptions.Unauthenticated("unknown_token", detail)
     if not token.is_live(timezone.now()):
         raise exceptions.Unauthenticated(
             "ended_token", "That token has expired or was revoked. Ask for a new one.", subject=token.agent_id

@@ -42,7 +42,8 @@ def authenticate(authorization: str, scope: str) -> Reader:
         authority_is_intact = authority.is_intact(authority.lock())
         reader = Reader.objects.filter(digest=agents.token_digest(secret.strip()), revoked_at=None).first()
     if not reader or not reader.is_intact():
-        raise exceptions.Unauthenticated("unknown_token", "That is not a read-only token, or it was revoked.")
+        detail = "That is not an active read-only token. It may still need a signature, or have been revoked."
+        raise exceptions.Unauthenticated("unknown_token", detail)
     if not authority_is_intact:
         raise exceptions.Conflict("alarm", "An alarm was raised about who has authority. Tell an administrator.")
     if reader.scope != scope:

@@ -173,6 +173,8 @@ def page_context(request: ConsoleRequest) -> dict[str, Any]:
         "route": route_name(request),
         "oversees": not person.roles.keys().isdisjoint(OVERSEERS),
         "freezes": request.directory.freezes,
+        "full_freeze": next((freeze for freeze in request.directory.freezes if not freeze.agent), None),
+        "frozen_agents": sorted({request.directory.name_of(freeze.agent) for freeze in request.directory.freezes}),
         "alarms": Alarm.objects.order_by("-id")[:3],
         "no_worker": heartbeat.is_late(),
         "sandbox_bank": settings.SANDBOX_BANK,

@@ -84,6 +84,18 @@ def test_it_retries_gives_up_and_redelivers(agent, target, webhook, later, answe
     assert log(agent, webhook) == []
 
 
+def test_a_later_success_does_not_hide_a_delivery_that_is_failing(console, agent, target, webhook):
+    target.on_order, working = DROP, target.on_order
+    agent.propose()
+    deliver()
+    target.on_order = working
+    agent.propose()
+    deliver()
+    assert {each["state"] for each in log(agent, webhook)} == {"pending", "delivered"}
+    page = console.admin.page("/webhooks")
+    assert ("Retrying" in page, "Delivered" in page) == (True, False)
+
+
 def test_a_dead_endpoint_delays_no_other(agent, target, webhook):
     target.on_order, sound = HANG, Target()
     sound_webhook = add(agent, sound.url)

@@ -100,7 +100,7 @@ class Console:
     def submit_alone(self, agent, body):
         """In a transaction of its own, as from another web process."""
         [receipt] = submit.submit_all([self.request(agent, body)])
-        return replies.reply(receipt.proposal)
+        return replies.reply(receipt.proposal, authority.version())
 
     def qualify(self, claimed, agent=None):
         """Has two administrators qualify a profile."""
@@ -122,11 +122,11 @@ def proposed(response):
     """The proposal that a form led to."""
     assert response.status_code == 200, response.text
     id = re.search(r"/proposals/(\w+)", response.headers.get("HX-Redirect") or response.text)[1]
-    return replies.reply(Proposal.objects.get(id=id))
+    return replies.reply(Proposal.objects.get(id=id), authority.version())
 
 
 def newest_proposal():
-    return replies.reply(Proposal.objects.latest("submitted_at"))
+    return replies.reply(Proposal.objects.latest("submitted_at"), authority.version())
 
 
 def executor(url, **options):

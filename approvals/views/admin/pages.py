@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from approvals.control import lockouts, payees_and_budgets
+from approvals.execution import held_back
 from approvals.identity import time_zone
 from approvals.identity.agents import DEFAULT_CAPS, DEFAULT_TOKEN_DAYS
 from approvals.identity.directory import Member
@@ -20,6 +21,7 @@ from audit.proof.statuses import UNSENT
 
 PAYEES_PER_PAGE = 100
 VERSIONS_PER_PAGE = 10
+HELD_BACK_PER_PAGE = 50
 
 
 def _render(request: ConsoleRequest, template: str, section: str, context: JSON) -> HttpResponse:
@@ -143,6 +145,7 @@ def freeze(request: ConsoleRequest) -> HttpResponse:
             for each in directory.freezes
         ],
         "agents": sorted(directory.agents.values(), key=lambda agent: agent.name),
+        "held_back": paging.paginate(request, held_back.by_freezes(directory), HELD_BACK_PER_PAGE),
         "may_freeze": not request.person.roles.keys().isdisjoint((ADMINISTRATOR, REVIEWER)),
     }
     return _render(request, "freeze", "", context)

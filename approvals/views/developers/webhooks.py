@@ -17,7 +17,7 @@ def overview(request: ConsoleRequest) -> HttpResponse:
         {
             "webhook": webhook,
             "agent": request.directory.name_of(webhook.agent),
-            "newest": webhook.delivery_set.order_by("-place").first(),
+            "delivery": webhooks.most_troubled_delivery(webhook),
         }
         for webhook in intact(webhooks.live())
     ]
