@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 _MAX_SECONDS_BETWEEN_CHECKS = 10  # of whether a task is due
 _RENEW_EVERY_SECONDS = 2
+_MIN_SLEEP_SECONDS = 0.015  # Celery wakes 10 ms before each entry is due, and would spin until then
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
@@ -40,7 +41,7 @@ class DatabaseScheduler(Scheduler):
     def run_forever(self) -> None:
         while True:
             run_logging_failure(self.update_leases)
-            time.sleep(max(self.tick(), 0))
+            time.sleep(max(self.tick(), _MIN_SLEEP_SECONDS))
 
     def update_leases(self) -> None:
         if finished := self._pool.finished.copy():
