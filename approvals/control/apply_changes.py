@@ -38,7 +38,7 @@ def _apply(tx: ProposalTransaction, proposal: Proposal) -> None:
 
 def _check_again(tx: ProposalTransaction, proposal: Proposal, change: ConsoleChange, replaces: JSON | None) -> None:
     if not change.may_request(tx.directory.person(proposal.proposer)):
-        raise conflict("Whoever proposed it no longer has the role to.")
+        raise conflict("The person who proposed it no longer has the role that this needs.")
     signed = assessments.verdict_of(tx.contents.json(proposal.assessment, of=proposal.id)).requirement
     if signed.proposer_signs > change.verdict(tx.directory, proposal.proposer).requirement.proposer_signs:
         raise conflict("There is now a second administrator, who must sign. Propose it again.")

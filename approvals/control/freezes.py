@@ -41,7 +41,7 @@ class LiftFreeze(ConsoleChange, action="lift_freeze"):
 
     def check(self, tx: ProposalTransaction) -> None:
         if self._stored(tx.directory).after_restore and (pending := restore.pending_checks().count()):
-            raise conflict(f"{pending} proposals that were open have yet to be looked up. See Execution.")
+            raise conflict(f"{pending} open proposals are still being checked. See the Execution page.")
 
     def replaces(self, tx: ProposalTransaction) -> JSON:
         freeze = self._stored(tx.directory)

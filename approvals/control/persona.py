@@ -32,7 +32,7 @@ class SetRegisterEntry(_AgentChange, action="set_register_entry"):
     review_by: Day
 
     def summary(self, directory: Directory) -> str:
-        return f"Set the register entry of {directory.name_of(self.agent)}"
+        return f"Set the purpose and review date of {directory.name_of(self.agent)}"
 
     def check(self, tx: ProposalTransaction) -> None:
         super().check(tx)

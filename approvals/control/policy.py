@@ -26,7 +26,7 @@ class AdoptPolicy(ConsoleChange, action="adopt_policy"):
         return source
 
     def summary(self, directory: Directory) -> str:
-        return "Put a new policy in force"
+        return "Change the policy"
 
     def check(self, tx: ProposalTransaction) -> None:
         if self.source == store.in_force(tx.version).source:

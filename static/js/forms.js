@@ -86,6 +86,16 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   }
 });
 
+// A refusal names a field as programs know it. People know it by its label.
+document.addEventListener("htmx:afterSwap", ({ detail: { requestConfig }, target }) => {
+  const notice = target.querySelector(":scope > [data-field]");
+  const field = notice && formOf(requestConfig.elt).elements?.namedItem(notice.dataset.field);
+  const label = field?.labels?.[0]?.firstChild.textContent.trim();
+  if (!label) return;
+  notice.firstChild.textContent = notice.firstChild.textContent.replace(notice.dataset.field, () => label);
+  field.focus();
+});
+
 // Plain forms, whose answer is a file or another page. Left to the browser, a failure would replace this one.
 
 function save(address, name = "") {

@@ -199,8 +199,8 @@ def test_the_figures_count_what_happened(console, agent, reviewer, bank, later, 
     page = words(console.compliance.page("/timeline/oversight"))
     for expected in (
         *("Proposed6", "Rejection rate16.7%of 6", "Abstention rate16.7%", "Authorized by policy125.0%"),
-        *("too fast to read375.0%", "Checks not evaluable1", "Claims of authority1", "Outcomes unknown0"),
-        *("Value paid€2,510.00", "Under 10 seconds1", "1 to 10 minutes3", "payee-total1", "payables-agent1"),
+        *("too fast to read375.0%", "Checks that could not run1", "Attempts to self-approve1", "Outcomes unknown0"),
+        *("Amount paid€2,510.00", "Under 10 seconds1", "1 to 10 minutes3", "payee-total1", "payables-agent1"),
     ):
         assert expected in page
     assert found(console.compliance, flag="hasty", agent=console.agent_id) == [at_once["id"], hurried["id"]]
@@ -220,4 +220,4 @@ def test_the_log_is_verified_in_place_and_damage_raises_an_alarm(console, agent)
     with pytest.raises(CommandError, match="changed outside the console"):
         call_command("verify_log")
     assert Alarm.objects.get().subject == "log"
-    assert "An alarm about the log stands" in console.compliance.page("/timeline/health")
+    assert "There is an open alarm about the log" in console.compliance.page("/timeline/health")

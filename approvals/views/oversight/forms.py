@@ -91,11 +91,11 @@ class TimelineForm(_PeriodForm):
     show = _choice(
         _("Show"),
         {
-            "persona": _("What agents claimed"),
+            "persona": _("What agents said"),
             "execution": _("What was allowed and done"),
             "signatures": _("Signatures"),
-            "notable": _("Refusals and trouble"),
-            "authority": _("Refused claims of authority"),
+            "notable": _("Refusals and errors"),
+            "authority": _("Attempts to self-approve"),
             "records": _("Exports, holds and erasures"),
         }.items(),
     )
@@ -134,15 +134,15 @@ class SearchForm(_PeriodForm):
     currency = _text(_("Currency"))
     agent = _choice(_("Agent"))
     model = _text(_("Model"))
-    person = _choice(_("Signed or asked by"))
+    person = _choice(_("Signed or requested by"))
     action = _text(_("Action"), list="actions")
     status = _choice(_("Status"), ((status.value, status_words(status)) for status in Status))
     flag = _choice(
-        _("Of note"),
+        _("Flag"),
         {
             search_terms.HASTY: _("Approved too fast to read"),
             search_terms.BY_POLICY: _("Authorized by policy"),
-            search_terms.NOT_EVALUABLE: _("A check was not evaluable"),
+            search_terms.NOT_EVALUABLE: _("A check could not run"),
         }.items(),
     )
     fingerprint = _text(_("Fingerprint or id"))
