@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("proposals", "0004_total_seals"),
+        ("proposals", "0005_booked_as_paid"),
     ]
 
     operations = [
