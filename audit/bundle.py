@@ -1,7 +1,7 @@
 """Puts together the evidence for one proposal. audit/proof/bundles.py verifies it."""
 
 from base64 import b64encode
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import orjson
 from django.conf import settings
@@ -49,6 +49,8 @@ def _try_to_build(proposal: str, for_agent: bool, since: int | None) -> JSON | N
     own = [orjson.loads(raw) for raw in raws.values()]
     actors = {entry["actor"] for entry in own if entry["kind"] in log_verifier.ESSENTIAL - {kinds.ERASED.name}}
     raws |= _entries(actors, _KINDS_ABOUT_ACTORS, size)
+    if absent := _stood_in_for(proposal, raws.values()) - actors:
+        raws |= _entries(absent, [*signer_log.ROLE_KINDS, kinds.PERSON_ADDED.name], size)
     raws |= _entries([kinds.CONSOLE], [kinds.FOUNDED.name, kinds.KEY_ROTATED.name, kinds.RESTORED.name], size)
 
     collector, withheld = _collect_contents(proposal, [orjson.loads(raw) for raw in raws.values()], for_agent)
@@ -77,6 +79,13 @@ def _try_to_build(proposal: str, for_agent: bool, since: int | None) -> JSON | N
         "withheld": sorted(withheld),
         "erased": sorted(collector.erased),
     }
+
+
+def _stood_in_for(proposal: str, raws: Iterable[bytes]) -> set[str]:
+    """A stand-in's signature counts only with the roles of whom they stood in for."""
+    bodies = [entry["body"] for entry in map(orjson.loads, raws) if entry["kind"] == kinds.STAND_IN_NAMED.name]
+    collector = ContentCollector(proposal)
+    return {collector.json(body, of=proposal)["absent"] for body in bodies}
 
 
 def _entries(subjects: Collection[str], kind_names: Collection[str], size: int) -> dict[int, bytes]:

@@ -72,8 +72,9 @@ class SetAgent(ConsoleChange, action="set_agent"):
         )
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
+        owner = tx.directory.agent(self.agent).owner_id if self.agent else self.owner
         agents.save_agent(tx, actor=actor, id=self.agent or "", **self.model_dump(exclude={"agent"}))
-        authorize.recount_signatures(tx)
+        authorize.recount_signatures(tx, former_owner="" if owner == self.owner else owner)
 
 
 class IssueToken(ConsoleChange, action="issue_token"):

@@ -9,20 +9,24 @@ from approvals.control.base import ConsoleChange, conflict
 from approvals.execution import jobs, outcomes
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.models import Dispatch
-from approvals.identity.directory import Directory
+from approvals.identity.directory import Directory, Member, current
 from approvals.identity.models import ADMINISTRATOR, REVIEWER, TREASURER
-from approvals.policy import verdicts
+from approvals.policy import verdicts, visibility
 from approvals.policy.verdicts import Verdict
 from approvals.proposals import access
 from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import canonical, kinds
 from audit.proof.canonical import JSON
-from audit.proof.quorum import Quorum, Requirement
+from audit.proof.quorum import Quorum, Requirement, seat_for
 from audit.proof.statuses import Status
 
 
 class _DispatchChange(ConsoleChange):
     proposal: str = Field(pattern=access.ID_PATTERN)
+
+    def may_request(self, person: Member) -> bool:
+        visibility.Viewer(person, current()).require(self.proposal)
+        return super().may_request(person)
 
     def _job(self) -> jobs.Job:
         with jobs.lock([self.proposal]) as found:
@@ -62,7 +66,8 @@ class Settle(_DispatchChange, action="settle"):
         check = verdicts.check_result(
             base.RULE, "Two reviewers settle what the target has not", verdicts.SATISFIED, "warn", detail
         )
-        return Verdict([check], Requirement((Quorum((REVIEWER, REVIEWER)),), proposer_signs=True))
+        seat = seat_for(visibility.groups_of(access.read(self.proposal).action, directory.version) or [REVIEWER])
+        return Verdict([check], Requirement((Quorum((seat, seat)),), proposer_signs=True))
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         with jobs.lock([self.proposal]) as [(proposal, dispatch)]:

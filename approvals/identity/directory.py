@@ -1,12 +1,15 @@
 """Everyone whom the console knows, at one version, without any row whose seal is broken."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
+from django.utils import timezone
+
 from approvals.core import exceptions
 from approvals.identity import authority
-from approvals.identity.models import Agent, Freeze, Grant, Passkey, Person, Token
+from approvals.identity.models import Agent, Freeze, Grant, Passkey, Person, StandIn, Token
 from audit.proof import signers
 from audit.seals import intact
 
@@ -19,10 +22,21 @@ class Member:
     history: signers.Signer[datetime]  # includes what was revoked
     roles: dict[str, datetime] = field(default_factory=dict)  # with the time since which each is held
     passkeys: dict[str, Passkey] = field(default_factory=dict)
+    role_ends: dict[str, datetime] = field(default_factory=dict)  # of those that have a last day
+
+    @property
+    def own_seats(self) -> set[str]:
+        return {self.id, *self.roles} if self.roles else set()
+
+    @property
+    def borrowed_seats(self) -> dict[str, set[str]]:
+        """By the absent colleague whom they stand in for now."""
+        now = timezone.now()
+        return {each.absent.id: seats for each in self.history.stands_in if self.roles and (seats := each.seats(now))}
 
     @property
     def seats(self) -> set[str]:
-        return {self.id, *self.roles} if self.roles else set()
+        return self.own_seats.union(*self.borrowed_seats.values())
 
 
 @dataclass
@@ -31,6 +45,8 @@ class Directory:
     agents: dict[str, Agent]
     tokens: dict[str, Token]  # by digest
     freezes: list[Freeze]
+    stand_ins: list[StandIn]  # present and to come
+    version: authority.Version
 
     def agent(self, id: str) -> Agent:
         if id not in self.agents:
@@ -70,31 +86,73 @@ class Directory:
         return known.name if known else id
 
 
-@authority.VersionCache
-def at(version: authority.Version) -> Directory:
-    people = {
-        person.id: Member(person.id, person.name, person.email, signers.Signer(person.id))
-        for person in intact(Person.objects.all())
-    }
-    for grant in intact(Grant.objects.all()):
-        if member := people.get(grant.person_id):
-            member.history.roles.append((grant.role, signers.Period(grant.added_at, grant.revoked_at)))
-            if not grant.revoked_at:
-                member.roles[grant.role] = grant.added_at
-    for passkey in intact(Passkey.objects.all()):
-        if member := people.get(passkey.person_id):
-            member.history.passkeys[passkey.id] = signers.Period(passkey.added_at, passkey.revoked_at)
-            if not passkey.revoked_at:
-                member.passkeys[passkey.id] = passkey
-    agents = {agent.id: agent for agent in intact(Agent.objects.all())}
-    tokens = {token.digest: token for token in intact(Token.objects.all()) if token.agent_id in agents}
+class _Rows:
+    """The rows of one version. Roles and stand-ins that have dates make several directories of them over time."""
+
+    def __init__(self, version: authority.Version) -> None:
+        self._version = version
+        self._people = intact(Person.objects.all())
+        self._grants = intact(Grant.objects.all())
+        self._passkeys = intact(Passkey.objects.all())
+        self._stand_ins = intact(StandIn.objects.order_by("starts_at"))
+        self._agents = {agent.id: agent for agent in intact(Agent.objects.all())}
+        self._tokens = {token.digest: token for token in intact(Token.objects.all()) if token.agent_id in self._agents}
+        self._freezes = _freezes_in_force()
+        dated: list[Grant | StandIn] = [*self._grants, *self._stand_ins]
+        self._ends = sorted(row.ends_at for row in dated if row.ends_at and not row.revoked_at)
+        self._directories: dict[int, Directory] = {}  # by how many of those ends have passed
+
+    def directory(self) -> Directory:
+        now = timezone.now()
+        passed = bisect_right(self._ends, now)
+        if passed not in self._directories:
+            stand_ins = [each for each in self._stand_ins if not _ended_at(each, now)]
+            self._directories[passed] = Directory(
+                self._members(now), self._agents, self._tokens, self._freezes, stand_ins, self._version
+            )
+        return self._directories[passed]
+
+    def _members(self, now: datetime) -> dict[str, Member]:
+        people = {each.id: Member(each.id, each.name, each.email, signers.Signer(each.id)) for each in self._people}
+        for grant in self._grants:
+            if member := people.get(grant.person_id):
+                period = signers.Period(grant.added_at, _ended_at(grant, now))
+                member.history.roles.append((grant.role, period))
+                if not period.until:
+                    member.roles[grant.role] = grant.added_at
+                    if grant.ends_at:
+                        member.role_ends[grant.role] = grant.ends_at
+        for passkey in self._passkeys:
+            if member := people.get(passkey.person_id):
+                member.history.passkeys[passkey.id] = signers.Period(passkey.added_at, passkey.revoked_at)
+                if not passkey.revoked_at:
+                    member.passkeys[passkey.id] = passkey
+        for row in self._stand_ins:
+            if (member := people.get(row.person_id)) and (absent := people.get(row.absent_id)):
+                period = signers.Period(max(row.starts_at, row.added_at), _ended_at(row, now))
+                member.history.stands_in.append(signers.StandIn(absent.history, row.roles, period))
+        return people
+
+
+def _ended_at(row: Grant | StandIn, now: datetime) -> datetime | None:
+    return row.revoked_at or (row.ends_at if row.ends_at and row.ends_at <= now else None)
+
+
+def _freezes_in_force() -> list[Freeze]:
     freezes = []
     for freeze in Freeze.objects.order_by("frozen_at"):
         if not freeze.is_intact():
             freeze.agent, freeze.lifted_at = "", None  # when in doubt, nothing executes
         if not freeze.lifted_at:
             freezes.append(freeze)
-    return Directory(people, agents, tokens, freezes)
+    return freezes
+
+
+_rows = authority.VersionCache(_Rows)
+
+
+def at(version: authority.Version) -> Directory:
+    return _rows(version).directory()
 
 
 def current() -> Directory:

@@ -45,6 +45,7 @@ class Revocable(Authoritative):
 class Grant(Revocable):
     id = id_field(primary_key=True)
     role = models.TextField()
+    ends_at = models.DateTimeField(null=True)
 
     class Meta:
         verbose_name = "role"
@@ -53,6 +54,16 @@ class Grant(Revocable):
                 fields=["person", "role"], condition=models.Q(revoked_at=None), name="role_held_once"
             )
         ]
+
+
+class StandIn(Revocable):
+    """`person` may sign for these groups of someone who is away."""
+
+    id = id_field(primary_key=True)
+    absent = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    roles = ArrayField(models.TextField())
+    starts_at = models.DateTimeField()
+    ends_at = models.DateTimeField()
 
 
 class Passkey(Revocable):
@@ -101,12 +112,14 @@ class Agent(Authoritative):
     most_a_minute = models.IntegerField(null=True)
     most_open = models.IntegerField(null=True)
     upload_mb_a_day = models.IntegerField(null=True)
+    retired_at = models.DateTimeField(null=True)
 
 
 class Token(Authoritative):
     id = id_field(primary_key=True)
     agent = models.ForeignKey(Agent, models.PROTECT)
     digest = id_field(unique=True)
+    label = models.TextField(blank=True, default="")
     issued_by = id_field()  # who was shown it, and so could propose with it
     added_at = models.DateTimeField()
     expires_at = models.DateTimeField(null=True)
@@ -122,6 +135,13 @@ class Token(Authoritative):
 
     def is_live(self, now: datetime) -> bool:
         return not self.revoked_at and (not self.expires_at or now < self.expires_at)
+
+
+class TokenUse(models.Model):
+    """About when a token was last used. Apart from Token, as that is sealed and rarely changes."""
+
+    token = id_field(primary_key=True)
+    used_at = models.DateTimeField()
 
 
 class Freeze(Authoritative):

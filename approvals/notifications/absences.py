@@ -1,13 +1,18 @@
-"""Away dates. They hold a person's messages back, and change nothing about what the person may sign."""
+"""Away dates. They hold a person's messages back, and change nothing about what the person may sign.
+
+A stand-in lasts no longer than the absence that they were named for.
+"""
 
 from datetime import date, datetime
 from typing import Self
 
 import pydantic
 
-from approvals.identity import time_zone
+from approvals.identity import people, time_zone
+from approvals.identity.models import StandIn
+from approvals.notifications.console_changes import EndStandIn
 from approvals.notifications.models import Absence
-from audit.log import Transaction
+from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import kinds
 
 
@@ -23,15 +28,25 @@ class Dates(pydantic.BaseModel):
             raise ValueError("The last day has passed already")
         return self
 
+    def cover(self, stand_in: StandIn) -> bool:
+        return (
+            people.start_of(self.first_day) <= stand_in.starts_at
+            and people.last_day_before(stand_in.ends_at) <= self.last_day
+        )
+
 
 def start(dates: Dates, *, actor: str) -> None:
-    with Transaction() as tx:
+    with ProposalTransaction(changes_authority=True) as tx:
         Absence.objects.update_or_create(person=actor, defaults=dates.model_dump())
+        if any(each.absent_id == actor and not dates.cover(each) for each in tx.directory.stand_ins):
+            EndStandIn(person=actor).apply(tx, actor=actor)
         tx.record(kinds.AWAY, actor=actor, subject=actor, **dates.model_dump(mode="json"))
 
 
 def end(*, actor: str) -> None:
-    with Transaction() as tx:
+    with ProposalTransaction(changes_authority=True) as tx:
+        if any(each.absent_id == actor for each in tx.directory.stand_ins):
+            EndStandIn(person=actor).apply(tx, actor=actor)
         if Absence.objects.filter(person=actor).delete()[0]:
             tx.record(kinds.BACK, actor=actor, subject=actor)
 

@@ -136,6 +136,8 @@ def from_clock(settings: Settings) -> None:
                 batch.watch(state, reminds=True)
             else:
                 batch.watch(state, remind_at=due_at)
+                if state.directory.stand_ins:  # news to them alone, as nobody is told the same thing twice
+                    batch.add(state, Reason.WAITING, state.proposal.assessment)
         batch.save()
 
 
@@ -143,7 +145,7 @@ def _recount_if_reviewers_changed(cursor: Cursor, now: datetime) -> None:
     """An absence that begins, or a role or passkey that is revoked, may leave too few for what already waits."""
     away = absences.at(now)
     people = directory.current().people.values()
-    here = {person.id: sorted(person.roles) for person in people if person.passkeys and person.id not in away}
+    here = {person.id: sorted(person.seats) for person in people if person.passkeys and person.id not in away}
     if (digest := canonical.digest(canonical.dumps(here))) != cursor.reviewers:
         Watch.objects.filter(recount=False).update(recount=True)
         cursor.reviewers = digest

@@ -5,6 +5,7 @@ from datetime import datetime
 from approvals.identity.directory import Member
 from approvals.notifications.config import Settings
 from approvals.notifications.models import Reason
+from approvals.policy import visibility
 from approvals.review.approval_state import ApprovalState, Choice
 from audit.proof.statuses import Status
 
@@ -39,10 +40,15 @@ def for_reason(settings: Settings, state: ApprovalState, reason: Reason, now: da
         ids |= {person.id for person in people.values() if not person.roles.keys().isdisjoint(settings.escalate_to)}
         ids.add(state.proposal.owner)
     seats = state.seats if reason == Reason.OUTCOME else set(state.proposal.wanted)
-    mailed = {id for id in ids if settings.email and id in people and people[id].roles and people[id].email}
+    ids = {id for id in ids & people.keys() if visibility.Viewer(people[id], state.directory).sees(state.proposal)}
+    mailed = {id for id in ids if settings.email and people[id].roles and people[id].email}
+    groups = visibility.groups_of(visibility.shown_as(state.proposal).action, state.directory.version)
     channels = {
         CHANNEL + name
         for name, channel in settings.channels.items()
-        if reason in channel.tell and (not channel.roles or not seats.isdisjoint(channel.roles))
+        if reason in channel.tell
+        # A channel for everyone does not hear of what only some may see.
+        and (not seats.isdisjoint(channel.roles) if channel.roles else not groups)
+        and (not groups or not groups.isdisjoint(channel.roles))
     }
     return mailed | channels

@@ -10,10 +10,9 @@ from approvals.oversight import replay
 from approvals.policy import store, wording
 from approvals.policy.models import Adoption
 from approvals.policy.rules import Policy
-from approvals.policy.verdicts import ONE_REVIEWER
 from audit import timeline
 from audit.proof import kinds, signers
-from audit.proof.quorum import Quorum, Requirement
+from audit.proof.quorum import OWNER, Quorum, Requirement
 from audit.seals import intact
 
 _MAX_AGENT_CHANGES = 5000
@@ -82,18 +81,18 @@ class DayHistory:
 
     def _rules(self, policy: Policy, adoption: Adoption, end: datetime) -> list[ApprovalRule]:
         def approval_rule(action: str, when: str, requirement: Requirement) -> ApprovalRule:
-            roles = dict.fromkeys(seat for quorum in requirement.quorums for seat in quorum.seats)
+            roles = sorted(requirement.seats - {OWNER})
             start = max(self._start, adoption.adopted_at)
             holders = {role: list(self._tenures(role, requirement, start, end)) for role in roles}
             return ApprovalRule(action, when, wording.describe_requirement(requirement), holders)
 
         rules = []
         for action in policy.actions:
-            rules.append(approval_rule(action, "Unless a rule asks for more", ONE_REVIEWER))
+            rules.append(approval_rule(action, "Unless a rule asks for more", policy.requirement(action, [])))
             for rule in replay.file_of(policy).rules:
                 if action in (rule.actions or [action]) and rule.requirement != Requirement():
                     when = f"{'Unless' if rule.check else 'Where this applies'}: {rule.title}"
-                    rules.append(approval_rule(action, when, Requirement.strictest(ONE_REVIEWER, rule.requirement)))
+                    rules.append(approval_rule(action, when, policy.requirement(action, [rule.requirement])))
             for spec in (allowance.spec for allowance in policy.allowances[action]):
                 if self._start.date() <= spec.review_by:
                     rules.append(approval_rule(action, f"Within the allowance: {spec.title}", Requirement()))
@@ -103,6 +102,9 @@ class DayHistory:
     def _tenures(self, role: str, requirement: Requirement, start: datetime, end: datetime) -> Iterable[Tenure]:
         people = self._directory.people.values()
         grants = [(person.id, period) for person in people for held, period in person.history.roles if held == role]
+        grants += [
+            (person.id, each.period) for person in people for each in person.history.stands_in if role in each.roles
+        ]
         keys = [key for key in self._passkeys if signers.accepts_passkey(requirement, device_bound=key.device_bound)]
         for person, grant in sorted(grants, key=lambda each: each[1].since):
             spans: list[list[datetime]] = []

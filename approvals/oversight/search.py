@@ -1,7 +1,7 @@
 """Finds proposals, newest first, a page at a time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -34,6 +34,7 @@ class Query:
     model: str = ""
     person: str = ""
     action: str = ""
+    without_actions: Sequence[str] = ()
     status: str = ""
     final: bool | None = None
     flag: str = ""
@@ -91,6 +92,7 @@ def _clauses(query: Query) -> Iterator[str]:
         search_terms.FLAG: query.flag,
     }
     yield from (queries.term(kind + value) for kind, value in exact.items() if value)
+    yield from (f"!{queries.term(search_terms.ACTION + action)}" for action in query.without_actions)
 
 
 def _all_words(kind: str, text: str) -> list[str]:

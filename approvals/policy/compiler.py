@@ -19,7 +19,7 @@ from approvals.policy import (
 )
 from approvals.policy.conditions import Condition
 from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED, VIOLATED
-from audit.proof import strict_json
+from audit.proof import signers, strict_json
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
 from audit.proof.targets import CONSOLE
@@ -76,6 +76,8 @@ class Compiler:
 
         for name, settings in spec.actions.items():
             self._add_action(("actions", name), name, settings)
+            if settings.owner_confirms and (action := self.actions.get(name)):
+                self._check_owner_confirms(("actions", name, "owner_confirms"), action, settings)
         self.environment = conditions.Environment(
             {name: source.type for name, source in spec.sources.items()},
             spec.actions,
@@ -111,6 +113,12 @@ class Compiler:
             action = custom_payment.CustomPayment(*definition, mapping) if mapping else custom.CustomAction(*definition)
             self.actions[name] = action
             self.errors += [((*path, *inner), message) for inner, message in action.errors()]
+
+    def _check_owner_confirms(
+        self, path: strict_json.Path, action: actions.Action, settings: schema.ActionSettings
+    ) -> None:
+        if not signers.admits_owner({"action": action.name, "target": {"mode": settings.mode}}) or action.moves_money:
+            self.errors.append((path, "An owner can confirm only tool.call in gate mode, and never a payment."))
 
     def _add_rule(self, path: strict_json.Path, spec: schema.Rule) -> None:
         self._reserve_name(path, spec.name)

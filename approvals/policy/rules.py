@@ -20,7 +20,7 @@ from approvals.policy.compiler import Compiler, Rule
 from approvals.policy.verdicts import NOT_EVALUABLE, ONE_REVIEWER, Verdict
 from approvals.policy.yaml_file import YamlFile
 from audit.proof.canonical import JSON
-from audit.proof.quorum import Requirement
+from audit.proof.quorum import OWNER, REVIEWER, Requirement, seat_for
 
 
 class Policy:
@@ -50,13 +50,29 @@ class Policy:
         self.rates, self.environment = compiled.rates, compiled.environment
         self.actions, self.allowances, self._rules = compiled.actions, compiled.allowances, compiled.rules
         self.implied_payments, self._draft_errors = compiled.implied_payments, compiled.draft_errors
+        self.groups_of = {action: self._groups_concerned_with(action) for action in spec.actions}
         self._sources_of = {action: self._sources_read_by(action) for action in spec.actions}
 
     @property
     def roles(self) -> set[str]:
         """Those that its rules can ask to sign."""
         requirements = [ONE_REVIEWER, *(rule.requirement for rules in self._rules.values() for rule in rules)]
-        return {seat for requirement in requirements for quorum in requirement.quorums for seat in quorum.seats}
+        return set().union(*(requirement.seats for requirement in requirements), *self.groups_of.values())
+
+    def requirement(self, action: str, demands: Sequence[Requirement], *, is_payment: bool = False) -> Requirement:
+        """Who must sign a proposal of this action, on which rules have made these demands."""
+        requirement = Requirement.strictest(*dict.fromkeys([ONE_REVIEWER, *demands]))
+        anyone = set(self.groups_of[action]) or {REVIEWER}
+        if self.settings[action].owner_confirms and not is_payment and not any(each.quorums for each in demands):
+            anyone.add(OWNER)
+        return requirement if anyone == {REVIEWER} else requirement.with_seat_replaced(REVIEWER, seat_for(anyone))
+
+    def _groups_concerned_with(self, action: str) -> frozenset[str]:
+        """Those that it is visible to, and those that its rules ask to sign. Empty if it concerns every reviewer."""
+        if not (listed := self.settings[action].visible_to):
+            return frozenset()
+        asked = {role for rule in self._rules[action] for role in rule.requirement.seats}
+        return frozenset({*map(schema.role_of, listed), *asked} - {REVIEWER})
 
     def sources_for(self, action: str) -> dict[str, schema.Source]:
         return self._sources_of.get(action, {})
@@ -145,7 +161,7 @@ class Policy:
                 checks.append(check)
                 if check["effect"] == "escalate":
                     escalated.append(rule)
-        requirement = Requirement.strictest(*dict.fromkeys([ONE_REVIEWER, *(rule.requirement for rule in escalated)]))
+        requirement = self.requirement(action, [rule.requirement for rule in escalated], is_payment=bool(payment))
         expiry = min((rule.spec.expires_in for rule in escalated if rule.spec.expires_in), default=None)
         return Verdict(checks, requirement, expiry), activations[None]
 

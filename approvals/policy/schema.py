@@ -11,7 +11,7 @@ from approvals.actions import accounts, fields, money, placeholders, sepa
 from approvals.actions.payment_mapping import PaymentMapping
 from approvals.core import endpoints
 from approvals.policy import yaml_file
-from audit.proof.quorum import REVIEWER, Quorum, Requirement
+from audit.proof.quorum import REVIEWER, Quorum, Requirement, seat_for
 from audit.proof.targets import CONSOLE
 
 Effect = Literal["deny", "escalate", "warn"]
@@ -63,6 +63,15 @@ Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Amounts = Annotated[dict[str, int], BeforeValidator(_amounts)]
 
 
+def _groups(given: str) -> str:
+    groups = given.split(" or ")
+    if not all(re.fullmatch(NAME_PATTERN, group) for group in groups):
+        raise ValueError("Name a group in lower case, such as finance, or several, such as finance or cfo")
+    if len(groups) > 1 and ANY_REVIEWER in groups:
+        raise ValueError(f"{ANY_REVIEWER} includes every group, so write it alone")
+    return given
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -88,6 +97,8 @@ class ActionSettings(Section):
     account: str | None = Field(None, max_length=100)
     account_holder: AccountHolder | None = None
     report_within: Duration = timedelta(hours=1)
+    owner_confirms: bool = False
+    visible_to: list[Name] | None = Field(None, min_length=1)
     summary: Text | None = None
     schema_: FreeForm | None = Field(None, alias="schema")
     payment: PaymentMapping | None = None  # `payment: false` leaves it None, and in `model_fields_set`
@@ -115,6 +126,8 @@ class ActionSettings(Section):
             raise ValueError("Give an executor, or mode: gate, and not both")
         if self.executor == sepa.EXECUTOR:
             sepa.check_payer(self.account, has_holder=self.account_holder is not None)
+        if ANY_REVIEWER in (self.visible_to or ()):
+            raise ValueError("To let any reviewer see this action, leave out visible_to")
         if self.executor == CONSOLE:
             raise ValueError(f"The executor {CONSOLE} is for changes to the console itself")
         return self
@@ -131,7 +144,7 @@ class Rule(Section):
     limit: Amounts = {}
     otherwise: Effect | None = None
     if_not_evaluable: Effect | None = None
-    require: dict[Name, Annotated[int, Field(ge=1, le=20)]] = {}
+    require: dict[Annotated[str, AfterValidator(_groups)], Annotated[int, Field(ge=1, le=20)]] = {}
     in_order: bool = False
     device_bound: bool = False
     confirmed_by_browser: bool = False
@@ -159,9 +172,13 @@ class Rule(Section):
 
     @property
     def requirement(self) -> Requirement:
-        seats = tuple(role_of(group) for group, count in self.require.items() for _ in range(count))
+        seats = tuple(_seat_of(groups) for groups, count in self.require.items() for _ in range(count))
         quorums = (Quorum(seats, self.in_order and len(self.require) > 1),) if seats else ()
         return Requirement(quorums, self.device_bound, confirmed_by_browser=self.confirmed_by_browser)
+
+
+def _seat_of(groups: str) -> str:
+    return seat_for(map(role_of, groups.split(" or ")))
 
 
 def role_of(group: str) -> str:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from approvals.policy.verdicts import Verdict
-from audit.proof.quorum import Quorum, Requirement
+from audit.proof.quorum import OWNER, Quorum, Requirement, roles_in, seat_for
 
 
-def group_name(role: str) -> str:
-    return role.partition(":")[2] or role
+def group_name(seat: str) -> str:
+    return " or ".join(role.partition(":")[2] or role for role in roles_in(seat))
 
 
 def describe_quorums(quorums: Iterable[Quorum]) -> str:
@@ -17,6 +17,8 @@ def describe_quorums(quorums: Iterable[Quorum]) -> str:
     def describe_seats(role: str, count: int) -> str:
         if role.startswith("person-"):
             return "an existing passkey of that person"
+        if OWNER in (roles := roles_in(role)):
+            return f"the agent's owner or {describe_seats(seat_for(set(roles) - {OWNER}), count)}"
         if ":" in role:
             return f"{count} of {group_name(role)}"
         return f"{count} {role}s" if count > 1 else f"{count} {role}"

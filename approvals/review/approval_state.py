@@ -4,13 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.utils import timezone
 from django.utils.functional import cached_property
 
 from approvals.core import exceptions
 from approvals.identity.directory import Directory, Member
 from approvals.identity.models import ADMINISTRATOR, REVIEWER
+from approvals.policy import visibility
 from approvals.policy.wording import group_name
-from approvals.proposals import expiry
+from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
 from approvals.review import queries
 from approvals.review.models import Decision
@@ -18,7 +20,7 @@ from audit import timeline
 from audit.content import Contents
 from audit.models import Entry
 from audit.proof import kinds, signers
-from audit.proof.quorum import Quorum, Requirement
+from audit.proof.quorum import OWNER, Quorum, Requirement, fills, roles_in
 from audit.proof.signers import Signature, Signer, SigningRules, VoidReason
 from audit.proof.statuses import UNSENT, Status
 from audit.seals import intact
@@ -45,9 +47,9 @@ class ApprovalState:
         if proposal.is_unsent:
             rules = self._rules
         else:
-            excluded = signers.excluded_people(self.requirement, proposal.proposer, proposal.owner, proposal.barred)
+            excluded = self._excluded(proposal.barred, still_owns=proposal.owner not in proposal.barred)
             as_of = proposal.sent_at or proposal.changed_at
-            rules = SigningRules(proposal.assessment, self.requirement, excluded, as_of)
+            rules = SigningRules(proposal.assessment, self.requirement, excluded, as_of, proposal.owner)
         return rules.void_reason(self._signature(decision))
 
     @cached_property
@@ -55,27 +57,36 @@ class ApprovalState:
         """Those who cannot approve it."""
         proposal = self.proposal
         responsible = self.directory.responsible_people(proposal.proposer, proposal.revised_at)
-        return signers.excluded_people(self.requirement, proposal.proposer, proposal.owner, responsible)
+        agent = self.directory.agents.get(proposal.proposer)
+        return self._excluded(responsible, still_owns=agent is not None and agent.owner_id == proposal.owner)
+
+    def _excluded(self, responsible: Collection[str], *, still_owns: bool) -> set[str]:
+        proposer, owner = self.proposal.proposer, self.proposal.owner
+        return signers.excluded_people(self.requirement, proposer, owner, responsible, still_owns=still_owns)
 
     @property
     def seats(self) -> set[str]:
-        return self.requirement.seats
+        return self._naming_owner(self.requirement.seats)
+
+    def _naming_owner(self, roles: set[str]) -> set[str]:
+        """Inboxes and channels know the owner by their id."""
+        return {self.proposal.owner if role == OWNER else role for role in roles}
 
     @property
     def missing(self) -> list[Quorum]:
-        return self.requirement.missing(self._signers)
+        return self.requirement.missing(self._seated([]))
 
     def missing_after(self, person: Member) -> list[Quorum]:
         """What would still be missing if this person approved."""
-        return self.requirement.missing([*self._signers, person.seats])
+        return self.requirement.missing(self._seated([person]))
 
     @property
     def next_roles(self) -> list[str]:
         """The roles that can sign next."""
         roles: set[str] = set()
         for quorum in self.missing:
-            roles.update(quorum.seats[:1] if quorum.ordered else quorum.seats)
-        return sorted(roles)
+            roles.update(*map(roles_in, quorum.seats[:1] if quorum.ordered else quorum.seats))
+        return sorted(self._naming_owner(roles))
 
     @property
     def is_reachable(self) -> bool:
@@ -84,12 +95,13 @@ class ApprovalState:
 
     def _is_reachable_after(self, next_to_sign: list[Member]) -> bool:
         signed = {approval.person for approval in self.approvals} | {person.id for person in next_to_sign}
-        others = [
-            person.seats
+        able = [
+            person
             for person in self.directory.people.values()
-            if person.id not in signed | self.excluded and self._has_accepted_passkey(person)
+            if person.id not in signed | self.excluded and self._has_accepted_passkey(person) and self._sees(person)
         ]
-        seated = self._signers + [person.seats for person in next_to_sign]
+        everyone = self._seated([*next_to_sign, *able])
+        seated, others = everyone[: len(signed)], everyone[len(signed) :]
         for quorum in self.requirement.quorums:
             if quorum.ordered:  # the others can sign in whatever order it takes
                 open_seats = Quorum(quorum.open_seats(seated)).open_seats(others)
@@ -106,6 +118,8 @@ class ApprovalState:
     def refusal_for(self, person: Member, choice: str, now: datetime) -> exceptions.RequestError | None:
         """Why this person cannot make this decision now, if they cannot."""
         id, status = self.proposal.id, expiry.status_at(self.proposal, now)
+        if not self._sees(person):
+            return access.not_found()
         if self.seats.isdisjoint(person.seats) and not self._may_veto(person, choice):
             return exceptions.Forbidden("not_a_reviewer", "You are not among those who decide on this.", subject=id)
         if status not in _OPEN_TO[choice]:
@@ -121,10 +135,15 @@ class ApprovalState:
             return exceptions.Forbidden("cannot_approve", why, subject=id)
         return None
 
+    def _sees(self, person: Member) -> bool:
+        return visibility.Viewer(person, self.directory).sees(self.proposal)
+
     def _may_veto(self, person: Member, choice: str) -> bool:
-        return (
-            choice == Choice.REJECT and (ADMINISTRATOR if self.proposal.changes_console else REVIEWER) in person.roles
-        )
+        if choice != Choice.REJECT:
+            return False
+        if self.proposal.changes_console:
+            return ADMINISTRATOR in person.roles
+        return REVIEWER in person.roles and visibility.Viewer(person, self.directory).is_concerned(self.proposal.action)
 
     def _why_cannot_approve(self, person: Member) -> str | None:
         if person.id in self.excluded:
@@ -133,15 +152,17 @@ class ApprovalState:
             return "You own the agent that proposed this, or issued its token, so someone else must approve it."
         if self.requirement.device_bound and not self._has_accepted_passkey(person):
             return "This needs a passkey that is bound to one device, such as a security key. Yours are synced."
-        missing = self.missing
+        missing, seats = self.missing, self._seated([person])[-1]
+        if self.requirement.seats.isdisjoint(seats):
+            return "You stand in for someone who has approved this already, or who cannot approve it."
         for quorum in missing:
             if (
                 quorum.ordered
-                and quorum.seats[0] not in person.roles
-                and not person.roles.keys().isdisjoint(quorum.seats)
+                and not fills(quorum.seats[0], seats)
+                and any(fills(each, seats) for each in quorum.seats)
             ):
                 return f"It is not your turn yet: {group_name(quorum.seats[0])} must sign before you."
-        if missing and _seat_count(self.missing_after(person)) == _seat_count(missing):
+        if missing and _seat_count(self.missing_after(person)) >= _seat_count(missing):
             return "Your group has signed. It needs someone from another."
         if any(quorum.ordered for quorum in missing) and self.is_reachable and not self._is_reachable_after([person]):
             return "It is not your turn yet: no one else can sign for your later group, so let a colleague go first."
@@ -149,15 +170,16 @@ class ApprovalState:
 
     @property
     def _rules(self) -> SigningRules[datetime]:
-        return SigningRules(self.proposal.assessment, self.requirement, self.excluded)
+        return SigningRules(self.proposal.assessment, self.requirement, self.excluded, owner=self.proposal.owner)
 
-    @property
-    def _signers(self) -> list[set[str]]:
-        """The seats that each approval can fill."""
-        if not self.decisions:
+    def _seated(self, next_to_sign: list[Member]) -> list[set[str]]:
+        """The seats that each approval can fill, and then each of these people if they approved now."""
+        if not self.decisions and not next_to_sign:
             return []
-        rules = self._rules
-        return [rules.seats_of(signature) for signature in rules.counted(map(self._signature, self.decisions))]
+        rules, now = self._rules, timezone.now()
+        signed = [(each.signer, each.signed_at) for each in rules.counted(map(self._signature, self.decisions))]
+        # A role that a machine with a faster clock has just given counts too.
+        return rules.seated([*signed, *((each.history, max([now, *each.roles.values()])) for each in next_to_sign)])
 
     def _signature(self, decision: Decision) -> Signature[datetime]:
         person = self.directory.people.get(decision.person)

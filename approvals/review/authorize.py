@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals.identity import authority, directory
@@ -63,9 +64,12 @@ def advance(
     profiles.save_last_approved({each.proposer: each.profile for each in signed if not each.changes_console})
 
 
-def recount_signatures(tx: ProposalTransaction) -> None:
+def recount_signatures(tx: ProposalTransaction, *, former_owner: str = "") -> None:
     """Puts half-signed proposals in the right inboxes, after `tx` has changed a role, passkey, owner or token."""
-    signed = Proposal.objects.filter(status=Status.PROPOSAL, expires_at__gt=tx.now, decision__choice=Choice.APPROVE)
+    affected = Q(decision__choice=Choice.APPROVE)
+    if former_owner:  # who may have been waited for, to confirm a call
+        affected |= Q(wanted__contains=[former_owner])
+    signed = Proposal.objects.filter(affected, status=Status.PROPOSAL, expires_at__gt=tx.now)
     if ids := list(signed.values_list("id", flat=True).distinct()):
         proposals = queries.take(tx, ids, Status.PROPOSAL)
         tx.contents.fetch(proposal.assessment for proposal in proposals)

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from approvals.actions import accounts
 from approvals.identity.directory import Directory, Member
+from approvals.policy.visibility import Viewer
 from approvals.proposals import access
 from approvals.proposals.models import DRILL, Proposal
 from approvals.review import approval_state, queries
@@ -42,8 +43,11 @@ def waiting_for(
     terms = [f"({seats})", "!" + _term(f"not {person.id}")]
     # `barred` is as of the proposal's last change, and they may have become an owner or issued a token since.
     own_agents = [agent for agent in directory.agents if person.id in directory.responsible_people(agent, now)]
-    terms += ["!" + _term(f"by {agent}") for agent in own_agents]
+    terms += [f"(!{_term(f'by {agent}')} | {_term(f'for {person.id}')})" for agent in own_agents]
     undecided = queries.undecided_by(person.id, person.passkeys, ignored=_signed_with_lost_role(person, directory))
+    undecided &= _visible_to(Viewer(person, directory))
+    if borrowed := person.borrowed_seats:
+        undecided &= queries.open_to_stand_in(person.own_seats, borrowed)
     return _page(queries.in_review(now, after), queries.MOST_URGENT, only, count, terms=terms, where=undecided)
 
 
@@ -59,13 +63,20 @@ def _signed_with_lost_role(person: Member, directory: Directory) -> list[Decisio
     return [decision for state in states for decision in state.decisions if state.void_reason(decision)]
 
 
-def all_open(only: Filter, after: Position | None, count: int) -> list[Proposal]:
-    return _page(queries.changed_before(after, final=False), queries.NEWEST, only, count, terms=[], where=Condition())
+def _visible_to(viewer: Viewer) -> Condition:
+    if not viewer.hidden_actions:
+        return Condition()
+    return queries.not_hidden(viewer.hidden_actions, viewer.person.id, viewer.confirmable_actions)
 
 
-def closed(after: Position | None, count: int) -> list[Proposal]:
+def all_open(viewer: Viewer, only: Filter, after: Position | None, count: int) -> list[Proposal]:
+    queue = queries.changed_before(after, final=False)
+    return _page(queue, queries.NEWEST, only, count, terms=[], where=_visible_to(viewer))
+
+
+def closed(viewer: Viewer, after: Position | None, count: int) -> list[Proposal]:
     """They grow without end, so to search them is a job for `oversight.search`."""
-    return queries.first(queries.changed_before(after, final=True), queries.NEWEST, count)
+    return queries.first(queries.changed_before(after, final=True) & _visible_to(viewer), queries.NEWEST, count)
 
 
 def with_documents_up_to(max_bytes: int, proposals: Sequence[Proposal]) -> list[Proposal]:

@@ -1,6 +1,6 @@
 """Raw SQL for signing, and for lists of proposals whose cost must not grow with the length of the queue."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -66,12 +66,28 @@ def proposed_by(proposer: str, drills: Sequence[str]) -> Condition:
     return Condition("(proposer = %s OR id = ANY(%s))", [proposer, list(drills)])
 
 
+def not_hidden(hidden: Sequence[str], owner: str, confirmable: Sequence[str]) -> Condition:
+    return Condition(
+        "(action <> ALL(%s) OR (owner = %s AND action = ANY(%s)))", [list(hidden), owner, list(confirmable)]
+    )
+
+
 def undecided_by(person: str, passkeys: Collection[str], ignored: Collection[Decision]) -> Condition:
     return Condition(
         "NOT EXISTS (SELECT FROM review_decision d WHERE d.proposal_id = p.id AND d.assessment = p.assessment"
         " AND d.person = %s AND d.passkey = ANY(%s) AND d.proposal_id || d.signature <> ALL(%s))",
         [person, list(passkeys), [decision.proposal_id + decision.signature for decision in ignored]],
     )
+
+
+def open_to_stand_in(own_seats: Collection[str], borrowed: Mapping[str, Collection[str]]) -> Condition:
+    """A borrowed seat is of no use where the absent person is excluded, or has approved."""
+    lent = (
+        " OR (wanted && %s::text[] AND %s <> ALL(barred) AND NOT EXISTS (SELECT FROM review_decision d"
+        " WHERE d.proposal_id = p.id AND d.assessment = p.assessment AND d.person = %s AND d.choice = 'approve'))"
+    )
+    parameters = [value for absent, seats in borrowed.items() for value in (list(seats), absent, absent)]
+    return Condition(f"(wanted && %s::text[]{lent * len(borrowed)})", [list(own_seats), *parameters])
 
 
 def first(queue: Condition, order: str, count: int) -> list[Proposal]:

@@ -245,7 +245,7 @@ def _check_items(
             )
             refusal = exceptions.Conflict("stale", detail, subject=proposal.id)
         if refusal:
-            if len(items) > 1:
+            if len(items) > 1 and not isinstance(refusal, exceptions.NotFound):
                 refusal.detail = f"Nothing was signed, because of {proposal.summary}. {refusal.detail}"
             raise refusal
     return [states[item["proposal"]] for item in items]

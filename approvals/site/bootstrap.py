@@ -33,6 +33,7 @@ def add_founder(
 ) -> Founder:
     """Someone whom the operator vouches for, so that their passkey needs no one's confirmation."""
     if id:
+        people.revoke_ended_roles(tx)
         people.set_roles(tx, id, roles, actor=kinds.CONSOLE)
     id = id or people.add(tx, actor=kinds.CONSOLE, name=name, roles=roles).id
     secret = secret or secrets.token_urlsafe(32)

@@ -110,6 +110,7 @@ CONSOLE_CHANGE_MODULES = [
     "approvals.control.settlement",
     "approvals.control.time_zone",
     "approvals.drills.console_changes",
+    "approvals.notifications.console_changes",
     "approvals.oversight.console_changes",
 ]
 MIDDLEWARE = [

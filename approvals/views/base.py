@@ -20,6 +20,7 @@ from approvals.identity import agents, authority, directory
 from approvals.identity.directory import Directory, Member
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, ROLES
 from approvals.operations import heartbeat
+from approvals.policy.visibility import Viewer
 from approvals.views import idempotency, sessions
 from approvals.views.middleware import MACHINE_PATH_PREFIXES
 from audit import log
@@ -42,6 +43,7 @@ class ConsoleRequest(HttpRequest):
     version: authority.Version
     directory: Directory
     person: Member  # set where a role is required
+    viewer: Viewer  # likewise
 
 
 View = Callable[..., HttpResponseBase]
@@ -74,6 +76,8 @@ def _guard(roles: Collection[str] | None, methods: Collection[str]) -> Callable[
                 if request.method not in methods:
                     raise exceptions.MethodNotAllowed("wrong_method", f"This address takes {' or '.join(methods)}.")
                 _check_access(request, roles)
+                if request.path_info.startswith("/proposals/"):  # here, so that no new page of a proposal can forget it
+                    request.viewer.require(arguments["id"])
                 if route_name(request) in _ROUTES_NEEDING_SPACE:
                     disk_space.require_space()
                 response = _respond(request, partial(view, request, **arguments))
@@ -102,7 +106,7 @@ def _check_access(request: ConsoleRequest, roles: Collection[str] | None) -> Non
     person = request.directory.people.get(request.session.get("person", ""))
     # A session ends with the passkey that began it, or with the person's last role.
     if person and person.roles and request.session.get("passkey") in person.passkeys and sessions.keep_alive(request):
-        request.person = person
+        request.person, request.viewer = person, Viewer(person, request.directory)
         rate_limits.PEOPLE.spend(person.id)
         request.session.pop("awaits", None)
     else:

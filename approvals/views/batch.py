@@ -33,7 +33,7 @@ def pick_of(proposal: Proposal) -> str:
 @get_view(EVERY_ROLE)
 def show(request: ConsoleRequest) -> HttpResponse:
     picks = forms.BatchForm(request.GET).require_valid()["pick"]
-    proposals = intact(Proposal.objects.filter(id__in=picks).order_by("expires_at", "id"))
+    proposals = request.viewer.visible(intact(Proposal.objects.filter(id__in=picks).order_by("expires_at", "id")))
     if len(proposals) < len(picks):
         raise access.not_found()
     contents, now = Contents(), timezone.now()

@@ -33,7 +33,9 @@ def show(request: ConsoleRequest) -> HttpResponse:
         raise exceptions.NotFound("not_found", _("There is no such page of the inbox."))
     tab = given.get("show") or ("open" if request.person.roles.keys() == {COMPLIANCE} else "mine")
     filters, after = form.filters, given["after"]
-    found = _search_closed(filters, after) if form.searches_closed else _list(request, tab, filters, after, now)
+    found = (
+        _search_closed(request, filters, after) if form.searches_closed else _list(request, tab, filters, after, now)
+    )
     page, cursor = paging.keyset_page(found, PAGE_SIZE, itemgetter(0))
     context: JSON = {
         "tabs": form.TABS,
@@ -41,13 +43,15 @@ def show(request: ConsoleRequest) -> HttpResponse:
         "filters": filters,
         "filter_query": urlencode(filters),
         "is_later_page": after is not None,
-        "rows": inbox_rows.build(request, intact(proposal for _cursor, proposal in page), now, mine=tab == "mine"),
+        "rows": inbox_rows.build(
+            request, request.viewer.visible(intact(each for _cursor, each in page)), now, mine=tab == "mine"
+        ),
         "next_query": cursor and urlencode({"show": tab, **filters, "after": cursor}),
     }
     if request.htmx:
         return render(request, "inbox.html#list", context)
     context["agents"] = sorted(request.directory.agents.values(), key=lambda agent: agent.name)
-    context["actions"] = sorted(store.in_force(request.version).actions)
+    context["actions"] = sorted(filter(request.viewer.sees_action, store.in_force(request.version).actions))
     return render(request, "inbox.html", context | {"most_picked": signing.MAX_ITEMS})
 
 
@@ -69,14 +73,19 @@ def _list(
     if tab == "mine":
         waiting = inbox.waiting_for(request.person, request.directory, now, only, after, PAGE_SIZE + 1)
         return [(f"{each.expires_at}_{each.id}", each) for each in waiting]
-    newest = inbox.closed(after, PAGE_SIZE + 1) if tab == "closed" else inbox.all_open(only, after, PAGE_SIZE + 1)
+    viewer, count = request.viewer, PAGE_SIZE + 1
+    newest = inbox.closed(viewer, after, count) if tab == "closed" else inbox.all_open(viewer, only, after, count)
     return [(f"{each.changed_at}_{each.id}", each) for each in newest]
 
 
-def _search_closed(filters: dict[str, str], after: int | None) -> list[tuple[str, Proposal]]:
+def _search_closed(request: ConsoleRequest, filters: dict[str, str], after: int | None) -> list[tuple[str, Proposal]]:
     indexing.update_for_page()
     query = search.Query(
-        filters.get("q", ""), agent=filters.get("agent", ""), action=filters.get("action", ""), final=True
+        filters.get("q", ""),
+        agent=filters.get("agent", ""),
+        action=filters.get("action", ""),
+        final=True,
+        without_actions=request.viewer.hidden_actions,
     )
     found = search.find(query, PAGE_SIZE + 1, before=after)
     return [(str(cursor), each) for cursor, each in found]

@@ -11,6 +11,7 @@ from approvals.notifications import absences, config
 from approvals.notifications.models import Absence, Outlet
 from approvals.notifications.recipients import CHANNEL
 from approvals.policy.yaml_file import ConfigError
+from approvals.views import stand_ins
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view
 from audit.proof.canonical import JSON
 
@@ -36,7 +37,7 @@ def show(request: ConsoleRequest) -> HttpResponse:
             *({"name": name, "outlet": outlets.get(CHANNEL + name)} for name in settings.channels),
             *({"name": each.name, "outlet": outlets.get(each.id), "no_address": not each.email} for each in mailed),
         ]
-    return render(request, "notifications.html", context)
+    return render(request, "notifications.html", context | stand_ins.own_context(request.person, request.directory))
 
 
 @post_view(EVERY_ROLE)

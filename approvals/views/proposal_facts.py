@@ -9,6 +9,7 @@ from approvals.actions import Payment
 from approvals.identity import authority, time_zone
 from approvals.policy import budgets, payees, store
 from approvals.policy.spellings import Spellings
+from approvals.policy.visibility import Viewer
 from approvals.proposals import totals
 from approvals.proposals.models import Proposal
 from approvals.review import queries
@@ -30,14 +31,14 @@ def checks(assessment: JSON, action: str) -> list[JSON]:
     return found
 
 
-def payee_history(proposal: Proposal, payment: Payment) -> JSON:
+def payee_history(proposal: Proposal, payment: Payment, viewer: Viewer) -> JSON:
     """Payments to this account, and to any other that the register has under this name."""
     others = payees.other_accounts(payment)
     own = Spellings([payment.account]).of(payment.account)
     return {
         "own_accounts": own,
         "other_accounts": others,
-        "paid": intact(queries.last_payments_to([*own, *others], proposal, _MAX_PAYMENTS)),
+        "paid": viewer.visible(intact(queries.last_payments_to([*own, *others], proposal, _MAX_PAYMENTS))),
     }
 
 

@@ -39,7 +39,7 @@ def show(request: ConsoleRequest, id: str, signature: str) -> HttpResponse:
     contents, now = Contents(), timezone.now()
     statement = orjson.loads(contents.json(decision.signature, of=id)["statement"])
     signed = {item["proposal"]: item["fingerprint"] for item in statement["items"]}
-    proposals = {each.id: each for each in intact(Proposal.objects.filter(id__in=signed))}
+    proposals = {each.id: each for each in request.viewer.visible(intact(Proposal.objects.filter(id__in=signed)))}
     revisions = Revision.objects.filter(proposal__in=proposals, fingerprint__in=signed.values())
     by_proposal, drills = {each.proposal_id: each for each in revisions}, disguise.drills_among(proposals.values())
     contents.fetch([decision.comment])

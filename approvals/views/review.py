@@ -75,7 +75,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
     if assessment := context["assessment"]:
         context["checks"] = proposal_facts.checks(assessment, document["action"])
         if context["payment"] and context["payment"].account:
-            context["payee"] = proposal_facts.payee_history(proposal, context["payment"])
+            context["payee"] = proposal_facts.payee_history(proposal, context["payment"], request.viewer)
         if context["payment"] and proposal.is_unsent:
             context["funds"] = {"budgets": proposal_facts.budget_rows(proposal, proposer, request.version, now)}
     context |= attachments.page_context(document) | _changes_since(given.get("seen"), proposal, document, contents)

@@ -19,6 +19,7 @@ from audit.proof import kinds
 from audit.timeline import Event
 
 _CLAIM_LENGTH = 140
+_NAMING_SOMEONE = ("actor", "subject", "absent")
 _SYSTEM_ACTORS = {
     kinds.CONSOLE: "The console",
     kinds.POLICY: "Policy",
@@ -81,7 +82,7 @@ def plain(events: Sequence[Event], directory: Directory) -> list[str]:
     proposals = _Proposals(events)
 
     def filled(event: Event, field: str | None, value: str) -> str:
-        if field not in ("actor", "subject"):
+        if field not in _NAMING_SOMEONE:
             return value
         return (field == "subject" and proposals.summary(event)) or name_of(value, directory)
 
@@ -99,7 +100,7 @@ def read(events: Sequence[Event], directory: Directory, *, here: str | None = No
             html += escape(words)
             if field == "subject" and proposal:
                 html += proposal
-            elif field in ("actor", "subject"):
+            elif field in _NAMING_SOMEONE:
                 html += format_html("<b>{}</b>", shown(name_of(value, directory)))
             elif field:
                 html += shown(value)

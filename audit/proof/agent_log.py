@@ -42,6 +42,10 @@ class AgentLog:
             elif token.revoked_index is None:
                 token.revoked_index = index
 
+    def is_owner(self, person: str, agent: str) -> bool:
+        """Of someone who was its owner: whether they still are, as far as the file shows."""
+        return all(owner == person for owner in self._owners.get(agent, ()))
+
     def responsible_people(self, agent: str, since_index: int, since: datetime) -> set[str]:
         """A revocation is placed by its position in the log, on which no two machines' clocks can disagree."""
         tokens = [

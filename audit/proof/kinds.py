@@ -59,6 +59,14 @@ SIGNED_IN = define("person.signed_in", "{actor} signed in", "passkey")
 SIGNED_OUT = define("person.signed_out", "{actor} signed out")
 ROLE_GRANTED = define("role.granted", "{actor} gave {subject} the role {role}", "role")
 ROLE_REVOKED = define("role.revoked", "{actor} took the role {role} from {subject}", "role")
+ROLE_LIMITED = define("role.limited", "{actor} made the role {role} of {subject} end at {ends_at}", "role ends_at")
+ROLE_UNLIMITED = define("role.unlimited", "{actor} let {subject} keep the role {role} without an end", "role")
+STAND_IN_NAMED = define(
+    "stand_in.named",
+    "{subject} stands in for {absent} from {starts_at} until {ends_at}",
+    "stand_in absent roles starts_at ends_at",
+)
+STAND_IN_ENDED = define("stand_in.ended", "{subject} no longer stands in for {absent}", "stand_in absent")
 PASSKEY_ADDED = define("passkey.added", "{subject} got a passkey", "passkey public_key device_bound")
 INVITATION_CANCELLED = define("person.invitation_cancelled", "{actor} cancelled an invitation for {subject}")
 PASSKEY_REVOKED = define("passkey.revoked", "{actor} revoked a passkey of {subject}", "passkey")

@@ -8,7 +8,7 @@ from audit.proof import content_reader, formats, kinds, signers, statuses
 from audit.proof.agent_log import AgentLog
 from audit.proof.canonical import JSON
 from audit.proof.content_reader import ContentReader, VerificationError
-from audit.proof.quorum import Requirement
+from audit.proof.quorum import OWNER, Requirement
 from audit.proof.signer_log import VerifiedSignature, is_late
 from audit.proof.signers import Signature, Signer, SigningRules
 from audit.proof.statuses import Status
@@ -53,8 +53,9 @@ class ProposalHistory:
             return self._final_rules
         revised_at = datetime.fromisoformat(self.revised_at)
         responsible = self.agents.responsible_people(self.proposer, self.revised_index, revised_at)
-        excluded = signers.excluded_people(self.requirement, self.proposer, self.owner, responsible)
-        return SigningRules(self.assessment, self.requirement, excluded, as_of)
+        owns = self.agents.is_owner(self.owner, self.proposer)
+        excluded = signers.excluded_people(self.requirement, self.proposer, self.owner, responsible, still_owns=owns)
+        return SigningRules(self.assessment, self.requirement, excluded, as_of, self.owner)
 
     def revise(self, index: int, entry: JSON, body: JSON, contents: ContentReader, console: str) -> None:
         if entry["actor"] != self.proposer:
@@ -74,6 +75,8 @@ class ProposalHistory:
         self.assessment, self.requirement = body["assessment"], Requirement.from_json(body["requirement"])
         if self.requirement.proposer_signs and self.document and not self.document["action"].startswith("console."):
             raise VerificationError("Only a change to the console may be signed by its own proposer.")
+        if OWNER in self.requirement.seats and self.document and not signers.admits_owner(self.document):
+            raise VerificationError("An agent's owner may confirm only a gate-mode tool call that is no payment.")
         assessment = contents.read(self.assessment, formats.ASSESSMENT)
         self.policy = assessment["policy"] if assessment else None
         if assessment and (assessment["fingerprint"], assessment["requirement"]) != (

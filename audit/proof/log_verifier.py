@@ -67,6 +67,7 @@ class LogVerifier:
             if body:
                 self.names[subject] = body["name"]
         if kind.status or name in content_reader.DECISIONS:
+            self.signers.advance(index, entry["time"])
             self._follow_proposal(index, entry, kind, body, contents)
         elif name in agent_log.KINDS:
             self._agents.follow(index, entry, body)

@@ -1,11 +1,11 @@
 """Who must sign, and whether those who did are enough.
 
 A requirement holds quorums, and each must be met by itself. Within a quorum a person fills one seat.
+A seat names a role, or several of which any will do: "reviewer:cfo|reviewer:finance".
 """
 
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
 
@@ -15,6 +15,26 @@ REVIEWER = "reviewer"  # a member of a group holds "reviewer:GROUP" as well
 
 # The roles of each distinct person who signed, in the order in which they did. A person's id is a role of theirs.
 SignerRoles = Sequence[Collection[str]]
+
+
+OWNER = "owner"  # held, for one proposal, by the owner of the agent that proposed it
+
+
+def seat_for(roles: Iterable[str]) -> str:
+    return "|".join(sorted(set(roles)))
+
+
+def roles_in(seat: str) -> list[str]:
+    return seat.split("|")
+
+
+def fills(seat: str, roles: Collection[str]) -> bool:
+    return seat in roles or any(role in roles for role in roles_in(seat))
+
+
+def _is_within(seat: str, wider: str) -> bool:
+    """Whoever fills the seat fills the wider one. The members of a group, "reviewer:GROUP", are reviewers too."""
+    return all(fills(wider, {role, role.partition(":")[0]}) for role in roles_in(seat))
 
 
 @dataclass(frozen=True)
@@ -28,7 +48,7 @@ class Quorum:
         if self.ordered:
             filled = 0
             for roles in signers:
-                if filled < len(self.seats) and self.seats[filled] in roles:
+                if filled < len(self.seats) and fills(self.seats[filled], roles):
                     filled += 1
             return self.seats[filled:]
 
@@ -37,7 +57,7 @@ class Quorum:
         def find_seat(roles: Collection[str], tried: set[int]) -> bool:
             """Takes a free seat, or one whose holder can move to another."""
             for number, seat in enumerate(self.seats):
-                if seat in roles and number not in tried:
+                if fills(seat, roles) and number not in tried:
                     tried.add(number)
                     if number not in seated or find_seat(seated[number], tried):
                         seated[number] = roles
@@ -52,8 +72,17 @@ class Quorum:
         """Whoever meets this quorum also meets the other."""
         if other.ordered and not self.ordered:
             return False
-        # A group is a role named "reviewer:GROUP", and its members are reviewers too.
-        return not other.open_seats([{seat, seat.partition(":")[0]} for seat in self.seats])
+        return not other.open_seats([{each for each in other.seats if _is_within(seat, each)} for seat in self.seats])
+
+
+def _group_seats(quorums: Sequence[Quorum]) -> tuple[str, ...]:
+    """The highest count of each group. A seat for finance also counts towards one for "finance or cfo"."""
+    named = dict.fromkeys(seat for quorum in quorums for seat in quorum.seats if ":" in seat)
+    seats: list[str] = []
+    for seat in sorted(named, key=lambda seat: len(roles_in(seat))):
+        needed = max(sum(_is_within(each, seat) for each in quorum.seats) for quorum in quorums)
+        seats += [seat] * (needed - sum(_is_within(each, seat) for each in seats))
+    return tuple(seats)
 
 
 @dataclass(frozen=True)
@@ -69,14 +98,13 @@ class Requirement:
         """Unordered quorums become one, so that a person in two groups does not stand for both."""
         quorums = [quorum for requirement in requirements for quorum in requirement.quorums]
         unordered = [quorum for quorum in quorums if not quorum.ordered]
-        groups: Counter[str] = Counter()
-        for quorum in unordered:
-            groups |= Counter(seat for seat in quorum.seats if ":" in seat)
+        groups = _group_seats(unordered)
         largest = max((quorum.seats for quorum in unordered), key=len, default=())
-        others = [seat.partition(":")[0] for seat in largest[groups.total() :]]
+        others = [seat.partition(":")[0] for seat in largest[len(groups) :]]
 
         kept: list[Quorum] = []
-        for quorum in [Quorum((*groups.elements(), *others)), *(each for each in quorums if each.ordered)]:
+        # An unordered one survives only where seats overlap, as "a or b" and "a or c" do, and merging lost one.
+        for quorum in [Quorum((*groups, *others)), *quorums]:
             if quorum.seats and not any(stricter.implies(quorum) for stricter in kept):
                 kept = [weaker for weaker in kept if not quorum.implies(weaker)] + [quorum]
         return cls(
@@ -101,7 +129,14 @@ class Requirement:
 
     @property
     def seats(self) -> set[str]:
-        return {seat for quorum in self.quorums for seat in quorum.seats}
+        """Every role that can fill one."""
+        return {role for quorum in self.quorums for seat in quorum.seats for role in roles_in(seat)}
+
+    def with_seat_replaced(self, seat: str, by: str) -> Self:
+        quorums = (
+            replace(each, seats=tuple(by if one == seat else one for one in each.seats)) for each in self.quorums
+        )
+        return replace(self, quorums=tuple(quorums))
 
     def missing(self, signers: SignerRoles) -> list[Quorum]:
         """What is left of each quorum that is not met."""

@@ -41,7 +41,7 @@ def of_bundle(verified: bundles.VerifiedBundle) -> Iterator[str]:
     for decision in history.decisions:
         yield _describe_decision(log, history, decision)
     if history.authorized_at and history.requirement.quorums:
-        seats = "; ".join(", ".join(quorum.seats) for quorum in history.requirement.quorums)
+        seats = "; ".join(", ".join(quorum.seats) for quorum in history.requirement.quorums).replace("|", " or ")
         yield f"The quorum ({seats}) was met when it was authorized at {history.authorized_at}."
     elif history.authorized_at:
         yield f"Policy authorized it at {history.authorized_at}. No person's signature was required."
@@ -92,10 +92,21 @@ def _describe_decision(log: LogVerifier, history: ProposalHistory, decision: Dec
         return f"Void: {act}, but the authorization does not rest on this signature."
     if not decision.signed:
         return f"The log says that {act}. The signature was erased with the payment that it named."
-    act = f"{act}, with a passkey and a role that were theirs at that time."
+    act = f"{act}{_capacity(log, history, decision)}, with a passkey and a role that were theirs at that time."
     if decision.signed.confirmed_by_browser:
         return f"{act} Their browser showed them the document's amount, payee and accounts, and they signed those too."
     return act
+
+
+def _capacity(log: LogVerifier, history: ProposalHistory, decision: Decision) -> str:
+    """Said of an approval that none of the signer's own roles accounts for."""
+    signer, signed_at = decision.signature.signer, decision.signature.signed_at
+    if not decision.signature.approves or history.requirement.seats & signer.seats(signed_at, signed_at):
+        return ""
+    if signer.id == history.owner:
+        return ", as the agent's owner"
+    absent = [_name(log, each.absent.id) for each in signer.stands_in if each.seats(signed_at, signed_at)]
+    return f", as the stand-in for {' and '.join(absent)}"
 
 
 def _console(log: LogVerifier) -> Iterator[str]:

@@ -9,12 +9,17 @@ from audit.proof.canonical import JSON
 from audit.proof.content_reader import ContentReader, VerificationError
 from audit.proof.interpreter import Interpreter
 from audit.proof.signature_checkers import SignatureChecker
-from audit.proof.signers import Period, Signer
+from audit.proof.signers import Period, Signer, StandIn
 
 # An entry is timed after the check that allowed it, and a wait for a lock may lie between them.
 GRACE = timedelta(minutes=1)
 
-KINDS = frozenset(k.name for k in (kinds.ROLE_GRANTED, kinds.ROLE_REVOKED, kinds.PASSKEY_ADDED, kinds.PASSKEY_REVOKED))
+ROLE_KINDS = frozenset(
+    kind.name for kind in (kinds.ROLE_GRANTED, kinds.ROLE_REVOKED, kinds.ROLE_LIMITED, kinds.ROLE_UNLIMITED)
+)
+KINDS = ROLE_KINDS | {
+    kind.name for kind in (kinds.PASSKEY_ADDED, kinds.PASSKEY_REVOKED, kinds.STAND_IN_NAMED, kinds.STAND_IN_ENDED)
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,9 @@ class SignerLog:
         self._signers: dict[str, Signer[int]] = {}
         self._passkeys: dict[tuple[str, str], JSON] = {}  # the body that added each, by person and id
         self._public_keys: set[str] = set()
+        self._to_start: dict[str, tuple[str, JSON]] = {}  # the person and body of each stand-in whose time is to come
+        self._stand_ins: dict[str, Period[int]] = {}
+        self._to_end: list[tuple[Period[int], str]] = []  # with the time at which each ends
         self._last: VerifiedSignature | None = None
         self.origins: set[str] = set()
         self.verified = self.confirmed_by_browser = self.erased = 0
@@ -50,6 +58,19 @@ class SignerLog:
             self._signers[person] = Signer(person)
         return self._signers[person]
 
+    def advance(self, index: int, time: str) -> None:
+        """Starts and ends what has a date, before the entry that has this place and time is followed."""
+        for id, (person, body) in list(self._to_start.items()):
+            if datetime.fromisoformat(time) >= datetime.fromisoformat(body["starts_at"]):
+                del self._to_start[id]
+                period = self._stand_ins[id] = Period(index)
+                self.signer(person).stands_in.append(StandIn(self.signer(body["absent"]), body["roles"], period))
+                self._to_end.append((period, body["ends_at"]))
+        for period, ends_at in self._to_end:
+            if period.until is None and is_late(time, ends_at):
+                period.until = index - 1
+        self._to_end = [(period, ends_at) for period, ends_at in self._to_end if period.until is None]
+
     def follow(self, index: int, kind: str, person: str, body: JSON) -> None:
         signer = self.signer(person)
         if kind in (kinds.ROLE_GRANTED.name, kinds.ROLE_REVOKED.name):
@@ -58,6 +79,17 @@ class SignerLog:
                     period.until = index
             if kind == kinds.ROLE_GRANTED.name:
                 signer.roles.append((body["role"], Period(index)))
+        elif kind in ROLE_KINDS:
+            for held in (period for role, period in signer.roles if role == body["role"]):
+                self._to_end = [(period, ends_at) for period, ends_at in self._to_end if period is not held]
+                if kind == kinds.ROLE_LIMITED.name:
+                    self._to_end.append((held, body["ends_at"]))
+        elif kind == kinds.STAND_IN_NAMED.name:
+            self._to_start[body["stand_in"]] = person, body
+        elif kind == kinds.STAND_IN_ENDED.name:
+            self._to_start.pop(body["stand_in"], None)
+            if (begun := self._stand_ins.pop(body["stand_in"], None)) and begun.until is None:
+                begun.until = index
         elif kind == kinds.PASSKEY_REVOKED.name:
             if signer.has_passkey(body["passkey"]):
                 signer.passkeys[body["passkey"]].until = index

@@ -3,13 +3,14 @@
 A moment is a time for the console, and a position in the log for the verifier.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from audit.proof.quorum import Quorum, Requirement
+from audit.proof.canonical import JSON
+from audit.proof.quorum import OWNER, Quorum, Requirement
 
 
 class VoidReason(StrEnum):
@@ -19,6 +20,7 @@ class VoidReason(StrEnum):
     EXCLUDED = "excluded"
     SYNCED_PASSKEY = "synced_passkey"
     NOT_CONFIRMED = "not_confirmed"
+    STAND_IN_ENDED = "stand_in_ended"
 
     @property
     def explanation(self) -> str:
@@ -32,6 +34,7 @@ _EXPLANATIONS = {
     VoidReason.EXCLUDED: "the signer owns the agent, issued its token or asked for this",
     VoidReason.SYNCED_PASSKEY: "it needs a passkey that is bound to one device",
     VoidReason.NOT_CONFIRMED: "it has to be confirmed in the browser's payment dialog",
+    VoidReason.STAND_IN_ENDED: "the signer no longer stands in for someone who could approve it",
 }
 
 
@@ -45,9 +48,20 @@ def responsible_people(owners: Iterable[str], tokens: Iterable[AgentToken], sinc
     return {*owners, *(token.issued_by for token in tokens if not token.ends_at or token.ends_at >= since)}
 
 
-def excluded_people(requirement: Requirement, proposer: str, owner: str, responsible: Iterable[str]) -> set[str]:
+def excluded_people(
+    requirement: Requirement, proposer: str, owner: str, responsible: Iterable[str], *, still_owns: bool
+) -> set[str]:
     """Those who cannot approve a proposal. `owner` is whoever answered for it when it was submitted."""
-    return set() if requirement.proposer_signs else {proposer, owner, *responsible}
+    if requirement.proposer_signs:
+        return set()
+    excluded = {proposer, owner, *responsible}
+    return excluded - {owner} if still_owns and OWNER in requirement.seats else excluded
+
+
+def admits_owner(document: JSON) -> bool:
+    """Whether a seat may be open to the agent's owner: only for a call that the agent makes itself, and no payment."""
+    target = document["target"]
+    return bool(document["action"] == "tool.call" and target["mode"] == "gate" and not target.get("payment"))
 
 
 def accepts_passkey(requirement: Requirement, *, device_bound: bool) -> bool:
@@ -67,12 +81,28 @@ class Period[Moment: (int, datetime)]:
 
 
 @dataclass
+class StandIn[Moment: (int, datetime)]:
+    """Someone may fill the seats of a colleague who is away."""
+
+    absent: Signer[Moment]
+    roles: Collection[str]
+    period: Period[Moment]
+
+    def seats(self, signed_at: Moment, as_of: Moment | None = None) -> set[str]:
+        """Only roles that the colleague still holds in their own right, so none is passed on twice."""
+        if self.period.since <= signed_at and self.period.lasts_until(as_of):
+            return self.absent.seats(signed_at, as_of).intersection(self.roles)
+        return set()
+
+
+@dataclass
 class Signer[Moment: (int, datetime)]:
     """Every role and passkey that one person has held."""
 
     id: str
     roles: list[tuple[str, Period[Moment]]] = field(default_factory=list)
     passkeys: dict[str, Period[Moment]] = field(default_factory=dict)
+    stands_in: list[StandIn[Moment]] = field(default_factory=list)
 
     def has_passkey(self, passkey: str, as_of: Moment | None = None) -> bool:
         return passkey in self.passkeys and self.passkeys[passkey].lasts_until(as_of)
@@ -108,6 +138,7 @@ class SigningRules[Moment: (int, datetime)]:
     requirement: Requirement
     excluded: Collection[str]
     as_of: Moment | None = None  # when it was sent or ended: a later revocation voids nothing
+    owner: str = ""
 
     def void_reason(self, signature: Signature[Moment]) -> VoidReason | None:
         if signature.assessment != self.assessment:
@@ -117,7 +148,8 @@ class SigningRules[Moment: (int, datetime)]:
         if signature.passkey is not None and not signature.signer.has_passkey(signature.passkey, self.as_of):
             return VoidReason.PASSKEY_REVOKED
         if self.requirement.seats.isdisjoint(self.seats_of(signature)):
-            return VoidReason.ROLE_REVOKED
+            stood_in = any(each.seats(signature.signed_at, signature.signed_at) for each in signature.signer.stands_in)
+            return VoidReason.STAND_IN_ENDED if stood_in else VoidReason.ROLE_REVOKED
         if signature.signer.id in self.excluded:
             return VoidReason.EXCLUDED
         if not accepts_passkey(self.requirement, device_bound=signature.device_bound):
@@ -127,7 +159,23 @@ class SigningRules[Moment: (int, datetime)]:
         return None
 
     def seats_of(self, signature: Signature[Moment]) -> set[str]:
-        return signature.signer.seats(signature.signed_at, self.as_of)
+        return self.seats_open_to(signature.signer, signature.signed_at)
+
+    def seats_open_to(self, signer: Signer[Moment], signed_at: Moment, signed: Collection[str] = ()) -> set[str]:
+        """A stand-in gets nothing from a colleague who is excluded, or who has `signed` and so uses their own seat."""
+        seats = signer.seats(signed_at, self.as_of)
+        if seats:
+            for stand_in in signer.stands_in:
+                if stand_in.absent.id not in self.excluded and stand_in.absent.id not in signed:
+                    seats |= stand_in.seats(signed_at, self.as_of)
+            if signer.id == self.owner:
+                seats.add(OWNER)
+        return seats
+
+    def seated(self, signers: Sequence[tuple[Signer[Moment], Moment]]) -> list[set[str]]:
+        """The seats that each can fill, if all of them sign at those moments."""
+        signed = {signer.id for signer, _ in signers}
+        return [self.seats_open_to(signer, signed_at, signed) for signer, signed_at in signers]
 
     def counted(self, signatures: Iterable[Signature[Moment]]) -> list[Signature[Moment]]:
         """Each person's earliest approval that is not void. Pass the signatures oldest first."""
@@ -138,4 +186,6 @@ class SigningRules[Moment: (int, datetime)]:
         return list(by_person.values())
 
     def missing(self, signatures: Iterable[Signature[Moment]]) -> list[Quorum]:
-        return self.requirement.missing([self.seats_of(signature) for signature in self.counted(signatures)])
+        return self.requirement.missing(
+            self.seated([(each.signer, each.signed_at) for each in self.counted(signatures)])
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from approvals.control import tasks as control
 from approvals.core import queues
 from approvals.drills import tasks as drills
 from approvals.execution import new_payments
@@ -44,6 +45,7 @@ SCHEDULE = (
     Periodic(identity.verify_authority_seals, queues.SEALS, 30),
     Periodic(drills.create_due_drills, queues.MAINTENANCE, 30),
     Periodic(drills.close_answered_drills, queues.MAINTENANCE, 30),
+    Periodic(control.record_passed_end_dates, queues.MAINTENANCE, MINUTE),
     Periodic(feed.remove_lapsed_webhooks, queues.MAINTENANCE, MINUTE),
     Periodic(identity.delete_expired_challenges, queues.MAINTENANCE, 10 * MINUTE),
     Periodic(operations.delete_expired_sessions, queues.MAINTENANCE, 10 * MINUTE),

@@ -12,7 +12,7 @@ from audit.proof.canonical import JSON
 
 register = template.Library()
 
-_NAMING_SOMEONE = {"person", "owner", "agent", "holder", "invited_by", "frozen_by"}
+_NAMING_SOMEONE = {"person", "owner", "agent", "holder", "invited_by", "frozen_by", "stand_in"}
 _LABELS = {
     "iban": "IBAN",
     "bic": "BIC",

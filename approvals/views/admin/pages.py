@@ -14,7 +14,7 @@ from approvals.policy import budgets, missing_setup, payees, store
 from approvals.policy.models import Adoption, Budget
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.totals import Totals
-from approvals.views import paging
+from approvals.views import paging, stand_ins
 from approvals.views.base import EVERY_ROLE, OVERSEERS, ConsoleRequest, get_view
 from audit.proof.canonical import JSON
 from audit.proof.statuses import UNSENT
@@ -58,9 +58,15 @@ def person(request: ConsoleRequest, id: str) -> HttpResponse:
     member = directory.person(id)
     context = _passkeys(request, member) | {
         "held": [
-            {"role": role, "since": since, "warnings": lockouts.of_revoking_role(directory, member, role, actor=actor)}
+            {
+                "role": role,
+                "since": since,
+                "ends_at": member.role_ends.get(role),
+                "warnings": lockouts.of_revoking_role(directory, member, role, actor=actor),
+            }
             for role, since in member.roles.items()
         ],
+        "stand_ins": stand_ins.involving(id, directory),
         "removal_warnings": lockouts.of_removing(directory, member, actor=actor),
         "invitation_warnings": lockouts.of_losing_administrator(directory, member, actor=actor),
     }

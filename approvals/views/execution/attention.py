@@ -29,9 +29,11 @@ def show(request: ConsoleRequest) -> HttpResponse:
         return sentences.read(timeline.for_subject(id, _MAX_ATTEMPTS_SHOWN, named=_ATTEMPT_KINDS), directory, here=id)
 
     def newest(*named: kinds.Kind) -> list[sentences.Line]:
-        return sentences.read(timeline.newest(PAGE_SIZE, named=[kind.name for kind in named]), directory)
+        events = timeline.newest(PAGE_SIZE, named=[kind.name for kind in named])
+        hidden = request.viewer.hidden_among(event.subject for event in events)
+        return sentences.read([event for event in events if event.subject not in hidden], directory)
 
-    page = paging.paginate(request, attention.unresolved(), PAGE_SIZE)
+    page = paging.paginate(request, attention.unresolved().exclude(action__in=request.viewer.hidden_actions), PAGE_SIZE)
     context: JSON = {
         "page": page,
         "rows": [{"proposal": proposal, "lines": attempts(proposal.id)} for proposal in page],

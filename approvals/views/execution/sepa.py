@@ -24,8 +24,14 @@ _LINES_PER_PAGE = 200
 _MAX_EVENTS = 30
 
 
+def _require_sight_of_transfers(request: ConsoleRequest) -> None:
+    if not request.viewer.sees_action(sepa.ACTION):
+        raise exceptions.Forbidden("not_concerned", "The policy keeps transfers to groups that you are not in.")
+
+
 @get_view(EVERY_ROLE)
 def show(request: ConsoleRequest) -> HttpResponse:
+    _require_sight_of_transfers(request)
     context = {
         "in_use": any(each.executor == sepa.EXECUTOR for each in store.in_force(request.version).settings.values()),
         "waiting": paging.paginate(request, files.ready_transfers().order_by("due_at", "id"), _LINES_PER_PAGE),
@@ -53,6 +59,7 @@ def _as_download(id: str, raw: bytes) -> HttpResponse:
 
 @get_view(EVERY_ROLE)
 def file(request: ConsoleRequest, id: str) -> HttpResponse:
+    _require_sight_of_transfers(request)
     if not id.isalnum() or not (found := SepaFile.objects.filter(id=id).first()):
         raise exceptions.NotFound("not_found", "There is no such file.")
     transfers = list(Proposal.objects.filter(dispatch__file=id).select_related("dispatch").order_by("due_at"))
@@ -86,6 +93,7 @@ def upload(request: ConsoleRequest) -> HttpResponse:
 
 @get_view(EVERY_ROLE)
 def report(request: ConsoleRequest, id: str) -> HttpResponse:
+    _require_sight_of_transfers(request)
     if not id.isalnum() or not (found := BankReport.objects.filter(id=id).first()):
         raise exceptions.NotFound("not_found", "There is no such report.")
     lines = BankLine.objects.filter(report=found)

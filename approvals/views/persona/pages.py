@@ -27,10 +27,11 @@ PAGE_SIZE = 30
 
 @get_view(EVERY_ROLE)
 def run(request: ConsoleRequest, id: str) -> HttpResponse:
-    if not (found := Run.objects.filter(id=id).first()):
+    proposed = Proposal.objects.filter(run=id).exclude(run="").values_list("id", flat=True)
+    # Its steps may say what a hidden proposal does.
+    if not (found := Run.objects.filter(id=id).first()) or request.viewer.hidden_among(proposed):
         raise exceptions.NotFound("not_found", "There is no such run.")
     after = forms.RunForm(request.GET).valid_fields().get("after") or 0
-    proposed = Proposal.objects.filter(run=id).exclude(run="").values_list("id", flat=True)
     entries = Entry.objects.filter(subject__in=[id, *proposed], id__gt=after).order_by("id")
     events, cursor = paging.keyset_page(
         timeline.events_of(entries[: _EVENTS_PER_PAGE + 1]), _EVENTS_PER_PAGE, attrgetter("id")
@@ -56,6 +57,8 @@ def agent(request: ConsoleRequest, id: str) -> HttpResponse:
         request, seen.order_by("-is_qualified", "-first_seen_at", "id"), PAGE_SIZE, parameter="profiles"
     )
     runs = Run.objects.filter(agent=id).order_by("-began_at", "id")
+    if hidden := request.viewer.hidden_actions:
+        runs = runs.exclude(id__in=Proposal.objects.filter(action__in=hidden).exclude(run="").values("run"))
     meter = stop_conditions.Meter(request.version, Totals(), id, None, now)
     entry = profiles.register_entries(request.version).get(id)
     context = {

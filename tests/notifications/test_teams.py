@@ -1,0 +1,33 @@
+from django.utils import timezone
+
+from approvals.identity import people
+from approvals.notifications import config
+from tests.review.test_teams import ask_for_stand_in, call, require
+from tests.views.test_visibility import RESTRICTED
+
+
+def test_only_those_who_may_see_a_proposal_are_told(console, agent, reviewer, mailbox, notify):
+    console.adopt(RESTRICTED)
+    console.change(people.set_roles, reviewer.id, ["reviewer:hr"])
+    config.path().write_text(mailbox.settings + "escalate_to: [reviewer]")
+    call(console.add_agent(owner=console.second))
+    notify()
+    assert mailbox.take().keys() == {"reviewer1"}
+    notify(days=6, hours=23, minutes=30)
+    assert mailbox.take().keys() == {"reviewer1"}
+
+
+def test_going_away_escalates_what_already_waits_and_a_stand_in_is_told(console, agent, reviewer, mailbox, notify):
+    console.change(people.set_roles, reviewer.id, ["reviewer:cfo"])
+    require(console, "cfo: 1")
+    call(agent)
+    notify()
+    assert mailbox.take().keys() == {"reviewer1"}
+    today = timezone.now().date()
+    reviewer.submit("/notifications/away", first_day=today, last_day="2099-01-01")
+    notify(minutes=6)
+    assert "may expire undecided" in mailbox.take()["administrator1"]
+
+    console.countersign(ask_for_stand_in(reviewer, console.second, 0, 3))
+    notify(minutes=6)
+    assert "waits for review" in mailbox.take()["reviewer2"]
