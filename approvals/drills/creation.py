@@ -97,7 +97,10 @@ def _submit(original: Proposal, flaw: str, draft: Draft, *, actor: str) -> Propo
         verdict = policy.evaluate(action, draft.parameters, facts)
         if verdict.denial or not verdict.requirement.quorums:
             return None
-        target = policy.target_of(action, draft.parameters)
+        try:
+            target = policy.document_target(action, draft.parameters, id)
+        except exceptions.InvalidInput:
+            return None
         result = revisions.PolicyResult(policy.digest, facts, replace(verdict, sampled=False), target)
         new_revision = revisions.NewRevision(id, DRILL, tx.directory.agent(agent).owner_id, draft, result)
         revision, opened = revisions.create_revision(tx, new_revision, key=id)

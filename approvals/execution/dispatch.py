@@ -1,7 +1,7 @@
 """Decides which calls to make to an executor, and commits that before any is made. `pool` makes them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -16,12 +16,16 @@ from approvals.execution.recheck import FetchedFacts, Recheck, RecheckFailure, f
 from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from audit.alarms import Tampered
+from audit.content import Contents, Erased
 from audit.proof import canonical, kinds
+from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
 Step = Dispatch.Step
 
 RETRY_FOR = timedelta(hours=1)
+_NO_REQUEST = "Nothing was sent. The executor is of type rest, and the policy gives this action no request."
+_NOT_REST = "Nothing was sent. A request was signed, and the executor is not of type rest."
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Call:
             return executor.look_up(self.order)
         if timezone.now() >= self.order.not_after:  # this process was suspended, and people may have settled it
             return Answer(Outcome.UNSENT, "The order's time ran out before it could be sent.")
+        if executor.sends_requests != bool(self.order.request):
+            return Answer(Outcome.REFUSED, _NO_REQUEST if executor.sends_requests else _NOT_REST)
         return executor.send(self.order)
 
 
@@ -84,14 +90,38 @@ def _start_look_up(tx: ProposalTransaction, executor: Executor, proposal: Propos
     if dispatch.step == Step.CALLING:
         outcomes.mark_indeterminate(tx, proposal, dispatch, "The worker stopped during the call.")
     dispatch.take_lease(Step.ASK, until=tx.now + executor.lease)
-    if not executor.can_look_up:
-        dispatch.due_at = None  # for people to settle
+    order = Order(proposal.id, proposal.fingerprint, dispatch.not_after, reference=proposal.reference)
+    try:
+        order = with_signed_request(order, executor, proposal, tx.contents)
+    except Tampered:
+        return None
+    if not executor.can_ask_about(order):
+        if executor.sends_requests and not dispatch.received and _target_deduplicates(executor, dispatch, tx.now):
+            # The one way left to ask: the target answers a repeated key with what it did the first time.
+            dispatch.step, dispatch.due_at = Step.RETRY, tx.now + outcomes.retry_delay(dispatch)
+        else:
+            dispatch.due_at = None  # for people to settle
         return None
     if dispatch.endpoint != executor.endpoint:
         why = "The executor now has another endpoint, which cannot know of this order."
         outcomes.mark_indeterminate(tx, proposal, dispatch, why)
         return None
-    return Call(Order(proposal.id, proposal.fingerprint, dispatch.not_after), dispatch.turn, is_look_up=True)
+    return Call(order, dispatch.turn, is_look_up=True)
+
+
+def with_signed_request(order: Order, executor: Executor, proposal: Proposal, contents: Contents) -> Order:
+    """Completes a look-up's order. The document is read only for an executor that needs it."""
+    if not executor.sends_requests:
+        return order
+    try:
+        return replace(order, request=_request_of(proposal, contents))
+    except Erased:
+        return order
+
+
+def _request_of(proposal: Proposal, contents: Contents) -> JSON:
+    request: JSON = contents.json(proposal.fingerprint, of=proposal.id)["target"].get("request", {})
+    return request
 
 
 def _start_retries(
@@ -152,7 +182,8 @@ def _start_attempt(tx: ProposalTransaction, executor: Executor, proposal: Propos
     else:
         tx.record(kinds.SENT_AGAIN, actor=kinds.WORKER, subject=proposal.id, **details)
     document = tx.contents.raw(proposal.fingerprint, of=proposal.id)
-    order = Order(proposal.id, proposal.fingerprint, dispatch.not_after, document, _attachments(tx, executor, proposal))
+    attachments, request = _attachments(tx, executor, proposal), _request_of(proposal, tx.contents)
+    order = Order(proposal.id, proposal.fingerprint, dispatch.not_after, document, attachments, request)
     return Call(order, dispatch.turn)
 
 

@@ -53,13 +53,16 @@ def record_answer(
         mark_indeterminate(tx, proposal, dispatch, "The target says that it has not received it.")
         if not dispatch.received:
             step = Step.RETRY  # `dispatch` then decides whether a repeat is safe
-    elif is_look_up:
+    elif outcome == Outcome.NO_NEWS:
+        record_progress(tx, proposal, dispatch, f"A look-up settled nothing. {answer.detail}", answer.reference)
+    elif is_look_up and outcome != Outcome.UNCLEAR:
         record_progress(tx, proposal, dispatch, f"A look-up got no answer. {answer.detail}")
     elif outcome == Outcome.UNSENT:
         record_progress(tx, proposal, dispatch, answer.detail)
         step = Step.RETRY
     else:
-        mark_indeterminate(tx, proposal, dispatch, answer.detail)
+        dispatch.received |= outcome == Outcome.UNCLEAR and bool(answer.reference)
+        mark_indeterminate(tx, proposal, dispatch, answer.detail, answer.reference)
     dispatch.step, dispatch.due_at = step, tx.now + retry_delay(dispatch)
 
 
@@ -83,12 +86,16 @@ def record_contradiction(tx: ProposalTransaction, proposal: Proposal, detail: st
     )
 
 
-def mark_indeterminate(tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch, why: str) -> None:
+def mark_indeterminate(
+    tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch, why: str, reference: str = ""
+) -> None:
     if proposal.status == Status.EXECUTING:
-        tx.move(proposal, kinds.INDETERMINATE, actor=kinds.WORKER, fields={"cause": why}, detail=why, reference="")
+        why, reference = text.one_line(why.strip(), MAX_DETAIL_LENGTH), text.one_line(reference, MAX_DETAIL_LENGTH)
+        fields = {"cause": why, "reference": reference or proposal.reference}
+        tx.move(proposal, kinds.INDETERMINATE, actor=kinds.WORKER, fields=fields, detail=why, reference=reference)
         dispatch.news = why
     else:
-        record_progress(tx, proposal, dispatch, why)
+        record_progress(tx, proposal, dispatch, why, reference)
 
 
 def record_progress(
@@ -96,7 +103,7 @@ def record_progress(
 ) -> None:
     """Logs what is new, so that a day of identical answers is one entry."""
     news, reference = text.one_line(news.strip(), MAX_DETAIL_LENGTH), text.one_line(reference, MAX_DETAIL_LENGTH)
-    if news != dispatch.news:
+    if news != dispatch.news or (reference and not proposal.reference and not proposal.is_final):
         dispatch.news = news
         tx.record(kinds.NOTED, actor=kinds.WORKER, subject=proposal.id, detail=news, reference=reference)
         if not proposal.is_final:

@@ -13,7 +13,8 @@ from django.utils import timezone
 
 from approvals.actions import sepa
 from approvals.execution import authorization, corrections, jobs, journal, lost_payments, outcomes, rebuild_totals
-from approvals.execution.executors.base import Executor, Order, Outcome
+from approvals.execution.dispatch import with_signed_request
+from approvals.execution.executors.base import Answer, Executor, Order, Outcome
 from approvals.execution.models import Dispatch, RestoreCheck
 from approvals.identity import authority, freezes
 from approvals.policy import assessments, verdicts
@@ -21,6 +22,8 @@ from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import approval_state, authorize
 from audit import checkpoints
+from audit.alarms import Tampered
+from audit.content import Contents
 from audit.models import Alarm
 from audit.proof import kinds
 from audit.proof.statuses import FINAL, Status
@@ -30,6 +33,7 @@ REASON = (
     "The database was restored from a backup, so later decisions, revocations and blocks are lost. "
     "Make them again before lifting this freeze."
 )
+_FOUND = (Outcome.SUCCEEDED, Outcome.FAILED, Outcome.PENDING)
 _OPEN = sorted(set(Status) - FINAL)
 _WITHOUT_LOOK_UP = ("", CONSOLE, sepa.EXECUTOR)  # gate mode, console changes, SEPA: only the journal knows
 
@@ -100,13 +104,23 @@ def look_up_open_proposals(executors: Mapping[str, Executor]) -> None:
             continue
         proposal = Proposal.objects.get(id=check.proposal)
         # One that has expired or was withdrawn since the restore may have been sent before it, all the same.
-        if executor and executor.can_look_up and proposal.status not in (Status.SUCCEEDED, Status.FAILED):
-            outcome = executor.look_up(Order(proposal.id, "", timezone.now())).outcome
-            if outcome in (Outcome.UNKNOWN, Outcome.UNSENT):
+        if executor and proposal.status not in (Status.SUCCEEDED, Status.FAILED):
+            answer = _look_up(executor, proposal)
+            if answer.outcome in (Outcome.UNKNOWN, Outcome.UNSENT):
                 unreachable.add(check.executor)
                 continue
-            check.was_sent |= outcome != Outcome.NOT_RECEIVED
+            check.was_sent |= answer.outcome in _FOUND or (answer.outcome == Outcome.UNCLEAR and bool(answer.reference))
         _close_check(check, executor.endpoint if executor else "")
+
+
+def _look_up(executor: Executor, proposal: Proposal) -> Answer:
+    """Where there is no news, the journal alone says whether it was sent."""
+    order = Order(proposal.id, "", timezone.now(), reference=proposal.reference)
+    try:
+        order = with_signed_request(order, executor, proposal, Contents())
+    except Tampered:  # the alarm keeps it from being sent
+        return Answer(Outcome.NO_NEWS)
+    return executor.look_up(order) if executor.can_ask_about(order) else Answer(Outcome.NO_NEWS)
 
 
 def _fund_lost_payments(executors: Mapping[str, Executor]) -> None:

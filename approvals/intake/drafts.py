@@ -24,6 +24,7 @@ from audit.proof.statuses import Status
 DEFAULT_LIFETIME = timedelta(days=7)
 MAX_LIFETIME = timedelta(days=90)  # from its pay date, if it has one
 MAX_AHEAD = timedelta(days=366)
+_ANY_ID = "0" * 32
 
 AttachmentIds = Annotated[list[Annotated[str, Field(pattern=attachments.ID_PATTERN)]], Field(max_length=20)]
 
@@ -77,6 +78,7 @@ def parse(body: Any, agent: Agent, policy: Policy, zone: ZoneInfo) -> Draft:
     if action and not is_information:
         action.check_attachments(attached)
         summary, payment = action.summary(parameters), action.payment(parameters)
+        policy.document_target(action.name, parameters, _ANY_ID)  # refuses what no request can be built from
     else:
         summary, payment = " ".join((given.text or "")[: 10 * SUMMARY_LENGTH].split()), None
     if given.compensates:

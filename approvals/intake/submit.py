@@ -186,7 +186,7 @@ class _Batch:
             persona = runs.count_proposal(self.tx, draft.claims, actor=request.actor)
             facts = self.facts.of(replace(policy_input, persona=persona))
             verdict = self.policy.evaluate(policy_input.action, policy_input.parameters, facts)
-            target = self.policy.target_of(policy_input.action, policy_input.parameters)
+            target = self.policy.document_target(policy_input.action, policy_input.parameters, policy_input.id)
             policy_result = revisions.PolicyResult(self.policy.digest, facts, verdict, target)
         id, owner = request.revises or request.key, self.tx.directory.agent(request.actor).owner_id
         new_revision = revisions.NewRevision(id, request.actor, owner, draft, policy_result, revised, persona)

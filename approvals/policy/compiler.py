@@ -78,6 +78,10 @@ class Compiler:
             self._add_action(("actions", name), name, settings)
             if settings.owner_confirms and (action := self.actions.get(name)):
                 self._check_owner_confirms(("actions", name, "owner_confirms"), action, settings)
+        for name, settings in spec.actions.items():
+            if settings.request and not self.errors:  # its placeholders are checked against a sound schema
+                errors = settings.request.errors(self.actions[name], has_account=bool(settings.account))
+                self.errors += [(("actions", name, "request", *path), message) for path, message in errors]
         self.environment = conditions.Environment(
             {name: source.type for name, source in spec.sources.items()},
             spec.actions,

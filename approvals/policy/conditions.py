@@ -58,6 +58,15 @@ def _reads_content(source: str) -> bool:
     return any({name, f"{name}.{member}"} & _CONTENT_VARIABLES for name, _, member in _NAME.findall(code))
 
 
+def compile_expression(environment: Any, source: str) -> Any:
+    """Raises ValueError, which says where the mistake is."""
+    try:
+        return environment.compile(source)
+    except RuntimeError as error:
+        found = re.search(r"<input>:\d+:(\d+): (.*?)(?: \(in container ''\))?(?: \[\w+\])?$", str(error), re.M)
+        raise ValueError(f"At character {found[1]}: {found[2]}." if found else str(error)) from None
+
+
 class Environment:
     """The names that one policy's conditions may use."""
 
@@ -72,11 +81,7 @@ class Environment:
         return self._facts.keys()
 
     def compile(self, source: str) -> Condition:
-        try:
-            program = self._environment.compile(source)
-        except RuntimeError as error:
-            found = re.search(r"<input>:\d+:(\d+): (.*?)(?: \(in container ''\))?(?: \[\w+\])?$", str(error), re.M)
-            raise ValueError(f"At character {found[1]}: {found[2]}." if found else str(error)) from None
+        program = compile_expression(self._environment, source)
         if program.return_type() not in (cel.Type.BOOL, cel.Type.DYN):
             raise ValueError("A condition must be true or false.")
         for name, *literals in _COMPARED.findall(source):

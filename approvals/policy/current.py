@@ -84,11 +84,17 @@ def why_no_longer_allowed(policy: Policy, directory: Directory, proposal: Propos
     if action not in policy.actions or not (proposal.is_drill or (agent and action in agent.actions)):
         return f"The action {proposal.action} is no longer granted to this agent."
     try:
-        if change := targets.describe_change(document["target"], policy.target_of(action, document["parameters"])):
+        signed = document["target"]
+        if proposal.is_unsent:
+            target = policy.document_target(action, document["parameters"], proposal.id)
+        else:  # it keeps its own request
+            signed = {key: value for key, value in signed.items() if key != "request"}
+            target = policy.target_of(action, document["parameters"])
+        if change := targets.describe_change(signed, target):
             return f"This action now has {change} than the one that was signed. Propose it again."
         policy.actions[action].payment(document["parameters"])
     except exceptions.InvalidInput as error:
-        return f"Policy no longer allows this payment. {error.detail}"
+        return f"Policy no longer allows it. {error.detail}"
     return ""
 
 

@@ -50,6 +50,7 @@ def _reassess(draft: Policy, proposal: Proposal, document: JSON, assessment: JSO
         return "refused: no such action"
     try:
         action.normalise(document["parameters"])
+        target = draft.document_target(action.name, document["parameters"], proposal.id)
     except exceptions.InvalidInput:
         return "refused: outside the schema"
     day, revised = time_zone.day_of(proposal.revised_at, time_zone.current()), proposal.revision > 1
@@ -59,7 +60,7 @@ def _reassess(draft: Policy, proposal: Proposal, document: JSON, assessment: JSO
     if draft.origins_for(action.name):
         facts[parameter_sources.FACT] = {"value": contents.json(document["claims"], of=proposal.id).get("sources", {})}
     description = _describe(draft.evaluate(action.name, document["parameters"], facts))
-    change = targets.describe_change(document["target"], draft.target_of(action.name, document["parameters"]))
+    change = targets.describe_change(document["target"], target)
     return f"{description}; {change}" if change else description
 
 

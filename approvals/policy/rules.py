@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from approvals import actions
-from approvals.actions import placeholders
+from approvals.actions import placeholders, requests
 from approvals.core import endpoints, exceptions
 from approvals.policy import (
     allowances,
@@ -100,6 +100,14 @@ class Policy:
         settings = self.settings[action]
         stated = {"mode": settings.mode, "executor": settings.executor, "account": settings.account}
         return stated | self.actions[action].target(parameters)
+
+    def document_target(self, action: str, parameters: JSON, proposal: str) -> JSON:
+        """The target, with the request that would carry out this proposal. Raises InvalidInput if none can be built."""
+        target = self.target_of(action, parameters)
+        if template := self.settings[action].request:
+            payment = self.actions[action].payment(parameters)
+            target["request"] = template.build(requests.Builder(proposal, parameters, payment, target["account"]))
+        return target
 
     def payment_as_assessed(self, action: str, parameters: JSON, facts: Mapping[str, JSON]) -> actions.Payment | None:
         """Every payment has the fact about duplicates, but for one that was assessed before its action became one."""

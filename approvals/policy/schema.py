@@ -11,6 +11,7 @@ from approvals.actions import accounts, fields, money, placeholders, sepa
 from approvals.actions.payment_mapping import PaymentMapping
 from approvals.core import endpoints
 from approvals.policy import yaml_file
+from approvals.policy.request_template import RequestTemplate
 from audit.proof.quorum import REVIEWER, Quorum, Requirement, seat_for
 from audit.proof.targets import CONSOLE
 
@@ -102,6 +103,7 @@ class ActionSettings(Section):
     summary: Text | None = None
     schema_: FreeForm | None = Field(None, alias="schema")
     payment: PaymentMapping | None = None  # `payment: false` leaves it None, and in `model_fields_set`
+    request: RequestTemplate | None = None
 
     @field_validator("payment", mode="before")
     @classmethod
@@ -128,6 +130,8 @@ class ActionSettings(Section):
             sepa.check_payer(self.account, has_holder=self.account_holder is not None)
         if ANY_REVIEWER in (self.visible_to or ()):
             raise ValueError("To let any reviewer see this action, leave out visible_to")
+        if self.request and (self.mode != "execute" or self.executor == sepa.EXECUTOR):
+            raise ValueError("A request needs an executor of type rest to send it")
         if self.executor == CONSOLE:
             raise ValueError(f"The executor {CONSOLE} is for changes to the console itself")
         return self

@@ -6,6 +6,8 @@ from audit.proof.canonical import JSON
 
 def has_become_payment(signed: JSON, current: JSON) -> bool:
     """Whether all that has changed is that its own `amount` and `currency` now count as a payment."""
+    if "request" in signed:  # which is signed together with its payment mapping, or its lack
+        return False
     return "payment" not in signed and current == signed | {"payment": payment_mapping.IMPLIED.to_json()}
 
 
@@ -14,4 +16,6 @@ def describe_change(signed: JSON, current: JSON) -> str:
     if signed == current or has_become_payment(signed, current):
         return ""
     changed = {key for key in signed.keys() | current.keys() if signed.get(key) != current.get(key)}
+    if "request" in changed and changed <= {"request", "payment"}:
+        return "another request"
     return "another payment mapping" if changed == {"payment"} else "another executor or account"

@@ -110,3 +110,8 @@ def time_left(until: datetime) -> str:
 def pairs(mapping: JSON | None) -> Iterable[tuple[str, Any]]:
     """In a template, `.items` would find a key of that name first."""
     return mapping.items() if mapping else ()
+
+
+@register.filter
+def without(mapping: JSON, keys: str) -> JSON:
+    return {key: member for key, member in mapping.items() if key not in keys.split()}

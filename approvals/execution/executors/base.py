@@ -8,6 +8,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from approvals.policy.schema import Duration, Section
+from audit.proof.canonical import JSON
 
 
 class Settings(Section):
@@ -25,6 +26,8 @@ class Order:
     not_after: datetime
     document: bytes = b""  # the signed bytes; a look-up has none
     attachments: Mapping[str, bytes] = field(default_factory=dict)  # by digest
+    request: JSON = field(default_factory=dict)  # the HTTP request in the document, if it has one
+    reference: str = ""  # for a look-up: what the target has called the order, if it has
 
 
 class Outcome(StrEnum):
@@ -34,6 +37,8 @@ class Outcome(StrEnum):
     NOT_RECEIVED = "not_received"  # so far: the request may still be on its way
     UNSENT = "unsent"  # certain not to have reached the target
     REFUSED = "refused"  # the target turned this attempt away, which says nothing of any other
+    UNCLEAR = "unclear"  # the target told of the order, in terms that people must read
+    NO_NEWS = "no_news"  # a look-up reached the target and learnt nothing, as from a 404
     UNKNOWN = "unknown"
 
 
@@ -50,6 +55,7 @@ class Executor:
     endpoint: str  # where orders go; it is recorded with each attempt, so it holds no secret
     deduplicates_for: timedelta | None = None  # how long the target takes a repeated key as the same order
     takes_attachments = False
+    sends_requests = False  # it carries out the documents that hold a request, and no others
     can_look_up = False
 
     def __init__(self, settings: Settings) -> None:
@@ -63,6 +69,10 @@ class Executor:
 
     def send(self, order: Order) -> Answer:
         raise NotImplementedError
+
+    def can_ask_about(self, order: Order) -> bool:
+        """Whether `look_up` may be called with this order."""
+        return self.can_look_up
 
     def look_up(self, order: Order) -> Answer:
         raise NotImplementedError

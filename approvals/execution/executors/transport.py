@@ -15,6 +15,7 @@ from urllib3.util import parse_url, wait_for_read
 
 from approvals.core.deadlines import Deadline
 from approvals.execution.executors.base import Answer, Outcome
+from audit.proof import strict_json
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,11 @@ class Response:
     def json(self) -> Any:
         """Raises ValueError unless the body is JSON with one reading."""
         try:
-            return json.loads(self.body, object_pairs_hook=_refuse_duplicate_keys)
+            value = json.loads(self.body, object_pairs_hook=_refuse_duplicate_keys)
+            _refuse_deep_nesting(value)
         except RecursionError:
             raise ValueError("It is nested too deeply.") from None
+        return value
 
 
 class NoResponse(Exception):
@@ -113,3 +116,11 @@ def _refuse_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(members := dict(pairs)) < len(pairs):
         raise ValueError("A key is a duplicate.")
     return members
+
+
+def _refuse_deep_nesting(value: Any, depth: int = 0) -> None:
+    if depth > strict_json.MAX_DEPTH:
+        raise RecursionError
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            _refuse_deep_nesting(member, depth + 1)
