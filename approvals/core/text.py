@@ -5,12 +5,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
-# A run of one unusual character, or more spaces than any indent has.
-_UNUSUAL = re.compile(r"([^!-~])(?:(?<! )\1*+| {39,}+)")
+# A run of Windows line endings or of one unusual character, or more spaces than any indent has.
+_UNUSUAL = re.compile(r"(?:\r\n)++|([^!-~])(?:(?<! )\1*+| {39,}+)")
 # Letters and marks by category, but drawn as nothing.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
-_SHORT = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
-_MAX_IN_A_ROW = 4  # of marks on one letter, and of line breaks or tabs
+_SHORT = {"\n": r"\n", "\r": r"\r", "\t": r"\t", "\r\n": r"\r\n"}
+_MAX_IN_A_ROW = 4  # of marks on one letter, and of line breaks
+_MAX_TABS = 16
 
 # Scripts whose letters pass for Latin ones. Han, Arabic and the rest can stand beside Latin and fool no one.
 _SCRIPTS = {
@@ -66,20 +67,25 @@ def _mixed_script_spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _escape(character: str) -> str:
+    if character in _SHORT:
+        return _SHORT[character]
     code = ord(character)
-    return _SHORT.get(character) or (f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}")
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
 
 
 def _escape_hidden_runs(text: str, keep: str) -> Iterator[tuple[str, bool]]:
     start = marks = marks_end = 0
     for match in _UNUSUAL.finditer(text):
-        character, count = match[0][0], len(match[0])
-        if unicodedata.category(character) in ("Mn", "Me"):
+        character = match[1] or "\r\n"
+        count = len(match[0]) // len(character)
+        if character == "\r\n":
+            escaped = "\n" not in keep or count > _MAX_IN_A_ROW
+        elif unicodedata.category(character) in ("Mn", "Me"):
             marks = marks + count if match.start() == marks_end else count
             marks_end = match.end()
             escaped = marks > _MAX_IN_A_ROW or is_hidden(character)
         elif character in keep:
-            escaped = count > _MAX_IN_A_ROW
+            escaped = count > (_MAX_TABS if character == "\t" else _MAX_IN_A_ROW)
         else:
             escaped = is_hidden(character)
         if escaped:

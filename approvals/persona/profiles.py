@@ -65,6 +65,17 @@ def last_approved(agents: Collection[str]) -> dict[str, str]:
     return queries.last_approved_profiles(agents)
 
 
+type Change = tuple[Profile | None, Profile | None]  # before and after; None where the agent reported none
+
+
+def changes_since_approval(used: Collection[tuple[str, str]]) -> dict[tuple[str, str], Change]:
+    """For each agent and profile that is not the one last approved, both of them."""
+    approved = last_approved({agent for agent, _ in used}) if used else {}
+    changed = [(agent, profile) for agent, profile in used if approved.get(agent, profile) != profile]
+    rows = Profile.objects.in_bulk({id for agent, profile in changed for id in (approved[agent], profile)})
+    return {(agent, profile): (rows.get(approved[agent]), rows.get(profile)) for agent, profile in changed}
+
+
 def save_last_approved(profile_by_agent: Mapping[str, str]) -> None:
     for agent, profile in sorted(profile_by_agent.items()):
         queries.set_last_approved_profile(agent, profile)

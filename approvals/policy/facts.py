@@ -25,6 +25,7 @@ from approvals.policy import (
 )
 from approvals.policy.rules import Policy
 from approvals.proposals import totals
+from approvals.proposals.totals import Totals
 from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import canonical
 from audit.proof.canonical import JSON
@@ -73,7 +74,7 @@ class Snapshot:
     version: authority.Version
     directory: Directory
     now: datetime
-    totals: totals.Totals
+    totals: Totals = field(default_factory=Totals)
 
 
 class FactLoader:

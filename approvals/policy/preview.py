@@ -6,7 +6,7 @@ from itertools import batched
 
 from approvals.core import exceptions
 from approvals.identity import time_zone
-from approvals.policy import allowances, assessments, duplicate_check, parameter_sources, targets, wording
+from approvals.policy import allowances, duplicate_check, parameter_sources, targets, wording
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.models import CONSOLE, Proposal
@@ -29,8 +29,11 @@ class Comparison:
         return self.was != self.would
 
 
-def compare(draft: Policy, count: int) -> Iterator[Comparison]:
-    """Compares the newest `count` proposals. No source is asked: a fact that was not recorded is not evaluable."""
+def compare(before: Policy, draft: Policy, count: int) -> Iterator[Comparison]:
+    """Runs both policies on the newest `count` proposals, so that only what the draft changes is a difference.
+
+    No source is asked: a fact that was not recorded is not evaluable.
+    """
     submitted = Entry.objects.filter(kind=kinds.SUBMITTED.name).order_by("-id").values_list("subject", flat=True)
     ids = submitted[:count].iterator()
     for batch in batched(ids, _BATCH_SIZE, strict=False):
@@ -41,8 +44,8 @@ def compare(draft: Policy, count: int) -> Iterator[Comparison]:
             if {proposal.fingerprint, proposal.assessment} <= contents.found.keys():
                 document = contents.json(proposal.fingerprint, of=proposal.id)
                 assessment = contents.json(proposal.assessment, of=proposal.id)
-                was = _describe(assessments.verdict_of(assessment))
-                yield Comparison(proposal, was, _reassess(draft, proposal, document, assessment, contents))
+                was, would = (_reassess(each, proposal, document, assessment, contents) for each in (before, draft))
+                yield Comparison(proposal, was, would)
 
 
 def _reassess(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON, contents: Contents) -> str:

@@ -77,6 +77,9 @@ class Policy:
     def sources_for(self, action: str) -> dict[str, schema.Source]:
         return self._sources_of.get(action, {})
 
+    def rules_for(self, action: str) -> list[Rule]:
+        return self._rules.get(action, [])
+
     def facts_by_rule(self, action: str) -> dict[str, frozenset[str]]:
         return {rule.spec.name: rule.facts for rule in self._rules.get(action, [])}
 

@@ -11,7 +11,6 @@ from approvals.policy import current
 from approvals.policy.budgets import Funds
 from approvals.policy.current import CurrentVerdict
 from approvals.policy.facts import Snapshot
-from approvals.proposals.totals import Totals
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review.approval_state import ApprovalState
 from audit.content import Contents
@@ -84,4 +83,4 @@ def lock_and_require_as_shown(
 ) -> None:
     """Proposals and authority are locked already. With budgets locked too, the answer holds until the commit."""
     Funds(tx.version, tx.totals, tx.now).lock([state.proposal for state in states])
-    require_as_shown(shown, person, states, tx.contents, Snapshot(tx.version, tx.directory, tx.now, Totals()))
+    require_as_shown(shown, person, states, tx.contents, Snapshot(tx.version, tx.directory, tx.now))

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from approvals.proposals import money_moved
-from approvals.proposals.models import Proposal, status_in
+from approvals.proposals.models import DRILL, Proposal, status_in
 from approvals.proposals.queries import NO_ALARM
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review.models import Decision
@@ -138,6 +138,26 @@ def last_payments_to(account_keys: Sequence[str], before: Proposal, count: int) 
         list(account_keys),
         before.id,
     )
+
+
+def ended_with_key(keys: Collection[str], statuses: Collection[Status], count: int) -> list[Proposal]:
+    """The newest of each status for each duplicate key or summary. It has to match the index `proposal_repeat`."""
+    return sql.select(
+        Proposal,
+        "WHERE id IN (SELECT id FROM unnest(%s::text[]) key, unnest(%s::text[]) ending, LATERAL ("
+        " SELECT id FROM proposals_proposal WHERE coalesce(nullif(twin_key, ''), summary) = key AND status = ending"
+        " AND status IN ('expired', 'failed', 'rejected', 'succeeded', 'withdrawn') AND allowance = ''"
+        f" AND proposer <> '{DRILL}' ORDER BY changed_at DESC LIMIT {count:d}) ended) ORDER BY changed_at DESC",
+        list(keys),
+        [str(status) for status in statuses],
+    )
+
+
+def last_entry_about(ids: Collection[str]) -> int | None:
+    [(entry,)] = sql.rows(
+        "SELECT max((SELECT max(id) FROM audit_entry WHERE subject = one)) FROM unnest(%s::text[]) one", list(ids)
+    )
+    return int(entry) if entry else None
 
 
 def short_contents(digests: list[bytes], max_bytes: int) -> set[bytes]:

@@ -5,7 +5,6 @@ from approvals.identity import authority
 from approvals.policy import assessments, current, fact_sources, store
 from approvals.policy.facts import Snapshot
 from approvals.proposals import access, expiry
-from approvals.proposals.totals import Totals
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import approval_state, authorize
 from approvals.review.approval_state import Choice
@@ -31,7 +30,7 @@ def reassess(id: str, *, actor: str) -> None:
         if refusal := state.refusal_for(tx.directory.person(actor), Choice.REJECT, tx.now):
             raise refusal
         tx.contents.fetch([proposal.fingerprint])
-        snapshot = Snapshot(tx.version, tx.directory, tx.now, Totals())
+        snapshot = Snapshot(tx.version, tx.directory, tx.now)
         if not current.load([proposal], tx.contents, snapshot)[id].is_stricter:
             return
         now = current.load([proposal], tx.contents, snapshot, readings)[id]

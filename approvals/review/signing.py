@@ -18,7 +18,6 @@ from approvals.identity.models import Challenge
 from approvals.policy.facts import Snapshot
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
-from approvals.proposals.totals import Totals
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import approval_state, authorize, browser_confirmation, effects, queries
 from approvals.review.approval_state import ApprovalState, Choice
@@ -89,7 +88,7 @@ def begin(requests: Sequence[BeginRequest]) -> list[StatementToSign]:
     written = [_write_statement(intent, _signer(current, actor), states, contents, now) for intent, actor in requests]
     for intent, actor in requests:
         if intent.effects is not None and intent.decision == Choice.APPROVE:
-            snapshot = Snapshot(authority.version(), current, now, Totals())
+            snapshot = Snapshot(authority.version(), current, now)
             approved = [states[item.proposal] for item in intent.items]
             effects.require_as_shown(intent.effects, current.people[actor], approved, contents, snapshot)
     challenges.issue(*(challenge for _, challenge in written))

@@ -105,9 +105,8 @@ class BatchForm(Form):
 
 
 class ReviewForm(Form):
-    shown = forms.CharField(required=False)  # the assessment on the page that asks for an update
-    status = forms.CharField(required=False)  # and the status on it
-    seen = NumberField()  # the revision that the reviewer last saw
+    seen = NumberField()  # the revision on which a click was refused
+    since = NumberField()  # the revision to compare with, if the reviewer chose one
 
 
 class SignInForm(Form):

@@ -14,6 +14,7 @@ from approvals.drills import disguise
 from approvals.identity.models import COMPLIANCE
 from approvals.oversight import indexing, search
 from approvals.policy import store
+from approvals.proposals import access
 from approvals.proposals.models import Proposal
 from approvals.review import inbox, signing
 from approvals.views import forms, inbox_rows, paging
@@ -57,10 +58,19 @@ def show(request: ConsoleRequest) -> HttpResponse:
 
 @get_view(EVERY_ROLE)
 def next_proposal(request: ConsoleRequest) -> HttpResponse:
-    """Leads to the most urgent proposal that waits for this person, other than the one that they come from."""
-    waiting = inbox.waiting_for(request.person, request.directory, timezone.now(), inbox.Filter(), None, 2)
-    others = [proposal for proposal in waiting if proposal.id != request.GET.get("from")]
-    return redirect(others[0] if others else "inbox")
+    """Leads down the inbox. Skipping the last ends at the inbox; deciding on it leads to what was skipped."""
+    now, id = timezone.now(), request.GET.get("from", "")
+
+    def first(after: inbox.Position | None) -> Proposal | None:
+        waiting = inbox.waiting_for(request.person, request.directory, now, inbox.Filter(), after, 1)
+        return waiting[0] if waiting else None
+
+    [origin] = access.read_all([id])
+    only_it = inbox.Filter(words=id)
+    if origin and origin.expires_at and inbox.waiting_for(request.person, request.directory, now, only_it, None, 1):
+        return redirect(first((origin.expires_at, origin.id)) or "inbox")
+    following = first((origin.expires_at, origin.id)) if origin and origin.expires_at else None
+    return redirect(following or first(None) or "inbox")
 
 
 def _list(

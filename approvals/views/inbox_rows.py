@@ -9,15 +9,16 @@ from approvals import actions
 from approvals.actions import money
 from approvals.core import text
 from approvals.drills import disguise
-from approvals.policy import coverage, wording
+from approvals.policy import wording
+from approvals.policy.facts import Snapshot
 from approvals.proposals import expiry
 from approvals.proposals.models import Proposal
 from approvals.review import approval_state, inbox
 from approvals.review.approval_state import ApprovalState
-from approvals.views import batch, label_filters, text_filters
+from approvals.views import batch, findings, text_filters
 from approvals.views.base import ConsoleRequest
+from approvals.views.findings import Finding, Grade
 from audit.content import Contents
-from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
 _MAX_REFERENCE_LENGTH = 40
@@ -32,7 +33,7 @@ class Row:
     amount: str = ""
     party: str = ""
     reference: str = ""
-    reasons: list[tuple[str, str]] = field(default_factory=list)  # why it needs a person: how grave, and in words
+    reasons: list[Finding] = field(default_factory=list)  # why it needs a person
     needs: str = ""
     time_left: str = ""
     is_urgent: bool = False
@@ -46,35 +47,37 @@ class Row:
     @property
     def is_picked_by_hand(self) -> bool:
         """Whether "Select all" leaves it out."""
-        return any(grade in ("warn", "unchecked") for grade, _words in self.reasons)
+        return any(reason.grade != Grade.NOTE for reason in self.reasons)
 
 
 def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, mine: bool) -> list[Row]:
     contents, proposers = Contents(), disguise.proposers(proposals)
     pickable = {proposal.id for proposal in proposals if mine and not proposal.changes_console}
     payments = [proposal for proposal in proposals if proposal.amount]
-    others = [proposal for proposal in proposals if proposal.id in pickable and not proposal.amount]
+    others = [each for each in proposals if each.wanted and not each.amount and not each.changes_console]
     read = payments + inbox.with_documents_up_to(batch.MAX_DOCUMENT_BYTES, others)
     contents.fetch([*(each.assessment for each in proposals if each.wanted), *(each.fingerprint for each in read)])
     in_review = [proposal for proposal in proposals if proposal.wanted and proposal.assessment in contents.found]
     states = approval_state.load(in_review, request.directory, contents)
+    reports = findings.load(request.viewer, in_review, contents, Snapshot(request.version, request.directory, now))
     rows = []
     for proposal in proposals:
         row = Row(proposal, request.directory.name_of(proposers[proposal.id]), expiry.status_at(proposal, now))
         is_read = proposal.fingerprint in contents.found
         document = contents.json(proposal.fingerprint, of=proposal.id) if is_read else {}
-        parameters = document.get("parameters", {})
         if proposal.amount:
             row.amount, row.party = money.display(proposal.amount, proposal.currency), proposal.summary
             if (payment := actions.payment_of(document)) and payment.payee:  # unless it was erased
                 row.party = actions.summary_line(payment.payee)
                 row.reference = text.one_line(payment.reference, _MAX_REFERENCE_LENGTH)
         if (state := states.get(proposal.id)) and row.status == Status.PROPOSAL and proposal.expires_at:
-            row.reasons = _reasons(state, contents.json(proposal.assessment, of=proposal.id), parameters)
+            report = reports[proposal.id]
+            state = report.state_now(state)
+            row.reasons = _reasons(state, report)
             if proposal.id in pickable and not is_read:
-                row.reasons.append(("warn", _("Too long to sign with others")))
-            row.reasons = row.reasons or [("", _("No warnings. Policy asks for a person."))]
-            row.needs = _needs(request, state, mine=mine)
+                row.reasons.append(Finding(Grade.WARN, _("Too long to sign with others")))
+            row.reasons = row.reasons or [Finding(Grade.NOTE, _("No warnings"))]
+            row.needs = _("Cannot be approved") if report.current.denial else _needs(request, state, mine=mine)
             row.time_left = text_filters.time_left(proposal.expires_at)
             row.is_urgent = (proposal.expires_at - now).total_seconds() < _URGENT_SECONDS
             row.pick = batch.pick_of(proposal) if proposal.id in pickable else ""
@@ -82,18 +85,12 @@ def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, 
     return rows
 
 
-def _reasons(state: ApprovalState, assessment: JSON, parameters: JSON) -> list[tuple[str, str]]:
-    reasons = [
-        (label_filters.grade(check), label_filters.concern(check)) for check in assessment["checks"] if check["effect"]
-    ]
-    if not coverage.is_checked(assessment, state.proposal.action):
-        reasons.append(("unchecked", _("Not checked")))
-    if text.has_escapes(state.proposal.summary) or text_filters.is_odd(parameters):
-        reasons.append(("warn", _("Holds hidden or lookalike characters")))
+def _reasons(state: ApprovalState, report: findings.Report) -> list[Finding]:
+    reasons = list(report.findings)
     if not state.is_reachable:
-        reasons.append(("warn", _("Unreachable: too few people can sign")))
+        reasons.append(Finding(Grade.WARN, _("Too few people can sign this")))
     if state.proposal.sampled:
-        reasons.append(("", _("Drawn as a sample")))
+        reasons.append(Finding(Grade.NOTE, _("Picked at random for a spot check")))
     return reasons
 
 

@@ -8,15 +8,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.actions import money
-from approvals.policy import coverage, duplicate_check, wording
-from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED, VIOLATED
+from approvals.policy import duplicate_check, wording
 from approvals.review.models import Decision
+from approvals.views import finding_sentences
 from audit.proof.canonical import JSON
 
 register = template.Library()
 register.filter("group", wording.group_name)
 register.filter("seats", wording.describe_quorums)
-register.filter("is_checked", coverage.is_checked)
 
 _MAX_UNCLAIMED = 50
 _STATUS_WORDS = {
@@ -41,12 +40,12 @@ _CHOICE_WORDS = {
     "abstain": gettext_lazy("abstained"),
 }
 _FACT_NAMES = {
-    "agent.total_24h": gettext_lazy("By this agent in 24 hours, with this"),
+    "agent.total_24h": gettext_lazy("From this agent in 24 hours"),
     "payee.status": gettext_lazy("Payee"),
-    "payee.total_24h": gettext_lazy("To this payee in 24 hours, with this"),
+    "payee.total_24h": gettext_lazy("To this payee in 24 hours"),
 }
 _PAYEE_WORDS = {
-    "known": gettext_lazy("Known"),
+    "known": gettext_lazy("In the register"),
     "new": gettext_lazy("Not in the register"),
     "blocked": gettext_lazy("Blocked"),
     "other_account": gettext_lazy("A known name, but a different account"),
@@ -70,10 +69,10 @@ def receipt(decision: Decision) -> str:
 
 
 @register.filter
-def facts(assessment: JSON, currency: str) -> list[JSON]:
-    """An assessment's facts, each with its name and value in words."""
+def facts(known: JSON, currency: str) -> list[JSON]:
+    """Each fact with its name and value in words."""
     worded = []
-    for name, fact in assessment["facts"].items():
+    for name, fact in known.items():
         if name in (duplicate_check.FACT, "agent.name") or name.startswith(("allowance.", "claimed.")):
             continue  # a check says what came of these
         words = fact.get("value", fact.get("missing"))
@@ -81,29 +80,18 @@ def facts(assessment: JSON, currency: str) -> list[JSON]:
             words = money.display(words, currency)
         elif name == "payee.status":
             words = _PAYEE_WORDS.get(words, words)
-        elif isinstance(words, bool):
-            words = _("Yes") if words else _("No")
         worded.append(
             {
                 **fact,
                 "name": _FACT_NAMES.get(name)
                 or name.removeprefix("source.").replace("_", " ").replace(".", ": ").capitalize(),
-                "words": words,
+                "origin": _("when proposed, with this one")
+                if name.endswith(".total_24h")
+                else name != "payee.status" and fact["source"],
+                "words": finding_sentences.yes_or_no(words),
             }
         )
     return worded
-
-
-@register.filter
-def concern(check: JSON) -> str:
-    words = {VIOLATED: _("Not met: %s"), NOT_EVALUABLE: _("Not evaluable: %s")}.get(check["outcome"], "%s")
-    return words % str(check["title"])
-
-
-@register.filter
-def grade(check: JSON) -> str:
-    """A check that is not met is a warning to each person, even where it also calls for more of them."""
-    return "warn" if check["outcome"] != SATISFIED and check["effect"] == "escalate" else check["effect"] or ""
 
 
 @register.filter

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from approvals.actions import Payment
 from approvals.identity import authority, time_zone
 from approvals.policy import budgets, payees, store
+from approvals.policy.current import CurrentVerdict
 from approvals.policy.spellings import Spellings
 from approvals.policy.visibility import Viewer
 from approvals.proposals import totals
@@ -19,11 +20,11 @@ from audit.seals import intact
 _MAX_PAYMENTS = 5
 
 
-def checks(assessment: JSON, action: str) -> list[JSON]:
+def checks(current: CurrentVerdict, action: str) -> list[JSON]:
     """Each with its source: the rule, and where the facts that the rule read came from."""
-    rules = store.load(assessment["policy"]).facts_by_rule(action)
-    facts, found = assessment["facts"], []
-    for check in assessment["checks"]:
+    rules = store.load(current.policy).facts_by_rule(action)
+    facts, found = current.facts, []
+    for check in current.verdict.checks:
         name = check["rule"]
         read = sorted({facts[fact]["source"] for fact in rules.get(name, [name]) if fact in facts})
         rule = _("Policy rule %(name)s") if name in rules else _("The console's check %(name)s")
@@ -35,10 +36,12 @@ def payee_history(proposal: Proposal, payment: Payment, viewer: Viewer) -> JSON:
     """Payments to this account, and to any other that the register has under this name."""
     others = payees.other_accounts(payment)
     own = Spellings([payment.account]).of(payment.account)
+    paid = viewer.visible(intact(queries.last_payments_to([*own, *others], proposal, _MAX_PAYMENTS)))
     return {
         "own_accounts": own,
         "other_accounts": others,
-        "paid": viewer.visible(intact(queries.last_payments_to([*own, *others], proposal, _MAX_PAYMENTS))),
+        "paid": paid,
+        "last_paid_elsewhere": next((each for each in paid if each.iban in others), None),
     }
 
 

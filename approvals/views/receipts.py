@@ -15,7 +15,7 @@ from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
 from approvals.review import approval_state
 from approvals.review.models import Decision
-from approvals.views import label_filters
+from approvals.views import label_filters, live
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit.content import Contents
 from audit.proof.canonical import JSON
@@ -40,6 +40,10 @@ def show(request: ConsoleRequest, id: str, signature: str) -> HttpResponse:
     statement = orjson.loads(contents.json(decision.signature, of=id)["statement"])
     signed = {item["proposal"]: item["fingerprint"] for item in statement["items"]}
     proposals = {each.id: each for each in request.viewer.visible(intact(Proposal.objects.filter(id__in=signed)))}
+    stages = [(each.changed_at, expiry.status_at(each, now)) for each in proposals.values()]
+    live_version = live.version(request.version, sorted(stages))
+    if unchanged := live.unchanged(request, live_version):
+        return unchanged
     revisions = Revision.objects.filter(proposal__in=proposals, fingerprint__in=signed.values())
     by_proposal, drills = {each.proposal_id: each for each in revisions}, disguise.drills_among(proposals.values())
     contents.fetch([decision.comment])
@@ -66,5 +70,6 @@ def show(request: ConsoleRequest, id: str, signature: str) -> HttpResponse:
         "name": request.directory.name_of(decision.person),
         "comment": decision.comment in contents.found and contents.json(decision.comment, of=id)["text"],
         "items": items,
+        "live_version": live_version,
     }
     return render(request, "receipt.html", context)

@@ -5,20 +5,28 @@ from datetime import datetime
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
-from django_htmx.http import HttpResponseClientRefresh
 
 from approvals.drills import disguise, results
-from approvals.intake.models import Revision
-from approvals.policy import current
 from approvals.policy.facts import Snapshot
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
-from approvals.proposals.totals import Totals
-from approvals.review import approval_state, effects
+from approvals.review import approval_state, effects, queries, repeats
+from approvals.review import reassess as reassessing
 from approvals.review.approval_state import ApprovalState, Choice
-from approvals.views import attachments, forms, proposal_context, proposal_facts, revision_diff, sentences, signers
+from approvals.views import (
+    attachments,
+    findings,
+    forms,
+    last_seen,
+    live,
+    proposal_context,
+    proposal_facts,
+    revision_diff,
+    sentences,
+    signers,
+)
 from approvals.views.admin import passkey_code
-from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
+from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view, redirect_page
 from audit import timeline
 from audit.content import Contents
 from audit.proof.canonical import JSON
@@ -27,22 +35,24 @@ from audit.proof.statuses import Status
 
 _MAX_STEPS = 100
 _MAX_REFUSALS = 10
+_REDRAW_SECONDS = 30  # for what other proposals and the clock change: budgets, earlier payments, the time left
 
 
 @get_view(EVERY_ROLE)
 def show(request: ConsoleRequest, id: str) -> HttpResponse:
     proposal, contents, now = access.read(id), Contents(), timezone.now()
-    given = forms.ReviewForm(request.GET).valid_fields()
-    if request.htmx:
-        # The decision must never be for other bytes than the rest of the page shows.
-        if given.get("shown") != proposal.assessment:
-            return HttpResponseClientRefresh()
-        if given.get("status") == proposal.status:
-            return HttpResponse(status=204)
+    status, live_version = expiry.status_at(proposal, now), _live_version(request, proposal, now)
+    if unchanged := live.unchanged(request, live_version):
+        return unchanged
+    # A new revision never takes the place of the one that is being read.
+    if (shown := request.headers.get("Live-Revision", "")) and shown != str(proposal.revision):
+        context: JSON = {"proposal": proposal, "status": status, "live_version": live_version, "shown_revision": shown}
+        return render(request, "proposal/revised.html", context)
+
     contents.fetch([proposal.fingerprint, proposal.assessment])
     state = approval_state.load([proposal], request.directory, contents)[id]
     context = proposal_context.build(proposal, contents)
-    document, status = context["document"], expiry.status_at(proposal, now)
+    document = context["document"]
     contents.fetch([document["claims"], *(decision.comment for decision in state.decisions)])
     own = next((decision for decision in reversed(state.decisions) if decision.person == request.person.id), None)
 
@@ -54,38 +64,67 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
             proposer, events = drill.poses_as, disguise.history(events, drill)
     context |= {
         "status": status,
+        "live_version": live_version,
+        "has_draft": "Live-Draft" in request.headers,
         "proposer": request.directory.name_of(proposer),
-        "missing": state.missing,
-        "reachable": state.is_reachable,
         "frozen": not proposal.changes_console and request.directory.freeze_on(proposer),
         "decisions": signers.decisions(state, contents),
-        "possible": signers.eligible(state, now),
         "own": own if own and own.assessment == proposal.assessment else None,
-        "needed_after": state.missing_after(request.person),
-        "effect": status == Status.PROPOSAL and _effect(request, state, contents, now),
         "refusals": {choice.value: state.refusal_for(request.person, choice, now) for choice in Choice},
         "events": sentences.read(events, request.directory, here=id),
-        "events_cut": events_cut,
         "awaits_code": passkey_code.is_awaited(request, proposal, document["parameters"]),
+        "events_cut": events_cut,
+        "claims": contents.json(document["claims"], of=id),
     }
-    if request.htmx:
-        return render(request, "proposal.html#live", context)
-
-    context["claims"] = contents.json(document["claims"], of=id)
-    if assessment := context["assessment"]:
-        context["checks"] = proposal_facts.checks(assessment, document["action"])
+    if context["assessment"]:
+        context |= _assessment_now(request, state, contents, now)
         if context["payment"] and context["payment"].account:
             context["payee"] = proposal_facts.payee_history(proposal, context["payment"], request.viewer)
         if context["payment"] and proposal.is_unsent:
             context["funds"] = {"budgets": proposal_facts.budget_rows(proposal, proposer, request.version, now)}
-    context |= attachments.page_context(document) | _changes_since(given.get("seen"), proposal, document, contents)
-    return render(request, "proposal.html", context)
+    if proposal.revision > 1:
+        context["changes"] = revision_diff.since(_baseline(request, state, contents), proposal, contents)
+    return render(request, "proposal.html", context | attachments.page_context(document))
 
 
-def _effect(request: ConsoleRequest, state: ApprovalState, contents: Contents, now: datetime) -> effects.Effect:
-    snapshot = Snapshot(request.version, request.directory, now, Totals())
-    verdicts = current.load([state.proposal], contents, snapshot)
-    return effects.of_approving(request.person, [state], verdicts, snapshot)[state.proposal.id]
+@post_view(EVERY_ROLE)
+def reassess(request: ConsoleRequest, id: str) -> HttpResponse:
+    reassessing.reassess(id, actor=request.person.id)
+    return redirect_page(request, access.read(id).get_absolute_url())
+
+
+def _live_version(request: ConsoleRequest, proposal: Proposal, now: datetime) -> str:
+    """Whatever happens to a proposal is logged, and people, policy, payees and budgets have a version."""
+    period = (now - proposal.submitted_at).total_seconds() // _REDRAW_SECONDS
+    last_entry = queries.last_entry_about([proposal.id])
+    return live.version(request.version, last_entry, proposal.changed_at, expiry.is_overdue(proposal, now), period)
+
+
+def _assessment_now(request: ConsoleRequest, state: ApprovalState, contents: Contents, now: datetime) -> JSON:
+    proposal, snapshot = state.proposal, Snapshot(request.version, request.directory, now)
+    report = findings.load(request.viewer, [proposal], contents, snapshot, repeats.ENDINGS)[proposal.id]
+    state_now = report.state_now(state)
+    context = {
+        "report": report,
+        "checks": proposal_facts.checks(report.current, proposal.action),
+        "earlier_decisions": signers.earlier_decisions(report.earlier, request.directory, contents),
+        "missing": state_now.missing,
+        "reachable": state_now.is_reachable,
+        "possible": signers.eligible(state_now, now),
+    }
+    if proposal.status == Status.PROPOSAL:
+        verdicts = {proposal.id: report.current}
+        context["effect"] = effects.of_approving(request.person, [state], verdicts, snapshot)[proposal.id]
+    return context
+
+
+def _baseline(request: ConsoleRequest, state: ApprovalState, contents: Contents) -> int:
+    """A revision that they decided on goes before a later one that they only had open, perhaps unread."""
+    proposal, given = state.proposal, forms.ReviewForm(request.GET).valid_fields()
+    seen = last_seen.record(request, proposal.id, proposal.revision)
+    if 0 < (given.get("since") or 0) < proposal.revision:
+        return int(given["since"])
+    return last_seen.last_decided(state, request.person.id, contents) or min(seen, given.get("seen") or seen)
 
 
 def _history(id: str) -> tuple[list[timeline.Event], bool]:
@@ -95,24 +134,3 @@ def _history(id: str) -> tuple[list[timeline.Event], bool]:
     refused = timeline.for_subject(id, _MAX_REFUSALS, named=refusal_kinds)
     is_cut = len(steps) == _MAX_STEPS or len(refused) == _MAX_REFUSALS
     return sorted(steps + refused, key=lambda event: event.id), is_cut
-
-
-def _changes_since(seen: int | None, proposal: Proposal, document: JSON, contents: Contents) -> JSON:
-    """What changed since the revision that the reviewer last had before them, or else since the last one."""
-    number = proposal.revision - 1 if seen is None else seen
-    earlier = None
-    if 0 < number < proposal.revision:
-        earlier = Revision.objects.filter(proposal=proposal, number=number).first()
-    if not earlier:
-        return {}
-    documents = contents.json(earlier.fingerprint, of=proposal.id), document
-    before, after = (
-        {**one, "claims": contents.json(one["claims"], of=proposal.id) | {"salt": ""}} for one in documents
-    )
-    differences = revision_diff.between(before, after)
-    return {
-        "earlier": number,
-        "earlier_expiry": before["expires_at"],
-        "differences": differences[: revision_diff.MAX_SHOWN],
-        "more_differences": len(differences) > revision_diff.MAX_SHOWN,
-    }

@@ -5,10 +5,15 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from approvals.core import exceptions
+from approvals.intake.models import Revision
+from approvals.proposals.models import Proposal
+from approvals.views import line_diff
+from audit.content import Contents
 from audit.proof import canonical, strict_json
 from audit.proof.canonical import JSON
 
 MAX_SHOWN = 100
+_SHORT = 60  # characters
 _ABSENT = object()
 
 
@@ -16,6 +21,33 @@ class Difference(NamedTuple):
     field: str
     before: list[Any]  # empty, or the one value
     after: list[Any]
+
+    @property
+    def lines(self) -> list[line_diff.Line]:
+        """Empty unless both are text, and long enough that two whole copies would hide the change."""
+        texts = [each for each in self.before + self.after if isinstance(each, str)]
+        breaks = sum(each.count("\n") for each in texts)
+        if len(texts) < 2 or breaks > 2 * line_diff.MAX_LINES or not (breaks or max(map(len, texts)) > _SHORT):
+            return []
+        return line_diff.between(*texts)
+
+
+def since(number: int, proposal: Proposal, contents: Contents) -> JSON | None:
+    """What the review page says of the changes from an earlier revision to the present one."""
+    if not (earlier := Revision.objects.filter(proposal=proposal, number=number).first()):
+        return None
+    documents = (contents.json(digest, of=proposal.id) for digest in (earlier.fingerprint, proposal.fingerprint))
+    before, after = (
+        {**one, "claims": contents.json(one["claims"], of=proposal.id) | {"salt": ""}} for one in documents
+    )
+    differences = between(before, after)
+    return {
+        "since": number,
+        "others": sorted({1, proposal.revision - 1} - {number}),
+        "expiry": before["expires_at"],
+        "differences": differences[:MAX_SHOWN],
+        "is_cut": len(differences) > MAX_SHOWN,
+    }
 
 
 def between(before: JSON, after: JSON) -> list[Difference]:

@@ -15,6 +15,7 @@ from django.utils.translation import ngettext
 from approvals.actions import accounts, money
 from approvals.core import text
 from approvals.identity.directory import Directory
+from approvals.views import code_blocks
 from audit.proof import canonical
 from audit.proof.canonical import JSON
 
@@ -24,6 +25,7 @@ register.filter("account_fields", lambda key: accounts.fields_of(key).items())
 register.filter("money", money.display)
 
 _MAX_LAID_OUT = 2000  # values; more than that are shown as plain JSON, which a browser can still draw
+_MAX_NUMBERED = 10_000  # lines
 
 
 @register.filter
@@ -37,30 +39,46 @@ def shown(words: object, keep: str = "") -> SafeString:
 @register.filter
 def lines(words: object) -> SafeString:
     """As `shown`, but on several lines, with a sign at the end of each."""
-    return mark_safe(shown(words, "\n\t").replace("\n", '<i class="break"></i>\n'))
+    return mark_safe(shown(words, "\n\t").replace("\r", "").replace("\n", '<i class="break"></i>\n'))
 
 
 @register.filter
 def value(data: Any) -> SafeString:
     """Any JSON, whole: nothing is cut or collapsed."""
-    raw = canonical.dumps(data)
-    if raw.count(b",") + raw.count(b"[") > _MAX_LAID_OUT and not isinstance(data, str):
-        return format_html("<code>{}</code>", shown(raw.decode()))
-    return mark_safe("".join(_html_of(data)))
+    return mark_safe("".join(_Layout().html_of(data)))
 
 
-def _html_of(data: Any) -> Iterator[str]:
-    if data and isinstance(data, dict | list):
-        yield '<dl class="tree">'
-        for key, member in data.items() if isinstance(data, dict) else enumerate(data):
-            yield f"<dt>{shown(key)}</dt><dd>" if isinstance(key, str) else f"<dt><var>[{key}]</var></dt><dd>"
-            yield from _html_of(member)
-            yield "</dd>"
-        yield "</dl>"
-    elif isinstance(data, str):
-        yield f'<code class="string">{lines(data)}</code>'
-    else:
-        yield f"<var>{canonical.dumps(data).decode()}</var>"
+class _Layout:
+    """Lays one value out. Past a limit the rest is shown more plainly, so that a browser can still draw it."""
+
+    def __init__(self) -> None:
+        self._members, self._lines, self._highlighted = _MAX_LAID_OUT, _MAX_NUMBERED, code_blocks.MAX_HIGHLIGHTED
+
+    def html_of(self, data: Any, language: str = "") -> Iterator[str]:
+        if isinstance(data, str):
+            yield self._string(data, language)
+        elif not data or not isinstance(data, dict | list):
+            yield f"<var>{canonical.dumps(data).decode()}</var>"
+        elif len(data) > self._members:
+            yield f"<code>{shown(canonical.dumps(data).decode())}</code>"
+        else:
+            self._members -= len(data)
+            yield '<dl class="tree">'
+            for key, member in data.items() if isinstance(data, dict) else enumerate(data):
+                yield f"<dt>{shown(key)}</dt><dd>" if isinstance(key, str) else f"<dt><var>[{key}]</var></dt><dd>"
+                yield from self.html_of(member, code_blocks.language_of(key, data))
+                yield "</dd>"
+            yield "</dl>"
+
+    def _string(self, words: str, language: str) -> str:
+        breaks = words.count("\n")
+        if not words or not (language or breaks) or breaks >= self._lines:
+            return f'<code class="string">{lines(words)}</code>'
+        self._lines -= breaks + 1
+        if language and len(words) <= self._highlighted:
+            self._highlighted -= len(words)
+            return code_blocks.render(words, language)
+        return code_blocks.render(words, "")
 
 
 @register.filter

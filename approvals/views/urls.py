@@ -6,7 +6,9 @@ urlpatterns = [
     path("", inbox.show, name="inbox"),
     path("next", inbox.next_proposal, name="next-proposal"),
     path("batch", batch.show, name="batch"),
+    path("batch/selection", batch.selection, name="selection"),
     path("proposals/<str:id>", review.show, name="proposal"),
+    path("proposals/<str:id>/reassess", review.reassess, name="reassess"),
     path("proposals/<str:id>/document", attachments.document, name="proposal-document"),
     path("proposals/<str:id>/attachments/<int:number>", attachments.original, name="attachment"),
     path(

@@ -50,7 +50,21 @@ selection?.addEventListener("reset", () => {
   picked.clear();
   showPicks();
 });
+
+// What was decided or revised since it was selected may be on any page of the list, so the server is asked.
+async function dropSettledPicks() {
+  const asked = [...picked.keys()];
+  if (!selection || !asked.length) return;
+  const query = new URLSearchParams(asked.map((value) => ["pick", value]));
+  const response = await fetch(`${selection.dataset.check}?${query}`, { headers: { "HX-Request": "true" } }).catch(() => null);
+  if (response?.headers.get("Content-Type") !== "application/json") return;
+  const { open } = await response.json();
+  for (const value of asked) if (!open.includes(value)) picked.delete(value);
+  showPicks();
+}
+
 showPicks();
+dropSettledPicks();
 
 // While a row may be aimed at, none moves: one that has left is dimmed, and one that is new goes at the end.
 function merge(fresh) {
@@ -59,8 +73,8 @@ function merge(fresh) {
   for (const row of list.querySelectorAll(".rows > li")) {
     const now = rows.get(row.id);
     row.classList.toggle("gone", !now || sameness(now) !== sameness(row));
-    const [left, leftNow] = [row, now].map((each) => each?.querySelector("[data-left]"));
-    if (left && leftNow) left.textContent = leftNow.textContent;
+    for (const part of now ? [".why", ".state"] : []) row.querySelector(part).replaceWith(now.querySelector(part));
+    row.querySelector(".pick input")?.toggleAttribute("data-by-hand", !now || Boolean(now.querySelector("[data-by-hand]")));
     rows.delete(row.id);
   }
   if (!list.querySelector(".next-page")) list.querySelector(".rows").append(...rows.values());
@@ -80,6 +94,7 @@ document.addEventListener("touchstart", (event) => (touchedAt = event.timeStamp)
 
 list.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
   offline.hidden = xhr.status === 200;
+  if (xhr.status === 200) dropSettledPicks();
   if (xhr.status !== 200 || xhr.getResponseHeader("HX-Redirect") || xhr.responseText === shownHtml) return;
   const fresh = Object.assign(document.createElement("template"), { innerHTML: xhr.responseText }).content;
   const isPointedAt = matchMedia("(hover: hover)").matches ? list.matches(":hover") : performance.now() - touchedAt < 10_000;

@@ -18,6 +18,11 @@ _AUTHENTICATOR = {
 }
 
 
+def stop_updates(page):
+    """As if the next click came before the page had heard of a change. It lasts until the page is left."""
+    page.evaluate("Object.defineProperty(document, 'hidden', {value: true})")
+
+
 def press(page, name):
     page.get_by_role("button", name=re.compile(f"^{name}")).click()
 

@@ -4,12 +4,12 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import press
+from tests.browser.conftest import press, stop_updates
 from tests.support.clients import STRANGER, tool_call, transfer
 
 
 def poll(page):
-    """As the list does by itself every three seconds."""
+    """As the list does by itself every two seconds."""
     page.evaluate("htmx.ajax('GET', location.href, {source: '#list', swap: 'none'})")
 
 
@@ -30,6 +30,7 @@ def test_a_batch_by_keyboard_alone_is_all_or_none(demo, visitor):
     page.keyboard.type("jxjxjxb")
     page.wait_for_url(re.compile("/batch"))
     expect(page.locator(".batch > li")).to_have_count(3)
+    stop_updates(page)
     demo.agent.revise(revised, tool_call({"n": 200}, tool="together"))
     page.keyboard.type("a\n")
     expect(page.get_by_role("alert")).to_contain_text(re.compile(r"Nothing was signed.*n=200\)\. It changed", re.S))
@@ -40,6 +41,11 @@ def test_a_batch_by_keyboard_alone_is_all_or_none(demo, visitor):
     expect(page.get_by_role("heading", level=1)).to_have_text("Reviewer 1 approved")
     assert [demo.agent.status(each) for each in (plain, revised)] == ["authorized", "proposal"]
     assert demo.agent.outcome(warned)["status"] == "succeeded"
+    expect(page.locator(".status.succeeded")).to_be_visible()
+
+    page.go_back()
+    expect(page.locator("#signed")).to_contain_text("You approved")
+    expect(page.locator("main")).not_to_contain_text("Nothing was signed")
 
 
 def test_select_all_skips_what_was_not_checked_and_keeps_to_one_action(demo, visitor):
@@ -138,4 +144,13 @@ def test_the_worker_draws_the_invoice_beside_the_payment(visitor):
     invoice = page.get_by_alt_text("Page 1 of 5512.pdf")
     expect(invoice).to_have_js_property("naturalWidth", 1400)
     payment = page.locator(".act").bounding_box()
-    assert invoice.bounding_box()["x"] > payment["x"] + payment["width"]
+    place = invoice.bounding_box()
+    assert place["x"] > payment["x"] + payment["width"]
+    assert place["width"] > 500
+    invoice.click(position={"x": 100, "y": 100})
+    assert invoice.bounding_box()["width"] == 2 * place["width"]
+    expect(page.locator(".accounts")).to_be_in_viewport()
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    for name in ("Approve", "Reject"):
+        expect(page.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)

@@ -1,12 +1,11 @@
 """Chromium with a virtual authenticator, against the real web server, worker and bank."""
 
 import json
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import press
+from tests.browser.conftest import press, stop_updates
 from tests.support.clients import STRANGER, item, tool_call, transfer
 
 
@@ -47,7 +46,7 @@ def test_an_agent_proposes_a_person_signs_the_worker_pays_and_the_timeline_shows
 def test_two_people_sign_a_large_payment_and_one_may_reject(demo, visitor):
     paid, stopped = (demo.agent.propose(transfer("25000.00", payee=STRANGER)) for _ in range(2))
     for handle, proposal, button, shown in [
-        ("reviewer-1", paid, "Approve", "You have approved this"),
+        ("reviewer-1", paid, "Approve", "Reviewer 1 approved"),
         ("reviewer-2", paid, "Approve", "Succeeded"),
         ("reviewer-2", stopped, "Reject", "Rejected"),
     ]:
@@ -58,22 +57,11 @@ def test_two_people_sign_a_large_payment_and_one_may_reject(demo, visitor):
     assert (len(demo.payments(paid)), demo.agent.status(stopped)) == (1, "rejected")
 
 
-def test_a_revision_while_the_tab_is_open_is_shown_and_not_signed(demo, visitor):
-    proposal = demo.agent.propose(tool_call({"replicas": 2}))
-    page = visitor("reviewer-1")
-    page.goto(proposal["review_url"])
-    demo.agent.revise(proposal, tool_call({"replicas": 200}))
-    press(page, "Approve")
-
-    expect(page.get_by_role("alert")).to_contain_text("Nothing was signed")
-    expect(page.locator(".difference")).to_have_text(re.compile(r"arguments.replicas\s+Was2\s+Now200"))
-    assert demo.agent.status(proposal) == "proposal"
-
-
 def test_a_click_after_a_lost_reply_does_not_say_that_nothing_was_signed(demo, visitor):
     proposal = demo.agent.propose(transfer("3.00"))
     page = visitor("reviewer-1")
     page.goto(proposal["review_url"])
+    stop_updates(page)
     page.route("**/sign/finish", lambda route: (route.fetch(), route.abort()), times=1)
     press(page, "Approve")
     expect(page.get_by_role("alert")).to_contain_text("did not answer")

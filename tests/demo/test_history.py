@@ -11,7 +11,7 @@ def test_the_story(tmp_path):
     with Demo(tmp_path / "demo") as demo:
         reviewer, officer = demo.person(), demo.person("compliance")
         inbox, closed = words(reviewer.page("/")), reviewer.page("/?show=closed")
-        for waiting in ("€842.40", "Not met: The payee and account", "Needs you and 1 reviewer", "deploy("):
+        for waiting in ("€842.40", "is registered with a different account", "Needs you and 1 reviewer", "deploy("):
             assert waiting in inbox
 
         ledger = {payment["key"]: payment["status"] for payment in demo.payments()}

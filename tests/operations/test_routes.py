@@ -20,6 +20,7 @@ MAY_USE = {
         proposals/* proposals/*/document proposals/*/attachments proposals/*/attachments/* proposals/*/preview
         proposals/*/attachments/*/pages/* proposals/*/receipt proposals/*/receipts/* runs/* agents/*
         proposals/*/code
+        batch/selection proposals/*/reassess
         notifications notifications/away notifications/back
         execution execution/sepa execution/sepa/files/* execution/sepa/reports/*
     """,

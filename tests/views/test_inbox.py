@@ -32,7 +32,8 @@ def test_a_row_says_why_who_else_and_how_long(agent, reviewer):
     agent.propose(transfer("25000.00", reference="Order 7", expires_in=1800))
     assert (
         "€25,000.00 to Example Supplies GmbH payables-agent · Order 7"
-        " Not met: Under €10,000 to this payee in 24 hours Needs you and 1 reviewer29 minutes left"
+        " Payments to Example Supplies GmbH come to €25,000.00 in 24 hours"
+        " Needs you and 1 reviewer29 minutes left"
     ) in words(reviewer.page("/"))
 
 
@@ -117,11 +118,14 @@ def test_an_empty_list_says_what_to_do(reviewer):
     assert "Clear the search" in reviewer.page("/?q=nobody")
 
 
-def test_next_leads_to_the_most_urgent_other_and_then_home(agent, reviewer):
+def test_next_leads_down_the_inbox_and_then_home(agent, reviewer):
     calm, urgent = agent.propose(tool_call()), agent.propose(tool_call(expires_in=60))
     assert reviewer.get("/next").headers["Location"].endswith(urgent["id"])
     assert reviewer.get(f"/next?from={urgent['id']}").headers["Location"].endswith(calm["id"])
-    reviewer.approve(calm, urgent)
+    assert reviewer.get(f"/next?from={calm['id']}").headers["Location"] == "/"
+    reviewer.approve(calm)
+    assert reviewer.get(f"/next?from={calm['id']}").headers["Location"].endswith(urgent["id"])
+    reviewer.approve(urgent)
     assert reviewer.get("/next").headers["Location"] == "/"
 
 
@@ -143,4 +147,4 @@ def test_the_number_of_queries_is_fixed(agent, reviewer, bank, monkeypatch):
         proposals = [agent.propose(transfer("1.00")) for _ in range(more)]
         batch = batch_of(picks(reviewer.page("/")))
         counts.append([queries(path) for path in ("/", "/?q=supplies", proposals[0], batch)])
-    assert counts == [[7, 8, 17, 8]] * 2
+    assert counts == [[9, 10, 21, 11]] * 2

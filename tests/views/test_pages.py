@@ -19,7 +19,7 @@ def test_the_inbox_shows_what_waits_for_me_most_urgent_first(console, agent, rev
 
     page = reviewer.page("/")
     assert listed(page) == [urgent["id"], calm["id"]]
-    assert "Not met: The payee and account are in the register" in page
+    assert "Example Stranger Ltd is not in the payee register" in page
     assert signed["id"] in listed(console.second.page("/"))
 
 

@@ -17,24 +17,30 @@ from tests.views.reading import words
 def test_the_sections_come_in_order_with_one_button_for_each_decision(agent, reviewer):
     file = ok(agent.upload(b"notes", "notes.txt", "text/plain"), 201)["id"]
     page = reviewer.page(agent.revise(agent.propose(), transfer("2.00", attachments=[file])))
-    headings = ["What will happen", "What the console knows", "What the agent says", "Attachments", "What changed"]
-    places = [words(page).index(heading) for heading in [*headings, "Decision"]]
+    headings = ["What will happen", "What changed", "Approvals", "What the console knows", "What the agent says"]
+    places = [words(page).index(heading) for heading in [*headings, "Technical details", "Fingerprint"]]
     assert places == sorted(places)
     assert re.findall(r"<button[^>]*>(Approve|Reject|Request|Abstain)", page) == [
-        "Approve",
-        "Reject",
-        "Request",
         "Abstain",
+        "Request",
+        "Reject",
+        "Approve",
     ]
 
 
 def test_a_changed_account_is_set_against_the_payees_history(agent, reviewer, bank):
     reviewer.approve(agent.propose(transfer("310.00")))
     work(bank)
-    page = words(reviewer.page(agent.propose(transfer(payee=SUPPLIES | {"iban": STRANGER["iban"]}))))
+    page = reviewer.page(agent.propose(transfer(payee=SUPPLIES | {"iban": STRANGER["iban"]})))
 
-    assert "Not met: check this yourself Policy rule known-payee · payee register" in page
-    assert "another account under this name: DE89 3704 0044 0532 0130 00 €310.00 Other account" in page
+    assert re.search(
+        "to Example Supplies GmbH Example Supplies GmbH was paid at a different account before"
+        r" This payment goes toGB82 WEST 1234 5698 7654 32 In the register, last paid \d+ \w+ DE89 3704 0044 0532",
+        words(page),
+    )
+    assert re.search("€310.00.* Other account", words(page))
+    assert re.findall(r'<button id="(\w+)" class="[^"]*primary', page) == ["reject"]
+    assert re.findall(r'<button id="(\w+)" class="[^"]*primary', reviewer.page(agent.propose())) == ["approve"]
 
 
 def test_the_budget_after_this(console, agent, reviewer):
@@ -50,7 +56,8 @@ def test_the_agents_words_are_no_links_and_a_missing_source_is_named(agent, revi
     body = transfer(rationale="See https://example.net/a ![x](https://example.net/x)", sources={"/payee/iban": "mail"})
     page = reviewer.page(agent.propose(body))
     assert not re.search(r'(href|src)="https?://example', page)
-    assert "Source of /payee/ibanmail No source given for/amount, /currency, /payee/name, /reference" in words(page)
+    assert "Source of /payee/ibanmail" in (details := words(page).partition("Technical details")[2])
+    assert "No source given for/amount, /currency, /payee/name, /reference" in details
 
 
 def test_it_says_who_can_sign_and_why_i_cannot(console, reviewer):

@@ -38,7 +38,7 @@ def preview_proposed(request: ConsoleRequest, id: str) -> HttpResponse:
 
 def _preview(request: ConsoleRequest, before: Policy, source: str) -> HttpResponse:
     draft = Policy(source)
-    comparisons = [each for each in preview.compare(draft, MAX_REPLAYED) if request.viewer.sees(each.proposal)]
+    comparisons = [each for each in preview.compare(before, draft, MAX_REPLAYED) if request.viewer.sees(each.proposal)]
     context = {
         "missing": missing_setup.find_missing(draft, request.directory, request.version),
         "lines": list(_diff_lines(before.source, source)),

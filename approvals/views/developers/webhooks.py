@@ -6,7 +6,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from approvals.feed import webhooks
 from approvals.identity.models import ADMINISTRATOR
-from approvals.views import forms
+from approvals.views import forms, live
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view, post_view
 from audit.seals import intact
 
@@ -28,7 +28,13 @@ def overview(request: ConsoleRequest) -> HttpResponse:
 def log(request: ConsoleRequest, id: str) -> HttpResponse:
     webhook, given = webhooks.read(id), forms.DeliveriesForm(request.GET).valid_fields()
     found = webhooks.deliveries_of(webhook, **given)
+    live_version = live.version(
+        webhook.removed_at, [(each.place, each.state, each.attempts) for each, _change in found]
+    )
+    if unchanged := live.unchanged(request, live_version):
+        return unchanged
     context = {
+        "live_version": live_version,
         "webhook": webhook,
         "agent": request.directory.name_of(webhook.agent),
         "deliveries": found,

@@ -6,7 +6,8 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError
 
 from approvals.actions.custom_payment import CustomPayment
-from approvals.policy import examples, preview
+from approvals.identity import authority
+from approvals.policy import examples, preview, store
 from approvals.policy.rules import Policy
 from approvals.policy.yaml_file import ConfigError
 
@@ -64,7 +65,7 @@ class Command(BaseCommand):
 
     def _replay(self, policy: Policy, count: int) -> None:
         replayed = differing = 0
-        for each in preview.compare(policy, count):
+        for each in preview.compare(store.in_force(authority.version()), policy, count):
             replayed += 1
             if each.differs:
                 differing += 1
