@@ -24,7 +24,8 @@ from audit.proof.canonical import JSON
 
 MAX_REFUSALS = 100  # an agent can earn any number, and no proof rests on them
 
-_KINDS_ABOUT_ACTORS = [*signer_log.KINDS, *agent_log.KINDS, kinds.PERSON_ADDED.name]
+_NAMING_KINDS = [kinds.PERSON_ADDED.name, kinds.PERSON_CORRECTED.name]
+_KINDS_ABOUT_ACTORS = [*signer_log.KINDS, *agent_log.KINDS, *_NAMING_KINDS]
 # What an agent's copy shows is listed, so that a new kind of entry or content is withheld until someone decides.
 _BODIES_SHOWN_TO_AGENTS = (
     log_verifier.ESSENTIAL
@@ -50,7 +51,7 @@ def _try_to_build(proposal: str, for_agent: bool, since: int | None) -> JSON | N
     actors = {entry["actor"] for entry in own if entry["kind"] in log_verifier.ESSENTIAL - {kinds.ERASED.name}}
     raws |= _entries(actors, _KINDS_ABOUT_ACTORS, size)
     if absent := _stood_in_for(proposal, raws.values()) - actors:
-        raws |= _entries(absent, [*signer_log.ROLE_KINDS, kinds.PERSON_ADDED.name], size)
+        raws |= _entries(absent, [*signer_log.ROLE_KINDS, *_NAMING_KINDS], size)
     raws |= _entries([kinds.CONSOLE], [kinds.FOUNDED.name, kinds.KEY_ROTATED.name, kinds.RESTORED.name], size)
 
     collector, withheld = _collect_contents(proposal, [orjson.loads(raw) for raw in raws.values()], for_agent)

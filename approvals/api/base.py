@@ -9,7 +9,7 @@ from ninja.security.base import AuthBase
 from pydantic import BaseModel
 
 from approvals.core import disk_space, exceptions, problems, rate_limits
-from approvals.identity import agents, authority, directory
+from approvals.identity import agents, authority, directory, token_use
 from approvals.identity.models import Agent
 from audit.proof.canonical import JSON
 
@@ -30,12 +30,15 @@ class Bearer(AuthBase):
 
     def __call__(self, request: HttpRequest) -> Agent:
         version = request.__dict__["version"] = authority.batched_version()
+        known = directory.at(version)
         try:
-            agent = agents.authenticate(request.META.get("HTTP_AUTHORIZATION", ""), directory.at(version))
+            token = agents.live_token(request.META.get("HTTP_AUTHORIZATION", ""), known)
         except exceptions.Unauthenticated:
             rate_limits.ANONYMOUS.spend(rate_limits.client_address(request))
             raise
+        agent = known.agents[token.agent_id]
         rate_limits.AGENTS.spend(agent.id)
+        token_use.record(token.id)
         if request.method == "POST" and not request.path.endswith(_ALLOWED_ON_FULL_DISK):
             disk_space.require_space()
         return agent

@@ -5,18 +5,26 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
 
+from approvals.actions.fields import Name
 from approvals.control.base import ConsoleChange, conflict
 from approvals.identity import agents
 from approvals.identity.directory import Directory
 from approvals.identity.models import Token
 from approvals.policy import store
+from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import authorize
-from audit.proof import canonical
+from audit.proof import canonical, kinds
 from audit.proof.canonical import JSON
+from audit.proof.statuses import UNSENT
 
 Cap = Annotated[int, Field(ge=1, le=10**6)]
 Hours = Annotated[int, Field(ge=1, le=24 * 3650)]
+
+
+def _check_not_retired(tx: ProposalTransaction, agent: str) -> None:
+    if tx.directory.agent(agent).retired_at:
+        raise conflict("That agent was retired. Add a new one.")
 
 
 class SetAgent(ConsoleChange, action="set_agent"):
@@ -42,6 +50,8 @@ class SetAgent(ConsoleChange, action="set_agent"):
         return f"{'Change' if self.agent else 'Add'} the agent {self.name}"
 
     def check(self, tx: ProposalTransaction) -> None:
+        if self.agent:
+            _check_not_retired(tx, self.agent)
         held = (self.replaces(tx) or {}).get("actions", ())
         for action in set(self.actions).difference(store.in_force(tx.version).actions, held):
             raise conflict(f"The policy has no action {action}.")
@@ -77,11 +87,28 @@ class SetAgent(ConsoleChange, action="set_agent"):
         authorize.recount_signatures(tx, former_owner="" if owner == self.owner else owner)
 
 
+class RetireAgent(ConsoleChange, action="retire_agent"):
+    agent: str
+
+    def check(self, tx: ProposalTransaction) -> None:
+        _check_not_retired(tx, self.agent)
+
+    def only_restricts(self, tx: ProposalTransaction) -> bool:
+        return True
+
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
+        agents.retire(tx, self.agent, actor=actor)
+        unsent = Proposal.objects.filter(proposer=self.agent, status__in=sorted(UNSENT))
+        for proposal in tx.lock(unsent.values_list("id", flat=True)).values():
+            tx.move(proposal, kinds.DENIED, actor=kinds.CONSOLE, cause="The agent was retired.")
+
+
 class IssueToken(ConsoleChange, action="issue_token"):
     derived = ("digest",)
 
     agent: str
     digest: str = Field(pattern=canonical.DIGEST_PATTERN)
+    label: Name | None = None  # where it is used
     lasts_days: Annotated[int, Field(ge=1, le=3650)] | None = agents.DEFAULT_TOKEN_DAYS
     others_end_in_hours: Hours | None = None  # which makes it a rotation
 
@@ -90,7 +117,7 @@ class IssueToken(ConsoleChange, action="issue_token"):
         return f"{verb} {directory.name_of(self.agent)}"
 
     def check(self, tx: ProposalTransaction) -> None:
-        tx.directory.agent(self.agent)
+        _check_not_retired(tx, self.agent)
         if Token.objects.filter(digest=self.digest).exists():
             raise conflict("That token was issued before.")
 
@@ -101,7 +128,7 @@ class IssueToken(ConsoleChange, action="issue_token"):
                 if token.agent_id == self.agent and token.is_live(now):
                     agents.shorten_token(tx, token.id, now + timedelta(hours=self.others_end_in_hours), actor=actor)
         expires_at = now + timedelta(days=self.lasts_days) if self.lasts_days else None
-        agents.issue_token(tx, self.agent, self.digest, actor=actor, expires_at=expires_at)
+        agents.issue_token(tx, self.agent, self.digest, actor=actor, expires_at=expires_at, label=self.label or "")
         authorize.recount_signatures(tx)
 
 

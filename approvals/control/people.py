@@ -28,7 +28,20 @@ def _role(given: str) -> str:
 
 
 Role = Annotated[str, AfterValidator(_role)]
+Email = Annotated[str, Field(max_length=254, pattern=r"^([^@\s\x00-\x1f]+@[^@\s\x00-\x1f]+)?$")]
 Day = Annotated[date, BeforeValidator(parse_day), Field(lt=date(2200, 1, 1))]
+
+
+def already_here(name: str) -> str:
+    """Erasure finds the name in old refusals by this sentence, so it must not change."""
+    return f"{name} has that name or address. One person must not be here twice."
+
+
+def _check_unique(name: str, email: str, *, but: str = "") -> None:
+    """No two share an address, and a namesake needs one to be told apart."""
+    for person in Person.objects.exclude(id=but):
+        if person.email.lower() == email.lower() if email else payees.name_key(person.name) == payees.name_key(name):
+            raise conflict(already_here(person.name))
 
 
 def _check_not_past(tx: ProposalTransaction, last_day: date | None) -> None:
@@ -42,33 +55,49 @@ def _until(last_day: date | None) -> str:
 
 class AddPerson(ConsoleChange, action="add_person"):
     name: Name
-    email: str = Field("", max_length=254, pattern=r"^([^@\s\x00-\x1f]+@[^@\s\x00-\x1f]+)?$")
+    email: Email = ""
     role: Role
     last_day: Day | None = None
 
     def summary(self, directory: Directory) -> str:
         return f"Add {self.name} as {self.role}{_until(self.last_day)}"
 
-    @staticmethod
-    def is_same(person: Person | Member, name: str, email: str) -> bool:
-        same_address = bool(email) and person.email.lower() == email.lower()
-        return same_address or payees.name_key(person.name) == payees.name_key(name)
-
-    @staticmethod
-    def already_here(name: str) -> str:
-        """Erasure finds the name in old refusals by this sentence, so it must not change."""
-        return f"{name} has that name or address. One person must not be here twice."
-
     def check(self, tx: ProposalTransaction) -> None:
         _check_not_past(tx, self.last_day)
-        for person in Person.objects.all():
-            if self.is_same(person, self.name, self.email):
-                raise conflict(self.already_here(person.name))
+        _check_unique(self.name, self.email)
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         person = people.add(tx, actor=actor, name=self.name, email=self.email, roles=[self.role])
         if self.last_day:
             people.limit_role(tx, person.id, self.role.partition(":")[0], people.end_of(self.last_day), actor=actor)
+
+
+class CorrectPerson(ConsoleChange, action="correct_person"):
+    """It takes a second person, as single sign-on and invitations go by the address."""
+
+    person: str
+    name: Name
+    email: Email = ""
+
+    def summary(self, directory: Directory) -> str:
+        return f"Correct the name or address of {directory.name_of(self.person)}"
+
+    def may_request(self, person: Member) -> bool:
+        return (person.id == self.person and bool(person.roles)) or super().may_request(person)
+
+    def check(self, tx: ProposalTransaction) -> None:
+        if not tx.directory.person(self.person).roles:
+            raise conflict("This person was removed. Give them a role first.")
+        if self.replaces(tx) == {"name": self.name, "email": self.email}:
+            raise conflict("That is their name and address already.")
+        _check_unique(self.name, self.email, but=self.person)
+
+    def replaces(self, tx: ProposalTransaction) -> JSON:
+        person = tx.directory.person(self.person)
+        return {"name": person.name, "email": person.email}
+
+    def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
+        people.correct(tx, self.person, actor=actor, name=self.name, email=self.email)
 
 
 class GrantRole(ConsoleChange, action="grant_role"):

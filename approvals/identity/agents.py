@@ -11,6 +11,7 @@ from approvals.identity import directory, people
 from approvals.identity.authority import AuthorityTransaction
 from approvals.identity.models import Agent, Token
 from audit.proof import canonical, kinds
+from audit.seals import intact
 
 TOKEN_PREFIX = "cs_"
 DEFAULT_CAPS = {"most_a_minute": 1000, "most_open": 5000, "upload_mb_a_day": 2000}
@@ -40,6 +41,18 @@ def save_agent(
     return agent
 
 
+def retire(tx: AuthorityTransaction, id: str, *, actor: str) -> None:
+    """For good. Its row stays, as the record names it."""
+    for token in intact(Token.objects.filter(agent=id)):
+        if token.is_live(tx.now):
+            revoke_token(tx, token.id, actor=actor)
+    agent = Agent.objects.get(id=id)
+    agent.check_seal()
+    agent.actions, agent.retired_at = [], tx.now
+    agent.save()
+    tx.record(kinds.AGENT_RETIRED, actor=actor, subject=id)
+
+
 def new_token() -> str:
     return TOKEN_PREFIX + secrets.token_urlsafe(32)
 
@@ -50,12 +63,19 @@ def token_digest(token: str) -> str:
 
 
 def issue_token(
-    tx: AuthorityTransaction, agent: str, digest: str, *, actor: str, expires_at: datetime | None = None
+    tx: AuthorityTransaction,
+    agent: str,
+    digest: str,
+    *,
+    actor: str,
+    expires_at: datetime | None = None,
+    label: str = "",
 ) -> Token:
     token = Token.objects.create(
         id=people.new_id("token"),
         agent_id=agent,
         digest=digest,
+        label=label,
         issued_by=actor,
         added_at=tx.now,
         expires_at=expires_at,
@@ -111,6 +131,10 @@ def had_token_throughout(known: directory.Directory, agent: str, start: datetime
 
 def authenticate(authorization: str, known: directory.Directory) -> Agent:
     """The agent that an Authorization header belongs to."""
+    return known.agents[live_token(authorization, known).agent_id]
+
+
+def live_token(authorization: str, known: directory.Directory) -> Token:
     scheme, _, secret = authorization.strip().partition(" ")
     if scheme.lower() != "bearer":
         raise exceptions.Unauthenticated("no_token", "Send the header Authorization: Bearer <token>.")
@@ -125,4 +149,4 @@ def authenticate(authorization: str, known: directory.Directory) -> Agent:
         raise exceptions.Unauthenticated(
             "ended_token", "That token has expired or was revoked. Ask for a new one.", subject=token.agent_id
         )
-    return known.agents[token.agent_id]
+    return token

@@ -1,6 +1,7 @@
 """Everyone whom the console knows, at one version, without any row whose seal is broken."""
 
 from bisect import bisect_right
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -53,6 +54,10 @@ class Directory:
             raise exceptions.NotFound("not_found", "There is no such agent.")
         return self.agents[id]
 
+    @property
+    def active_agents(self) -> list[Agent]:
+        return sorted((agent for agent in self.agents.values() if not agent.retired_at), key=lambda agent: agent.name)
+
     def person(self, id: str) -> Member:
         if id not in self.people:
             raise exceptions.NotFound("not_found", "There is no such person.")
@@ -82,8 +87,15 @@ class Directory:
         return next((freeze for freeze in self.freezes if freeze.agent in ("", agent)), None)
 
     def name_of(self, id: str) -> str:
-        known = self.people.get(id) or self.agents.get(id)
+        """People who share a name are told apart by their addresses."""
+        if (person := self.people.get(id)) and person.email and self._name_counts[person.name.casefold()] > 1:
+            return f"{person.name} ({person.email})"
+        known = person or self.agents.get(id)
         return known.name if known else id
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return Counter(person.name.casefold() for person in self.people.values())
 
 
 class _Rows:

@@ -22,6 +22,11 @@ def add(tx: AuthorityTransaction, *, actor: str, name: str, email: str = "", rol
     return person
 
 
+def correct(tx: AuthorityTransaction, person: str, *, actor: str, name: str, email: str) -> None:
+    Person(id=person, name=name, email=email).save()
+    tx.record(kinds.PERSON_CORRECTED, actor=actor, subject=person, name=name, email=email)
+
+
 def set_roles(tx: AuthorityTransaction, person: str, roles: Iterable[str], *, actor: str) -> None:
     # A role such as "reviewer:legal" implies "reviewer".
     to_grant = {implied for role in roles for implied in (role, role.partition(":")[0])}

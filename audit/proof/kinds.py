@@ -54,6 +54,7 @@ SECRET_ROTATED = define(
     "secret_id resealed broken",
 )
 PERSON_ADDED = define("person.added", "{actor} added {subject}", "name email")
+PERSON_CORRECTED = define("person.corrected", "{actor} corrected the name or address of {subject}", "name email")
 PERSON_INVITED = define("person.invited", "{actor} invited {subject} to create a passkey", "expires_at")
 SIGNED_IN = define("person.signed_in", "{actor} signed in", "passkey")
 SIGNED_OUT = define("person.signed_out", "{actor} signed out")
@@ -74,6 +75,7 @@ PASSKEY_BACKUP_CHANGED = define(
     "passkey.backup_changed", "A passkey of {subject} changed its backup state", "passkey eligible backed_up"
 )
 AGENT_SET = define("agent.set", "{actor} set up the agent {subject}", "name owner actions most_a_minute most_open")
+AGENT_RETIRED = define("agent.retired", "{actor} retired the agent {subject}")
 UPLOAD_QUOTA_SET = define("agent.upload_quota_set", "{actor} changed the upload quota of {subject}", "mb_a_day")
 TOKEN_ISSUED = define("token.issued", "{actor} issued a token for {subject}", "token expires_at")
 TOKEN_LIMITED = define("token.limited", "{actor} made a token of {subject} expire at {expires_at}", "token expires_at")
@@ -137,6 +139,7 @@ CHANGES_REQUESTED = define(
     _SIGNED,
     Status.CHANGES_REQUESTED,
 )
+NOTE_WRITTEN = define("review.note_written", "{actor} wrote a note on {subject}", "note")
 
 _AUTHORITY = "fingerprint assessment signatures"
 UNFUNDED = define("proposal.unfunded", "{subject} is approved, but no budget covers it", _AUTHORITY, Status.UNFUNDED)

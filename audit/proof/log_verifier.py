@@ -66,6 +66,8 @@ class LogVerifier:
             self._agents_and_people.add(subject)
             if body:
                 self.names[subject] = body["name"]
+        elif name == kinds.PERSON_CORRECTED.name and body:
+            self.names[subject] = body["name"]
         if kind.status or name in content_reader.DECISIONS:
             self.signers.advance(index, entry["time"])
             self._follow_proposal(index, entry, kind, body, contents)

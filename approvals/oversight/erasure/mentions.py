@@ -10,10 +10,10 @@ from django.utils import timezone
 
 from approvals.control.base import conflict
 from approvals.control.payees_and_budgets import SetPayee
-from approvals.control.people import AddPerson
+from approvals.control.people import AddPerson, CorrectPerson
 from approvals.control.policy import AdoptPolicy
 from approvals.identity.directory import Member
-from approvals.identity.models import Authoritative, Freeze
+from approvals.identity.models import Authoritative, Freeze, Token
 from approvals.oversight import holds, search_terms
 from approvals.oversight.erasure import people, proposals
 from approvals.oversight.erasure.eraser import REFUSALS, Eraser, entries_with_bodies, whole_words
@@ -27,13 +27,16 @@ from audit.proof import formats, kinds, log_verifier
 from audit.seals import intact
 
 _MIN_QUOTE_LENGTH = 6
-_FREE_TEXT = {"detail", "cause", "reason", "name", "filters", "basis", "evaluated_for", "autonomy", "never"}
+_FREE_TEXT = {"detail", "cause", "reason", "name", "filters", "basis", "evaluated_for", "autonomy", "never", "note"}
 # These name a person, a payee, an agent or a file in its own right.
-_NAMING_OTHERS = {kind.name for kind in (kinds.PERSON_ADDED, kinds.PAYEE_SET, kinds.AGENT_SET, kinds.UPLOADED)}
+_NAMING_OTHERS = {
+    kind.name for kind in (kinds.PERSON_ADDED, kinds.PERSON_CORRECTED, kinds.PAYEE_SET, kinds.AGENT_SET, kinds.UPLOADED)
+}
 _SETTINGS: dict[type[Authoritative], tuple[str, ...]] = {
     Freeze: ("reason",),
     Hold: ("reason",),
     Reader: ("name",),
+    Token: ("label",),
     Qualification: ("basis",),
     RegisterEntry: ("evaluated_for", "autonomy", "never"),
 }
@@ -83,7 +86,8 @@ def of_person(contents: Contents, person: Member) -> list[Mention]:
         *_in_changes(contents, pattern),
         *_in_settings(pattern, people.placeholder_name(person.id)),
     ]
-    found = [(text, place) for text, place in found if not people.is_refusal_to_add_again(text, person)]
+    is_refusal_to_add_again = people.refusal_matcher(person)
+    found = [(text, place) for text, place in found if not is_refusal_to_add_again(text)]
     return _grouped(found, leaving_out={each.id for each in people.additions(contents, person)})
 
 
@@ -138,7 +142,7 @@ def _in_comments(contents: Contents, pattern: re.Pattern[str], person: str) -> I
 def _in_changes(contents: Contents, pattern: re.Pattern[str]) -> Iterator[tuple[str, Place]]:
     """A policy and the payee register have their own copy of what is proposed for them, and it stays in force."""
     for proposal, parameters in people.console_changes(contents):
-        if proposal.action not in (AdoptPolicy.action, SetPayee.action, AddPerson.action):
+        if proposal.action not in (AdoptPolicy.action, SetPayee.action, AddPerson.action, CorrectPerson.action):
             erase = partial(proposals.add_proposals, ids=[proposal.id])
             for text in filter(pattern.search, search_terms.strings(parameters)):
                 yield text, Place("change to the console", proposal.id, erase, is_open=not proposal.is_final)
@@ -151,7 +155,7 @@ def _in_settings(pattern: re.Pattern[str], placeholder_name: str) -> Iterator[tu
             for name in names:
                 if pattern.search(text := getattr(row, name)):
                     erase = partial(_replace_text, row, name, pattern.sub(placeholder_name, text))
-                    yield text, Place(str(model._meta.verbose_name), getattr(row, "agent", "") or row.subject, erase)
+                    yield text, Place(str(model._meta.verbose_name), vars(row).get("agent") or row.subject, erase)
 
 
 def _erase_content(digest: str, format: str, subject: str, text: str, eraser: Eraser) -> None:

@@ -9,7 +9,7 @@ from approvals.execution import held_back
 from approvals.identity import time_zone
 from approvals.identity.agents import DEFAULT_CAPS, DEFAULT_TOKEN_DAYS
 from approvals.identity.directory import Member
-from approvals.identity.models import ADMINISTRATOR, REVIEWER, ROLES, Invitation, PasskeyState
+from approvals.identity.models import ADMINISTRATOR, REVIEWER, ROLES, Invitation, PasskeyState, TokenUse
 from approvals.policy import budgets, missing_setup, payees, store
 from approvals.policy.models import Adoption, Budget
 from approvals.proposals.models import CONSOLE, Proposal
@@ -88,7 +88,7 @@ def agents(request: ConsoleRequest) -> HttpResponse:
     directory = request.directory
     rows = [
         {"agent": agent, "owner": directory.name_of(agent.owner_id), "frozen": directory.freeze_on(agent.id)}
-        for agent in sorted(directory.agents.values(), key=lambda agent: agent.name)
+        for agent in sorted(directory.agents.values(), key=lambda agent: (bool(agent.retired_at), agent.name))
     ]
     return _render(request, "agents", "agents", {"rows": rows, "default_caps": DEFAULT_CAPS} | _agent_form(request))
 
@@ -98,7 +98,12 @@ def agent(request: ConsoleRequest, id: str) -> HttpResponse:
     now, agent = timezone.now(), request.directory.agent(id)
     tokens = [token for token in request.directory.tokens.values() if token.agent_id == id and token.is_live(now)]
     context = {"agent": agent, "owner": request.directory.name_of(agent.owner_id)}
-    context |= {"tokens": sorted(tokens, key=lambda token: token.added_at), "token_days": DEFAULT_TOKEN_DAYS}
+    uses = TokenUse.objects.in_bulk([token.id for token in tokens])
+    context |= {
+        "tokens": [(token, uses.get(token.id)) for token in sorted(tokens, key=lambda token: token.added_at)],
+        "token_days": DEFAULT_TOKEN_DAYS,
+        "may_edit": ADMINISTRATOR in request.person.roles and not agent.retired_at,
+    }
     return _render(request, "agent", "agents", context | _agent_form(request))
 
 
@@ -150,8 +155,12 @@ def freeze(request: ConsoleRequest) -> HttpResponse:
             {"freeze": each, "agent": directory.name_of(each.agent), "by": directory.name_of(each.frozen_by)}
             for each in directory.freezes
         ],
-        "agents": sorted(directory.agents.values(), key=lambda agent: agent.name),
-        "held_back": paging.paginate(request, held_back.by_freezes(directory), HELD_BACK_PER_PAGE),
+        "agents": directory.active_agents,
+        "held_back": paging.paginate(
+            request,
+            held_back.by_freezes(directory).exclude(action__in=request.viewer.hidden_actions),
+            HELD_BACK_PER_PAGE,
+        ),
         "may_freeze": not request.person.roles.keys().isdisjoint((ADMINISTRATOR, REVIEWER)),
     }
     return _render(request, "freeze", "", context)
