@@ -1,7 +1,7 @@
 """The classes that every action extends. The rest of the console knows an action through these alone."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from approvals.actions import accounts, money
@@ -22,6 +22,9 @@ class Payment:
     account: str  # the payee's, as a key from accounts.key_of
     reference: str = ""
     execute_on: date | None = None
+    invoice_number: str = ""
+    due_date: date | None = None
+    metadata: dict[str, str] = field(default_factory=dict, hash=False)
     has_payee_name: bool = True  # false where `payee` is only an identifier, such as a customer number
     request_digest: str = ""  # with no payee: the same for the same action and parameters, to find duplicates by
 

@@ -2,7 +2,7 @@
 
 import re
 
-from approvals.actions import accounts
+from approvals.actions import account_numbers
 from approvals.actions.base import PARAMETERS
 from approvals.actions.transfer import Transfer
 from approvals.core import exceptions, text
@@ -31,7 +31,7 @@ def text_error(value: str, max_length: int) -> str:
 
 
 def check_payer(account: str | None, *, has_holder: bool) -> None:
-    if not has_holder or not account or accounts.normalise(account) != account:
+    if not has_holder or not account or not account_numbers.has_iban_shape(account):
         raise ValueError("SEPA needs an account, as an IBAN, and an account_holder with a name")
 
 
@@ -39,8 +39,7 @@ class SepaTransfer(Transfer):
     def __init__(self, account: str, *, has_address: bool) -> None:
         self._account, self._has_address = account, has_address
 
-    def normalise(self, parameters: JSON) -> JSON:
-        parameters = super().normalise(parameters)
+    def check(self, parameters: JSON) -> None:
         payment = self.payment(parameters)
         messages = {
             ("currency",): "" if payment.currency == "EUR" else "SEPA carries EUR alone.",
@@ -51,7 +50,6 @@ class SepaTransfer(Transfer):
         }
         if errors := [((*PARAMETERS, *path), message) for path, message in messages.items() if message]:
             raise exceptions.InvalidInput(*errors)
-        return parameters
 
     def _account_error(self, iban: str | None) -> str:
         if not iban:

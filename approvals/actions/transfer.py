@@ -1,6 +1,7 @@
 """A bank transfer to a named payee."""
 
 from datetime import date
+from typing import Annotated
 
 from pydantic import Field
 
@@ -9,6 +10,10 @@ from approvals.actions.base import Payment, PaymentAction
 from approvals.actions.fields import AccountFields, Amount, Currency, Day, DuplicateOf, Line, Name
 from approvals.core import validation
 from audit.proof.canonical import JSON
+
+MAX_METADATA = 20
+# Never trimmed, or two keys could become one.
+MetadataKey = Annotated[str, Field(max_length=100, pattern=r"^[^\s\p{C}](?:[^\p{C}\p{Zl}\p{Zp}]*[^\s\p{C}])?$")]
 
 
 class Payee(validation.StrictModel, AccountFields):
@@ -22,6 +27,12 @@ class Parameters(validation.StrictModel):
     amount: Amount
     payee: Payee
     reference: Line | None = None
+    invoice_number: Name | None = Field(None, description="The payee's own. A second payment of it is a warning.")
+    due_date: Day | None = Field(None, description="For reviewers and the record. It does not delay the payment.")
+    metadata: Annotated[dict[MetadataKey, Line], Field(max_length=MAX_METADATA)] | None = Field(
+        None, description="Such as ledger codes."
+    )
+    from_account: Name | None = Field(None, description="The name or IBAN of a paying account that policy lists.")
     execute_on: Day | None = Field(None, description="It is not sent before this day, in the company's time zone.")
     duplicate_of: DuplicateOf = None
 
@@ -30,7 +41,10 @@ class Transfer(PaymentAction):
     name = "payment.transfer"
     parameters_model = Parameters
     template = "actions/transfer.html"
-    template_parameters = frozenset({"amount", "currency", "payee", "reference", "execute_on", "duplicate_of"})
+    template_parameters = frozenset(Parameters.model_fields)
+
+    def check(self, parameters: JSON) -> None:
+        """Raises InvalidInput if the executor cannot carry this transfer."""
 
     def payment(self, parameters: JSON) -> Payment:
         return Payment(
@@ -40,6 +54,9 @@ class Transfer(PaymentAction):
             account=accounts.key_of(parameters["payee"]),
             reference=parameters.get("reference", ""),
             execute_on=date.fromisoformat(parameters["execute_on"]) if "execute_on" in parameters else None,
+            invoice_number=parameters.get("invoice_number", ""),
+            due_date=date.fromisoformat(parameters["due_date"]) if "due_date" in parameters else None,
+            metadata=parameters.get("metadata", {}),
         )
 
     def with_payment(self, parameters: JSON, payment: Payment) -> JSON:

@@ -113,4 +113,4 @@ class RemoveBudget(_BudgetChange, action="remove_budget"):
 
 
 def holders(directory: Directory, policy: Policy) -> list[str]:
-    return [*sorted({each.account for each in policy.settings.values() if each.account}), *directory.agents]
+    return [*sorted({each.account for each in policy.paying_accounts if each.account}), *directory.agents]

@@ -162,4 +162,5 @@ def payment_fields(payment: Payment | None, proposer: str) -> JSON:
         "currency": payment.currency if payment else "",
         "iban": payment.account if payment else "",
         "twin_key": duplicates.duplicate_key(payment) if payment and proposer != DRILL else "",
+        "invoice_key": duplicates.invoice_key(payment) if payment and proposer != DRILL else "",
     }

@@ -23,6 +23,7 @@ BATCH_SIZE = 500
 PROPOSAL_COLUMNS = (
     *("id", "submitted_at", "status", "action", "summary", "amount", "currency", "payee", "iban", "reference"),
     *("proposer", "model", "signatures", "revision", "fingerprint", "outcome_reference"),
+    *("account", "from_account", "invoice_number", "due_date", "metadata"),
 )
 
 # Where a cell begins, also for a spreadsheet that splits at semicolons, and a formula follows.
@@ -98,7 +99,7 @@ def _rows(batch: list[Proposal], directory: Directory) -> list[JSON]:
                 "amount": proposal.amount and money.decimal_text(proposal.amount, proposal.currency),
                 "currency": proposal.currency or None,
                 "payee": payment.payee if payment and payment.payee else None,
-                "iban": payment.account if payment and payment.account else None,
+                "iban": payment.account_fields.get("iban") if payment and payment.account else None,
                 "reference": payment.reference if payment and payment.reference else None,
                 "proposer": directory.name_of(proposal.proposer),
                 "model": profile.get("model") if isinstance(profile, dict) else None,
@@ -106,6 +107,11 @@ def _rows(batch: list[Proposal], directory: Directory) -> list[JSON]:
                 "revision": proposal.revision,
                 "fingerprint": proposal.fingerprint,
                 "outcome_reference": proposal.reference or None,
+                "account": payment.account if payment and payment.account else None,
+                "from_account": proposal.account or None,
+                "invoice_number": payment.invoice_number if payment and payment.invoice_number else None,
+                "due_date": payment.due_date.isoformat() if payment and payment.due_date else None,
+                "metadata": orjson.dumps(payment.metadata).decode() if payment and payment.metadata else None,
             }
         )
     return rows

@@ -5,6 +5,8 @@ from typing import Any
 
 from approvals import actions
 from approvals.actions import custom, custom_payment, payment_mapping, sepa
+from approvals.actions.paying_accounts import Route, RoutedTransfer
+from approvals.actions.transfer import Transfer
 from approvals.core import exceptions
 from approvals.policy import (
     allowances,
@@ -60,6 +62,13 @@ class Rule:
         )
 
 
+def _route(name: str, paying: schema.PayingAccount) -> Route:
+    transfer = Transfer()
+    if paying.executor == sepa.EXECUTOR and paying.account and (holder := paying.account_holder):
+        transfer = sepa.SepaTransfer(paying.account, has_address=bool(holder.town and holder.country))
+    return Route(name, paying.account, paying.currency, paying.executor, transfer)
+
+
 class Compiler:
     """Collects every error, each with its path in the file. If there is any, the rest must not be used."""
 
@@ -79,9 +88,11 @@ class Compiler:
             if settings.owner_confirms and (action := self.actions.get(name)):
                 self._check_owner_confirms(("actions", name, "owner_confirms"), action, settings)
         for name, settings in spec.actions.items():
-            if settings.request and not self.errors:  # its placeholders are checked against a sound schema
-                errors = settings.request.errors(self.actions[name], has_account=bool(settings.account))
-                self.errors += [(("actions", name, "request", *path), message) for path, message in errors]
+            for listed_as, paying in settings.paying_accounts.items():
+                if paying.request and not self.errors:  # its placeholders are checked against a sound schema
+                    errors = paying.request.errors(self.actions[name], has_account=bool(paying.account))
+                    holder = () if paying.request is settings.request else ("accounts", listed_as)
+                    self.errors += [(("actions", name, *holder, "request", *path), message) for path, message in errors]
         self.environment = conditions.Environment(
             {name: source.type for name, source in spec.sources.items()},
             spec.actions,
@@ -100,8 +111,10 @@ class Compiler:
             self.errors.append(((*path, "payment"), "This action is built in, so it takes no payment key."))
         elif settings.executor == sepa.EXECUTOR and (name != sepa.ACTION or has_definition):
             self.errors.append((path, f"SEPA carries out {sepa.ACTION} alone."))
-        elif settings.executor == sepa.EXECUTOR and settings.account and (holder := settings.account_holder):
-            self.actions[name] = sepa.SepaTransfer(settings.account, has_address=bool(holder.town and holder.country))
+        elif name == Transfer.name and not has_definition:
+            self.actions[name] = RoutedTransfer([_route(*each) for each in settings.paying_accounts.items()])
+        elif settings.accounts:
+            self.errors.append(((*path, "accounts"), f"This is for {Transfer.name}. Other actions take one account."))
         elif name in actions.BUILT_IN and not has_definition:
             self.actions[name] = actions.BUILT_IN[name]
         elif name in actions.BUILT_IN:

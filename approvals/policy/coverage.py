@@ -1,11 +1,12 @@
 """Whether any check judged what a proposal would do. If none did, the absence of warnings says nothing."""
 
-from approvals.policy import duplicate_check, payee_check, store
+from approvals.policy import duplicate_check, invoice_check, payee_check, store
 from approvals.policy.verdicts import NOT_EVALUABLE
 from audit import alarms
 from audit.proof.canonical import JSON
 
-_BUILT_IN = {duplicate_check.RULE, payee_check.RULE}  # which are in an assessment only when they have found something
+# These are in an assessment only when they have found something.
+_BUILT_IN = {duplicate_check.RULE, invoice_check.RULE, payee_check.RULE}
 
 
 def is_checked(assessment: JSON, action: str) -> bool:

@@ -1,51 +1,76 @@
-"""Finds the payment that another one repeats. duplicate_check.py says what follows from it."""
+"""Finds the payment that another one repeats. duplicate_check.py and invoice_check.py say what follows."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import replace
 
 from approvals.actions import Payment
 from approvals.policy import queries
 from approvals.policy.duplicate_check import NONE, OPEN, PAID
-from approvals.policy.spellings import Spellings
+from approvals.policy.payees import PayeeRegister
 from approvals.proposals.models import Proposal
 from audit import keys
 from audit.proof.canonical import JSON
 
 _WORDS = re.compile(r"\d+|[^\W\d_]+")
+# What people write before an invoice's number
+_LABELS = {"invoice", "inv", "bill", "no", "nr", "number", "ref", "re", "rechnung", "facture", "factura", "factuur"}
 
 
 def duplicate_key(payment: Payment) -> str:
     """A reference counts as the same whatever its case, spacing and punctuation."""
-    to = payment.account or payment.request_digest
-    parts = to, payment.amount, payment.currency, _WORDS.findall(payment.reference.casefold())
-    return keys.stable_id("twin", *parts)[:32]
+    to, reference = payment.account or payment.request_digest, payment.reference or payment.invoice_number
+    return keys.stable_id("twin", to, payment.amount, payment.currency, _WORDS.findall(reference.casefold()))[:32]
+
+
+def invoice_key(payment: Payment) -> str:
+    """Empty if it names no invoice. A reference with a digit in it stands in for an invoice number that is absent."""
+    written = payment.invoice_number or (payment.reference if any(map(str.isdigit, payment.reference)) else "")
+    words = _WORDS.findall(unicodedata.normalize("NFKC", written).casefold())
+    number = "".join(word for word in words if word not in _LABELS).lstrip("0")
+    return keys.stable_id("invoice", payment.account, number)[:32] if number and payment.account else ""
 
 
 class DuplicateIndex:
     """The duplicates of a batch of payments. The caller has locked their payees, so no other can be added meanwhile."""
 
-    def __init__(self, payments: Collection[Payment], spellings: Spellings) -> None:
-        self._spellings = spellings
+    def __init__(self, payments: Collection[Payment], register: PayeeRegister) -> None:
+        self._register = register
         self._by_key: dict[str, list[queries.Duplicate]] = {}
         if payments:
-            for duplicate in queries.newest_duplicates({key for each in payments for key in self._keys(each)}):
+            duplicate_keys = {key for payment in payments for key in self._duplicate_keys(payment)}
+            invoice_keys = {key for payment in payments for key in self._invoice_keys(payment)}
+            for duplicate in queries.newest_duplicates(duplicate_keys, invoice_keys):
                 self._by_key.setdefault(duplicate.key, []).append(duplicate)
 
     def add(self, proposal: Proposal) -> None:
         """Makes a new proposal count against the later ones of its batch."""
-        if proposal.twin_key and not proposal.is_final:
-            duplicate = queries.Duplicate(proposal.twin_key, proposal.id, proposal.proposer, False, proposal.revised_at)
-            self._by_key.setdefault(duplicate.key, []).insert(0, duplicate)
+        if proposal.amount and not proposal.is_final:
+            details = proposal.id, proposal.proposer, False, proposal.revised_at, proposal.amount, proposal.currency
+            for key in filter(None, (proposal.twin_key, proposal.invoice_key)):
+                self._by_key.setdefault(key, []).insert(0, queries.Duplicate(key, *details))
 
     def fact(self, payment: Payment, *, id: str, proposer: str) -> JSON:
         """Names the newest open duplicate. A replayed request has an older one in duplicate_of, and so is denied."""
-        found = [duplicate for key in self._keys(payment) for duplicate in self._by_key.get(key, ())]
-        for duplicate in sorted(found, key=lambda each: (not each.is_paid, each.revised_at), reverse=True):
-            if duplicate.id != id:
-                state = PAID if duplicate.is_paid else OPEN
-                return {"value": state, "twin": duplicate.id, "own": duplicate.proposer == proposer}
+        if duplicate := self._newest(self._duplicate_keys(payment), other_than=id):
+            state = PAID if duplicate.is_paid else OPEN
+            return {"value": state, "twin": duplicate.id, "own": duplicate.proposer == proposer}
         return {"value": NONE}
 
-    def _keys(self, payment: Payment) -> list[str]:
-        return [duplicate_key(replace(payment, account=key)) for key in self._spellings.of(payment.account)]
+    def same_invoice(self, payment: Payment, *, id: str) -> JSON | None:
+        """Another payment of this invoice, whatever its amount, that is open or may have been paid."""
+        if other := self._newest(self._invoice_keys(payment), other_than=id):
+            return {"earlier": other.id, "amount": other.amount, "currency": other.currency, "is_paid": other.is_paid}
+        return None
+
+    def _newest(self, among: Collection[str], *, other_than: str) -> queries.Duplicate | None:
+        found = [each for key in among for each in self._by_key.get(key, ()) if each.id != other_than]
+        return max(found, key=lambda each: (not each.is_paid, each.revised_at), default=None)
+
+    def _duplicate_keys(self, payment: Payment) -> list[str]:
+        return [duplicate_key(replace(payment, account=key)) for key in self._register.spellings.of(payment.account)]
+
+    def _invoice_keys(self, payment: Payment) -> list[str]:
+        related = self._register.related_accounts(payment) if payment.account else []
+        return [key for account in related if (key := invoice_key(replace(payment, account=account)))]

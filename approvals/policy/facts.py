@@ -17,6 +17,7 @@ from approvals.policy import (
     drift,
     duplicate_check,
     duplicates,
+    invoice_check,
     parameter_sources,
     payees,
     rates,
@@ -90,7 +91,7 @@ class FactLoader:
         self._register = payees.PayeeRegister([proposal.payment for proposal in proposals if proposal.payment])
         self.duplicates = duplicates.DuplicateIndex(
             [proposal.payment for proposal in proposals if proposal.payment and not proposal.earlier_facts],
-            self._register.spellings,
+            self._register,
         )
         proposers = {proposal.proposer for proposal in proposals if not proposal.earlier_facts}
         self._last_approved = profiles.last_approved(proposers) if proposers else {}
@@ -138,6 +139,9 @@ class FactLoader:
         if proposal.payment:
             duplicate = self.duplicates.fact(proposal.payment, id=proposal.id, proposer=proposal.proposer)
             facts[duplicate_check.FACT] = self._fact("proposals", duplicate["value"]) | duplicate
+            same_invoice = self.duplicates.same_invoice(proposal.payment, id=proposal.id)
+            if same_invoice and same_invoice["earlier"] != duplicate.get("twin"):
+                facts[invoice_check.FACT] = self._fact("proposals", True) | same_invoice
         return facts
 
     def _total(self, windows: list[totals.Window], proposal: PolicyInput) -> JSON:

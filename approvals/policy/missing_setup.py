@@ -12,12 +12,12 @@ from audit.proof.canonical import JSON
 
 def find_missing(policy: Policy, directory: Directory, version: Version) -> JSON:
     held = {role for person in directory.people.values() if person.passkeys for role in person.roles}
-    accounts = {each.account for each in policy.settings.values() if each.account}
+    accounts = {each.account for each in policy.paying_accounts if each.account}
     allowances = [each.spec for of_action in policy.allowances.values() for each in of_action]
-    executors = {each.executor for each in policy.settings.values() if each.executor} - {sepa.EXECUTOR}
+    executors = {each.executor for each in policy.paying_accounts if each.executor} - {sepa.EXECUTOR}
     return {
         "empty_groups": sorted(policy.roles - held),
         "unbudgeted": sorted(accounts - set(Budget.objects.values_list("holder", flat=True))),
         "lapsed": [allowance for allowance in allowances if allowance.review_by < time_zone.today()],
-        "new_executors": sorted(executors - {each.executor for each in store.in_force(version).settings.values()}),
+        "new_executors": sorted(executors - {each.executor for each in store.in_force(version).paying_accounts}),
     }

@@ -87,6 +87,11 @@ class PayeeRegister:
         registered = [each.iban for each in self._by_name[payee.name_key]] if payee else []
         return list(dict.fromkeys(key for each in (account, *registered) for key in self.spellings.of(each)))
 
+    def related_accounts(self, payment: Payment) -> list[str]:
+        """Those of `accounts`, and the ones that are registered under the name that the payment gives."""
+        namesakes = [payee.iban for payee in self._by_name.get(name_key(payment.payee), [])]
+        return list(dict.fromkeys(key for each in (payment.account, *namesakes[:1]) for key in self.accounts(each)))
+
     def status(self, payment: Payment) -> str | None:
         """The fact payee.status. None if a seal is broken on an entry that it rests on."""
         key = name_key(payment.payee)

@@ -11,17 +11,24 @@ from audit import sql
 from audit.proof.statuses import FINAL
 
 # Two open ones are read, since one of them may be the proposal that is being revised.
-# The last branch finds payments that were sent and then lost from the database by a restore.
+# The third branch finds payments that were sent and then lost from the database by a restore.
 _DUPLICATES = f"""
     SELECT key, duplicate.* FROM json_array_elements_text(%s) key, LATERAL (
-        (SELECT id, proposer, false, revised_at FROM proposals_proposal
+        (SELECT id, proposer, false, revised_at, amount, currency FROM proposals_proposal
          WHERE twin_key = key AND NOT {status_in(FINAL)} ORDER BY revised_at DESC LIMIT 2)
         UNION ALL
-        (SELECT id, proposer, true, revised_at FROM proposals_proposal
+        (SELECT id, proposer, true, revised_at, amount, currency FROM proposals_proposal
          WHERE twin_key = key AND {money_moved.IS_POSSIBLE_THOUGH_FINAL_SQL} ORDER BY revised_at DESC LIMIT 1)
         UNION ALL
-        (SELECT proposal, '', true, 'epoch' FROM execution_doubt WHERE twin_key = key LIMIT 2)
-    ) duplicate ORDER BY 4, 5 DESC
+        (SELECT proposal, '', true, 'epoch', 0, '' FROM execution_doubt WHERE twin_key = key LIMIT 2)
+    ) duplicate
+    UNION ALL
+    SELECT key, same_invoice.* FROM json_array_elements_text(%s) key, LATERAL (
+        SELECT id, proposer, {status_in(FINAL)}, revised_at, amount, currency FROM proposals_proposal
+        WHERE invoice_key = key AND invoice_key <> ''
+          AND (NOT {status_in(FINAL)} OR {money_moved.IS_POSSIBLE_THOUGH_FINAL_SQL})
+        ORDER BY revised_at DESC LIMIT 2
+    ) same_invoice
 """
 
 
@@ -31,11 +38,13 @@ class Duplicate(NamedTuple):
     proposer: str
     is_paid: bool
     revised_at: datetime
+    amount: int
+    currency: str
 
 
-def newest_duplicates(keys: Collection[str]) -> list[Duplicate]:
-    """The newest few proposals with each duplicate key: open ones before paid ones, and then newest first."""
-    return [Duplicate(*row) for row in sql.rows(_DUPLICATES, sql.as_json([*keys]))]
+def newest_duplicates(keys: Collection[str], invoice_keys: Collection[str]) -> list[Duplicate]:
+    """The newest few proposals with each duplicate key or invoice key that are open, or may have been paid."""
+    return [Duplicate(*row) for row in sql.rows(_DUPLICATES, sql.as_json([*keys]), sql.as_json([*invoice_keys]))]
 
 
 def related_payees(name_keys: Collection[str], accounts: Collection[str]) -> list[Payee]:

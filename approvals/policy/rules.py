@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from approvals import actions
-from approvals.actions import placeholders, requests
+from approvals.actions import placeholders, requests, sepa
 from approvals.core import endpoints, exceptions
 from approvals.policy import (
     allowances,
     conditions,
     drift,
     duplicate_check,
+    invoice_check,
     payee_check,
     rates,
     schema,
@@ -74,6 +75,17 @@ class Policy:
         asked = {role for rule in self._rules[action] for role in rule.requirement.seats}
         return frozenset({*map(schema.role_of, listed), *asked} - {REVIEWER})
 
+    @property
+    def paying_accounts(self) -> list[schema.PayingAccount]:
+        """Each executor that it names, with the account that is debited there, if any."""
+        return [each for settings in self.settings.values() for each in settings.paying_accounts.values()]
+
+    @property
+    def sepa_holders(self) -> dict[str, schema.AccountHolder]:
+        """The holder of each account that pays by SEPA file."""
+        by_sepa = [each for each in self.paying_accounts if each.executor == sepa.EXECUTOR]
+        return {each.account: each.account_holder for each in by_sepa if each.account and each.account_holder}
+
     def sources_for(self, action: str) -> dict[str, schema.Source]:
         return self._sources_of.get(action, {})
 
@@ -107,7 +119,8 @@ class Policy:
     def document_target(self, action: str, parameters: JSON, proposal: str) -> JSON:
         """The target, with the request that would carry out this proposal. Raises InvalidInput if none can be built."""
         target = self.target_of(action, parameters)
-        if template := self.settings[action].request:
+        settings = self.settings[action]
+        if template := settings.request_for(target["account"], parameters["currency"] if settings.accounts else ""):
             payment = self.actions[action].payment(parameters)
             target["request"] = template.build(requests.Builder(proposal, parameters, payment, target["account"]))
         return target
@@ -132,7 +145,8 @@ class Policy:
         verdict, activation = self._evaluate_rules(self._rules[action], action, parameters, payment, values, at_least)
         if payment:
             block = payee_check.evaluate(facts) if payment.account else None
-            verdict.checks.extend(filter(None, (block, duplicate_check.evaluate(payment, parameters, facts))))
+            repeats = duplicate_check.evaluate(payment, parameters, facts), invoice_check.evaluate(facts)
+            verdict.checks.extend(filter(None, (block, *repeats)))
         return drift.apply(allowances.apply(self.allowances[action], verdict, activation, payment, values), values)
 
     def dry_run(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:

@@ -92,11 +92,48 @@ class AccountHolder(Section):
     country: str | None = Field(None, pattern=r"^[A-Z]{2}$")
 
 
+def _debited_account(given: object) -> str | None:
+    """Budgets find an account by its spelling, so each account has only one."""
+    if isinstance(given, str) and len(given) <= 100:
+        return accounts.normalise_debited(given) or None
+    if not isinstance(given, dict):
+        raise ValueError("Give an IBAN, a name of up to 100 characters, or a mapping like a payee's account")
+    if not given.keys() <= set(accounts.FIELDS) or not all(isinstance(value, str) for value in given.values()):
+        raise ValueError(accounts.CHOICES)
+    return accounts.key_of(given)
+
+
+DebitedAccount = Annotated[str | None, BeforeValidator(_debited_account)]
+
+
+class PayingAccount(Section):
+    account: DebitedAccount = None
+    currency: fields.Currency | None = None
+    executor: Name | None = None
+    account_holder: AccountHolder | None = None
+    request: RequestTemplate | None = None
+
+    def check_executor(self) -> None:
+        if self.request and self.executor in (None, sepa.EXECUTOR):
+            raise ValueError("A request needs an executor of type rest to send it")
+        if self.executor == sepa.EXECUTOR:
+            sepa.check_payer(self.account, has_holder=self.account_holder is not None)
+        if self.executor == sepa.EXECUTOR and self.currency not in (None, "EUR"):
+            raise ValueError("SEPA carries EUR alone")
+        if self.executor == CONSOLE:
+            raise ValueError(f"The executor {CONSOLE} is for changes to the console itself")
+
+
+class ListedAccount(PayingAccount):
+    currency: fields.Currency
+
+
 class ActionSettings(Section):
     mode: Literal["execute", "gate"] = "execute"
     executor: Name | None = None
-    account: str | None = Field(None, max_length=100)
+    account: DebitedAccount = None
     account_holder: AccountHolder | None = None
+    accounts: dict[Name, ListedAccount] = {}
     report_within: Duration = timedelta(hours=1)
     owner_confirms: bool = False
     visible_to: list[Name] | None = Field(None, min_length=1)
@@ -116,24 +153,45 @@ class ActionSettings(Section):
     def states_payment(self) -> bool:
         return "payment" in self.model_fields_set
 
-    @field_validator("account")
-    @classmethod
-    def _normalise_account(cls, account: str | None) -> str | None:
-        """Budgets find an account by its spelling, so each account has only one."""
-        return accounts.normalise_debited(account or "") or None
+    @property
+    def paying_accounts(self) -> dict[str, PayingAccount]:
+        """By name, with the action's own under "". A listed one has by default its name and the action's executor."""
+        own = PayingAccount.model_construct(
+            account=self.account, executor=self.executor, account_holder=self.account_holder, request=self.request
+        )
+        found = {"": own} if self.account or not self.accounts else {}
+        for name, listed in self.accounts.items():
+            defaults: dict[str, Any] = {
+                "account": name,
+                "executor": self.executor,
+                "account_holder": self.account_holder,
+            }
+            if not self.executor or listed.executor in (None, self.executor):
+                defaults["request"] = self.request
+            found[name] = listed.model_copy(update={key: getattr(listed, key) or defaults[key] for key in defaults})
+        return found
+
+    def request_for(self, account: str | None, currency: str) -> RequestTemplate | None:
+        """What is sent for a proposal whose target has this account."""
+        if not self.accounts:
+            return self.request
+        paying = {(each.account, each.currency): each for each in self.paying_accounts.values()}
+        return (paying.get((account, currency)) or paying[account, None]).request
 
     @model_validator(mode="after")
-    def _check_mode(self) -> Self:
-        if (self.mode == "execute") != bool(self.executor):
-            raise ValueError("Give an executor, or mode: gate, and not both")
-        if self.executor == sepa.EXECUTOR:
-            sepa.check_payer(self.account, has_holder=self.account_holder is not None)
+    def _check_settings(self) -> Self:
         if ANY_REVIEWER in (self.visible_to or ()):
             raise ValueError("To let any reviewer see this action, leave out visible_to")
-        if self.request and (self.mode != "execute" or self.executor == sepa.EXECUTOR):
-            raise ValueError("A request needs an executor of type rest to send it")
-        if self.executor == CONSOLE:
-            raise ValueError(f"The executor {CONSOLE} is for changes to the console itself")
+        paying = self.paying_accounts.values()
+        for each in paying:
+            if (self.mode == "execute") != bool(each.executor):
+                raise ValueError("Give an executor, or mode: gate, and not both")
+            each.check_executor()
+        spellings = {each.account or "" for each in paying}
+        if len(set(map(accounts.identity, spellings))) < len(spellings):
+            raise ValueError("One account is here both by its IBAN and by its sort code. Use one of them")
+        if len({(each.account, each.currency) for each in paying}) < len(paying):
+            raise ValueError("An account is listed twice in one currency")
         return self
 
 

@@ -52,6 +52,7 @@ class Proposal(Sealed):
     currency = id_field(blank=True)
     iban = id_field(blank=True)  # the key of the payee's account; once erased, a keyed digest of it
     twin_key = id_field(blank=True)  # the same for transfers that may be one payment
+    invoice_key = id_field(blank=True)  # the same for payments of one invoice to one account
     compensates = id_field(blank=True)
     due_at = models.DateTimeField()  # it is not sent before
     expires_at = models.DateTimeField(null=True)
@@ -90,6 +91,9 @@ class Proposal(Sealed):
                 name="proposal_paid_twin",
                 fields=["twin_key", "revised_at"],
                 condition=Q(status=Status.SUCCEEDED.value) | Q(self_reported=True) | Q(booked_as_paid=True),
+            ),
+            models.Index(
+                name="proposal_of_invoice", fields=["invoice_key", "revised_at"], condition=~Q(invoice_key="")
             ),
             models.Index(Right("iban", 14), name="proposal_uk_iban", condition=Q(iban__startswith="GB")),
             models.Index(name="proposal_undoing", fields=["compensates"], condition=~Q(compensates="")),

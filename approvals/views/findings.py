@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from approvals import actions
 from approvals.core import text
 from approvals.persona import profiles
-from approvals.policy import coverage, current, drift, duplicate_check, payee_check, store
+from approvals.policy import coverage, current, drift, duplicate_check, invoice_check, payee_check, store
 from approvals.policy.current import CurrentVerdict
 from approvals.policy.facts import Snapshot
 from approvals.policy.verdicts import SATISFIED, VIOLATED
@@ -23,6 +23,8 @@ from audit import alarms
 from audit.content import Contents
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
+
+_REPEATS = (duplicate_check.RULE, invoice_check.RULE)
 
 
 class Grade(StrEnum):
@@ -116,7 +118,9 @@ def _of_checks(
         policy = store.load(verdict.policy)
     except alarms.Tampered:  # one damaged policy must not take down a whole list
         policy = None
-    subject = Subject(policy, proposal.action, actions.payment_of(document), verdict.facts)
+    subject = Subject(
+        policy, proposal.action, actions.payment_of(document, has_amount=bool(proposal.amount)), verdict.facts
+    )
     checks = [check for check in verdict.verdict.checks if check["effect"]]
     if verdict.denial and not verdict.verdict.denial:
         yield Finding(Grade.DENY, _("Policy no longer allows this"), verdict.denial)
@@ -138,7 +142,7 @@ def _of_check(check: JSON, subject: Subject) -> Finding:
         grade = Grade.DENY
     elif subject.is_allowance(check["rule"]) or (check["outcome"], check["effect"]) == (SATISFIED, "escalate"):
         grade = Grade.NOTE
-    elif status in (payee_check.OTHER_ACCOUNT, payee_check.OTHER_NAME) or check["rule"] == duplicate_check.RULE:
+    elif status in (payee_check.OTHER_ACCOUNT, payee_check.OTHER_NAME) or check["rule"] in _REPEATS:
         grade = Grade.ALERT
     else:
         grade = Grade.WARN

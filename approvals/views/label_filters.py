@@ -73,7 +73,7 @@ def facts(known: JSON, currency: str) -> list[JSON]:
     """Each fact with its name and value in words."""
     worded = []
     for name, fact in known.items():
-        if name in (duplicate_check.FACT, "agent.name") or name.startswith(("allowance.", "claimed.")):
+        if name in (duplicate_check.FACT, "agent.name") or name.startswith(("allowance.", "claimed.", "duplicate.")):
             continue  # a check says what came of these
         words = fact.get("value", fact.get("missing"))
         if "value" in fact and name.endswith(".total_24h"):

@@ -5,7 +5,8 @@ from datetime import datetime
 
 from django.utils.translation import gettext as _
 
-from approvals.actions import Payment
+from approvals.actions import Payment, payment_of
+from approvals.core import text
 from approvals.identity import authority, time_zone
 from approvals.policy import budgets, payees, store
 from approvals.policy.current import CurrentVerdict
@@ -14,10 +15,12 @@ from approvals.policy.visibility import Viewer
 from approvals.proposals import totals
 from approvals.proposals.models import Proposal
 from approvals.review import queries
+from audit.content import Contents
 from audit.proof.canonical import JSON
 from audit.seals import intact
 
 _MAX_PAYMENTS = 5
+_MAX_REFERENCE = 60  # characters
 
 
 def checks(current: CurrentVerdict, action: str) -> list[JSON]:
@@ -40,9 +43,21 @@ def payee_history(proposal: Proposal, payment: Payment, viewer: Viewer) -> JSON:
     return {
         "own_accounts": own,
         "other_accounts": others,
-        "paid": paid,
+        "paid": list(zip(paid, _references(paid), strict=True)),
         "last_paid_elsewhere": next((each for each in paid if each.iban in others), None),
     }
+
+
+def _references(proposals: list[Proposal]) -> list[str]:
+    """What each paid for, so that a reviewer can tell a second payment of one invoice."""
+    contents = Contents()
+    contents.fetch(proposal.fingerprint for proposal in proposals)
+    references = []
+    for proposal in proposals:
+        is_kept = proposal.fingerprint in contents.found
+        payment = payment_of(contents.json(proposal.fingerprint, of=proposal.id)) if is_kept else None
+        references.append(text.one_line(payment.invoice_number or payment.reference, _MAX_REFERENCE) if payment else "")
+    return references
 
 
 def budget_rows(proposal: Proposal, proposer: str, version: authority.Version, now: datetime) -> list[JSON]:

@@ -100,7 +100,10 @@ def test_an_allowance_for_it_is_limited_in_money(console, shop, monkeypatch):
     profile = {"model": "small"}
     console.qualify(profile, Proposal.objects.get(id=shop.propose(refund(1, profile=profile))["id"]).proposer)
     monkeypatch.setattr("approvals.policy.facts.secrets.randbelow", lambda _: 5000)  # no sample is drawn
-    statuses = [shop.propose(refund(cents, profile=profile))["status"] for cents in (50_01, 50_00, 30_01, 30_00)]
+    statuses = [
+        shop.propose(refund(cents, order=f"Order {cents}", profile=profile))["status"]
+        for cents in (50_01, 50_00, 30_01, 30_00)
+    ]
     assert statuses == ["proposal", "authorized", "proposal", "authorized"]
 
 

@@ -62,7 +62,7 @@ def test_a_duplicate_is_never_looked_for_among_all_that_is_open(console):
     """PostgreSQL would take any index of open proposals that was empty when it last looked."""
 
     def plan():
-        return str(sql.rows(f"EXPLAIN {queries._DUPLICATES}", '["a key"]'))
+        return str(sql.rows(f"EXPLAIN {queries._DUPLICATES}", '["a key"]', '["an invoice"]'))
 
     with ProposalTransaction():
         assert "proposal_open_twin" in plan()

@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.actions import sepa
-from approvals.actions.transfer import Transfer
 from approvals.core import exceptions
 from approvals.execution import authorization, jobs, journal, queries, recheck
 from approvals.execution.models import BankLine, Dispatch, SepaFile
@@ -41,13 +40,14 @@ def create_file(*, actor: str) -> tuple[str, bytes] | None:
         taken = queries.lock_ready_to_send(tx, sepa.EXECUTOR, MAX_TRANSFERS)
         failures = authorization.authorize_dispatch(tx, taken, fetched_facts)
         transfers = [proposal for proposal in taken if proposal.id not in failures]
-        settings = store.in_force(tx.version).settings.get(Transfer.name)
-        if not transfers or not settings or not settings.account or not settings.account_holder:
+        if not transfers:
             return None
+        account = transfers[0].account  # a file debits one account, and the others' transfers wait for the next
+        transfers = [proposal for proposal in transfers if proposal.account == account]
 
         id, now = secrets.token_hex(16), tx.now
         documents = [tx.contents.json(each.fingerprint, of=each.id) for each in transfers]
-        raw = pain001.write(id, now, settings.account_holder, settings.account, documents)
+        raw = pain001.write(id, now, store.in_force(tx.version).sepa_holders[account], account, documents)
         digest = tx.store(raw)
         count, total = len(transfers), sum(each.amount or 0 for each in transfers)
         tx.add(SepaFile(id=id, digest=digest, count=count, total=total, made_by=actor, made_at=now))

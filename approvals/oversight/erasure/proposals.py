@@ -74,7 +74,13 @@ def quotes(contents: Contents, id: str) -> set[str]:
         document = contents.json(revision.fingerprint, of=id)
         found |= {revision.summary, *(file["name"] for file in document["attachments"])}
         if payment := actions.payment_of(document):
-            found |= {payment.payee, payment.account, payment.display_account, payment.reference}
+            found |= {
+                payment.payee,
+                payment.account,
+                payment.display_account,
+                payment.reference,
+                payment.invoice_number,
+            }
             found.add(payment.account_fields.get("account_number", payment.account))
     return found
 

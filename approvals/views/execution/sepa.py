@@ -33,9 +33,11 @@ def _require_sight_of_transfers(request: ConsoleRequest) -> None:
 def show(request: ConsoleRequest) -> HttpResponse:
     _require_sight_of_transfers(request)
     context = {
-        "in_use": any(each.executor == sepa.EXECUTOR for each in store.in_force(request.version).settings.values()),
+        "in_use": bool(store.in_force(request.version).sepa_holders),
         "waiting": paging.paginate(request, files.ready_transfers().order_by("due_at", "id"), _LINES_PER_PAGE),
-        "sum": files.ready_transfers().aggregate(count=Count("id"), total=Sum("amount")),
+        "sum": files.ready_transfers().aggregate(
+            count=Count("id"), total=Sum("amount"), accounts=Count("account", distinct=True)
+        ),
         "files": paging.paginate(request, SepaFile.objects.order_by("-made_at", "id"), PAGE_SIZE, parameter="files"),
         "reports": paging.paginate(
             request, BankReport.objects.order_by("-uploaded_at", "id"), PAGE_SIZE, parameter="reports"
