@@ -18,7 +18,7 @@ class ExecutionConfig(AppConfig):
 
 
 def _seal_after_upgrade(plan: Sequence[tuple[Migration, bool]] = (), **_: Any) -> None:
-    from approvals.execution import rebuild_totals
+    from approvals.execution import rebuild_totals, upgrade
 
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
@@ -26,3 +26,4 @@ def _seal_after_upgrade(plan: Sequence[tuple[Migration, bool]] = (), **_: Any) -
     totals_are_outdated = any(migration.name.endswith(_CHANGING_TOTALS) for migration, _backwards in plan)
     if totals_are_outdated or rebuild_totals.was_never_sealed():
         rebuild_totals.after_upgrade()
+    upgrade.catch_up()

@@ -14,10 +14,10 @@ from audit.proof.statuses import FINAL, Status
 _AWAITING_DISPATCH = (Status.PROPOSAL, Status.UNFUNDED, Status.AUTHORIZED)
 
 
-def record_payment(tx: ProposalTransaction, proposals: Collection[Proposal], *, is_paid: bool) -> None:
-    """Records whether these final proposals were paid in the end, whatever their statuses say."""
+def record_payments(tx: ProposalTransaction, outcomes: Collection[tuple[Proposal, bool]]) -> None:
+    """Records whether each of these final proposals was paid in the end, whatever its status says."""
     newly_paid = {}
-    for proposal in proposals:
+    for proposal, is_paid in outcomes:
         booked_as_paid = None if is_paid == (proposal.status == Status.SUCCEEDED) else is_paid
         if booked_as_paid != proposal.booked_as_paid:
             tx.edit(proposal, booked_as_paid=booked_as_paid)

@@ -1,5 +1,6 @@
 from datetime import datetime
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from approvals.proposals.models import Proposal
@@ -34,10 +35,18 @@ class Dispatch(Sealed):
     not_after = models.DateTimeField()  # the latest attempt must not take effect after this
     news = models.TextField(blank=True)  # the latest progress note
 
+    # What follows from the bookings of it. Read these through `paid.amounts_paid`.
+    debited = models.BigIntegerField(default=0)
+    returned = models.BigIntegerField(default=0)
+    debited_on = models.DateField(null=True)
+    returned_on = models.DateField(null=True)
+
     class Meta:
         indexes = [
             models.Index(fields=["file"], condition=~models.Q(file=""), name="dispatch_in_file"),
             models.Index(fields=["executor", "due_at"], condition=models.Q(due_at__isnull=False), name="dispatch_due"),
+            models.Index(fields=["debited_on"], condition=models.Q(debited_on__isnull=False), name="dispatch_debited"),
+            models.Index(fields=["returned_on"], condition=models.Q(returned__gt=0), name="dispatch_returned"),
         ]
 
     @property
@@ -73,6 +82,68 @@ class SepaFile(Sealed):
     made_by = id_field()
     made_at = models.DateTimeField(db_index=True)
     downloads = models.IntegerField(default=1)
+    original = id_field(blank=True, default="", db_index=True)  # of a replacement: the earliest file before it
+    given_up_at = models.DateTimeField(null=True)  # reviewers signed that the bank will never pay it
+
+    @property
+    def original_id(self) -> str:
+        return self.original or self.id
+
+    def versions(self) -> models.QuerySet[SepaFile]:
+        """The original and all its replacements."""
+        return SepaFile.objects.filter(models.Q(id=self.original_id) | models.Q(original=self.original_id))
+
+
+class Booking(Sealed):
+    """Money that the bank moved under the id of a transfer or a file. It is stored once, however often it is told."""
+
+    class Fit(models.TextChoices):
+        EXACT = "exact"
+        OTHER_AMOUNT = "other amount"
+        INCONSISTENT = "inconsistent"  # its details disagree with their entry
+        WHOLE_FILE = "whole file"
+
+    id = id_field(primary_key=True)
+    file = id_field(db_index=True)  # the original
+    about = id_field(db_index=True)  # a proposal or a SEPA file
+    kind = id_field()  # a `LineKind`: debited, credited or reversed
+    is_debit = models.BooleanField()
+    amount = models.BigIntegerField()  # in cents; 0 if the bank gave none in euros
+    fit = id_field(choices=Fit)
+    reference = models.TextField(blank=True)  # the bank's, for the transfer
+    entry_reference = models.TextField(blank=True)  # and for the entry that it is in
+    booked_on = models.DateField(null=True)
+    day_source = models.SmallIntegerField()  # a `DaySource`
+    in_batch = models.BooleanField()
+    detail = models.TextField(blank=True)  # the reason for a return
+
+
+class BankStatus(Sealed):
+    """What a status report says of a transfer or a file. It too is stored once."""
+
+    id = id_field(primary_key=True)
+    file = id_field(db_index=True)  # the original
+    about = id_field(db_index=True)  # a proposal or a SEPA file
+    sent_in = id_field(blank=True)  # the file that the bank got it in; empty if that is none of ours
+    kind = id_field()  # a `LineKind`
+    code = models.TextField(blank=True)
+    reasons = ArrayField(models.TextField())  # codes
+    with_group = models.BooleanField()  # of a rejection: all that it was sent with is rejected too
+    except_for = ArrayField(id_field())  # of a file: the transfers that had a status of their own beside it
+    reference = models.TextField(blank=True)
+    detail = models.TextField(blank=True)
+
+
+class Contradiction(models.Model):
+    """Something that a bank or target has said, and that a person should look into. It decides nothing."""
+
+    id = id_field(primary_key=True)  # the same for one cause, so that it is opened once
+    about = id_field(db_index=True)  # a proposal or a SEPA file
+    detail = models.TextField()
+    opened_at = models.DateTimeField()
+    closed_at = models.DateTimeField(null=True, db_index=True)
+    closed_by = id_field(blank=True)
+    reason = models.TextField(blank=True)
 
 
 class BankReport(models.Model):
@@ -80,6 +151,7 @@ class BankReport(models.Model):
     name = models.TextField()
     uploaded_by = id_field()
     uploaded_at = models.DateTimeField(db_index=True)
+    is_booked = models.BooleanField(default=False)  # false for one that is older than the table of bookings
 
 
 class BankLine(models.Model):
@@ -95,7 +167,7 @@ class BankLine(models.Model):
     pk = models.CompositePrimaryKey("report", "number")
     report = models.ForeignKey(BankReport, models.PROTECT, db_index=False)
     number = models.IntegerField()
-    key = id_field()  # the same for a line that a later report repeats
+    key = id_field()  # of its booking or status, if it has one
     about = id_field(blank=True, db_index=True)  # a proposal or a SEPA file
     names = models.TextField()  # the id that the bank quoted
     says = models.TextField()  # a `LineKind`

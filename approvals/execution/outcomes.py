@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from approvals.core import text
-from approvals.execution import corrections
+from approvals.execution import contradictions, corrections
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.models import Dispatch
 from approvals.proposals.models import Proposal
@@ -37,9 +37,9 @@ def record_answer(
         if not proposal.is_final:
             settle(tx, proposal, dispatch, answer, actor=kinds.WORKER)
         elif proposal.status != outcome:
-            record_contradiction(tx, proposal, f"The target now says that it {outcome}. {answer.detail}")
+            contradictions.record(tx, proposal.id, "target", f"The target now says that it {outcome}. {answer.detail}")
             if outcome == Outcome.SUCCEEDED:
-                corrections.record_payment(tx, [proposal], is_paid=True)
+                corrections.record_payments(tx, [(proposal, True)])
         return
     if is_late or proposal.is_final:
         return
@@ -74,16 +74,6 @@ def settle(tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch, answ
     fields = {"cause": detail, "reference": reference, "self_reported": actor == proposal.proposer}
     tx.move(proposal, kind, actor=actor, fields=fields, detail=detail, reference=reference)
     dispatch.step, dispatch.due_at, dispatch.news = Step.DONE, None, ""
-
-
-def record_contradiction(tx: ProposalTransaction, proposal: Proposal, detail: str) -> None:
-    """A final status never changes. Evidence against it is logged, and shown on the Execution page."""
-    tx.record(
-        kinds.CONTRADICTED,
-        actor=kinds.WORKER,
-        subject=proposal.id,
-        detail=text.one_line(detail.strip(), MAX_DETAIL_LENGTH),
-    )
 
 
 def mark_indeterminate(

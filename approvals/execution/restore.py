@@ -40,9 +40,8 @@ _WITHOUT_LOOK_UP = ("", CONSOLE, sepa.EXECUTOR)  # gate mode, console changes, S
 
 def freeze_if_restored() -> None:
     """Compares the database with what is kept outside it and, if it is behind, freezes dispatch."""
-    with authority.AuthorityTransaction(changes_authority=False) as read_only:
-        if not _was_restored(read_only.version):
-            return
+    if not is_undetected():
+        return
     with checkpoints.locked(), ProposalTransaction(changes_authority=True) as tx:
         if not _was_restored(tx.version):
             return
@@ -56,6 +55,12 @@ def freeze_if_restored() -> None:
         freezes.freeze(tx, actor=kinds.CONSOLE, reason=REASON, after_restore=True)
         if intact_before:
             authority.reseal()
+
+
+def is_undetected() -> bool:
+    """Whether the database was restored, and the worker has yet to deal with that."""
+    with authority.AuthorityTransaction(changes_authority=False) as read_only:
+        return _was_restored(read_only.version)
 
 
 def _was_restored(version: authority.Version) -> bool:

@@ -6,7 +6,7 @@ from audit import alarms
 from audit.proof.canonical import JSON
 
 # These are in an assessment only when they have found something.
-_BUILT_IN = {duplicate_check.RULE, invoice_check.RULE, payee_check.RULE}
+_BUILT_IN = {duplicate_check.RULE, invoice_check.RULE, payee_check.RULE, payee_check.NAME_CHECK}
 
 
 def is_checked(assessment: JSON, action: str) -> bool:

@@ -18,7 +18,9 @@ from approvals.policy import (
     duplicate_check,
     duplicates,
     invoice_check,
+    name_checks,
     parameter_sources,
+    payee_check,
     payees,
     rates,
     schema,
@@ -106,6 +108,8 @@ class FactLoader:
             facts[conditions.SOURCE + name] = proposal.readings.get(conditions.SOURCE + name, not_asked)
         if proposal.payment and proposal.payment.account:
             facts["payee.status"] = self._fact("payee register", self._register.status(proposal.payment))
+            if name_checks.failed_on(self._tx.version, proposal.payment.payee, proposal.payment.account):
+                facts[payee_check.NAME_CHECK] = self._fact("the bank's reports", "Failed")
         elif proposal.payment:
             no_payee = {"missing": "This action names no payee.", "source": "policy", "at": self._timestamp}
             facts |= {"payee.status": no_payee, "payee.total_24h": no_payee}

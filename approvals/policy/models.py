@@ -54,3 +54,11 @@ class Budget(Authoritative):
                 condition=~models.Q(currency="") | models.Q(limit=None), name="budget_limit_has_currency"
             ),
         ]
+
+
+class NameMismatch(Authoritative):
+    """A name that a bank found not to be that of an account's holder."""
+
+    id = id_field(primary_key=True)  # a keyed digest of the name and the account
+    proposal = id_field()  # the transfer that it was found on
+    sent_at = models.DateTimeField()

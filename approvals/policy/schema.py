@@ -90,6 +90,9 @@ class AccountHolder(Section):
     bic: str | None = Field(None, pattern=r"^[A-Z0-9]{4}[A-Z]{2}[A-Z0-9]{2}([A-Z0-9]{3})?$")
     town: Annotated[Text, Field(max_length=35), AfterValidator(_sepa_name)] | None = None
     country: str | None = Field(None, pattern=r"^[A-Z]{2}$")
+    # What some banks know the sender of a file by, and who gave it out.
+    id: Annotated[Text, Field(max_length=35), AfterValidator(_sepa_name)] | None = None
+    id_issuer: Annotated[Text, Field(max_length=35), AfterValidator(_sepa_name)] | None = None
 
 
 def _debited_account(given: object) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any, get_origin
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 from django.urls import reverse
 from django.utils.encoding import iri_to_uri
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -152,8 +152,19 @@ def parse_change(kind: type[ConsoleChange], data: QueryDict, **derived: Any) -> 
     return validation.validate(kind, given | derived)
 
 
+def uploaded_files(request: HttpRequest) -> list[UploadedFile[bytes]]:
+    """The server does not read a body that is too large, which would otherwise look like a form left empty."""
+    if int(request.META.get("CONTENT_LENGTH") or 0) > attachments.MAX_REQUEST_BYTES:
+        raise _too_large()
+    return request.FILES.getlist("file")
+
+
+def _too_large() -> exceptions.TooLarge:
+    return exceptions.TooLarge("too_large", f"A file can be at most 25 MB ({attachments.MAX_BYTES:,} bytes).")
+
+
 def read_upload(file: UploadedFile[bytes]) -> bytes:
     if (file.size or 0) > attachments.MAX_BYTES:
-        raise attachments.too_large()
+        raise _too_large()
     raw: bytes = file.read()
     return raw

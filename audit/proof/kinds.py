@@ -177,6 +177,9 @@ RETURNED = define("execution.returned", "The bank returned the money of {subject
 CONTRADICTED = define(
     "execution.contradicted", "The record of {subject} is contradicted: {detail}", "detail", notable=True
 )
+CONTRADICTION_CLOSED = define(
+    "execution.contradiction_closed", "{actor} closed a contradiction about {subject}: {reason}", "contradiction reason"
+)
 COMPENSATED = define("proposal.compensated", "{actor} proposed to undo {subject}", "by")
 
 # SEPA files and the bank's reports
@@ -187,6 +190,18 @@ FILE_DOWNLOADED_AGAIN = define(
     "{actor} downloaded the SEPA file {subject} again (download {download})",
     "download",
     notable=True,
+)
+FILE_GIVEN_UP = define(
+    "sepa.file_given_up", "Two reviewers signed that the bank will never pay the SEPA file {subject}", "decision"
+)
+MOVED_TO_FILE = define(
+    "execution.moved_to_file", "{actor} put {subject} into a SEPA file that replaces its own", "fingerprint file"
+)
+PAYEE_NOT_VERIFIED = define(
+    "payee.not_verified", "The payee of {subject} is marked, as the name failed Verification of Payee", notable=True
+)
+PAYEE_VERIFIED = define(
+    "payee.verified", "The payee of {subject} passed Verification of Payee, and is no longer marked"
 )
 REPORT_UPLOADED = define("sepa.report_uploaded", "{actor} uploaded a bank's report of {lines} lines", "digest lines")
 

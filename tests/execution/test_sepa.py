@@ -96,6 +96,18 @@ def test_the_file_fits_the_schema_and_says_what_was_signed(console, agent, revie
     assert statuses(console, [*transfers, unapproved]) == ["executing", "executing", "proposal"]
 
 
+def test_the_file_has_the_senders_id_and_structured_creditor_references(console, agent, reviewer):
+    console.adopt(SEPA.replace("GmbH}", "GmbH, id: B12345678000, id_issuer: CBI}"))
+    references = ("RF18 5390 0754 7034", "RF19 5390 0754 7034")  # the second has wrong check digits
+    reviewer.approve(*(agent.propose(transfer(reference=each)) for each in references))
+    raw = gather(console).content
+
+    assert raw.startswith(b'<?xml version="1.0" encoding="UTF-8"?>\n<Document')
+    SCHEMA.assertValid(document := etree.XML(raw))
+    assert [each.text for each in document.find(".//{*}InitgPty//{*}Othr")] == ["B12345678000", "CBI"]
+    assert [each.text for each in document.iter("{*}Ref", "{*}Ustrd")] == ["RF18539007547034", references[1]]
+
+
 @pytest.mark.parametrize(
     ("body", "field"),
     [

@@ -175,7 +175,8 @@ def test_every_way_in_refuses_just_past_its_size_and_nesting_under_a_memory_cap(
         refused(agent.upload(bytes(25 * MB + 1)), 413, "too_large")
         form = {"proposal": "0" * 32, "outcome": "failed", "evidence": "The bank said so."}
         for path in ("/execution/settle", "/execution/sepa/reports"):
-            assert treasurer.upload(path, bytes(25 * MB + 1), **form).status_code == 413, path
+            for size in (25 * MB + 1, 27 * MB):
+                assert "at most 25 MB" in treasurer.upload(path, bytes(size), **form).text, path
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (2 * MB, 2 * MB))  # as if the disk were full
         refused(agent.upload(bytes(2 * MB + 2**16)), 503, "unavailable")
         agent.propose()

@@ -22,7 +22,7 @@ MAY_USE = {
         proposals/*/code
         batch/selection proposals/*/reassess
         notifications notifications/away notifications/back
-        execution execution/sepa execution/sepa/files/* execution/sepa/reports/*
+        execution execution/contradictions execution/sepa execution/sepa/files/* execution/sepa/reports/*
     """,
     frozenset({"compliance", "administrator"}): """
         admin/people admin/people/* admin/agents admin/agents/* admin/payees admin/budgets admin/policy admin/drills
@@ -36,7 +36,7 @@ MAY_USE = {
         webhooks/*/remove webhooks/*/deliveries/*/redeliver
     """,
     frozenset({"treasurer"}): "execution/sepa/gather execution/sepa/files/*/download execution/sepa/reports",
-    frozenset({"reviewer", "administrator", "treasurer"}): "execution/settle",
+    frozenset({"reviewer", "administrator", "treasurer"}): "execution/settle execution/contradictions/*/close",
     frozenset(): "metrics log/entries log/witnessed",  # each takes a token of its own
 }
 

@@ -148,6 +148,16 @@ def test_the_sepa_file_is_listed_and_the_bank_settles_the_rest(old):
     assert old.old_agent.status(sent) == "succeeded"
 
 
+def test_the_old_statement_is_in_the_table_of_bookings(old):
+    paid = PROPOSALS["sepa-paid"]["id"]
+    booked = f"SELECT debited, debited_on::text FROM execution_dispatch WHERE proposal_id = '{paid}'"
+    assert query(old.database, booked) == [(1000, "2026-06-10")]
+
+    issued_again = MANIFEST["sepa_statement"].replace("<Id>1<", "<Id>2<")
+    assert old.old_person("treasurer").upload("/execution/sepa/reports", issued_again.encode()).is_success
+    assert query(old.database, f"SELECT entry_reference FROM execution_booking WHERE about = '{paid}'") == [("R-1",)]
+
+
 def test_the_erased_stays_erased(old):
     refused(old.old_agent.document(PROPOSALS["erased"]), 410, "erased")
     assert "Quixote" not in old.old_person("compliance").page(f"/proposals/{PROPOSALS['erased']['id']}/case")

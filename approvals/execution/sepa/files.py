@@ -12,6 +12,7 @@ from approvals.core import exceptions
 from approvals.execution import authorization, jobs, journal, queries, recheck
 from approvals.execution.models import BankLine, Dispatch, SepaFile
 from approvals.execution.sepa import pain001
+from approvals.identity.directory import Directory
 from approvals.identity.models import TREASURER
 from approvals.policy import store
 from approvals.proposals.models import Proposal
@@ -27,8 +28,8 @@ def ready_transfers() -> QuerySet[Proposal]:
     return ready.order_by("due_at")
 
 
-def require_treasurer(tx: ProposalTransaction, actor: str) -> None:
-    if TREASURER not in tx.directory.person(actor).roles:
+def require_treasurer(directory: Directory, actor: str) -> None:
+    if TREASURER not in directory.person(actor).roles:
         raise exceptions.Forbidden("wrong_role", "This takes the role treasurer.")
 
 
@@ -36,7 +37,7 @@ def create_file(*, actor: str) -> tuple[str, bytes] | None:
     """The file's id and bytes, or None if nothing could go. From here on the transfers count as sent."""
     fetched_facts = recheck.fetch_facts(lambda: queries.ready_to_send(sepa.EXECUTOR, MAX_TRANSFERS))
     with ProposalTransaction() as tx:
-        require_treasurer(tx, actor)
+        require_treasurer(tx.directory, actor)
         taken = queries.lock_ready_to_send(tx, sepa.EXECUTOR, MAX_TRANSFERS)
         failures = authorization.authorize_dispatch(tx, taken, fetched_facts)
         transfers = [proposal for proposal in taken if proposal.id not in failures]
@@ -70,7 +71,7 @@ def download_again(id: str, *, actor: str) -> bytes:
     ids = list(Dispatch.objects.filter(file=id).exclude(file="").values_list("pk", flat=True))
     fetched_facts = recheck.fetch_facts(lambda: queries.read_proposals(ids))
     with ProposalTransaction() as tx, jobs.lock(ids) as found:
-        require_treasurer(tx, actor)
+        require_treasurer(tx.directory, actor)
         if not (file := SepaFile.objects.filter(id=id).first()):
             raise exceptions.NotFound("not_found", "There is no such file.")
         file.check_seal()

@@ -4,34 +4,22 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from approvals.execution.sepa.report_lines import (
-    Element,
-    Line,
-    LineKind,
-    amounts,
-    find_all,
-    reason_text,
-    text_at,
-    unreadable,
-)
+from approvals.execution.sepa import status_codes
+from approvals.execution.sepa.elements import Element, Fields, children, reason_text, unreadable
+from approvals.execution.sepa.report_lines import NO_ID, Line, LineKind
 
 _NO_TRANSFER = re.compile(r"(?!pain\.001|pacs\.008)[a-z]{4}\.[0-9]{3}", re.IGNORECASE)
-_REPEAT = re.compile(
-    r"\b(AM05|DU0[1-5]|DUPL|RF01)\b|dupli[ck]|doppel|doublon|dubbel|not unique"
-    r"|already (?:exist|been|process|receiv|submit|sent|used|paid)",
-    re.IGNORECASE,
-)
-_NO_ID = ("", "NOTPROVIDED", "NONREF", "UNKNOWN")
 
 
 def read(report: Element) -> Iterator[Line]:
-    """The most particular first, so that a rejected transfer is settled before its accepted group is applied."""
-    if not (groups := find_all(report, "OrgnlGrpInfAndSts")):
+    """The most particular first: transfers, then their payment, then the file."""
+    if not (groups := children(report, "OrgnlGrpInfAndSts")):
         raise unreadable("It does not say what it is about (OrgnlGrpInfAndSts).", report)
+    header = Fields(groups[0])
     # Every status is optional, and the reason for a file's rejection may stand at any level.
-    has_repeat = bool(_REPEAT.search(reason_text(report.iter("{*}StsRsnInf"))))
-    is_unrelated = _NO_TRANSFER.match(text_at(groups[0], "OrgnlMsgNmId"))
-    for line in _levels(report, groups[0]):
+    has_repeat = any(map(_says_repeat, report.iter("{*}StsRsnInf")))
+    is_unrelated = _NO_TRANSFER.match(header.text("OrgnlMsgNmId"))
+    for line in _levels(report, header):
         if is_unrelated:
             yield replace(line, kind=LineKind.UNRELATED)
         elif line.with_group and has_repeat:
@@ -40,38 +28,50 @@ def read(report: Element) -> Iterator[Line]:
             yield line
 
 
-def _levels(report: Element, header: Element) -> Iterator[Line]:
-    message_id, group = text_at(header, "OrgnlMsgId"), _status(header, "GrpSts", None)
-    for part in find_all(report, "OrgnlPmtInfAndSts") or [report]:  # before version 3, transfers stand by themselves
-        ids, payment = (message_id, text_at(part, "OrgnlPmtInfId")), _status(part, "PmtInfSts", group)
-        above = reason_text([*find_all(header, "StsRsnInf"), *find_all(part, "StsRsnInf")])
-        for transfer in find_all(part, "TxInfAndSts"):
-            if line := _status(transfer, "TxSts", payment or group) or payment or group:
-                is_repeat = line.kind == LineKind.REJECTED and _REPEAT.search(f"{above} {line.detail}")
+def _levels(report: Element, header: Fields) -> Iterator[Line]:
+    message_id, group = header.text("OrgnlMsgId"), _status(header, "GrpSts", None)
+    # Before version 3, transfers stand by themselves.
+    for part in map(Fields, children(report, "OrgnlPmtInfAndSts") or [report]):
+        ids, payment = (message_id, part.text("OrgnlPmtInfId")), _status(part, "PmtInfSts", group)
+        is_repeat_above = any(map(_says_repeat, [*header.all("StsRsnInf"), *part.all("StsRsnInf")]))
+        for transfer in map(Fields, part.all("TxInfAndSts")):
+            outer = payment or group
+            if line := _status(transfer, "TxSts", outer) or outer:
+                is_repeat = is_repeat_above or any(map(_says_repeat, transfer.all("StsRsnInf")))
                 yield replace(
                     line,
-                    kind=LineKind.REPEATED if is_repeat else line.kind,
-                    end_to_end_id=text_at(transfer, "OrgnlEndToEndId") or "NOTPROVIDED",
-                    amounts=amounts(transfer, "OrgnlTxRef/Amt/InstdAmt"),
-                    reference=text_at(transfer, "AcctSvcrRef") or text_at(transfer, "ClrSysRef"),
-                    sent_in=tuple(id.lower() for id in ids if id.upper() not in _NO_ID),
+                    kind=LineKind.REPEATED if is_repeat and line.kind == LineKind.REJECTED else line.kind,
+                    end_to_end_id=transfer.text("OrgnlEndToEndId") or "NOTPROVIDED",
+                    amounts=tuple(transfer.amounts("OrgnlTxRef/Amt/InstdAmt")),
+                    reference=transfer.text("AcctSvcrRef") or transfer.text("ClrSysRef"),
+                    sent_in=tuple(id.lower() for id in ids if id.upper() not in NO_ID),
                 )
         if payment:
             yield replace(payment, file_ids=ids)
+        if payment and group and group.kind == LineKind.REJECTED and not group.reasons:
+            group = replace(group, reasons=payment.reasons)
     if group:
         yield replace(group, file_ids=(message_id,))
 
 
-def _status(holder: Element, name: str, outer: Line | None) -> Line | None:
+def _status(holder: Fields, name: str, outer: Line | None) -> Line | None:
     """`outer` is what was said of the group that this is in."""
-    if not (code := text_at(holder, name).upper()):
+    if not (code := holder.text(name).upper()):
         return None
-    detail = f"{code} {reason_text(find_all(holder, 'StsRsnInf'))}".strip()
-    if code in ("RJCT", "CANC"):
-        return Line(LineKind.REJECTED, detail=detail, with_group=name != "TxSts" or bool(outer and outer.with_group))
-    if code == "ACTC":
-        return Line(LineKind.READABLE, detail=detail)
-    if code in ("ACSC", "ACCC") and name == "TxSts":  # a group that is settled may still hold a transfer that is not
-        return Line(LineKind.SETTLED, detail=detail)
-    is_accepted = code.startswith("AC") or code == "PART"
-    return Line(LineKind.ACCEPTED if is_accepted else LineKind.PENDING, detail=detail)
+    kind, is_transfer = status_codes.kind_of(code), name == "TxSts"
+    if is_transfer and code in status_codes.SETTLED:  # a group that is settled may still hold a transfer that is not
+        kind = LineKind.SETTLED
+    in_rejected_group = bool(outer and outer.with_group)
+    reasons = tuple(each.upper() for each in holder.texts("StsRsnInf/Rsn/Cd"))
+    return Line(
+        kind,
+        code=code,
+        reasons=reasons or (outer.reasons if outer and in_rejected_group else ()),
+        detail=f"{status_codes.in_words(code)} {reason_text(holder.all('StsRsnInf'))}".strip(),
+        with_group=kind == LineKind.REJECTED and (not is_transfer or in_rejected_group),
+    )
+
+
+def _says_repeat(reason: Element) -> bool:
+    codes = [each.upper() for each in Fields(reason).texts("Rsn/Cd")]
+    return status_codes.says_repeat(reason_text([reason]), codes)

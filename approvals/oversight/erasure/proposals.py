@@ -10,7 +10,7 @@ from approvals import actions
 from approvals.actions.accounts import key_prefix, search_words
 from approvals.control.base import conflict
 from approvals.control.settlement import Settle
-from approvals.execution.models import BankLine, Dispatch
+from approvals.execution.erasure import erase_text
 from approvals.intake.models import Revision
 from approvals.oversight import holds, search_terms
 from approvals.oversight.erasure import attachments
@@ -27,7 +27,6 @@ from audit.content import ERASED, Contents
 from audit.models import Entry
 from audit.proof import content_reader, formats, kinds, log_verifier, payment_dialog
 from audit.proof.canonical import JSON
-from audit.seals import intact
 
 # An entry's body is kept only if it has no other keys than these, so a new kind of entry is erased by default.
 _IMPERSONAL_KEYS = {"fingerprint", "assessment", "claims", "executor", "endpoint", "attempt", "not_after"}
@@ -159,8 +158,5 @@ def _erase_copies(tx: ProposalTransaction, ids: Collection[str], accounts: Colle
     tx.totals.save()
     totals.prune(total_seals.read(key for account in accounts for key in totals.keys_naming(account)), tx.now)
     Revision.objects.filter(proposal__in=ids).update(summary=ERASED)
-    BankLine.objects.filter(about__in=ids).update(detail="", why="")
-    for dispatch in intact(Dispatch.objects.filter(proposal__in=ids).exclude(news="")):
-        dispatch.news = ""
-        dispatch.save()
+    erase_text(ids)
     queries.erase_terms(ids, keeping=search_terms.KEPT_AFTER_ERASURE)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from approvals.control import apply_changes
-from approvals.execution import gate, restore
+from approvals.execution import gate, restore, upgrade
 from approvals.execution.executors.base import Executor
 from approvals.execution.pool import ExecutorPool
 from approvals.feed import changes
@@ -55,6 +55,7 @@ class ExecutionLoops:
 
     def start(self) -> None:
         run_logging_failure(restore.freeze_if_restored)
+        run_logging_failure(upgrade.catch_up)  # `migrate` leaves it undone on a restored database
         for dispatcher in self._dispatchers:
             dispatcher.start()
         for loop in self._loops:

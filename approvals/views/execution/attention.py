@@ -7,15 +7,18 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from approvals.control import change_requests
 from approvals.control.settlement import Settle
-from approvals.execution import attention, restore
+from approvals.execution import attention, contradictions, restore
 from approvals.intake import attachments
 from approvals.views import forms, paging, sentences
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view
+from approvals.views.execution.contradictions import contradiction_rows, only_visible
 from audit import timeline
+from audit.models import Entry
 from audit.proof import kinds
 from audit.proof.canonical import JSON
 
 PAGE_SIZE = 50
+_EVENTS_PER_PAGE = 20
 _LOST_PER_PAGE = 1000
 _MAX_ATTEMPTS_SHOWN = 6
 _ATTEMPT_KINDS = [name for name in kinds.KINDS if name.startswith("execution.")]
@@ -28,17 +31,20 @@ def show(request: ConsoleRequest) -> HttpResponse:
     def attempts(id: str) -> list[sentences.Line]:
         return sentences.read(timeline.for_subject(id, _MAX_ATTEMPTS_SHOWN, named=_ATTEMPT_KINDS), directory, here=id)
 
-    def newest(*named: kinds.Kind) -> list[sentences.Line]:
-        events = timeline.newest(PAGE_SIZE, named=[kind.name for kind in named])
-        hidden = request.viewer.hidden_among(event.subject for event in events)
-        return sentences.read([event for event in events if event.subject not in hidden], directory)
-
+    events = Entry.objects.filter(kind__in=[kinds.RETURNED.name, kinds.FILE_DOWNLOADED_AGAIN.name]).order_by("-id")
+    events = only_visible(events, "subject", request.viewer)
+    returns = paging.paginate(request, events.values_list("id", flat=True), _EVENTS_PER_PAGE, parameter="returns")
+    visible = only_visible(contradictions.still_open(), "about", request.viewer)
+    still_open = paging.paginate(request, visible, PAGE_SIZE, parameter="contradictions")
     page = paging.paginate(request, attention.unresolved().exclude(action__in=request.viewer.hidden_actions), PAGE_SIZE)
     context: JSON = {
         "page": page,
         "rows": [{"proposal": proposal, "lines": attempts(proposal.id)} for proposal in page],
-        "contradictions": newest(kinds.CONTRADICTED),
-        "returns": newest(kinds.RETURNED, kinds.FILE_DOWNLOADED_AGAIN),
+        "contradictions": still_open,
+        "contradiction_rows": contradiction_rows(still_open, directory),
+        "may_close": not request.person.roles.keys().isdisjoint(contradictions.ROLES),
+        "returns": returns,
+        "return_lines": sentences.read(timeline.events_of(events.filter(id__in=list(returns))), directory),
     }
     if any(freeze.after_restore for freeze in directory.freezes):
         context |= {
@@ -51,12 +57,13 @@ def show(request: ConsoleRequest) -> HttpResponse:
 
 @post_view(Settle.roles)
 def settle(request: ConsoleRequest) -> HttpResponse:
+    uploaded = forms.uploaded_files(request)
     change, actor = forms.parse_change(Settle, request.POST), request.person.id
     files = [
         attachments.upload(
             forms.read_upload(file), actor=actor, name=file.name or "", media_type=file.content_type or ""
         ).id
-        for file in request.FILES.getlist("file")
+        for file in uploaded
     ]
     proposal = change_requests.request_change(change, actor=actor, attachment_ids=files)
     return HttpResponseClientRedirect(proposal.get_absolute_url() if proposal else reverse("execution"))

@@ -5,8 +5,11 @@ from django.utils import timezone
 
 from approvals.control.settlement import Settle
 from approvals.execution.models import Dispatch
+from approvals.identity import authority
 from approvals.identity.directory import Member
 from approvals.identity.models import REVIEWER
+from approvals.policy import name_checks
+from approvals.policy.models import Payee
 from approvals.proposals.models import Proposal
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
@@ -27,3 +30,8 @@ def execution_for(proposal: Proposal, person: Member) -> JSON:
         about["may_settle"] = not is_sending and not person.roles.keys().isdisjoint(Settle.roles)
         about["too_early"] = timezone.now() < dispatch.not_after
     return about
+
+
+@register.filter
+def failed_name_check(payee: Payee, version: authority.Version) -> bool:
+    return bool(name_checks.failed_on(version, payee.name, payee.iban))

@@ -11,7 +11,7 @@ from approvals.actions import sepa
 from approvals.core import exceptions, rate_limits
 from approvals.execution.jobs import Job
 from approvals.execution.models import BankLine, BankReport, SepaFile
-from approvals.execution.sepa import files, matching, reconciliation
+from approvals.execution.sepa import files, line_results, uploads
 from approvals.identity.models import TREASURER
 from approvals.policy import store
 from approvals.proposals.models import Proposal
@@ -86,10 +86,10 @@ def download(request: ConsoleRequest, id: str) -> HttpResponse:
 
 @post_view([TREASURER])
 def upload(request: ConsoleRequest) -> HttpResponse:
-    if len(chosen := request.FILES.getlist("file")) != 1:
+    if len(chosen := forms.uploaded_files(request)) != 1:
         raise exceptions.InvalidInput(((), "Choose one file."))
     rate_limits.UPLOADS.spend(request.person.id)
-    stored, is_new = matching.upload(forms.read_upload(chosen[0]), actor=request.person.id, name=chosen[0].name or "")
+    stored, is_new = uploads.upload(forms.read_upload(chosen[0]), actor=request.person.id, name=chosen[0].name or "")
     return HttpResponseClientRedirect(reverse("bank-report", args=[stored.id], query=None if is_new else {"again": 1}))
 
 
@@ -102,7 +102,7 @@ def report(request: ConsoleRequest, id: str) -> HttpResponse:
     counts = dict(lines.values_list("result").annotate(Count("number")))
     summaries = dict(Proposal.objects.filter(id__in=lines.values("about")).values_list("id", "summary"))
     groups = []
-    for result in filter(counts.get, reconciliation.RESULTS_BY_IMPORTANCE):
+    for result in filter(counts.get, line_results.BY_IMPORTANCE):
         # Those that name something of ours come first: a statement is full of other people's business.
         ordered = lines.filter(result=result).order_by("-about", "number")
         page = paging.paginate(request, ordered, _LINES_PER_PAGE, parameter=result.value)
