@@ -12,6 +12,9 @@ from approvals.policy import store
 from approvals.proposals.models import CONSOLE, EXECUTE, Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import authorize
+from audit.proof.canonical import JSON
+from audit.proof.statuses import Status
+from audit.seals import intact
 
 REPLACES = "replaces"
 _TARGET = {"mode": EXECUTE, "executor": CONSOLE, "account": None}
@@ -40,6 +43,8 @@ def request_change_in(
 
     parameters = change.model_dump(mode="json") | {REPLACES: change.replaces(tx)}
     summary = summary_line(change.summary(directory))
+    if not attachment_ids and (waiting := _find_waiting(tx, change.action, summary, parameters, actor=actor)):
+        return waiting
     attached = attachments.describe(attachment_ids, actor=actor)
     draft = Draft(change.action, parameters, summary, claims={}, attachments=attached, lifetime=DEFAULT_LIFETIME)
     result = revisions.PolicyResult(store.in_force(tx.version).digest, {}, change.verdict(directory, actor), _TARGET)
@@ -49,3 +54,14 @@ def request_change_in(
     )
     authorize.advance(tx, [opened] if opened else [])
     return revision.proposal
+
+
+def _find_waiting(
+    tx: ProposalTransaction, action: str, summary: str, parameters: JSON, *, actor: str
+) -> Proposal | None:
+    """The same person's proposal of the same change, as from a second tab."""
+    in_review = Proposal.objects.filter(status=Status.PROPOSAL, executor=CONSOLE, expires_at__gt=tx.now)
+    for proposal in intact(in_review.filter(proposer=actor, action=action, summary=summary)):
+        if tx.contents.json(proposal.fingerprint, of=proposal.id)["parameters"] == parameters:
+            return proposal
+    return None

@@ -13,7 +13,7 @@ class Refusal extends Error {
   }
 }
 
-async function post(path, body = {}) {
+async function post(path, body, unanswered = words.unanswered) {
   const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? document.querySelector("meta[name=csrf-token]").content;
   let response, answer;
   try {
@@ -24,11 +24,14 @@ async function post(path, body = {}) {
     });
     answer = await response.json();
   } catch {
-    throw new Error(words.unanswered);
+    throw new Error(unanswered);
   }
   if (!response.ok) throw new Refusal(answer);
   return answer;
 }
+
+// The first request changes nothing, so if it fails it is certain that nothing was done.
+const begin = (form, body = {}) => post(form.dataset.begin, body, words.notBegun);
 
 async function assert(options) {
   const publicKey = PublicKeyCredential.parseRequestOptionsFromJSON(options);
@@ -60,7 +63,7 @@ async function checkStatement(statement, options, asked, reviewer) {
 
 const ceremonies = {
   async register(form) {
-    const { options } = await post(form.dataset.begin);
+    const { options } = await begin(form);
     const publicKey = PublicKeyCredential.parseCreationOptionsFromJSON(options);
     const forPayments = Boolean(form.querySelector("[data-payment-choice]:not([hidden]) :checked"));
     const credential = await navigator.credentials.create({ publicKey: forPayments ? paymentDialog.withExtension(publicKey) : publicKey });
@@ -69,7 +72,7 @@ const ceremonies = {
   },
 
   async "sign-in"(form) {
-    const { options } = await post(form.dataset.begin);
+    const { options } = await begin(form);
     await post(form.dataset.finish, { credential: await assert(options) });
   },
 
@@ -83,7 +86,7 @@ const ceremonies = {
       form.elements.comment.focus();
       throw new Error(words.commentNeeded);
     }
-    const { statement, options, payment } = await post(form.dataset.begin, asked);
+    const { statement, options, payment } = await begin(form, asked);
     await checkStatement(statement, options, asked, form.dataset.reviewer);
     await post(form.dataset.finish, { statement, effects, credential: await sign(options, payment) });
     if ("batch" in form.dataset) sessionStorage.removeItem(`selection ${form.dataset.reviewer}`);
@@ -94,7 +97,7 @@ const ERROR_MESSAGES = { AbortError: words.paymentCancelled, NotAllowedError: wo
 
 // Where a refusal is better explained by a fresh page than by a message on this one.
 function redirectFor(form, code) {
-  if (form.dataset.ceremony !== "decide") return code === "signed_out" && `${signIn}?next=${encodeURIComponent(location.pathname)}`;
+  if (form.dataset.ceremony !== "decide") return code === "signed_out" && `${signIn}?ended=1&next=${encodeURIComponent(location.pathname)}`;
   const isBatch = "batch" in form.dataset;
   const picks = new URLSearchParams(location.search).getAll("pick").map((pick) => `pick=${pick}`);
   const here = (flag) => `${location.pathname}?${isBatch ? `${picks.join("&")}&refused=1` : flag}`;
@@ -134,8 +137,7 @@ document.addEventListener("submit", async (event) => {
     } else {
       errorBox.textContent = ERROR_MESSAGES[error.name] ?? error.message;
       errorBox.hidden = false;
+      form.ariaBusy = "false"; // otherwise it stays busy until the next page is here
     }
-  } finally {
-    form.ariaBusy = "false";
   }
 });

@@ -14,23 +14,36 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import press
 from tests.browser.test_every_page import fixed_paths
+from tests.support.clients import tool_call
 
 _POSTING = "form:is([hx-post], [method=post])"
-_ADDRESS = "(form) => form.getAttribute('hx-post') ?? form.getAttribute('action')"
-_VALUES = "(form) => JSON.stringify([...new FormData(form)])"
+_ADDRESSES = "(forms) => forms.map((form) => form.getAttribute('hx-post') ?? form.getAttribute('action'))"
 _TYPED_IN = "textarea[name], input[name]:is(:not([type]), [type=text], [type=number], [type=date], [type=email])"
-_FILL = """(form, typedIn) => {
+_FILL = """(forms, typedIn) => forms.forEach((form) => {
     form.noValidate = true;
     form.removeAttribute("hx-confirm");
     form.checkValidity = form.reportValidity = () => true;
     const values = { date: "2099-01-01", number: "7" };
     for (const field of form.querySelectorAll(typedIn)) field.value = values[field.type] ?? "typed";
+})"""
+# Double-clicks each form in turn. Gives what the page then says, and whether the form still holds what was typed.
+_SEND = """async (forms) => {
+    const results = [];
+    for (const form of forms) {
+        const box = form.querySelector("[data-error]") ?? document.getElementById("form-problem");
+        const values = () => JSON.stringify([...new FormData(form)]);
+        const [typed, deadline] = [values(), Date.now() + 15000];
+        box.hidden = true;
+        for (const _ of [1, 2]) form.querySelector("button:not([type=button])").click();
+        while ((box.hidden || form.ariaBusy === "true") && Date.now() < deadline) {
+            await new Promise((resolve) => setTimeout(resolve, 10));
+        }
+        results.push([box.hidden ? form.outerHTML : box.innerText, form.isConnected && values() === typed]);
+    }
+    return results;
 }"""
-_CLICK = """(form, times) => {
-    for (let i = 0; i < times; i++) form.querySelector("button:not([type=button])").click();
-}"""
-_MOUNT = """(main, markup) => {
-    main.innerHTML = `<div hx-target="next [data-answer]">${markup}<div data-answer></div></div>`;
+_MOUNT = """(main, forms) => {
+    main.innerHTML = forms.map((form) => `<div hx-target="next [data-answer]">${form}<p data-answer></div>`).join("");
     htmx.process(main);
 }"""
 
@@ -67,63 +80,81 @@ def pages_with_forms(page):
                     yield path
 
 
-def walk(page, form, *, is_on_its_page):
-    problem, posts = page.locator("#form-problem"), []
-    form.evaluate(_FILL, _TYPED_IN)
-    typed = form.evaluate(_VALUES)
+def expect_each(forms, words):
+    for said, is_kept in forms.evaluate_all(_SEND):
+        assert (words in said, is_kept) == (True, True), (forms.page.url, said)
 
-    def click(*, times=1, **answer):
-        def intercept(route):
-            posts.append(route.request)
-            route.fulfill(**answer)
 
-        page.route(f"**{form.evaluate(_ADDRESS)}", intercept)
-        form.evaluate(_CLICK, times)
-
-    def expect_problem(words):
-        expect(problem).to_be_visible()
-        expect(problem).to_contain_text(words)
-        expect(form).to_have_attribute("aria-busy", "false")
-        assert form.evaluate(_VALUES) == typed
-        page.unroute_all()
-
+def expect_failures_are_told(forms, *, offline, failed):
+    page, posts = forms.page, []
+    forms.evaluate_all(_FILL, _TYPED_IN)
     page.context.set_offline(True)
-    form.evaluate(_CLICK, 1)
-    expect_problem("You are offline")
+    expect_each(forms, offline)
     page.context.set_offline(False)
 
-    if name_of(form.evaluate(_ADDRESS))[0] != "sign-out":
-        cookies = page.context.cookies()
-        page.context.clear_cookies(name="sessionid")
-        form.evaluate(_CLICK, 1)
-        expect_problem("Your session has ended")
-        page.context.add_cookies(cookies)
+    def bad_gateway(route):
+        posts.extend([route.request] if route.request.method == "POST" else [])
+        route.fulfill(status=502, content_type="text/html", body="<html>Bad Gateway</html>")
 
-    click(times=2, status=502, content_type="text/html", body="<html>Bad Gateway</html>")
-    expect_problem("treat this as not done")
-    assert len(posts) == 1
-    assert posts[0].headers["idempotency-key"]
+    page.route("**", bad_gateway)
+    expect_each(forms, failed)
+    page.unroute_all()
+    assert len(posts) == forms.count(), "a double click sent two"
+    return posts
 
-    if is_on_its_page and (fields := form.locator(_TYPED_IN)).count():
-        fields.first.evaluate("(field) => (field.defaultValue = 'as it was when the page was opened')")
-        click(status=204)
-        expect_problem("Someone changed this")
-        assert len(posts) == 1
+
+def walk(forms):
+    context = forms.page.context
+    posts = expect_failures_are_told(forms, offline="You are offline", failed="treat this as not done")
+    assert all(post.headers["idempotency-key"] for post in posts)
+    cookies = context.cookies()
+    context.clear_cookies(name="sessionid")
+    expect_each(forms, "Your session has ended")
+    context.add_cookies(cookies)
+
+
+def expect_stale_editors_are_told(page):
+    editors = page.locator("form[data-walked]").filter(has=page.locator(_TYPED_IN))
+    editors.locator(_TYPED_IN).evaluate_all("(all) => all.forEach((field) => (field.defaultValue = 'an old value'))")
+    expect_each(editors, "Someone changed this")
 
 
 def test_every_form(visitor):
     page, left = visitor("admin-1"), forms_in_templates()
-    assert {("request-change", "freeze"), ("sign-out", None), ("settle", None)} <= left.keys()
+    assert {("request-change", "freeze"), ("settle", None)} <= left.keys()
     for path in list(pages_with_forms(page)):
         page.goto(path)
-        for form in page.locator(_POSTING).all():
-            if left.pop(name_of(form.evaluate(_ADDRESS)), None):
-                walk(page, form, is_on_its_page=True)
+        forms = page.locator(f"main {_POSTING}")
+        is_new = [bool(left.pop(name_of(address), None)) for address in forms.evaluate_all(_ADDRESSES)]
+        if any(is_new):
+            forms.evaluate_all("(all, is) => all.forEach((f, n) => f.toggleAttribute('data-walked', is[n]))", is_new)
+            walk(page.locator("form[data-walked]"))
+            expect_stale_editors_are_told(page)
     assert ("request-change", "adopt_policy") not in left
     page.goto("/signed-in")
-    for markup in left.values():
-        page.locator("main").evaluate(_MOUNT, markup)
-        walk(page, page.locator("main form"), is_on_its_page=False)
+    page.locator("main").evaluate(_MOUNT, list(left.values()))
+    walk(page.locator("main form"))
+
+
+def test_every_kind_of_form_that_takes_a_passkey(demo, visitor):
+    page = visitor("reviewer-1")
+    for path in ("/sign-in", "/passkeys", demo.agent.propose(tool_call())["review_url"]):
+        page.goto(path)
+        forms = page.locator("form[data-ceremony]")
+        assert expect_failures_are_told(forms, offline="nothing was done", failed="nothing was done")
+
+
+def test_a_form_whose_answer_is_a_file_saves_it_once(visitor):
+    page, posts = visitor("admin-1"), []
+    page.goto("/signed-in")
+    page.locator("main").evaluate(_MOUNT, ['<form method="post" action="/file"><button>Download</button></form>'])
+    headers = {"Content-Disposition": 'attachment; filename="pain.001.xml"'}
+    page.route("**/file", lambda route: (posts.append(route), route.fulfill(body="<Document/>", headers=headers)))
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download").dblclick(delay=50)
+    page.unroute_all()
+    saved = download.value
+    assert (saved.suggested_filename, saved.path().read_text(), len(posts)) == ("pain.001.xml", "<Document/>", 1)
 
 
 def test_after_a_lost_answer_and_a_new_session_trying_again_does_it_once(visitor):

@@ -30,6 +30,14 @@ def test_another_key_text_or_person_is_another_form(console):
     assert send(console.reviewer, add, name="Kim", role="reviewer").status_code == 403
 
 
+def test_the_same_change_from_a_second_tab_leads_to_the_proposal_that_waits(console):
+    first, second, other = (
+        send(console.admin, "/admin/changes/add_person", tab, name="Kim", role="reviewer", email=email)
+        for tab, email in [("a", "kim@example.org"), ("b", "kim@example.org"), ("c", "k@example.org")]
+    )
+    assert first.headers["HX-Redirect"] == second.headers["HX-Redirect"] != other.headers["HX-Redirect"]
+
+
 def test_a_secret_whose_answer_was_lost_is_shown_again_and_is_not_stored_readably(console):
     path = f"/admin/people/{console.reviewer.id}/invitation"
     first, second, other = (send(console.admin, path, key, x="").text for key in ("a", "a", "b"))
