@@ -48,13 +48,17 @@ class PaymentMapping(BaseModel):
         return self.model_dump(exclude_none=True)
 
     @property
+    def fixed_currency(self) -> str | None:
+        return None if self.currency.startswith("/") else self.currency
+
+    @property
     def pointers(self) -> dict[str, JsonPointer]:
         return {key: JsonPointer(value) for key, value in self.to_json().items() if value.startswith("/")}
 
     def read(self, action: str, parameters: JSON) -> Payment:
         """Raises InvalidInput, which names the parameter, unless they describe one exact payment."""
         currency, payee, account, reference, is_named = self.currency, "", "", "", False
-        if currency.startswith("/"):
+        if not self.fixed_currency:
             with _parameter(parameters, currency) as given:
                 currency = money.currency_code(str(given))
         with _parameter(parameters, self.amount) as given:

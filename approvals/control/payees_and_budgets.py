@@ -77,7 +77,7 @@ class SetBudget(_BudgetChange, action="set_budget"):
 
     def summary(self, directory: Directory) -> str:
         terms = budgets.describe(self.currency or "", self.period, self._units)
-        return f"Set a budget for {directory.name_of(self.holder)}: {terms}"
+        return f"Set a budget for {budgets.holder_name(directory, self.holder)}: {terms}"
 
     def check(self, tx: ProposalTransaction) -> None:
         if self.holder not in holders(tx.directory, store.in_force(tx.version)) and not self._stored():
@@ -100,7 +100,7 @@ class SetBudget(_BudgetChange, action="set_budget"):
 class RemoveBudget(_BudgetChange, action="remove_budget"):
     def summary(self, directory: Directory) -> str:
         terms = f"{self.currency or 'other currencies'} by the {self.period}"
-        return f"Remove a budget of {directory.name_of(self.holder)}: {terms}"
+        return f"Remove a budget of {budgets.holder_name(directory, self.holder)}: {terms}"
 
     def check(self, tx: ProposalTransaction) -> None:
         if not self._stored():

@@ -13,6 +13,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
+from approvals.actions import payment_of
 from approvals.demo.ledger import Ledger
 from approvals.site.serving import Message, Receive, Send
 from audit.proof import canonical
@@ -65,9 +66,9 @@ class Bank:
         document = orjson.loads(order["document"])
         if (canonical.digest(order["document"].encode()), document["proposal"]) != (order["fingerprint"], key):
             return 422, {"detail": "The document does not match its fingerprint and key."}
-        if document["action"] != "payment.transfer":
-            return 200, {"status": "failed", "detail": "This bank carries out transfers alone."}
-        tag = _TAG.search(document["parameters"].get("reference", ""))
+        if not (payment := payment_of(document)):
+            return 200, {"status": "failed", "detail": "This bank carries out payments alone."}
+        tag = _TAG.search(payment.reference)
         fault = tag[1] if tag else ""
         if fault in ("lose", "busy") and key not in self._failed_once:
             self._failed_once.add(key)
@@ -81,7 +82,7 @@ class Bank:
                 declined = "The order came too late."
             elif fault == "decline":
                 declined = "The payee's account is closed."
-            self._ledger.book(key, order["fingerprint"], document["parameters"], declined=declined)
+            self._ledger.book(key, order["fingerprint"], payment, declined=declined)
         faulty: dict[str, Reply] = {
             "drop": None,
             "silent": None,

@@ -10,7 +10,7 @@ import socket
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import yaml
 
@@ -19,6 +19,7 @@ from approvals.demo.ownership import CannotStart
 from approvals.site import data_folder, ports
 
 SANDBOX = "sandbox"
+BANK = "bank"  # the name of its executor
 _NOT_INHERITED = ("CELERY_BROKER_URL", "COUNTERSIGN_ORIGIN", "COUNTERSIGN_SANDBOX_BANK", "DATABASE_URL")
 _BANK_PORTS = range(20_000, 32_000)  # below the ports that the system hands to outgoing connections
 
@@ -118,9 +119,14 @@ def environment_for(directory: Path) -> dict[str, str]:
     return kept | {data_folder.VARIABLE: str(directory)}
 
 
+def read_executors(path: Path) -> dict[str, Any]:
+    """Every scalar stays text, so that writing them out again does not turn a secret such as 0123 into a number."""
+    return (yaml.load(path.read_text(encoding="utf-8-sig"), yaml.BaseLoader) if path.exists() else None) or {}
+
+
 def write_executors(directory: Path, bank: Mapping[str, str]) -> None:
     path = directory / "executors.yaml"
-    executors = (yaml.safe_load(path.read_text(encoding="utf-8")) if path.exists() else None) or {}
-    tuned = {key: value for key, value in executors.get("bank", {}).items() if key in ("timeout", "calls_at_once")}
-    executors["bank"] = {**bank, **tuned, "secret": data_folder.read_secret(directory, "bank")}
+    executors = read_executors(path)
+    tuned = {key: value for key, value in executors.get(BANK, {}).items() if key in ("timeout", "calls_at_once")}
+    executors[BANK] = {**bank, **tuned, "secret": data_folder.read_secret(directory, "bank")}
     data_folder.write_private(path, yaml.safe_dump(executors))

@@ -10,7 +10,9 @@ import orjson
 from django.conf import settings
 from django.utils import timezone
 
+from approvals.actions.transfer import Transfer
 from approvals.demo import examples
+from approvals.demo.config import BANK
 from approvals.demo.former_reviewers import FormerReviewer
 from approvals.demo.ledger import Ledger
 from approvals.execution import dispatch, gate
@@ -21,8 +23,6 @@ from approvals.intake import attachments, submit
 from approvals.proposals import expiry
 from approvals.proposals.models import Proposal
 from audit.proof.canonical import JSON
-
-_BANK = "bank"
 
 
 class Clock:
@@ -53,7 +53,7 @@ def create(agent: str, clock: Clock) -> None:
 
 def _simulate_month(agent: str, clock: Clock) -> None:
     first, second = FormerReviewer("Former reviewer 1"), FormerReviewer("Former reviewer 2")
-    ledger, executor = Ledger(settings.DATA_DIR / "bank.sqlite3"), config.load()[_BANK]
+    ledger, executor = Ledger(settings.DATA_DIR / "bank.sqlite3"), config.load()[BANK]
     for number, day in enumerate(examples.PAST):
         clock.ago = timedelta(days=day.ago, hours=3, minutes=number * 37 % 150)
         expiry.expire_overdue()
@@ -65,7 +65,7 @@ def _simulate_month(agent: str, clock: Clock) -> None:
             if large := list(Proposal.objects.filter(id__in=[each.id for each in proposals], status="proposal")):
                 clock.wait(minutes=21)
                 other.sign(day.decision, large)
-        calls, _ = dispatch.start_first_attempts(_BANK, executor, 100)
+        calls, _ = dispatch.start_first_attempts(BANK, executor, 100)
         dispatch.record_answers([(call, _pay(ledger, call.order)) for call in calls])
         for proposal in proposals:
             if day.decision == "approve" and not proposal.executor:
@@ -96,7 +96,7 @@ def _pay(ledger: Ledger, order: Order) -> Answer:
     """Books the order in the sandbox bank's own ledger, and answers as the bank would have."""
     transfer = orjson.loads(order.document)["parameters"]
     declined = "The payee's account is closed." if "[decline]" in transfer["reference"] else ""
-    ledger.book(order.key, order.fingerprint, transfer, declined=declined)
+    ledger.book(order.key, order.fingerprint, Transfer().payment(transfer), declined=declined)
     if "[silent]" in transfer["reference"] or not (payment := ledger.find(order.key)):
         return Answer(Outcome.UNKNOWN, "The connection broke before the target had answered.")
     return Answer(Outcome(payment["status"]), payment["detail"], f"SBX-{payment['number']:06}")

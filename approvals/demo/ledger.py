@@ -6,9 +6,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from approvals.actions import accounts
+from approvals.actions import Payment
 from audit.proof import canonical
-from audit.proof.canonical import JSON
 
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
@@ -26,14 +25,13 @@ class Ledger:
         self._database.row_factory = sqlite3.Row
         self._database.executescript(_SCHEMA)
 
-    def book(self, key: str, fingerprint: str, transfer: JSON, *, declined: str = "") -> None:
-        payee = transfer["payee"]
+    def book(self, key: str, fingerprint: str, payment: Payment, *, declined: str = "") -> None:
         self._database.execute(
             "INSERT INTO payment VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *(key, fingerprint, "failed" if declined else "succeeded", declined),
-                *(transfer["amount"], transfer["currency"], payee["name"], accounts.key_of(payee)),
-                *(transfer.get("reference", ""), canonical.timestamp(timezone.now())),
+                *(payment.decimal_amount, payment.currency, payment.payee, payment.account),
+                *(payment.reference, canonical.timestamp(timezone.now())),
             ),
         )
 

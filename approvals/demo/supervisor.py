@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import signal
 import sys
 import time
@@ -33,6 +34,12 @@ def _url(given: str) -> str:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
+def _file(given: str) -> Path:
+    if not (path := Path(given).expanduser().resolve()).is_file() or not os.access(path, os.R_OK):
+        raise argparse.ArgumentTypeError(f"{given} is not a file that can be read")
+    return path
+
+
 def _options(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("countersign demo", description="Runs the whole console on this machine.")
     add = parser.add_argument
@@ -44,6 +51,8 @@ def _options(arguments: list[str]) -> argparse.Namespace:
         help="where all is kept (%(default)s)",
     )
     add("--port", type=_port, default=8000, metavar="N", help="the console's port (%(default)s)")
+    add("--policy", metavar="FILE|NAME", help="the policy of a new demo: a file, or a starter (payments by default)")
+    add("--executors", type=_file, metavar="FILE", help="more executors, beside the sandbox bank")
     add(
         "--bank",
         type=_url,
@@ -111,7 +120,8 @@ def _run(options: argparse.Namespace, running: ExitStack) -> None:
         started.append(Child(command, environment))
         return started[-1]
 
-    preparing = start("prepare_demo", *_flag("--empty", options.empty))
+    files = [f"--{name}={value}" for name in ("policy", "executors") if (value := getattr(options, name))]
+    preparing = start("prepare_demo", *files, *_flag("--empty", options.empty))
     servers = [start("serve", f"--port={options.port}")]
     if bank_port:
         flags = _flag("--no-deduplication", options.no_deduplication)

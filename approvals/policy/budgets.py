@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from datetime import date, datetime, timedelta
 
-from approvals.actions import money
+from approvals.actions import accounts, money
 from approvals.identity import authority, people, time_zone
 from approvals.identity.authority import AuthorityTransaction
+from approvals.identity.directory import Directory
 from approvals.policy.models import Budget
 from approvals.proposals import totals
 from approvals.proposals.models import Proposal
@@ -17,6 +18,10 @@ def describe(currency: str, period: str, limit: int | None) -> str:
     if limit is None:
         return f"no limit in {currency or 'other currencies'}"
     return f"{money.display(limit, currency)} a {period}"
+
+
+def holder_name(directory: Directory, holder: str) -> str:
+    return directory.name_of(holder) if holder in directory.agents else accounts.display(holder)
 
 
 def set_budget(

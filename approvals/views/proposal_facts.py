@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from approvals.actions import Payment, payment_of
 from approvals.core import text
-from approvals.identity import authority, time_zone
+from approvals.identity import authority, directory, time_zone
 from approvals.policy import budgets, payees, store
 from approvals.policy.current import CurrentVerdict
 from approvals.policy.spellings import Spellings
@@ -72,6 +72,7 @@ def budget_rows(proposal: Proposal, proposer: str, version: authority.Version, n
     found = []
     for budget in covering:
         row: JSON = {"budget": budget, "terms": budgets.describe(budget.currency, budget.period, budget.limit)}
+        row["holder"] = budgets.holder_name(directory.at(version), budget.holder)
         period = budgets.period_of(budget, day)
         if period != budgets.period_of(budget, time_zone.day_of(now, sums.zone)):
             row["terms"] = _("%(terms)s, from %(day)s") % {"terms": row["terms"], "day": period.start.date()}

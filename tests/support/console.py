@@ -4,7 +4,6 @@ import base64
 import copy
 import re
 from contextlib import contextmanager
-from importlib import resources
 
 import httpx
 from django.conf import settings
@@ -13,6 +12,7 @@ from django.utils import timezone
 
 from approvals.api import replies
 from approvals.control import apply_changes
+from approvals.demo import policies
 from approvals.execution import dispatch
 from approvals.execution.executors import http
 from approvals.identity import agents, authority, directory, people
@@ -31,7 +31,7 @@ from tests.support.application import transport
 from tests.support.clients import Agent, Person, ok
 
 SECRET = "whsec_" + base64.b64encode(b"a secret for tests and nothing else").decode()
-DEMO_POLICY = resources.files("approvals.demo").joinpath("policy.yaml").read_text(encoding="utf-8")
+DEMO_POLICY = policies.STARTERS["payments"].read_text(encoding="utf-8")
 ACCOUNT = "DE02120300000000202051"
 
 

@@ -21,9 +21,10 @@ def path() -> Path:
     return Path(settings.DATA_DIR) / "executors.yaml"
 
 
-def load() -> dict[str, Executor]:
+def load(source: Path | None = None) -> dict[str, Executor]:
     """By name. Raises an error that lists each mistake in the file."""
-    file = YamlFile(path().read_text(encoding="utf-8-sig") if path().exists() else "")
+    source = source or path()
+    file = YamlFile(source.read_text(encoding="utf-8-sig") if source.exists() else "")
     types = {entry.name: entry.module for entry in metadata.entry_points(group=GROUP)}
     types |= {name: f"{__package__}.{name}" for name in _BUILT_IN}
     modules = {}

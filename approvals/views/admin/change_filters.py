@@ -8,11 +8,12 @@ from approvals.actions import accounts
 from approvals.control.change_requests import REPLACES
 from approvals.identity import agents
 from approvals.identity.directory import Directory
+from approvals.policy import budgets
 from audit.proof.canonical import JSON
 
 register = template.Library()
 
-_NAMING_SOMEONE = {"person", "owner", "agent", "holder", "invited_by", "frozen_by", "stand_in"}
+_NAMING_SOMEONE = {"person", "owner", "agent", "invited_by", "frozen_by", "stand_in"}
 _LABELS = {
     "iban": "IBAN",
     "bic": "BIC",
@@ -34,6 +35,8 @@ def change_fields(parameters: JSON, directory: Directory) -> list[JSON]:
             return "No limit" if key in ("limit", *agents.DEFAULT_CAPS) else "None"
         if isinstance(value, bool):
             return "Yes" if value else "No"
+        if key == "holder":
+            return budgets.holder_name(directory, value)
         if key in _NAMING_SOMEONE:
             return directory.name_of(value)
         if key == "iban":

@@ -122,14 +122,14 @@ def all_budgets(request: ConsoleRequest) -> HttpResponse:
     rows = [
         {
             "budget": budget,
-            "holder": directory.name_of(budget.holder),
+            "holder": budgets.holder_name(directory, budget.holder),
             "terms": budgets.describe(budget.currency, budget.period, budget.limit),
             "used": sums.sum(budgets.period_of(budget, today)),
         }
         for budget in stored
     ]
     holders = {
-        holder: directory.name_of(holder)
+        holder: budgets.holder_name(directory, holder)
         for holder in payees_and_budgets.holders(directory, store.in_force(request.version))
     }
     context = {"rows": rows, "holders": holders, "periods": Budget.Period.values}
