@@ -76,25 +76,31 @@ _FROZEN = (
 )
 _ADVICE: dict[str, tuple[Next, str]] = {
     Status.INFORMATION: ("stop", "Recorded. Information is never approved or carried out."),
-    Status.PROPOSAL: ("wait", "Waiting for reviewers."),
+    Status.PROPOSAL: ("wait", "Waiting for reviewers to decide. Nothing has been done yet."),
     Status.CHANGES_REQUESTED: ("revise", "A reviewer asked for changes. Send a revision, or withdraw it."),
-    Status.UNFUNDED: ("wait", "Approved, but no budget covers it yet. It proceeds when one does."),
+    Status.UNFUNDED: (
+        "wait",
+        "Approved, but no budget has room for it yet. It goes ahead when one does. Do not propose it again.",
+    ),
     Status.AUTHORIZED: ("wait", "Approved. The console will carry it out."),
     Status.EXECUTING: ("wait", "The console is carrying it out."),
     Status.INDETERMINATE: ("wait", f"{_UNKNOWN}: the console is finding out."),
     Status.SUCCEEDED: ("stop", "It was carried out."),
     Status.FAILED: ("stop", "It was not carried out."),
-    Status.DENIED: ("stop", "Policy does not allow this."),
+    Status.DENIED: ("stop", "Policy does not allow this, so nothing was done."),
     Status.REJECTED: ("stop", "A reviewer rejected it."),
     Status.EXPIRED: (
         "stop",
-        "It expired before it was carried out. No one rejected it; you may propose it anew.",
+        "It expired before it was carried out. No one rejected it, so you may propose it again.",
     ),
     Status.WITHDRAWN: ("stop", "You withdrew it."),
 }
 _GATE_ADVICE = _ADVICE | {
-    Status.AUTHORIZED: ("claim", "Approved. Claim it, then act on the parameters that the claim returns."),
-    Status.EXECUTING: ("report", "Claimed. Act once, then report the outcome."),
+    Status.AUTHORIZED: (
+        "claim",
+        "Approved. Claim it before you act, and use only the parameters that the claim returns.",
+    ),
+    Status.EXECUTING: ("report", "You have claimed it. Carry it out once, then report whether it succeeded."),
     Status.INDETERMINATE: ("report", f"{_UNKNOWN}: find out, then report the outcome."),
 }
 # By `Proposal.booked_as_paid`

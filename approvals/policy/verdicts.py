@@ -11,6 +11,10 @@ VIOLATED = "violated"
 NOT_EVALUABLE = "not_evaluable"
 
 ADDED_BY_THE_CONSOLE = {"restore", "revoked-token"}  # warnings that no policy gives
+_BUILT_IN_DENIALS = {
+    "blocked": "The payee or the account is blocked.",
+    "duplicate": "The same payment has been proposed already.",
+}
 
 ONE_REVIEWER = Requirement((Quorum((REVIEWER,)),))
 
@@ -40,9 +44,12 @@ class Verdict:
     @property
     def denial(self) -> str:
         """Why the proposal is denied, for the agent. Empty if it is not."""
-        words = {VIOLATED: "is violated", NOT_EVALUABLE: "could not be evaluated"}
-        return " ".join(
-            f'The rule "{check["title"]}" {words[check["outcome"]]}. {check["detail"]}'.strip()
-            for check in self.checks
-            if check["effect"] == "deny"
-        )
+        denying = [check for check in self.checks if check["effect"] == "deny"]
+        return " ".join(f"{_why_it_denies(check)} {check['detail']}".strip() for check in denying)
+
+
+def _why_it_denies(check: JSON) -> str:
+    """It names no fact, as an agent may not be meant to know them."""
+    if check["outcome"] == NOT_EVALUABLE:
+        return f'The rule "{check["title"]}" could not be checked.'
+    return _BUILT_IN_DENIALS.get(check["rule"]) or f'It does not meet the rule "{check["title"]}".'

@@ -1,6 +1,7 @@
 """Shows code with line numbers and highlighting. The text is never altered, cut or folded."""
 
 import html
+import time
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
@@ -13,6 +14,7 @@ from approvals.core import text
 
 MAX_HIGHLIGHTED = 50_000  # characters of one value
 
+_MAX_CPU_SECONDS_PER_CHARACTER = 30e-6  # several times what ordinary code takes
 _MAX_STATEMENTS = 20
 # Stands for a marked escape while the lexer runs. It is a hidden character itself, so no text has it unescaped.
 _ESCAPE = "\ue000"
@@ -62,8 +64,8 @@ def _render(source: str, lexer: Lexer | None) -> str:
     pieces = list(text.split_escapes(source, keep="\n\t"))
     masked = "".join(_ESCAPE if is_escape else piece for piece, is_escape in pieces)
     escapes = (piece for piece, is_escape in pieces if is_escape)
-    tokens = [(kind, words) for _place, kind, words in lexer.get_tokens_unprocessed(masked)] if lexer else []
-    if "".join(words for _kind, words in tokens) != masked:  # no lexer, or one that dropped something
+    tokens = list(_tokens(lexer, masked)) if lexer else []
+    if "".join(words for _kind, words in tokens) != masked:  # no lexer, or one that did not finish
         tokens = [(token.Text, masked)]
     lines = [""]
     for kind, words in tokens:
@@ -80,6 +82,15 @@ def _render(source: str, lexer: Lexer | None) -> str:
         "statements": _statements(tokens) if lexer and "sql" in lexer.aliases else [],
     }
     return render_to_string("code_block.html", context).strip()
+
+
+def _tokens(lexer: Lexer, source: str) -> Iterator[tuple[token._TokenType, str]]:
+    """Stops early if it takes too long: for some text, a lexer's time grows with the square of the length."""
+    deadline = time.thread_time() + _MAX_CPU_SECONDS_PER_CHARACTER * len(source) + 0.01
+    for _place, kind, words in lexer.get_tokens_unprocessed(source):
+        if time.thread_time() > deadline:
+            return
+        yield kind, words
 
 
 def _with_escapes(part: str, escapes: Iterator[str]) -> str:

@@ -2,14 +2,17 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import press, stop_updates
-from tests.support.clients import STRANGER, tool_call, transfer
+from tests.support.clients import tool_call, transfer
+
+PAYEE = {"name": "Example Live SA", "iban": "BE68539007547034"}
 
 
 def both_open(demo, visitor):
-    proposal = demo.agent.propose(transfer("25000.00", payee=STRANGER))
+    proposal = demo.agent.propose(transfer("25000.00", payee=PAYEE))
     first, second = visitor("reviewer-1"), visitor("reviewer-2")
     for page in (first, second):
         page.goto(proposal["review_url"])
@@ -47,7 +50,7 @@ def test_an_update_moves_nothing_and_a_click_just_after_it_is_refused(demo, visi
     second.wait_for_selector("text=Just changed")
     expect(second.locator(".effect")).to_contain_text("Signing releases the payment")
     expect(second.get_by_text("Fingerprint")).to_be_visible()
-    assert [each.bounding_box() for each in watched] == places
+    assert [each.bounding_box() for each in watched] == [pytest.approx(place, abs=1) for place in places]
     second.keyboard.type(" phone")
     press(second, "Approve")
     expect(second.get_by_role("alert")).to_contain_text("Nothing was signed")

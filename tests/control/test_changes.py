@@ -137,7 +137,7 @@ def test_removing_the_other_administrator_is_no_way_round_them(console):
     proposal = proposed(console.admin.ask("set_payee", **STRANGER, standing="known"))
 
     refused(console.admin.begin("approve", proposal), 403, "cannot_approve")
-    assert "Unreachable" in console.admin.page(proposal)
+    assert "Too few people can sign" in console.admin.page(proposal)
 
 
 def test_whoever_was_shown_a_token_cannot_approve_for_its_agent(console, agent):

@@ -92,6 +92,6 @@ def test_a_rule_can_shorten_the_expiry(reviewer, require, later):
 
 def test_an_unreachable_quorum_is_shown_as_such(console, reviewer, require):
     proposal = require("require: {any: 4}")
-    assert "Unreachable" in reviewer.page(proposal)
+    assert "Too few people can sign" in reviewer.page(proposal)
     console.add_person("reviewer")
-    assert "Unreachable" not in reviewer.page(proposal)
+    assert "Too few people can sign" not in reviewer.page(proposal)

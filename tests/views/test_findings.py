@@ -7,7 +7,7 @@ import psycopg
 from approvals.policy import payees, preview, store
 from approvals.policy.rules import Policy
 from tests.support.clients import SUPPLIES, ok, refused, tool_call, transfer
-from tests.support.console import DEMO_POLICY
+from tests.support.console import DEMO_POLICY, proposed
 from tests.views.reading import batch_of, picks, words
 
 TWO_FOR_ALL = "\n  - {name: two, title: Two people sign everything, require: {any: 2}}\n"
@@ -132,3 +132,16 @@ def test_an_open_page_asks_cheaply_and_does_not_keep_its_session_alive(
     for is_signed_out in (False, True):
         later(seconds=60)
         assert ("HX-Redirect" in reviewer.get(proposal["review_url"], headers=asked).headers) == is_signed_out
+
+
+def test_the_agent_is_told_what_was_found(console, agent):
+    agent.propose(body := transfer())
+    assert "The same payment has been proposed already. Your proposal" in agent.propose(body)["reason"]
+    console.change(payees.register, **SUPPLIES, standing="blocked")
+    assert agent.propose()["reason"].endswith("nothing was done. The payee or the account is blocked.")
+
+
+def test_a_change_to_the_settings_has_no_raw_labels(console):
+    page = words(console.other_admin.page(proposed(console.admin.submit("/admin/tokens", agent=console.agent_id))))
+    assert "Old tokensKeep working" in page
+    assert "None" not in page

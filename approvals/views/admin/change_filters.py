@@ -1,4 +1,4 @@
-"""Shows the parameters of a change to the console, every one of them, with names for ids."""
+"""Shows the parameters of a change to the console in plain words, with names for ids."""
 
 from typing import Any
 
@@ -23,7 +23,34 @@ _LABELS = {
     "lasts_days": "Expires after (days)",
     "policy": "Replaces the policy",
     "digest": "Digest of the token",
+    "others_end_in_hours": "Old tokens expire after (hours)",
+    "in_hours": "Expires in (hours)",
+    "actions": "May propose",
+    "holder": "Budget of",
+    "period": "Renews every",
+    "standing": "Register as",
+    "span": "Counted per",
+    "measure": "What is counted",
+    "never": "May never",
+    "autonomy": "Why it has this autonomy",
+    "basis": "Grounds",
+    "evidence": "How this is known",
+    "device_bound": "Bound to one device",
+    "backed_up": "Synced to other devices",
+    "counter": "Passkey's use count",
+    "passkey": "Passkey ID",
+    "heard_from_the_target": "Last answer received",
+    "attempts": "Times sent",
+    "stand_in": "Stand-in",
 }
+# What it means that a field is empty. Any other empty field is left out, unless this change empties it.
+_IF_EMPTY = {
+    "lasts_days": ("Expires", "Never"),
+    "in_hours": ("Expires", "At once"),
+    "others_end_in_hours": ("Old tokens", "Keep working"),
+    **{key: (_LABELS.get(key, "Limit"), "No limit") for key in ("limit", *agents.DEFAULT_CAPS)},
+}
+_EMPTY = (None, "", [])
 
 
 @register.filter
@@ -31,8 +58,8 @@ def change_fields(parameters: JSON, directory: Directory) -> list[JSON]:
     before = parameters[REPLACES] or {}
 
     def words(key: str, value: Any) -> str:
-        if value is None or value in ("", []):
-            return "No limit" if key in ("limit", *agents.DEFAULT_CAPS) else "None"
+        if value in _EMPTY:
+            return _IF_EMPTY[key][1] if key in _IF_EMPTY else "None"
         if isinstance(value, bool):
             return "Yes" if value else "No"
         if key == "holder":
@@ -43,12 +70,20 @@ def change_fields(parameters: JSON, directory: Directory) -> list[JSON]:
             return accounts.display(value)
         return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
+    def label(key: str, value: Any) -> str:
+        if value in _EMPTY and key in _IF_EMPTY:
+            return _IF_EMPTY[key][0]
+        return _LABELS.get(key) or key.replace("_", " ").capitalize()
+
+    def says_something(key: str, value: Any) -> bool:
+        return value not in _EMPTY or key in _IF_EMPTY or before.get(key) not in _EMPTY
+
     return [
         {
-            "label": _LABELS.get(key) or key.replace("_", " ").capitalize(),
+            "label": label(key, value),
             "words": words(key, value),
             "was": words(key, before[key]) if key in before and before[key] != value else "",
         }
         for key, value in (before | parameters).items()
-        if key not in (REPLACES, "source", "code") and (key, value) != ("agent", None)
+        if key not in (REPLACES, "source", "code") and says_something(key, value)
     ]
