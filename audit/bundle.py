@@ -47,12 +47,14 @@ def _try_to_build(proposal: str, for_agent: bool, since: int | None) -> JSON | N
     note, checkpoint = evidence.current_checkpoint()
     size = checkpoint.size
     raws = queries.entries_about(proposal, size, MAX_REFUSALS)
-    own = [orjson.loads(raw) for raw in raws.values()]
-    actors = {entry["actor"] for entry in own if entry["kind"] in log_verifier.ESSENTIAL - {kinds.ERASED.name}}
+    own = {index: orjson.loads(raw) for index, raw in raws.items()}
+    actors = {entry["actor"] for entry in own.values() if entry["kind"] in log_verifier.ESSENTIAL - {kinds.ERASED.name}}
     raws |= _entries(actors, _KINDS_ABOUT_ACTORS, size)
     if absent := _stood_in_for(proposal, raws.values()) - actors:
         raws |= _entries(absent, [*signer_log.ROLE_KINDS, *_NAMING_KINDS], size)
     raws |= _entries([kinds.CONSOLE], [kinds.FOUNDED.name, kinds.KEY_ROTATED.name, kinds.RESTORED.name], size)
+    if not for_agent:
+        raws |= _adoptions([index for index, entry in own.items() if entry["kind"] in log_verifier.ASSESSING], size)
 
     collector, withheld = _collect_contents(proposal, [orjson.loads(raw) for raw in raws.values()], for_agent)
     erasures = _entries({erasure.about for erasure in collector.erased.values()}, [kinds.ERASED.name], size)
@@ -92,6 +94,13 @@ def _stood_in_for(proposal: str, raws: Iterable[bytes]) -> set[str]:
 def _entries(subjects: Collection[str], kind_names: Collection[str], size: int) -> dict[int, bytes]:
     found = Entry.objects.filter(subject__in=subjects, kind__in=kind_names, leaf__index__lt=size)
     return {index: bytes(raw) for index, raw in found.values_list("leaf__index", "raw")}
+
+
+def _adoptions(assessed_at: list[int], size: int) -> dict[int, bytes]:
+    """For each of these positions in the log, the entry that adopted the policy then in force."""
+    adoptions = _entries([kinds.POLICY], [kinds.POLICY_ADOPTED.name], size)
+    in_force = {max((index for index in adoptions if index < position), default=None) for position in assessed_at}
+    return {index: raw for index, raw in adoptions.items() if index in in_force}
 
 
 def _collect_contents(proposal: str, entries: list[JSON], for_agent: bool) -> tuple[ContentCollector, set[str]]:

@@ -7,6 +7,7 @@ import re
 
 from approvals import actions
 from approvals.actions import accounts
+from approvals.core import exceptions
 from audit.proof.canonical import JSON
 from audit.proof.payment_dialog import PaymentDialog
 
@@ -17,9 +18,14 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u00ad\u061c\u200b-\u200f\u2028-\u20
 
 def of(document: JSON) -> PaymentDialog | None:
     """None if it is no payment. The account comes first, so that a long name cannot push it out of view."""
-    if not (payment := actions.payment_of(document)):
+    try:
+        payment = actions.payment_of(document, has_amount=True)
+    except exceptions.InvalidInput:
         return None
-    payee = ", ".join(dict.fromkeys(filter(None, (payment.display_account, payment.payee))))
+    if not payment:
+        return None
+    account = "" if accounts.is_identifier(payment.account) else payment.display_account
+    payee = ", ".join(filter(None, (account, payment.payee)))
     debited = document["target"]["account"]
     return PaymentDialog(
         payment.decimal_amount,

@@ -6,9 +6,10 @@ from approvals.actions import account_numbers
 from approvals.actions.base import PARAMETERS
 from approvals.actions.transfer import Transfer
 from approvals.core import exceptions, text
+from audit.proof import targets
 from audit.proof.canonical import JSON
 
-EXECUTOR = "sepa"
+EXECUTOR = targets.SEPA
 ACTION = Transfer.name  # the one action that it carries out
 MAX_NAME_LENGTH = 70
 _MAX_REFERENCE_LENGTH = 140

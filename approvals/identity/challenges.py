@@ -1,6 +1,6 @@
 """WebAuthn challenges: each belongs to one holder, lives five minutes and works once."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.utils import timezone
 
@@ -8,8 +8,9 @@ from approvals.core import exceptions
 from approvals.identity import queries
 from approvals.identity.models import Challenge
 from audit import sql
+from audit.proof import times
 
-LIFETIME = timedelta(minutes=5)
+LIFETIME = times.STATEMENT_LIFETIME
 
 
 def new(value: bytes, *, holder: str, now: datetime, attachment: str = "") -> Challenge:

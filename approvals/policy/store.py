@@ -10,7 +10,7 @@ from audit import alarms
 from audit.content import Contents
 from audit.proof import canonical, formats, kinds
 
-SUBJECT = "policy"
+SUBJECT = kinds.POLICY
 
 
 def adopt(tx: AuthorityTransaction, source: str, *, actor: str) -> str:

@@ -33,10 +33,11 @@ def expected(statement: JSON, credential: JSON, contents: Contents) -> PaymentDi
     return _dialog_for(statement, contents) if payment_dialog.was_used(credential) else None
 
 
-def refuse_if_required(statement: JSON, states: Sequence[ApprovalState]) -> None:
-    """For a statement that was signed without the dialog."""
+def check(statement: JSON, states: Sequence[ApprovalState], *, used_dialog: bool) -> None:
     for state in states:
-        if _is_required(statement, state):
+        if used_dialog and not state.proposal.currency:
+            raise passkeys.BadSignature("bad_signature", "This is no payment to confirm.", subject=state.proposal.id)
+        if not used_dialog and _is_required(statement, state):
             raise passkeys.BadSignature("not_confirmed", _NEEDED, subject=state.proposal.id)
 
 

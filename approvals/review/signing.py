@@ -178,8 +178,7 @@ def _decide(
     device_bound = person.passkeys[verified.credential_id].device_bound and not verified.backup_eligible
     if _needs_bound_key(choice, decided_on) and not device_bound:
         raise passkeys.BadSignature("synced_passkey", "This needs a passkey that is bound to one device.")
-    if not assertion.dialog:
-        browser_confirmation.refuse_if_required(parsed, decided_on)
+    browser_confirmation.check(parsed, decided_on, used_dialog=bool(assertion.dialog))
 
     signature = tx.store(signatures.assemble(passkeys.relying_party(), statement, assertion.credential))
     comment = tx.store(assertion.challenge.attachment.encode()) if assertion.challenge.attachment else ""

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from approvals.actions import dialog
+from approvals.verifier import replay
 from audit.proof import bundles, exports
 from audit.proof.interpreter import Interpreter
 from audit.proof.notes import Checkpoint, VerifierKey
 
-_INTERPRETER = Interpreter(dialog.of)
+_INTERPRETER = Interpreter(dialog.of, replay.discrepancy)
 
 
 def verify_bundle(bundle: Any, key: VerifierKey, since: Checkpoint | None = None) -> bundles.VerifiedBundle:

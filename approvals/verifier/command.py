@@ -38,7 +38,7 @@ def main(arguments: list[str]) -> int:
         note = options.since and terminal.read_argument(options.since).strip() + "\n"
         since = terminal.open_saved_checkpoint(note, options.key, options.former_key) if note else None
         with options.file.open("rb") as file:
-            findings = list(_verify(file, options.key, since))
+            report = _verify(file, options.key, since)
     except InvalidNote as error:
         parser.error(f"--since takes a file with a checkpoint of this log. {error} {terminal.AFTER_ROTATION}")
     except OSError as error:
@@ -47,14 +47,14 @@ def main(arguments: list[str]) -> int:
         terminal.print_safely(f"NOT VERIFIED. {str(error)[:1000]}")
         return 1
     if since:
-        findings.append(f"The log extends the earlier checkpoint at {since.size:,} entries.")
+        report.proved.append(f"The log extends the earlier checkpoint at {since.size:,} entries.")
     terminal.print_safely("VERIFIED")
-    for finding in findings:
-        terminal.print_safely(f"- {finding}")
+    for line in report.lines():
+        terminal.print_safely(line)
     return 0
 
 
-def _verify(file: BinaryIO, key: VerifierKey, since: Checkpoint | None) -> Iterator[str]:
+def _verify(file: BinaryIO, key: VerifierKey, since: Checkpoint | None) -> reports.Report:
     head = file.readline(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
     if f'"{formats.EXPORT}"'.encode() in head:
         console = Console(stderr=True)

@@ -1,11 +1,13 @@
 """Agents' owners and tokens as the log has recorded them so far."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from audit.proof import kinds, signers
 from audit.proof.canonical import JSON
+from audit.proof.gaps import Gap
 
 TOKEN_KINDS = frozenset(kind.name for kind in (kinds.TOKEN_ISSUED, kinds.TOKEN_LIMITED, kinds.TOKEN_REVOKED))
 KINDS = TOKEN_KINDS | {kinds.AGENT_SET.name}
@@ -24,6 +26,7 @@ class AgentLog:
     def __init__(self) -> None:
         self._owners: dict[str, list[str]] = {}
         self._tokens: defaultdict[str, dict[str, _Token]] = defaultdict(dict)
+        self._with_hidden_tokens: set[str] = set()
 
     def follow(self, index: int, entry: JSON, body: JSON | None) -> None:
         kind, agent = entry["kind"], entry["subject"]
@@ -31,6 +34,7 @@ class AgentLog:
         if kind == kinds.AGENT_SET.name:
             self._owners[agent] = [body["owner"]] if body else []
         elif body is None:
+            self._with_hidden_tokens.add(agent)
             if kind != kinds.TOKEN_ISSUED.name:
                 tokens.clear()  # it may have ended any of them
         elif kind == kinds.TOKEN_ISSUED.name:
@@ -43,8 +47,16 @@ class AgentLog:
                 token.revoked_index = index
 
     def is_owner(self, person: str, agent: str) -> bool:
-        """Of someone who was its owner: whether they still are, as far as the file shows."""
+        """True also where the file does not show who the owner is."""
         return all(owner == person for owner in self._owners.get(agent, ()))
+
+    def gaps(self, proposer: str) -> Iterator[Gap]:
+        """What the file does not show of those who answer for this proposer, if it is an agent."""
+        if proposer in self._owners:
+            if not self._owners[proposer]:
+                yield Gap.OWNER
+            if not self._tokens.get(proposer) or proposer in self._with_hidden_tokens:
+                yield Gap.TOKENS
 
     def responsible_people(self, agent: str, since_index: int, since: datetime) -> set[str]:
         """A revocation is placed by its position in the log, on which no two machines' clocks can disagree."""

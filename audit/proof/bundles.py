@@ -7,12 +7,12 @@ from typing import Any
 
 from audit.proof import attestations, canonical, content_reader, formats, merkle
 from audit.proof.canonical import JSON
+from audit.proof.checkers import Checker
 from audit.proof.content_reader import ContentReader, VerificationError
 from audit.proof.interpreter import Interpreter
 from audit.proof.lifecycle import ProposalHistory
 from audit.proof.log_verifier import LogVerifier, open_checkpoint
 from audit.proof.notes import Checkpoint, VerifierKey
-from audit.proof.signature_checkers import SignatureChecker
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def verify(bundle: Any, key: VerifierKey, interpreter: Interpreter, since: Check
     try:
         content_reader.check_format(bundle, formats.BUNDLE)
         checkpoint = open_checkpoint(bundle["checkpoint"], key, bundle["console"])
-        verified = _follow(bundle, LogVerifier(key, interpreter, SignatureChecker()), checkpoint)
+        verified = _follow(bundle, LogVerifier(key, interpreter, Checker()), checkpoint)
         attestations.check(bundle["attestation"], key, formats.BUNDLE, digest_of(bundle))
         if since:
             _check_since(bundle, checkpoint, since)

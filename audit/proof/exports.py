@@ -9,11 +9,11 @@ import orjson
 
 from audit.proof import attestations, content_reader, formats, merkle
 from audit.proof.canonical import JSON
+from audit.proof.checkers import ParallelChecker
 from audit.proof.content_reader import ContentReader, VerificationError
 from audit.proof.interpreter import Interpreter
 from audit.proof.log_verifier import LogVerifier, open_checkpoint
 from audit.proof.notes import Checkpoint, VerifierKey
-from audit.proof.signature_checkers import ParallelSignatureChecker
 
 _LINE_KEYS = {"index", "entry", "contents", "erased"}
 _LOST_KEYS = {"index", "lost"}
@@ -32,11 +32,11 @@ def verify(
     lines: Iterable[bytes], key: VerifierKey, interpreter: Interpreter, since: Checkpoint | None = None
 ) -> VerifiedExport:
     """Line endings and empty lines are no part of an export, so it survives being copied between systems."""
-    checker = ParallelSignatureChecker()
+    checker = ParallelChecker()
     try:
         return _verify(lines, LogVerifier(key, interpreter, checker, keep_ended=False), key, since)
     finally:
-        checker.finish()  # a bad signature that it has not reported yet came before any other error
+        checker.finish()  # an error that it has not reported yet came before any other
 
 
 def _verify(lines: Iterable[bytes], log: LogVerifier, key: VerifierKey, since: Checkpoint | None) -> VerifiedExport:

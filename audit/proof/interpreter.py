@@ -9,3 +9,6 @@ from audit.proof.payment_dialog import PaymentDialog
 
 class Interpreter(NamedTuple):
     payment_dialog: Callable[[JSON], PaymentDialog | None]  # of a document
+    # Takes a policy's source, a document and its assessment as JSON, and whether the two were made together.
+    # Returns how they disagree with that policy, if they do.
+    replay: Callable[[str, bytes, bytes, bool], str | None]

@@ -1,15 +1,17 @@
-"""Checks one proposal's entries against the status table, what was signed, and the quorum."""
+"""Checks one proposal's entries against the status table, what was signed, the quorum and each other's times."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from audit.proof import content_reader, formats, kinds, signers, statuses
+from audit.proof import content_reader, formats, kinds, signers, statuses, targets, times
 from audit.proof.agent_log import AgentLog
 from audit.proof.canonical import JSON
 from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.gaps import Gap
 from audit.proof.quorum import OWNER, Requirement
-from audit.proof.signer_log import VerifiedSignature, is_late
+from audit.proof.signer_log import VerifiedSignature
 from audit.proof.signers import Signature, Signer, SigningRules
 from audit.proof.statuses import Status
 
@@ -23,6 +25,7 @@ class Decision(NamedTuple):
     digest: str
     signed: VerifiedSignature | None  # None once erased
     signature: Signature[int]
+    was_barred: bool  # when it was signed, which a later change of owner does not mend
 
 
 @dataclass
@@ -31,6 +34,7 @@ class ProposalHistory:
     proposer: str
     status: Status
     agents: AgentLog
+    gaps: Counter[Gap]  # of the whole file
     has_known_proposer: bool  # an agent or a person that the log had added by then
     revision: int = 0
     revised_index: int = 0
@@ -41,6 +45,10 @@ class ProposalHistory:
     document: JSON | None = None  # None once erased
     model: str | None = None  # as the agent claims
     policy: str | None = None  # None where the assessment is not at hand
+    policy_source: str | None = None
+    is_replayed: bool = False  # whether the requirement has been held to the policy
+    is_denied: bool = False  # by a check in its assessment
+    last_time: str = ""
     requirement: Requirement = field(default_factory=Requirement)
     decisions: list[Decision] = field(default_factory=list)
     authorized_at: str | None = None
@@ -57,12 +65,22 @@ class ProposalHistory:
         excluded = signers.excluded_people(self.requirement, self.proposer, self.owner, responsible, still_owns=owns)
         return SigningRules(self.assessment, self.requirement, excluded, as_of, self.owner)
 
+    def check_time(self, time: str) -> None:
+        if self.last_time and datetime.fromisoformat(time) < datetime.fromisoformat(self.last_time):
+            if times.is_late(self.last_time, time):
+                raise VerificationError(f"It is dated {time}, though it follows an entry of {self.last_time}.")
+            self.gaps[Gap.CLOCKS] += 1
+        else:
+            self.last_time = time
+
     def revise(self, index: int, entry: JSON, body: JSON, contents: ContentReader, console: str) -> None:
         if entry["actor"] != self.proposer:
             raise VerificationError("Someone other than its proposer revised the proposal.")
         self.revision += 1
         self.revised_index, self.revised_at = index, entry["time"]
         self.fingerprint, self.owner, self.model = body["fingerprint"], body.get("owner", ""), None
+        if "owner" in body and not self.agents.is_owner(self.owner, self.proposer):
+            raise VerificationError("It names another owner than the agent had at that time.")
         document = self.document = contents.read(self.fingerprint, formats.DOCUMENT)
         if document:
             named = document["console"], document["proposal"], document["revision"], document["proposer"]
@@ -70,15 +88,17 @@ class ProposalHistory:
                 raise VerificationError("The document names another console, proposal, revision or proposer.")
             claims = contents.read(document["claims"], formats.CLAIMS) or {}
             self.model = claims.get("profile", {}).get("model")
+        elif not contents.is_erased(self.fingerprint):
+            raise VerificationError("The document was left out, and the proof needs it.")
 
-    def assess(self, body: JSON, contents: ContentReader) -> None:
+    def assess(self, entry: JSON, body: JSON, contents: ContentReader) -> JSON | None:
+        """Returns the assessment, unless it is withheld or erased."""
         self.assessment, self.requirement = body["assessment"], Requirement.from_json(body["requirement"])
         if self.requirement.proposer_signs and self.document and not self.document["action"].startswith("console."):
             raise VerificationError("Only a change to the console may be signed by its own proposer.")
         if OWNER in self.requirement.seats and self.document and not signers.admits_owner(self.document):
             raise VerificationError("An agent's owner may confirm only a gate-mode tool call that is no payment.")
         assessment = contents.read(self.assessment, formats.ASSESSMENT)
-        self.policy = assessment["policy"] if assessment else None
         if assessment and (assessment["fingerprint"], assessment["requirement"]) != (
             self.fingerprint,
             body["requirement"],
@@ -86,6 +106,12 @@ class ProposalHistory:
             raise VerificationError(
                 "The assessment is of another document, or has another requirement than the log says."
             )
+        if assessment and (
+            times.is_late(entry["time"], assessment["at"]) or times.is_late(assessment["at"], entry["time"])
+        ):
+            raise VerificationError(f"It is dated {entry['time']}, but its assessment was made at {assessment['at']}.")
+        self.is_denied = bool(assessment and any(check["effect"] == "deny" for check in assessment["checks"]))
+        return assessment
 
     def check_refers_to_current(self, body: JSON) -> None:
         named = body.get("fingerprint", self.fingerprint), body.get("assessment", self.assessment)
@@ -109,19 +135,23 @@ class ProposalHistory:
                 signed.confirmed_by_browser,
             )
         elif approves:  # how it was made is gone, and is taken on trust
+            self.gaps[Gap.SIGNATURE] += 1
             signature = Signature(signer, None, True, index, self.assessment, approves, confirmed_by_browser=True)
         else:
             raise VerificationError("The signature was left out.")
         if (signed and not signer.has_passkey(signed.passkey)) or not signer.seats(index):
             raise VerificationError(f"{signer.id} had no role at that time, or the passkey was revoked.")
-        self.decisions.append(Decision(entry["time"], self.revision, choice, digest, signed, signature))
+        was_barred = approves and signer.id in self.signing_rules().excluded
+        self.decisions.append(Decision(entry["time"], self.revision, choice, digest, signed, signature, was_barred))
 
     def _check_statement(self, entry: JSON, choice: str, signed: VerifiedSignature) -> None:
         if signed.statement["decision"] != choice:
             raise VerificationError(f"The log says {choice}, but what was signed says {signed.statement['decision']}.")
         if (self.id, self.fingerprint, self.assessment) not in signed.items:
             raise VerificationError("The signature is not over this proposal, document and assessment.")
-        if is_late(entry["time"], signed.statement["expires_at"]):
+        if times.is_late(signed.statement["expires_at"], entry["time"], plus=times.STATEMENT_LIFETIME):
+            raise VerificationError("It is dated before the statement that was signed was written.")
+        if times.is_late(entry["time"], signed.statement["expires_at"]):
             raise VerificationError("The statement had expired when it was used.")
 
     def move(self, index: int, entry: JSON, body: JSON | None, status: Status) -> None:
@@ -132,17 +162,32 @@ class ProposalHistory:
         cited = body.get("signatures") if body else None
         if status in (Status.UNFUNDED, Status.AUTHORIZED, Status.EXECUTING):
             self._check_quorum(cited)
-            if self.document and is_late(entry["time"], self.document["expires_at"]):
+            if self.document and times.is_late(entry["time"], self.document["expires_at"]):
                 raise VerificationError("The proposal had expired by then.")
+            if self.is_denied:
+                raise VerificationError("Policy denied it, and yet it went ahead.")
+        if status == Status.EXECUTING:
+            self.check_target(entry, body)
         if status == Status.AUTHORIZED:
             if not self.has_known_proposer:
                 raise VerificationError("It was authorized, though its proposer is neither an agent nor a person.")
             if not self.requirement.quorums and entry["actor"] != kinds.POLICY:
                 raise VerificationError("It needed no signature, and yet it is not recorded as authorized by policy.")
+            if self.requirement.quorums:
+                self.gaps.update(self.agents.gaps(self.proposer))
             self.authorized_at, self.cited = entry["time"], cited or []
         elif status in statuses.UNSENT:
             self.authorized_at = None
         self.status = status
+
+    def check_target(self, entry: JSON, body: JSON | None) -> None:
+        """For an entry that begins execution, or makes another attempt."""
+        if entry["kind"] == kinds.CLAIMED.name and entry["actor"] != self.proposer:
+            raise VerificationError("Someone other than its proposer claimed it.")
+        if self.document and (message := targets.mismatch(self.document["target"], entry["kind"], body)):
+            raise VerificationError(message)
+        if not self.document or (not body and "executor" in kinds.KINDS[entry["kind"]].keys):
+            self.gaps[Gap.EXECUTOR] += 1
 
     def _check_quorum(self, cited: list[str] | None) -> None:
         """`cited` is None for an entry that names no signatures."""
@@ -155,7 +200,7 @@ class ProposalHistory:
         ]
         if set(cited or ()) - {approval.digest for approval in approvals}:
             raise VerificationError("It cites a signature that is not an approval of this document and assessment.")
-        if missing := self.signing_rules().missing(approval.signature for approval in approvals):
+        if missing := self.signing_rules().missing(each.signature for each in approvals if not each.was_barred):
             raise VerificationError(
                 f"The quorum was not met. No valid signature fills the seat: {missing[0].seats[0]}."
             )

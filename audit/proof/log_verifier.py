@@ -1,22 +1,25 @@
 """Follows entries in the order of the log. A bundle and an export are held to the same rules, here."""
 
+from collections import Counter
 from functools import cache
 
 from audit.proof import agent_log, content_reader, formats, kinds, lifecycle, signer_log, statuses
 from audit.proof.canonical import JSON
+from audit.proof.checkers import Checker
 from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.gaps import Gap
 from audit.proof.interpreter import Interpreter
 from audit.proof.lifecycle import ProposalHistory
 from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
-from audit.proof.signature_checkers import SignatureChecker
+from audit.proof.policy_log import PolicyLog
 
 _NEW_REVISION = lifecycle.OPENING | {kinds.REVISED.name}
-_ASSESSING = frozenset(kind.name for kind in (kinds.SUBMITTED, kinds.REVISED, kinds.REASSESSED))
+ASSESSING = frozenset(kind.name for kind in (kinds.SUBMITTED, kinds.REVISED, kinds.REASSESSED))
 
 # The proof rests on the bodies of these. They hold only ids, digests and roles, and are never withheld or erased.
 ESSENTIAL = frozenset(
     {kinds.FOUNDED.name, kinds.RESTORED.name, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, kinds.ERASED.name}.union(
-        {kinds.KEY_ROTATED.name}, _NEW_REVISION, _ASSESSING, content_reader.DECISIONS, signer_log.KINDS
+        {kinds.KEY_ROTATED.name}, _NEW_REVISION, ASSESSING, content_reader.DECISIONS, signer_log.KINDS
     )
 )
 
@@ -33,7 +36,7 @@ def open_checkpoint(note: str, key: VerifierKey, console: str) -> Checkpoint:
 
 class LogVerifier:
     def __init__(
-        self, key: VerifierKey, interpreter: Interpreter, checker: SignatureChecker, *, keep_ended: bool = True
+        self, key: VerifierKey, interpreter: Interpreter, checker: Checker, *, keep_ended: bool = True
     ) -> None:
         """Without `keep_ended`, each proposal is dropped when it ends, so that a whole log fits in memory."""
         self._key, self._keep_ended = key, keep_ended
@@ -41,13 +44,15 @@ class LogVerifier:
         self._agents = agent_log.AgentLog()
         self._agents_and_people: set[str] = set()
         self._unrecorded_erasures: set[int] = set()
+        self.gaps: Counter[Gap] = Counter()
+        self.policies = PolicyLog(interpreter, checker, self.gaps)
         self.signers = signer_log.SignerLog(key.name, interpreter, checker)
         self.histories: dict[str, ProposalHistory] = {}
         self.names: dict[str, str] = {}
         self.founding: JSON = {}
         self.proposals = self.lost = 0
         self.restores: list[range] = []  # where entries may have been lost
-        self._gaps: list[range] = []
+        self._missing: list[range] = []
 
     def follow(self, index: int, raw: bytes, contents: ContentReader) -> JSON:
         entry = content_reader.parse(raw, formats.ENTRY)
@@ -68,15 +73,17 @@ class LogVerifier:
                 self.names[subject] = body["name"]
         elif name == kinds.PERSON_CORRECTED.name and body:
             self.names[subject] = body["name"]
-        if kind.status or name in content_reader.DECISIONS:
+        if kind.status or kind is kinds.SENT_AGAIN or name in content_reader.DECISIONS:
             self.signers.advance(index, entry["time"])
             self._follow_proposal(index, entry, kind, body, contents)
         elif name in agent_log.KINDS:
             self._agents.follow(index, entry, body)
+        elif kind is kinds.POLICY_ADOPTED:
+            self.policies.adopt(entry, body, contents)
         elif body and name in signer_log.KINDS:
             self.signers.follow(index, name, subject, body)
         elif body:
-            self._follow_console(name, body, contents)
+            self._follow_console(name, body)
         return entry
 
     def check_key(self) -> None:
@@ -95,30 +102,28 @@ class LogVerifier:
 
     def expect_restore(self, index: int) -> None:
         """An entry may be absent as lost only if a later entry records the restore that lost it."""
-        start = self._gaps.pop().start if self._gaps and self._gaps[-1].stop == index else index
-        self._gaps.append(range(start, index + 1))
+        start = self._missing.pop().start if self._missing and self._missing[-1].stop == index else index
+        self._missing.append(range(start, index + 1))
         self.lost += 1
 
     def check_losses(self) -> None:
-        if self._gaps:
+        if self._missing:
             raise VerificationError(
-                f"Entry {self._gaps[0].start} is gone, and no restore on the record accounts for it."
+                f"Entry {self._missing[0].start} is gone, and no restore on the record accounts for it."
             )
 
-    def _follow_console(self, name: str, body: JSON, contents: ContentReader) -> None:
+    def _follow_console(self, name: str, body: JSON) -> None:
         if name == kinds.FOUNDED.name:
             self.founding, self._named_key = body, body["verifier_key"]
         elif name == kinds.KEY_ROTATED.name:
             if body["former_key"] != self._named_key:
                 raise VerificationError("The log is handed over from a key that did not hold it.")
             self._named_key = body["verifier_key"]
-        elif name == kinds.POLICY_ADOPTED.name:
-            contents.read(body["policy"], formats.POLICY)
         elif name == kinds.RESTORED.name:
             self.restores.append(lost := range(body["lost_from"], body["lost_to"]))
-            before = (range(gap.start, min(gap.stop, lost.start)) for gap in self._gaps)
-            after = (range(max(gap.start, lost.stop), gap.stop) for gap in self._gaps)
-            self._gaps = [gap for gap in (*before, *after) if gap]
+            before = (range(gap.start, min(gap.stop, lost.start)) for gap in self._missing)
+            after = (range(max(gap.start, lost.stop), gap.stop) for gap in self._missing)
+            self._missing = [gap for gap in (*before, *after) if gap]
         elif name == kinds.ERASED.name:
             self._unrecorded_erasures.difference_update(map(_short, body["digests"]))
 
@@ -131,21 +136,28 @@ class LogVerifier:
             if history:
                 raise VerificationError("The proposal was submitted twice.")
             is_known = entry["actor"] in self._agents_and_people
-            history = self.histories[id] = ProposalHistory(id, entry["actor"], kind.status, self._agents, is_known)
+            history = self.histories[id] = ProposalHistory(
+                id, entry["actor"], kind.status, self._agents, self.gaps, is_known
+            )
             self.proposals += 1
         elif not history or history.status in statuses.FINAL:
             raise VerificationError(f"The proposal {id} had not been submitted, or had ended.")
+        history.check_time(entry["time"])
         if body:
             if name in _NEW_REVISION:
                 history.revise(index, entry, body, contents, self._key.name)
-            if name in _ASSESSING:
-                history.assess(body, contents)
+            if name in ASSESSING:
+                self.policies.check(index, entry, history, history.assess(entry, body, contents), contents)
             history.check_refers_to_current(body)
             if name in content_reader.DECISIONS:
                 signed = self.signers.verify(index, body["signature"], entry["actor"], history.document, contents)
                 history.decide(index, entry, body["signature"], signed, self.signers.signer(entry["actor"]))
         if kind.status and name not in lifecycle.OPENING:
             history.move(index, entry, body, kind.status)
+        elif kind is kinds.SENT_AGAIN:
+            if history.status in statuses.UNSENT:
+                raise VerificationError("It records another attempt at a proposal that had not been sent.")
+            history.check_target(entry, body)
         if not self._keep_ended and history.status in statuses.FINAL:
             del self.histories[id]
 

@@ -3,10 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from audit.proof import bundles, exports, formats
+from audit.proof.gaps import Gap
 from audit.proof.lifecycle import Decision, ProposalHistory
 from audit.proof.log_verifier import LogVerifier
+from audit.proof.signers import VoidReason
+from audit.proof.statuses import Status
 
 _MEANINGS = {
     "approve": "approved",
@@ -24,61 +28,110 @@ _NOUNS = {
     formats.SIGNATURE: ("signature", "signatures"),
 }
 _MAX_PARAMETERS = 400  # characters
+_SENT = (Status.EXECUTING, Status.INDETERMINATE, Status.SUCCEEDED, Status.FAILED)
+_ALWAYS_TRUSTED = (
+    "The facts that policy read, such as totals and the payee register, and the check just before dispatch.",
+    "That each role, passkey and policy in the log was properly granted or adopted, and whose name is whose.",
+    "The console's clock, and what it says an executor or an agent did.",
+)
 
 
-def of_bundle(verified: bundles.VerifiedBundle) -> Iterator[str]:
+@dataclass(frozen=True)
+class Report:
+    summary: list[str]
+    proved: list[str]
+    trusted: list[str]
+
+    def lines(self) -> Iterator[str]:
+        yield from (f"- {line}" for line in self.summary)
+        for heading, lines in (("Proved:", self.proved), ("Taken on trust:", self.trusted)):
+            yield heading
+            yield from (f"- {line}" for line in lines)
+
+
+def of_bundle(verified: bundles.VerifiedBundle) -> Report:
+    log = verified.log
+    trusted = [f"{gap}." for gap in Gap if log.gaps[gap]]
+    if model := verified.history.model:
+        trusted.append(f"The agent named its model as {json.dumps(model, ensure_ascii=False)}. That is its own word.")
+    trusted += ["That no entry was left out, which the log's key attests. An export proves it.", *_ALWAYS_TRUSTED]
+    return Report(list(_bundle_summary(verified)), list(_bundle_proofs(verified)), trusted)
+
+
+def _bundle_summary(verified: bundles.VerifiedBundle) -> Iterator[str]:
     history, log, document = verified.history, verified.log, verified.history.document
     yield f"Proposal {history.id} came from {_name(log, history.proposer)}. Its status is {history.status}."
     if not history.has_known_proposer:
         yield "That proposer is neither an agent nor a person, so the proposal could never be authorized."
+    if not history.authorized_at:
+        yield "It does not stand authorized."
+    elif not history.is_replayed and log.gaps[Gap.REQUIREMENT]:
+        yield (
+            f"This file does not prove its quorum. That it needed {_seats(history) or 'no signature'} is the "
+            "console's word, which only a full bundle with nothing erased can hold to the policy."
+        )
     if document:
         parameters = json.dumps(document["parameters"], ensure_ascii=False)
         cut = "…" if len(parameters) > _MAX_PARAMETERS else ""
         yield f"Revision {history.revision} is {document['action'] or 'text'} {parameters[:_MAX_PARAMETERS]}{cut}"
         yield f"That document has the fingerprint {history.fingerprint}."
-    if history.model:
-        yield f"The agent named its model as {json.dumps(history.model, ensure_ascii=False)}. That is its own word."
-    for decision in history.decisions:
-        yield _describe_decision(log, history, decision)
-    if history.authorized_at and history.requirement.quorums:
-        seats = "; ".join(", ".join(quorum.seats) for quorum in history.requirement.quorums).replace("|", " or ")
-        yield f"The quorum ({seats}) was met when it was authorized at {history.authorized_at}."
-    elif history.authorized_at:
-        yield f"Policy authorized it at {history.authorized_at}. No person's signature was required."
-    else:
-        yield "It does not stand authorized."
-    if history.policy:
-        yield f"It was assessed under the policy {history.policy}."
+    yield from (_describe_decision(log, history, decision) for decision in history.decisions if not decision.signed)
     yield from _console(log)
-    yield (
-        f"All {verified.entries} entries are in the log {verified.checkpoint.origin}, under its checkpoint at "
-        f"{verified.checkpoint.size:,} entries. The log's key attests that none was left out."
-    )
     yield f"Withheld: {_counted(verified.withheld)}."
     yield f"Erased{', on the record' if verified.erased else ''}: {_counted(verified.erased)}."
     if document and document["attachments"]:
         yield "Attachments are named by their digests, and are not in the bundle."
 
 
-def of_export(verified: exports.VerifiedExport) -> Iterator[str]:
+def _bundle_proofs(verified: bundles.VerifiedBundle) -> Iterator[str]:
+    history, log = verified.history, verified.log
+    yield from (_describe_decision(log, history, decision) for decision in history.decisions if decision.signed)
+    if history.is_replayed:
+        yield f"The policy {history.policy}, run again on the recorded facts, demands no more than was required."
+        if not log.gaps[Gap.ADOPTION]:
+            yield "That policy had been adopted, and was in force."
+    if history.authorized_at and history.requirement.quorums and not log.gaps[Gap.SIGNATURE]:
+        which = "quorum" if history.is_replayed else "quorum that the log states"
+        yield f"The {which} ({_seats(history)}) was met when it was authorized at {history.authorized_at}."
+        if not history.requirement.proposer_signs and not (log.gaps[Gap.OWNER] or log.gaps[Gap.TOKENS]):
+            yield "No one counted who was barred, as its proposer, its agent's owner or the issuer of its token."
+    elif history.authorized_at and history.is_replayed:
+        yield f"Policy authorized it at {history.authorized_at}. No person's signature was required."
+    if history.status in _SENT and not log.gaps[Gap.EXECUTOR]:
+        yield "The log has it carried out in the mode, and by the executor, that the document names."
+    if not log.gaps[Gap.CLOCKS]:
+        yield "The times of its steps are in order, and fit the statements that were signed."
+    yield (
+        f"All {verified.entries} entries are in the log {verified.checkpoint.origin}, under its checkpoint at "
+        f"{verified.checkpoint.size:,} entries."
+    )
+
+
+def of_export(verified: exports.VerifiedExport) -> Report:
     log = verified.log
-    yield (
-        f"All {verified.checkpoint.size:,} entries of the log {verified.checkpoint.origin} are here, in order, "
-        "and match its checkpoint."
-    )
+    summary = list(_console(log))
     if log.lost:
-        yield f"Lost in a restore, and here only as their hashes: {log.lost:,} of them."
-    yield (
+        summary.append(f"Lost in a restore, and here only as their hashes: {log.lost:,} of them.")
+    summary += [
+        "Withheld: nothing. Attachments are named by their digests, and are not in the export.",
+        f"Erased, on the record: {verified.erased:,} pieces of content." if verified.erased else "Erased: nothing.",
+    ]
+    proved = [
+        f"All {verified.checkpoint.size:,} entries of the log {verified.checkpoint.origin} are here, in order, "
+        "and match its checkpoint.",
         f"Proposals: {log.proposals:,}, of which {len(log.histories):,} had not ended. Each followed the status "
-        "table, and was authorized and sent only with its quorum met."
-    )
-    yield (
+        "table, with its times in order, and was authorized and sent only with its quorum met, as its document says.",
+        f"Assessments: {log.policies.replayed:,} were run again under the policy in force, which demands no more "
+        "than was required.",
         f"Signatures: {log.signers.verified:,}. Each was made with a passkey and a role that were the signer's at "
-        f"that time. Confirmed in a browser's payment dialog: {log.signers.confirmed_by_browser:,}."
-    )
-    yield from _console(log)
-    yield "Withheld: nothing. Attachments are named by their digests, and are not in the export."
-    yield f"Erased, on the record: {verified.erased:,} pieces of content." if verified.erased else "Erased: nothing."
+        f"that time. Confirmed in a browser's payment dialog: {log.signers.confirmed_by_browser:,}.",
+    ]
+    trusted = [f"{gap}. Cases: {log.gaps[gap]:,}." for gap in Gap if log.gaps[gap]]
+    return Report(summary, proved, [*trusted, *_ALWAYS_TRUSTED])
+
+
+def _seats(history: ProposalHistory) -> str:
+    return "; ".join(", ".join(quorum.seats) for quorum in history.requirement.quorums).replace("|", " or ")
 
 
 def _describe_decision(log: LogVerifier, history: ProposalHistory, decision: Decision) -> str:
@@ -86,7 +139,8 @@ def _describe_decision(log: LogVerifier, history: ProposalHistory, decision: Dec
         f"{_name(log, decision.signature.signer.id)} {_MEANINGS[decision.choice]} revision {decision.revision} "
         f"at {decision.time}"
     )
-    if reason := history.signing_rules().void_reason(decision.signature):
+    reason = history.signing_rules().void_reason(decision.signature)
+    if reason := reason or (VoidReason.EXCLUDED if decision.was_barred else None):
         return f"Void: {act}, but this no longer counts: {reason.explanation}."
     if decision.signature.approves and history.authorized_at and decision.digest not in history.cited:
         return f"Void: {act}, but the authorization does not rest on this signature."

@@ -1,18 +1,17 @@
 """People's roles and passkeys as the log has recorded them so far, and the signatures made with those passkeys."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
+from functools import partial
 from urllib.parse import urlsplit
 
-from audit.proof import assertions, content_reader, formats, kinds, payment_dialog
+from audit.proof import assertions, content_reader, formats, kinds, payment_dialog, signatures, times
 from audit.proof.canonical import JSON
+from audit.proof.checkers import Checker
 from audit.proof.content_reader import ContentReader, VerificationError
 from audit.proof.interpreter import Interpreter
-from audit.proof.signature_checkers import SignatureChecker
+from audit.proof.payment_dialog import PaymentDialog
 from audit.proof.signers import Period, Signer, StandIn
-
-# An entry is timed after the check that allowed it, and a wait for a lock may lie between them.
-GRACE = timedelta(minutes=1)
 
 ROLE_KINDS = frozenset(
     kind.name for kind in (kinds.ROLE_GRANTED, kinds.ROLE_REVOKED, kinds.ROLE_LIMITED, kinds.ROLE_UNLIMITED)
@@ -36,12 +35,16 @@ class VerifiedSignature:
     comment: JSON | None
 
 
-def is_late(time: str, deadline: str) -> bool:
-    return datetime.fromisoformat(time) > datetime.fromisoformat(deadline) + GRACE
+def _error_in(signature: JSON, person: str, public_key: str, dialog: PaymentDialog | None) -> str | None:
+    try:
+        signatures.verify(signature, person=person, public_key=public_key, dialog=dialog)
+    except content_reader.MALFORMED as error:  # of which InvalidCredential is one
+        return f"The signature by {person} does not verify. {error}"
+    return None
 
 
 class SignerLog:
-    def __init__(self, console: str, interpreter: Interpreter, checker: SignatureChecker) -> None:
+    def __init__(self, console: str, interpreter: Interpreter, checker: Checker) -> None:
         self._console, self._interpreter, self._checker = console, interpreter, checker
         self._signers: dict[str, Signer[int]] = {}
         self._passkeys: dict[tuple[str, str], JSON] = {}  # the body that added each, by person and id
@@ -51,7 +54,7 @@ class SignerLog:
         self._to_end: list[tuple[Period[int], str]] = []  # with the time at which each ends
         self._last: VerifiedSignature | None = None
         self.origins: set[str] = set()
-        self.verified = self.confirmed_by_browser = self.erased = 0
+        self.verified = self.confirmed_by_browser = 0
 
     def signer(self, person: str) -> Signer[int]:
         if person not in self._signers:
@@ -67,7 +70,7 @@ class SignerLog:
                 self.signer(person).stands_in.append(StandIn(self.signer(body["absent"]), body["roles"], period))
                 self._to_end.append((period, body["ends_at"]))
         for period, ends_at in self._to_end:
-            if period.until is None and is_late(time, ends_at):
+            if period.until is None and times.is_late(time, ends_at):
                 period.until = index - 1
         self._to_end = [(period, ends_at) for period, ends_at in self._to_end if period.until is None]
 
@@ -111,7 +114,6 @@ class SignerLog:
             return self._last
         signature = contents.read(digest, formats.SIGNATURE)
         if not signature and not document and contents.is_erased(digest):
-            self.erased += 1
             return None
         if not signature:
             raise VerificationError("The signature was left out.")
@@ -123,7 +125,7 @@ class SignerLog:
         statement = content_reader.parse(signature["statement"].encode(), formats.STATEMENT)
         is_confirmed = payment_dialog.was_used(signature["credential"])
         dialog = self._interpreter.payment_dialog(document) if is_confirmed and document else None
-        self._checker.check(index, signature, person, passkey["public_key"], dialog)
+        self._checker.run(index, partial(_error_in, signature, person, passkey["public_key"], dialog))
         if statement["console"] != self._console:
             raise VerificationError("The statement was signed for another console.")
         self.origins.add(signature["origin"])

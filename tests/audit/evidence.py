@@ -22,7 +22,7 @@ def agents_copy(agent, proposal, **query):
 
 
 def findings(evidence):
-    return "\n".join(reports.of_bundle(verifier.verify_bundle(evidence, key())))
+    return "\n".join(reports.of_bundle(verifier.verify_bundle(evidence, key())).lines())
 
 
 def proven(proposal):

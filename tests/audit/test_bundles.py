@@ -43,7 +43,9 @@ def test_a_bundle_proves_who_approved_what_and_what_came_of_it(console, agent, b
         assert expected in words
 
 
-def test_an_agents_copy_proves_the_quorum_and_reveals_no_fact_name_or_comment(console, agent, reviewer, bank, target):
+def test_an_agents_copy_proves_the_signatures_and_reveals_no_fact_name_or_comment(
+    console, agent, reviewer, bank, target
+):
     proposal = agent.propose()
     console.second.decide("abstain", proposal, comment="Not my field.")
     assert console.compliance.begin("approve", proposal).status_code == 403
@@ -51,7 +53,7 @@ def test_an_agents_copy_proves_the_quorum_and_reveals_no_fact_name_or_comment(co
     work(bank)
 
     copy, full = agents_copy(agent, proposal), json.dumps(bundle.build(proposal["id"]))
-    assert "The quorum (reviewer) was met" in findings(copy)
+    assert "The quorum that the log states (reviewer) was met" in findings(copy)
     assert "Withheld: 1 assessment with its facts" in findings(copy)
     for secret in ("total_24h", "payee.status", "Reviewer 1", "email", "I rang", "my field", "not among", target.url):
         assert secret in full
@@ -83,7 +85,7 @@ def test_authorization_by_policy_is_not_shown_as_a_persons_act(console, agent, m
 
 def test_a_change_to_the_console_can_be_proven(console):
     change = console.countersign(console.admin.ask("add_person", name="Reviewer 4", role="reviewer"))
-    assert "The quorum (administrator) was met" in proven({"id": change.id})
+    assert "The quorum that the log states (administrator) was met" in proven({"id": change.id})
 
 
 def test_a_signature_stays_proven_after_its_signer_has_left(console, agent, reviewer, bank):

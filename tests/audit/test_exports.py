@@ -6,7 +6,7 @@ from approvals import verifier
 from approvals.execution import restore
 from approvals.oversight import health
 from audit import checkpoints, export
-from audit.proof import canonical, reports, signature_checkers
+from audit.proof import canonical, checkers, reports
 from audit.proof.content_reader import VerificationError
 from audit.proof.notes import Checkpoint
 from tests.audit.evidence import agents_copy, attested_lines, findings, key
@@ -65,8 +65,8 @@ def test_the_inner_checks_hold_for_an_export_that_was_attested_again(lines):
 def test_a_bad_signature_is_the_first_flaw_whichever_process_finds_it(agent, reviewer, monkeypatch, at_once):
     for _ in range(7):
         reviewer.approve(agent.propose())
-    monkeypatch.setattr(signature_checkers, "BATCH_SIZE", at_once)
-    monkeypatch.setattr(signature_checkers, "_PROCESSES", 1)
+    monkeypatch.setattr(checkers, "BATCH_SIZE", at_once)
+    monkeypatch.setattr(checkers, "_PROCESSES", 1)
     items = [json.loads(line) for line in export.lines()]
     first = next(item for item in items if "review.approved" in item.get("entry", ""))
     entry = json.loads(first["entry"])
@@ -92,7 +92,7 @@ def test_entries_that_a_restore_lost_are_owned_up_to(console, agent, reviewer, b
     restore.look_up_open_proposals({"bank": bank})
     reviewer.approve(agent.read(proposal))
 
-    assert "here only as their hashes: 2 of them" in " ".join(reports.of_export(health.verify()))
+    assert "here only as their hashes: 2 of them" in " ".join(reports.of_export(health.verify()).lines())
     assert verifier.verify_export(export.lines(), key(), signed)
     assert "may have lost entries" in findings(agents_copy(agent, proposal))
     assert console.compliance.page(f"/proposals/{proposal['id']}/case").count("gives the same assessment") == 2

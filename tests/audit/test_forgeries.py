@@ -85,9 +85,10 @@ def a_synced_passkey_where_a_bound_one_is_required(f, c):
 
 @says("quorum was not met")
 def signatures_out_of_turn(f, c):
-    refile(f, c, requirement={"quorums": [{"seats": [c.reviewer.id, c.second.id], "ordered": True}]})
+    of_policy = f.body(SUBMITTED)["requirement"]["quorums"]
+    refile(f, c, requirement={"quorums": [*of_policy, {"seats": [c.reviewer.id, c.second.id], "ordered": True}]})
     assert findings(f.signed())
-    refile(f, c, requirement={"quorums": [{"seats": [c.second.id, c.reviewer.id], "ordered": True}]})
+    refile(f, c, requirement={"quorums": [*of_policy, {"seats": [c.second.id, c.reviewer.id], "ordered": True}]})
 
 
 @says("quorum was not met")
@@ -134,7 +135,7 @@ CASES += [
     (lambda f, c: one_approval_fewer(f), "cites a signature"),
     (lambda f, c: f.edit(AUTHORIZED, signatures=f.body(AUTHORIZED)["signatures"][:1]), "quorum was not met"),
     (lambda f, c: sign_again(f, c.reviewer), "quorum was not met"),
-    (lambda f, c: f.edit(SUBMITTED, owner=c.second.id), "quorum was not met"),
+    (lambda f, c: f.edit(SUBMITTED, owner=c.second.id), "another owner"),
     (lambda f, c: f.edit("role.granted", role="compliance"), "quorum was not met"),
     (lambda f, c: lose(f, "passkey.revoked", c.second, SENT, passkey=c.second.passkey.id), "quorum was not met"),
     (lambda f, c: lose(f, "passkey.revoked", c.second, APPROVED, passkey=c.second.passkey.id), "did not belong"),
@@ -153,7 +154,7 @@ CASES += [
     (lambda f, c: refile(f, c, {"expires_at": "2020-01-01T00:00:00.000Z"}), "proposal had expired"),
     (lambda f, c: refile(f, c, {"proposal": "0" * 32}), "names another console, proposal"),
     (lambda f, c: refile(f, c, requirement={"proposer_signs": True}), "its own proposer"),
-    (lambda f, c: refile(f, c, requirement={"quorums": []}), "authorized by policy"),
+    (lambda f, c: refile(f, c, requirement={"quorums": []}), "policy demands 2 reviewers"),
     (lambda f, c: alter_assessment(f, fingerprint=OTHER), "assessment is of another document"),
     (lambda f, c: f.edit(SUBMITTED, requirement=f.body(SUBMITTED)["requirement"] | {"quorums": []}), "another require"),
     (lambda f, c: f.edit(SENT, fingerprint=OTHER), "names another document"),

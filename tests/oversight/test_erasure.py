@@ -66,7 +66,7 @@ def test_a_proposal_is_erased_from_every_table_and_its_proofs_hold(console, agen
 
     assert tables_with(*secrets) == set()
     assert list(Total.objects.filter(key__startswith="funds").order_by("key").values()) == spent
-    assert "The quorum (reviewer) was met" in proven(proposal)
+    assert "The quorum that the log states (reviewer) was met" in proven(proposal)
     assert "2 documents" in findings(agents_copy(agent, proposal)).partition("Erased, on the record")[2]
     assert (agent.read(proposal)["summary"], agent.status(proposal)) == ("(erased)", "succeeded")
     refused(agent.document(proposal), 410, "erased")
@@ -110,7 +110,7 @@ def test_the_settlement_of_a_proposal_goes_with_it(console, agent, reviewer, ban
     assert f"/proposals/{settling['id']}/case" in console.compliance.page(f"/proposals/{proposal['id']}/case")
     erase(console, proposal)
     assert tables_with("zebulon", "ocelot") == set()
-    assert "The quorum (reviewer, reviewer) was met" in proven(settling)
+    assert "The quorum that the log states (reviewer, reviewer) was met" in proven(settling)
 
 
 def test_the_steps_of_a_run_go_with_its_last_proposal(console, agent):

@@ -7,6 +7,8 @@ from django.conf import settings
 
 from approvals import verifier
 from approvals.actions import dialog
+from approvals.identity import agents, directory
+from approvals.policy import budgets
 from approvals.policy.rules import Policy
 from approvals.policy.yaml_file import ConfigError
 from approvals.review.models import Decision
@@ -15,6 +17,7 @@ from audit.content import Contents
 from audit.proof import canonical, signatures
 from audit.proof.assertions import RelyingParty
 from audit.proof.content_reader import VerificationError
+from audit.proof.gaps import Gap
 from countersign.testing.passkey import PRESENT, Passkey
 from tests.audit.evidence import Forgery, agents_copy, findings, key, proven
 from tests.oversight.test_erasure import erase
@@ -190,7 +193,7 @@ def test_erasing_the_payment_erases_the_signature_that_names_its_payee(console, 
     assert "The signature was erased" in findings(agents_copy(agent, proposal))
     assert "It verifies" in console.compliance.page(f"/proposals/{proposal['id']}/case")
     assert reviewer.get(f"/proposals/{proposal['id']}/receipts/{signature[7:]}").status_code == 410
-    assert verifier.verify_export(export.lines(), key()).log.signers.erased == 1
+    assert verifier.verify_export(export.lines(), key()).log.gaps[Gap.SIGNATURE] == 1
 
 
 def test_the_rule_is_for_payments():
@@ -211,3 +214,76 @@ def test_what_the_dialog_says_never_changes(agent, reviewer, body, amount, payee
     proposal = agent.propose(body)
     shown = ok(reviewer.begin("approve", proposal))["payment"]
     assert (shown["amount"], shown["payee"]) == (amount, payee)
+
+
+MAPPED = """
+actions:
+  payment.transfer: {executor: bank, account: DE02120300000000202051}
+  shop.refund:
+    mode: gate
+    account: shop
+    summary: Refund
+    schema: {type: object, properties: {cents: {type: integer}, order: {type: string}}}
+    payment: {amount: /cents, unit: minor, currency: USD, payee: /order}
+  cloud.spend:
+    mode: gate
+    summary: Spend
+    schema: {type: object, properties: {amount: {type: string}, currency: {type: string}}}
+  stock.note:
+    mode: gate
+    summary: Note
+    schema: {type: object, properties: {amount: {type: string}, currency: {type: string}}}
+    payment: false
+rules:
+  - {name: browser, title: Confirmed, actions: [payment.transfer, shop.refund, cloud.spend], confirmed_by_browser: true}
+"""
+
+
+def test_every_kind_of_payment_is_confirmed_rechecked_and_verified(console, reviewer, bank):
+    console.adopt(MAPPED)
+    agent = console.add_agent(actions=["payment.transfer", "shop.refund", "cloud.spend", "stock.note"])
+    for holder in ("shop", agents.authenticate(f"Bearer {agent.token}", directory.current()).id):
+        for currency in ("EUR", "USD"):
+            console.change(budgets.set_budget, holder=holder, currency=currency, period="month", limit=100_00)
+
+    def paying(**account):
+        return transfer("12.50", currency="EUR", payee={"name": "Acme", **account})
+
+    def custom(action, **parameters):
+        return {"status": "proposal", "action": action, "parameters": parameters}
+
+    ours = SHOWN | {"amount": "12.50"}
+    in_dollars = ours | {"currency": "USD"}
+    for body, shown in [
+        (
+            paying(routing_number="021000021", account_number="123456789"),
+            ours | {"payee": "Routing 021000021, account 123456789, Acme"},
+        ),
+        (
+            paying(sort_code="601613", account_number="31926819"),
+            ours | {"payee": "Sort code 60-16-13, account 31926819, Acme"},
+        ),
+        (paying(bic="BOTKJPJT", account_number="1234567"), ours | {"payee": "BIC BOTKJPJT, account 1234567, Acme"}),
+        (custom("shop.refund", cents=1250, order="Ord-7"), in_dollars | {"payee": "Ord-7", "from_account": "shop"}),
+        (
+            custom("cloud.spend", amount="12.5", currency="USD"),
+            in_dollars | {"payee": "cloud.spend", "from_account": "No account named"},
+        ),
+    ]:
+        proposal = agent.propose(body)
+        assert ok(reviewer.begin("approve", proposal))["payment"] == shown | {"required": True}
+        refused(
+            reviewer.finish(reviewer.sign("approve", proposal, **in_dialog(shown | {"amount": "1250"}))),
+            403,
+            "bad_signature",
+        )
+        reviewer.decide("approve", proposal, **in_dialog(shown))
+        if body["action"] == "payment.transfer":
+            work(bank)
+        else:
+            ok(agent.act(proposal, "claim"))
+        assert "The log has it carried out" in proven(proposal)
+
+    note = agent.propose(custom("stock.note", amount="12.5", currency="USD"))
+    shown = in_dollars | {"payee": "stock.note", "from_account": "No account named"}
+    refused(reviewer.finish(reviewer.sign("approve", note, **in_dialog(shown))), 403, "bad_signature")

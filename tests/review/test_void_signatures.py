@@ -81,10 +81,10 @@ def test_a_void_signature_is_void_everywhere_after_the_payment(console, agent, r
     ]
     assert json.loads(auditor.page(export.format("jsonl")))["signatures"] == signatures
 
-    [line] = [line for line in proven(proposal).splitlines() if line.startswith("Void: ")]
+    [line] = [line for line in proven(proposal).splitlines() if line.startswith("- Void: ")]
     assert reviewer.id in line
     assert said in line
-    [line] = [line for line in findings(agents_copy(agent, proposal)).splitlines() if line.startswith("Void: ")]
+    [line] = [line for line in findings(agents_copy(agent, proposal)).splitlines() if line.startswith("- Void: ")]
     assert reviewer.id in line
 
     listed = words(auditor.page("/timeline/authority"))

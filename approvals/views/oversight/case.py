@@ -43,7 +43,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
         "now": timezone.now(),
     }
     try:
-        context["findings"] = list(reports.of_bundle(verifier.verify_bundle(evidence, key)))
+        context["report"] = reports.of_bundle(verifier.verify_bundle(evidence, key))
     except VerificationError as error:
         context["verification_error"] = str(error)
     with suppress(content.Erased):

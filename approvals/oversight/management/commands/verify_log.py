@@ -30,4 +30,4 @@ class Command(BaseCommand):
                 verified = health.verify(partial(progress.track, description="Verifying", total=tree.size(), **shown))
             except alarms.Tampered as alarm:
                 raise CommandError(f"An alarm was raised: {alarm}.") from None
-        self.stdout.write("\n".join(reports.of_export(verified)))
+        self.stdout.write("\n".join(reports.of_export(verified).lines()))

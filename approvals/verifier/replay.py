@@ -1,0 +1,88 @@
+"""Runs a recorded policy on the recorded facts, with the code that the console runs, and holds the record to that."""
+
+from datetime import timedelta
+from functools import lru_cache
+
+import orjson
+
+from approvals.core import exceptions
+from approvals.policy import allowances, rates, wording
+from approvals.policy.rules import Policy
+from approvals.policy.verdicts import Verdict
+from audit.proof import content_reader, times
+from audit.proof.canonical import JSON
+from audit.proof.quorum import Requirement
+
+_TOTALS = ("agent.total_24h", "payee.total_24h")
+_END_OF_DAY = timedelta(hours=36)  # after it begins in UTC, a day has ended in every time zone
+
+_load = lru_cache(maxsize=8)(Policy)
+
+
+def discrepancy(source: str, raw_document: bytes, raw_assessment: bytes, is_first: bool) -> str | None:
+    """`is_first` is false for an assessment that replaced another of the same document."""
+    document, assessment = orjson.loads(raw_document), orjson.loads(raw_assessment)
+    try:
+        policy = _load(source)
+        if document["action"] not in policy.actions:
+            return f"Its policy has no action {document['action']}."
+        verdict = policy.evaluate(document["action"], document["parameters"], assessment["facts"])
+        return (
+            _in_target(policy, document)
+            or _in_verdict(verdict, assessment)
+            or _in_totals(policy, verdict, document, assessment["facts"])
+            or _in_allowance(document, assessment)
+            or (_in_expiry(verdict, document, assessment) if is_first else None)
+        )
+    except (*content_reader.MALFORMED, ArithmeticError, RuntimeError, exceptions.InvalidInput) as error:
+        return f"Its policy cannot be run on this document and these facts ({type(error).__name__}: {error})."
+
+
+def _in_target(policy: Policy, document: JSON) -> str | None:
+    target, expected = document["target"], policy.target_of(document["action"], document["parameters"])
+    for key in ("mode", "executor", "account", "payment"):
+        # A document from before its action became a payment has no mapping.
+        if (key != "payment" or key in target) and target[key] != expected.get(key):
+            return f"The document names another {key} than its policy does."
+    return None
+
+
+def _in_verdict(verdict: Verdict, assessment: JSON) -> str | None:
+    """The console may ask for more than policy does, as after a restore, and never for less. Wording may differ."""
+    recorded = Requirement.from_json(assessment["requirement"])
+    if recorded != verdict.requirement and not recorded.implies(verdict.requirement):
+        needed, asked = map(wording.describe_requirement, (verdict.requirement, recorded))
+        return f"On the recorded facts its policy demands {needed}, but the assessment asks for {asked}."
+    effects = {(check["rule"], check["effect"]) for check in assessment["checks"]}
+    for check in verdict.checks:
+        if check["effect"] and (check["rule"], check["effect"]) not in effects:
+            return (
+                f"On the recorded facts the rule {check['rule']} says {check['effect']}, but the assessment does not."
+            )
+    return None
+
+
+def _in_totals(policy: Policy, verdict: Verdict, document: JSON, facts: JSON) -> str | None:
+    """Facts are the console's word, but some can be seen to be false."""
+    if payment := policy.payment_as_assessed(document["action"], document["parameters"], facts):
+        for name in facts.keys() & {*_TOTALS, allowances.USED + verdict.allowance}:
+            total = facts[name].get(rates.PARTS, {}).get(payment.currency, facts[name].get("value"))
+            if total is not None and total < payment.amount:
+                return f"The recorded {name} is less than this payment alone."
+    return None
+
+
+def _in_allowance(document: JSON, assessment: JSON) -> str | None:
+    if assessment["requirement"]["quorums"]:
+        return None
+    if document["revision"] > 1:
+        return "An allowance covered a revision, which always goes to a person."
+    if times.is_late(assessment["at"], f"{assessment['facts'][allowances.TODAY]['value']}T00Z", plus=_END_OF_DAY):
+        return "An allowance covered it by an earlier date than that of the assessment."
+    return None
+
+
+def _in_expiry(verdict: Verdict, document: JSON, assessment: JSON) -> str | None:
+    if verdict.expires_in and times.is_late(document["expires_at"], assessment["at"], plus=verdict.expires_in):
+        return "The document expires later than its policy allows."
+    return None
