@@ -59,7 +59,8 @@ class ConsoleChange(pydantic.BaseModel):
 
     def verdict(self, directory: Directory, proposer: str) -> Verdict:
         """Who must sign. No policy file has a say in this."""
-        title = "A second administrator signs this change"
+        is_administrator = ADMINISTRATOR in directory.person(proposer).roles
+        title = "A second administrator signs this change" if is_administrator else "An administrator signs this change"
         if is_sole_administrator(proposer):
             return sole_administrator_verdict(title)
         return Verdict(

@@ -8,13 +8,22 @@ from approvals.actions import accounts, money
 from approvals.actions.fields import AccountFields, Currency, Name, optional
 from approvals.control.base import ConsoleChange, conflict
 from approvals.identity import authority
-from approvals.identity.directory import Directory
-from approvals.policy import budgets, payees, store
+from approvals.identity.directory import Directory, Member
+from approvals.identity.models import ADMINISTRATOR, FINANCE, TREASURER
+from approvals.policy import budgets, payees, store, verdicts
 from approvals.policy.models import Budget
 from approvals.policy.rules import Policy
+from approvals.policy.verdicts import Verdict
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import reservations
 from audit.proof.canonical import JSON
+
+PROPOSE_PAYEES = (ADMINISTRATOR, TREASURER, FINANCE)
+
+
+def changed_account_warning() -> JSON:
+    detail = "This gives a registered payee another account. Confirm it with them, on a number that you already had."
+    return verdicts.check_result("changed-account", "No payee's account changes", verdicts.VIOLATED, "warn", detail)
 
 
 class SetPayee(ConsoleChange, AccountFields, action="set_payee"):
@@ -36,14 +45,19 @@ class SetPayee(ConsoleChange, AccountFields, action="set_payee"):
         entry = payees.entry_for(self.account_key())
         return {"name": entry.name, "standing": entry.standing} if entry else None
 
+    def may_request(self, person: Member) -> bool:
+        return not person.roles.keys().isdisjoint(PROPOSE_PAYEES if self.standing == "known" else self.roles)
+
     def only_restricts(self, tx: ProposalTransaction) -> bool:
         return self.standing == "blocked"
 
+    def verdict(self, directory: Directory, proposer: str) -> Verdict:
+        verdict = super().verdict(directory, proposer)
+        is_change = payees.is_change_of_account(self.name, self.account_key())
+        return verdict.with_warning(changed_account_warning()) if is_change else verdict
+
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
-        # A block keeps the registered name: one person must not be able to take a name out of the register.
-        kept = self.replaces(tx) if self.only_restricts(tx) else None
-        name = kept["name"] if kept else self.name
-        payees.register(tx, actor=actor, iban=self.account_key(), standing=self.standing, name=name)
+        payees.register(tx, actor=actor, iban=self.account_key(), standing=self.standing, name=self.name)
 
 
 class _BudgetChange(ConsoleChange):

@@ -11,6 +11,7 @@ REVIEWER = quorum.REVIEWER
 COMPLIANCE = "compliance"
 ADMINISTRATOR = "administrator"
 TREASURER = "treasurer"  # takes SEPA files to the bank, and brings its reports back
+FINANCE = f"{REVIEWER}:finance"  # the group that, with treasurers, can propose payees and read budgets
 ROLES = (REVIEWER, COMPLIANCE, ADMINISTRATOR, TREASURER)
 
 

@@ -90,7 +90,9 @@ class FactLoader:
         self._today = time_zone.day_of(self._now, self._zone)
         self._timestamp = canonical.timestamp(self._now)
         self._day_ago = totals.minute_of(self._now - timedelta(hours=24))
-        self._register = payees.PayeeRegister([proposal.payment for proposal in proposals if proposal.payment])
+        self._register = payees.PayeeRegister(
+            [proposal.payment for proposal in proposals if proposal.payment], tx.version
+        )
         self.duplicates = duplicates.DuplicateIndex(
             [proposal.payment for proposal in proposals if proposal.payment and not proposal.earlier_facts],
             self._register,
@@ -110,6 +112,9 @@ class FactLoader:
             facts["payee.status"] = self._fact("payee register", self._register.status(proposal.payment))
             if name_checks.failed_on(self._tx.version, proposal.payment.payee, proposal.payment.account):
                 facts[payee_check.NAME_CHECK] = self._fact("the bank's reports", "Failed")
+            is_flagged = self._register.is_flagged(proposal.payment)
+            if is_flagged or payee_check.CHANGED in proposal.earlier_facts:
+                facts[payee_check.CHANGED] = self._fact("payee register", is_flagged)
         elif proposal.payment:
             no_payee = {"missing": "This action names no payee.", "source": "policy", "at": self._timestamp}
             facts |= {"payee.status": no_payee, "payee.total_24h": no_payee}

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Right
 
@@ -29,6 +30,8 @@ class Payee(Authoritative):
     name = models.TextField()
     name_key = id_field(db_index=True)
     standing = models.TextField(choices=Standing)
+    changed_at = models.DateTimeField(null=True)  # when it was given to a name that had another account
+    blocked_names = ArrayField(models.TextField(), default=list)  # beside its own, while it is blocked
 
     class Meta:
         indexes = [models.Index(Right("iban", 14), name="payee_uk_iban", condition=models.Q(iban__startswith="GB"))]

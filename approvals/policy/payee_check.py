@@ -1,4 +1,4 @@
-"""What the payee register can say of a payment, and the verdict on a blocked or unverified payee."""
+"""What the payee register can say of a payment, and the verdicts on a blocked, unverified or changed payee."""
 
 from collections.abc import Mapping
 
@@ -8,6 +8,7 @@ from audit.proof.canonical import JSON
 RULE = "blocked"
 STATUS = "payee.status"
 NAME_CHECK = "payee.name_check"  # a fact only where it failed, and the rule that then warns
+CHANGED = "payee.account_changed"  # a fact, and its check. It is there only while the account is flagged
 BLOCKED = "blocked"
 NEW = "new"
 OTHER_ACCOUNT = "other_account"  # a registered name, with an account that is not registered
@@ -27,3 +28,10 @@ def evaluate(facts: Mapping[str, JSON]) -> JSON | None:
             NAME_CHECK, "The payee passed Verification of Payee", verdicts.VIOLATED, "warn", detail
         )
     return None
+
+
+def evaluate_change(facts: Mapping[str, JSON]) -> JSON | None:
+    if not facts.get(CHANGED, {}).get("value"):
+        return None
+    detail = "This payee's account was changed, and no payment to the new one has settled yet."
+    return verdicts.check_result(CHANGED, "The payee's account is unchanged", verdicts.VIOLATED, "warn", detail)

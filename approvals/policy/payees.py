@@ -1,12 +1,13 @@
 """The payee register: whose accounts the console knows, whatever an agent says."""
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from django.db.models import Q, QuerySet, TextField, Value
 from django.db.models.functions import Replace, Upper
 
 from approvals.actions import Payment, accounts
+from approvals.identity import authority
 from approvals.identity.authority import AuthorityTransaction
 from approvals.policy import queries
 from approvals.policy.models import Payee
@@ -58,17 +59,53 @@ def erased_account(account: str) -> str:
     return f"{ERASED_ACCOUNT_PREFIX}{keys.stable_id('account', account)[:32]}"
 
 
+def is_change_of_account(name: str, account: str) -> bool:
+    """Whether registering this would give the name an account other than those that it has."""
+    namesakes = set(Payee.objects.filter(name_key=name_key(name)).values_list("iban", flat=True))
+    return bool(namesakes) and namesakes.isdisjoint(Spellings([account]).of(account))
+
+
+def awaiting_first_payment(entries: Iterable[Payee]) -> set[str]:
+    """The changed accounts among these to which no payment has settled since."""
+    changed = {entry.iban: entry.changed_at for entry in entries if entry.changed_at}
+    if not changed:
+        return set()
+    spellings = Spellings(changed)
+    keys_of = {account: spellings.of(account) for account in changed}
+    keys_of = {account: [*spelt, *map(erased_account, spelt)] for account, spelt in keys_of.items()}
+    since = {key: changed[account] for account, spelt in keys_of.items() for key in spelt}
+    settled = {payment.iban for payment in intact(queries.settled_payments(since))}
+    return {account for account, spelt in keys_of.items() if settled.isdisjoint(spelt)}
+
+
+@authority.VersionCache
+def blocked_names(version: authority.Version) -> frozenset[str]:
+    """The keys of the names that were blocked with an account that is registered to another."""
+    entries = Payee.objects.filter(standing=Payee.Standing.BLOCKED).exclude(blocked_names=[])
+    return frozenset(name_key(name) for entry in entries for name in entry.blocked_names)
+
+
 def register(tx: AuthorityTransaction, *, actor: str, name: str, iban: str, standing: str) -> None:
     """`iban` is the key of an account of any kind. An account has one entry, which keeps its first spelling."""
-    iban = entry.iban if (entry := entry_for(iban)) else iban
-    Payee(iban=iban, name=name, name_key=name_key(name), standing=standing).save()
-    tx.record(kinds.PAYEE_SET, actor=actor, subject="payees", name=name, iban=iban, standing=standing)
+    entry = entry_for(iban) or Payee(iban=iban)
+    if standing == Payee.Standing.BLOCKED and entry.name:
+        # One person must not be able to take a name out of the register, so both names are blocked.
+        if name_key(name) not in map(name_key, [entry.name, *entry.blocked_names]):
+            entry.blocked_names.append(name)
+    else:
+        if is_change_of_account(name, iban):
+            entry.changed_at = tx.now
+        entry.name, entry.name_key, entry.blocked_names = name, name_key(name), []
+    entry.standing = str(standing)
+    entry.save()
+    tx.record(kinds.PAYEE_SET, actor=actor, subject="payees", name=name, iban=entry.iban, standing=standing)
 
 
 class PayeeRegister:
     """The part of the register that concerns some payments."""
 
-    def __init__(self, payments: Collection[Payment]) -> None:
+    def __init__(self, payments: Collection[Payment], version: authority.Version) -> None:
+        self._version = version
         payments = [payment for payment in payments if payment.account]
         name_keys = {name_key(payment.payee) for payment in payments}
         self.spellings = Spellings({payment.account for payment in payments})
@@ -80,6 +117,11 @@ class PayeeRegister:
         for payee in sorted(found, key=lambda payee: payee.standing == Payee.Standing.BLOCKED):  # a block wins
             self._by_account[accounts.identity(payee.iban)] = payee
             self._by_name.setdefault(payee.name_key, []).append(payee)
+        paid = (self._by_account.get(accounts.identity(payment.account)) for payment in payments)
+        self._flagged = {accounts.identity(account) for account in awaiting_first_payment(filter(None, paid))}
+
+    def is_flagged(self, payment: Payment) -> bool:
+        return accounts.identity(payment.account) in self._flagged
 
     def accounts(self, account: str) -> list[str]:
         """Every spelling of this account, and of those that are registered under the same name."""
@@ -105,6 +147,8 @@ class PayeeRegister:
         if not all(namesake.is_intact() for namesake in namesakes):
             return None
         standings = {namesake.standing for namesake in namesakes}
+        if key in blocked_names(self._version):
+            standings.add(Payee.Standing.BLOCKED)
         if Payee.Standing.BLOCKED in standings and Payee.Standing.KNOWN not in standings:
             return Payee.Standing.BLOCKED.value
         return OTHER_ACCOUNT if standings and payment.has_payee_name else NEW

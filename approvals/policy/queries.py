@@ -1,12 +1,12 @@
 """The raw SQL of this app. Its statements run for each batch of payments that is submitted."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
 from approvals.policy.models import Payee
 from approvals.proposals import money_moved
-from approvals.proposals.models import status_in
+from approvals.proposals.models import Proposal, status_in
 from audit import sql
 from audit.proof.statuses import FINAL
 
@@ -58,3 +58,18 @@ def uk_ibans_ending_in(endings: Collection[str]) -> list[str]:
     matches = """WHERE iban LIKE 'GB%%' AND "right"(iban, 14) = ANY(%s)"""  # as the two indexes have it
     statement = f"SELECT iban FROM policy_payee {matches} UNION SELECT iban FROM proposals_proposal {matches}"
     return [iban for (iban,) in sql.rows(statement, [*endings], [*endings])]
+
+
+def settled_payments(since_by_account: Mapping[str, datetime]) -> list[Proposal]:
+    """For each account, at most one payment that was sent since that time, has settled and was not returned."""
+    tail = f"""
+        WHERE id IN (
+            SELECT paid.id FROM json_to_recordset(%s) AS wanted(payee text, since timestamptz), LATERAL (
+                SELECT id FROM proposals_proposal WHERE iban = payee AND {money_moved.IS_CERTAIN_SQL}
+                AND amount IS NOT NULL AND changed_at >= since AND sent_at >= since
+                AND NOT EXISTS (SELECT FROM execution_dispatch WHERE proposal_id = id AND returned > 0) LIMIT 1
+            ) paid
+        )
+    """
+    wanted = [{"payee": account, "since": since.isoformat()} for account, since in since_by_account.items()]
+    return sql.select(Proposal, tail, sql.as_json(wanted))

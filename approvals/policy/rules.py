@@ -146,7 +146,7 @@ class Policy:
         if payment:
             block = payee_check.evaluate(facts) if payment.account else None
             repeats = duplicate_check.evaluate(payment, parameters, facts), invoice_check.evaluate(facts)
-            verdict.checks.extend(filter(None, (block, *repeats)))
+            verdict.checks.extend(filter(None, (block, payee_check.evaluate_change(facts), *repeats)))
         return drift.apply(allowances.apply(self.allowances[action], verdict, activation, payment, values), values)
 
     def dry_run(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:

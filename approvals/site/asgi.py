@@ -19,7 +19,7 @@ from approvals.site.handlers import APIHandler, AsyncHandler, HandlerPool, PageH
 from approvals.site.listener import Listener
 from approvals.site.serving import Message, Receive, Send
 
-_UPLOADS = ("/api/v1/attachments", "/execution/settle", "/execution/sepa/reports")
+_UPLOADS = ("/api/v1/attachments", "/admin/payees/imports", "/execution/settle", "/execution/sepa/reports")
 _POLL = re.compile(r"/api/v1/proposals/([0-9a-f]{32})")
 _UPLOAD_SECONDS = 300
 _DRAIN_SECONDS = 0.25  # for a body that is too large: many clients read no answer until they have sent it all

@@ -18,7 +18,7 @@ from django_htmx.middleware import HtmxDetails
 from approvals.core import disk_space, exceptions, problems, rate_limits
 from approvals.identity import agents, authority, directory
 from approvals.identity.directory import Directory, Member
-from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, ROLES
+from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, FINANCE, ROLES, TREASURER
 from approvals.operations import heartbeat
 from approvals.policy.visibility import Viewer
 from approvals.views import idempotency, sessions
@@ -29,6 +29,7 @@ from audit.proof import kinds
 
 EVERY_ROLE = ROLES
 OVERSEERS = (COMPLIANCE, ADMINISTRATOR)
+READ_PAYEES_AND_BUDGETS = (*OVERSEERS, TREASURER, FINANCE)
 ANYONE = None
 
 _FORM_CONTENT_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data")
@@ -176,6 +177,7 @@ def page_context(request: ConsoleRequest) -> dict[str, Any]:
         "me": person,
         "route": route_name(request),
         "oversees": not person.roles.keys().isdisjoint(OVERSEERS),
+        "reads_payees": not person.roles.keys().isdisjoint(READ_PAYEES_AND_BUDGETS),
         "freezes": request.directory.freezes,
         "full_freeze": next((freeze for freeze in request.directory.freezes if not freeze.agent), None),
         "frozen_agents": sorted({request.directory.name_of(freeze.agent) for freeze in request.directory.freezes}),

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.actions import money
-from approvals.policy import duplicate_check, wording
+from approvals.policy import duplicate_check, payee_check, wording
 from approvals.review.models import Decision
 from approvals.views import finding_sentences
 from audit.proof.canonical import JSON
@@ -39,6 +39,7 @@ _CHOICE_WORDS = {
     "request_changes": gettext_lazy("requested changes"),
     "abstain": gettext_lazy("abstained"),
 }
+_SAID_BY_A_CHECK = ("allowance.", "claimed.", "duplicate.", payee_check.CHANGED)
 _FACT_NAMES = {
     "agent.total_24h": gettext_lazy("From this agent in 24 hours"),
     "payee.status": gettext_lazy("Payee"),
@@ -73,7 +74,7 @@ def facts(known: JSON, currency: str) -> list[JSON]:
     """Each fact with its name and value in words."""
     worded = []
     for name, fact in known.items():
-        if name in (duplicate_check.FACT, "agent.name") or name.startswith(("allowance.", "claimed.", "duplicate.")):
+        if name.startswith(_SAID_BY_A_CHECK) or name in (duplicate_check.FACT, "agent.name"):
             continue  # a check says what came of these
         words = fact.get("value", fact.get("missing"))
         if "value" in fact and name.endswith(".total_24h"):

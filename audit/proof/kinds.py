@@ -88,6 +88,11 @@ RECOVERED = define(
 )
 POLICY_ADOPTED = define("policy.adopted", "{actor} put a policy in force", "policy")
 PAYEE_SET = define("payee.set", "{actor} registered the payee {name} as {standing}", "name iban standing")
+PAYEES_IMPORTED = define(
+    "payees.imported",
+    "{actor} imported suppliers: {changed} with a changed account, {renamed} renamed, {new} new",
+    "changed renamed new decision",
+)
 BUDGET_SET = define("budget.set", "{actor} set a budget: {summary}", "summary holder currency period limit")
 TIME_ZONE_SET = define("time_zone.set", "{actor} set the company's time zone to {name}", "name")
 BUDGET_REMOVED = define("budget.removed", "{actor} removed a budget: {summary}", "summary holder currency period")

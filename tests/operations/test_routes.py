@@ -25,7 +25,7 @@ MAY_USE = {
         execution execution/contradictions execution/sepa execution/sepa/files/* execution/sepa/reports/*
     """,
     frozenset({"compliance", "administrator"}): """
-        admin/people admin/people/* admin/agents admin/agents/* admin/payees admin/budgets admin/policy admin/drills
+        admin/people admin/people/* admin/agents admin/agents/* admin/policy admin/drills
         webhooks webhooks/* proposals/*/case proposals/*/evidence timeline timeline/entries/* timeline/search
         timeline/authority timeline/oversight timeline/records timeline/health timeline/readers
         timeline/records/person timeline/records/proposal
@@ -34,6 +34,10 @@ MAY_USE = {
     frozenset({"administrator"}): """
         admin/people/*/invitation admin/tokens admin/policy/preview admin/drills/file
         webhooks/*/remove webhooks/*/deliveries/*/redeliver
+    """,
+    frozenset({"compliance", "administrator", "treasurer"}): "admin/payees admin/budgets",
+    frozenset({"administrator", "treasurer"}): """
+        admin/payees/imports admin/payees/imports/* admin/payees/imports/*/propose
     """,
     frozenset({"treasurer"}): "execution/sepa/gather execution/sepa/files/*/download execution/sepa/reports",
     frozenset({"reviewer", "administrator", "treasurer"}): "execution/settle execution/contradictions/*/close",

@@ -17,6 +17,7 @@ from approvals.proposals.models import Proposal, Total
 from approvals.review import authorize
 from audit.content import Contents
 from audit.models import Alarm
+from tests.execution.test_sepa import SEPA, gather
 from tests.support.clients import ok, transfer
 from tests.support.console import intruder, work
 
@@ -112,6 +113,16 @@ def test_a_pay_date_begins_at_the_companys_midnight_in_summer_too(console, go_to
     go_to("07-06 07:00")
     work(bank)
     assert statuses(before_the_change, after_it) == ["succeeded"] * 2
+
+
+def test_a_sepa_file_never_asks_for_the_day_before_a_pay_date(console, go_to):
+    console.adopt(SEPA)
+    set_zone(console, "Asia/Tokyo")
+    approved(console, "10", "01-12")
+    go_to("01-11 15:00")
+    console.treasurer.http.cookies.clear()
+    ok(console.treasurer.sign_in())
+    assert f"<Dt>{YEAR}-01-12</Dt>" in gather(console).text
 
 
 def test_a_payment_draws_on_the_period_in_which_it_is_paid(console, budget):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from approvals.control.base import conflict
+from approvals.control.payee_import import ImportPayees
 from approvals.control.payees_and_budgets import SetPayee
 from approvals.control.people import AddPerson, CorrectPerson
 from approvals.control.policy import AdoptPolicy
@@ -32,6 +33,7 @@ _FREE_TEXT = {"detail", "cause", "reason", "name", "filters", "basis", "evaluate
 _NAMING_OTHERS = {
     kind.name for kind in (kinds.PERSON_ADDED, kinds.PERSON_CORRECTED, kinds.PAYEE_SET, kinds.AGENT_SET, kinds.UPLOADED)
 }
+_KEEPING_A_COPY = {change.action for change in (AdoptPolicy, SetPayee, ImportPayees, AddPerson, CorrectPerson)}
 _SETTINGS: dict[type[Authoritative], tuple[str, ...]] = {
     Freeze: ("reason",),
     Hold: ("reason",),
@@ -142,7 +144,7 @@ def _in_comments(contents: Contents, pattern: re.Pattern[str], person: str) -> I
 def _in_changes(contents: Contents, pattern: re.Pattern[str]) -> Iterator[tuple[str, Place]]:
     """A policy and the payee register have their own copy of what is proposed for them, and it stays in force."""
     for proposal, parameters in people.console_changes(contents):
-        if proposal.action not in (AdoptPolicy.action, SetPayee.action, AddPerson.action, CorrectPerson.action):
+        if proposal.action not in _KEEPING_A_COPY:
             erase = partial(proposals.add_proposals, ids=[proposal.id])
             for text in filter(pattern.search, search_terms.strings(parameters)):
                 yield text, Place("change to the console", proposal.id, erase, is_open=not proposal.is_final)

@@ -15,7 +15,7 @@ from approvals.policy.models import Adoption, Budget
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.totals import Totals
 from approvals.views import paging, stand_ins
-from approvals.views.base import EVERY_ROLE, OVERSEERS, ConsoleRequest, get_view
+from approvals.views.base import EVERY_ROLE, OVERSEERS, READ_PAYEES_AND_BUDGETS, ConsoleRequest, get_view
 from audit.proof.canonical import JSON
 from audit.proof.statuses import UNSENT
 
@@ -24,7 +24,7 @@ VERSIONS_PER_PAGE = 10
 HELD_BACK_PER_PAGE = 50
 
 
-def _render(request: ConsoleRequest, template: str, section: str, context: JSON) -> HttpResponse:
+def render_page(request: ConsoleRequest, template: str, section: str, context: JSON) -> HttpResponse:
     waiting = Proposal.objects.filter(status__in=sorted(UNSENT), executor=CONSOLE).order_by("expires_at")
     frame = {"section": section, "waiting": waiting[:10] if section else []}
     return render(
@@ -49,7 +49,9 @@ def _passkeys(request: ConsoleRequest, person: Member) -> JSON:
 
 @get_view(OVERSEERS)
 def people(request: ConsoleRequest) -> HttpResponse:
-    return _render(request, "people", "people", {"people": _people_by_name(request), "roles": _known_roles(request)})
+    return render_page(
+        request, "people", "people", {"people": _people_by_name(request), "roles": _known_roles(request)}
+    )
 
 
 @get_view(OVERSEERS)
@@ -71,12 +73,14 @@ def person(request: ConsoleRequest, id: str) -> HttpResponse:
         "invitation_warnings": lockouts.of_losing_administrator(directory, member, actor=actor),
     }
     invitation = Invitation.objects.filter(person=id, used_at=None, expires_at__gt=timezone.now()).first()
-    return _render(request, "person", "people", context | {"roles": _known_roles(request), "invitation": invitation})
+    return render_page(
+        request, "person", "people", context | {"roles": _known_roles(request), "invitation": invitation}
+    )
 
 
 @get_view(EVERY_ROLE)
 def own_passkeys(request: ConsoleRequest) -> HttpResponse:
-    return _render(request, "own_passkeys", "", _passkeys(request, request.person) | {"may_edit": True})
+    return render_page(request, "own_passkeys", "", _passkeys(request, request.person) | {"may_edit": True})
 
 
 def _agent_form(request: ConsoleRequest) -> JSON:
@@ -90,7 +94,7 @@ def agents(request: ConsoleRequest) -> HttpResponse:
         {"agent": agent, "owner": directory.name_of(agent.owner_id), "frozen": directory.freeze_on(agent.id)}
         for agent in sorted(directory.agents.values(), key=lambda agent: (bool(agent.retired_at), agent.name))
     ]
-    return _render(request, "agents", "agents", {"rows": rows, "default_caps": DEFAULT_CAPS} | _agent_form(request))
+    return render_page(request, "agents", "agents", {"rows": rows, "default_caps": DEFAULT_CAPS} | _agent_form(request))
 
 
 @get_view(OVERSEERS)
@@ -104,16 +108,22 @@ def agent(request: ConsoleRequest, id: str) -> HttpResponse:
         "token_days": DEFAULT_TOKEN_DAYS,
         "may_edit": ADMINISTRATOR in request.person.roles and not agent.retired_at,
     }
-    return _render(request, "agent", "agents", context | _agent_form(request))
+    return render_page(request, "agent", "agents", context | _agent_form(request))
 
 
-@get_view(OVERSEERS)
+@get_view(READ_PAYEES_AND_BUDGETS)
 def payee_register(request: ConsoleRequest) -> HttpResponse:
     found = payees.search(request.GET.get("find", ""))
-    return _render(request, "payees", "payees", {"payees": paging.paginate(request, found, PAYEES_PER_PAGE)})
+    page = paging.paginate(request, found, PAYEES_PER_PAGE)
+    context = {
+        "payees": page,
+        "flagged": payees.awaiting_first_payment(page),
+        "may_propose": not request.person.roles.keys().isdisjoint(payees_and_budgets.PROPOSE_PAYEES),
+    }
+    return render_page(request, "payees", "payees", context)
 
 
-@get_view(OVERSEERS)
+@get_view(READ_PAYEES_AND_BUDGETS)
 def all_budgets(request: ConsoleRequest) -> HttpResponse:
     directory, sums = request.directory, Totals(time_zone.at(request.version))
     today = time_zone.day_of(timezone.now(), sums.zone)
@@ -133,7 +143,7 @@ def all_budgets(request: ConsoleRequest) -> HttpResponse:
         for holder in payees_and_budgets.holders(directory, store.in_force(request.version))
     }
     context = {"rows": rows, "holders": holders, "periods": Budget.Period.values}
-    return _render(request, "budgets", "budgets", context | {"zone": sums.zone.key, "zones": time_zone.names()})
+    return render_page(request, "budgets", "budgets", context | {"zone": sums.zone.key, "zones": time_zone.names()})
 
 
 @get_view(OVERSEERS)
@@ -144,7 +154,7 @@ def policy(request: ConsoleRequest) -> HttpResponse:
         "adoptions": paging.paginate(request, Adoption.objects.order_by("-number"), VERSIONS_PER_PAGE),
         "missing": missing_setup.find_missing(in_force, request.directory, request.version),
     }
-    return _render(request, "policy", "policy", context)
+    return render_page(request, "policy", "policy", context)
 
 
 @get_view(EVERY_ROLE)
@@ -163,4 +173,4 @@ def freeze(request: ConsoleRequest) -> HttpResponse:
         ),
         "may_freeze": not request.person.roles.keys().isdisjoint((ADMINISTRATOR, REVIEWER)),
     }
-    return _render(request, "freeze", "", context)
+    return render_page(request, "freeze", "", context)

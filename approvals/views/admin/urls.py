@@ -1,6 +1,6 @@
 from django.urls import path
 
-from approvals.views.admin import changes, pages, passkey_code, policy_preview
+from approvals.views.admin import changes, pages, passkey_code, payee_import, policy_preview
 
 urlpatterns = [
     path("admin/people", pages.people, name="people"),
@@ -10,6 +10,9 @@ urlpatterns = [
     path("admin/agents/<str:id>", pages.agent, name="agent-settings"),
     path("admin/tokens", changes.issue_token, name="issue-token"),
     path("admin/payees", pages.payee_register, name="payees"),
+    path("admin/payees/imports", payee_import.upload, name="upload-payees"),
+    path("admin/payees/imports/<slug:id>", payee_import.preview, name="payee-import"),
+    path("admin/payees/imports/<slug:id>/propose", payee_import.propose, name="propose-payee-import"),
     path("admin/budgets", pages.all_budgets, name="budgets"),
     path("admin/policy", pages.policy, name="policy"),
     path("admin/policy/preview", policy_preview.preview_draft, name="preview-draft-policy"),
