@@ -37,7 +37,7 @@ def record_answer(
         if not proposal.is_final:
             settle(tx, proposal, dispatch, answer, actor=kinds.WORKER)
         elif proposal.status != outcome:
-            contradictions.record(tx, proposal.id, "target", f"The target now says that it {outcome}. {answer.detail}")
+            contradictions.record(tx, proposal.id, "target", f"The service now says that it {outcome}. {answer.detail}")
             if outcome == Outcome.SUCCEEDED:
                 corrections.record_payments(tx, [(proposal, True)])
         return
@@ -47,16 +47,22 @@ def record_answer(
     step = Step.ASK
     if outcome == Outcome.PENDING:
         dispatch.received = True
-        news = f"The target has it, and is not done yet. {answer.detail}"
+        news = f"The service has it, and is not done yet. {answer.detail}"
         record_progress(tx, proposal, dispatch, news, answer.reference)
     elif outcome == Outcome.NOT_RECEIVED:
-        mark_indeterminate(tx, proposal, dispatch, "The target says that it has not received it.")
+        mark_indeterminate(tx, proposal, dispatch, "The service says that it has not received it.")
         if not dispatch.received:
             step = Step.RETRY  # `dispatch` then decides whether a repeat is safe
     elif outcome == Outcome.NO_NEWS:
-        record_progress(tx, proposal, dispatch, f"A look-up settled nothing. {answer.detail}", answer.reference)
+        record_progress(
+            tx,
+            proposal,
+            dispatch,
+            f"The console asked what happened, and it is still not clear. {answer.detail}",
+            answer.reference,
+        )
     elif is_look_up and outcome != Outcome.UNCLEAR:
-        record_progress(tx, proposal, dispatch, f"A look-up got no answer. {answer.detail}")
+        record_progress(tx, proposal, dispatch, f"The console asked what happened, and got no answer. {answer.detail}")
     elif outcome == Outcome.UNSENT:
         record_progress(tx, proposal, dispatch, answer.detail)
         step = Step.RETRY

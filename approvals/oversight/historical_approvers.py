@@ -88,10 +88,10 @@ class DayHistory:
 
         rules = []
         for action in policy.actions:
-            rules.append(approval_rule(action, "Unless a rule asks for more", policy.requirement(action, [])))
+            rules.append(approval_rule(action, "By default", policy.requirement(action, [])))
             for rule in replay.file_of(policy).rules:
                 if action in (rule.actions or [action]) and rule.requirement != Requirement():
-                    when = f"{'Unless' if rule.check else 'Where this applies'}: {rule.title}"
+                    when = f"{'If this check fails' if rule.check else 'If this applies'}: {rule.title}"
                     rules.append(approval_rule(action, when, policy.requirement(action, [rule.requirement])))
             for spec in (allowance.spec for allowance in policy.allowances[action]):
                 if self._start.date() <= spec.review_by:

@@ -205,7 +205,7 @@ def test_an_order_that_is_not_let_in_has_failed(agent, approved, bank, target):
     target.on_order = (401, b"Unauthorized")
     work(bank)
     reply = agent.read(approved)
-    assert (reply["status"], reply["result"]["summary"]) == ("failed", "The target answered with HTTP status 401.")
+    assert (reply["status"], reply["result"]["summary"]) == ("failed", "The service answered with HTTP status 401.")
 
 
 def test_a_refused_repeat_says_nothing_of_the_first_attempt(agent, approved, target, later):
@@ -232,4 +232,4 @@ def test_a_target_that_drips_its_headers_is_cut_off(agent, approved, target):
     work(executor(target.url.replace("127.0.0.1", "localhost"), timeout="1s"))
     reply = agent.read(approved)
     assert reply["status"] == "indeterminate"
-    assert "The target did not answer in time." in reply["reason"]
+    assert "The service did not answer in time." in reply["reason"]

@@ -172,7 +172,10 @@ def test_who_could_approve_on_a_date(console, later):
         return words(console.compliance.page(f"/timeline/authority?day={start + timedelta(days=days)}"))
 
     assert "had not been set up" in on(-2)
-    assert "Unless: Under €10,000 to this payee in 24 hours2 reviewers Reviewer 1 Reviewer 2 Reviewer 3" in on(1)
+    assert (
+        "If this check fails: Under €10,000 to this payee in 24 hours2 reviewers Reviewer 1 Reviewer 2 Reviewer 3"
+        in on(1)
+    )
     assert "payables-agentAdministrator 1" in on(1)
     assert "Large sums" not in on(1)
     assert "Reviewer 3 until" in on(2)

@@ -70,7 +70,7 @@ class HttpExecutor(base.Executor):
         }
         answer = self._call("POST", self._path, order, orjson.dumps(body), ok_statuses=(200, 201))
         if answer.outcome == Outcome.NOT_RECEIVED:
-            return Answer(Outcome.UNKNOWN, "The target answered an order as if it were a look-up.")
+            return Answer(Outcome.UNKNOWN, "The service answered an order as if it were a look-up.")
         return answer
 
     def look_up(self, order: Order) -> Answer:
@@ -86,13 +86,13 @@ class HttpExecutor(base.Executor):
             claims_to_have_it = reply and reply.status in ("succeeded", "pending")
             is_refusal = method == "POST" and response.status in _NOT_AUTHORIZED and not claims_to_have_it
             outcome = Outcome.REFUSED if is_refusal else Outcome.UNKNOWN
-            return Answer(outcome, f"The target answered with HTTP status {response.status}.")
+            return Answer(outcome, f"The service answered with HTTP status {response.status}.")
         if not reply:
-            return Answer(Outcome.UNKNOWN, "The target's answer could not be read.")
+            return Answer(Outcome.UNKNOWN, "The service's answer could not be read.")
         if reply.key not in (None, order.key) or (
             order.fingerprint and reply.fingerprint not in (None, order.fingerprint)
         ):
-            return Answer(Outcome.UNKNOWN, "The target's answer was about another order.")
+            return Answer(Outcome.UNKNOWN, "The service's answer was about another order.")
         return Answer(Outcome(reply.status), _as_text(reply.detail), _as_text(reply.reference))
 
     def _headers(self, order: Order, body: bytes) -> dict[str, str]:

@@ -105,19 +105,19 @@ class RestExecutor(base.Executor):
         if len(holding) == 1:
             return Answer(holding[0], detail, reference)
         if holding:
-            return Answer(Outcome.UNCLEAR, f"The target's answer fits {' and '.join(holding)}. {detail}", reference)
+            return Answer(Outcome.UNCLEAR, f"The service's answer fits {' and '.join(holding)}. {detail}", reference)
         if "body" not in parts:
-            return Answer(Outcome.UNKNOWN, "The target's answer could not be read.", reference)
+            return Answer(Outcome.UNKNOWN, "The service's answer could not be read.", reference)
         # A look-up with no condition for pending cannot tell an order that is under way from one that went wrong.
         outcome = Outcome.NO_NEWS if is_look_up and Outcome.PENDING not in expressions else Outcome.UNCLEAR
-        return Answer(outcome, f"The target's answer fits none of the conditions. {detail}", reference)
+        return Answer(outcome, f"The service's answer fits none of the conditions. {detail}", reference)
 
     def _describe(self, response: Response) -> str:
         message = ""
         if response.status in _NOT_ACCEPTED:  # any other error's text is about the credentials or the target's insides
             with suppress(ValueError):
                 message = self._credentials.remove_from_message(_message_in(response.json())[:_MAX_MESSAGE_LENGTH])
-        return f"The target answered with HTTP status {response.status}. {message}".strip()
+        return f"The service answered with HTTP status {response.status}. {message}".strip()
 
 
 def _body_of(request: JSON) -> tuple[bytes | None, str]:

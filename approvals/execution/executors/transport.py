@@ -65,14 +65,14 @@ class Transport:
             except (OSError, ValueError, http.client.HTTPException) as error:
                 connection.close()
                 if deadline.has_passed or isinstance(error, TimeoutError):
-                    raise NoResponse(Outcome.UNKNOWN, "The target did not answer in time.") from None
-                raise NoResponse(Outcome.UNKNOWN, "The connection broke before the target had answered.") from None
+                    raise NoResponse(Outcome.UNKNOWN, "The service did not answer in time.") from None
+                raise NoResponse(Outcome.UNKNOWN, "The connection broke before the service had answered.") from None
         if self._keeps_connections and connection.sock and not deadline.has_passed:
             self._idle.append(connection.sock)
         else:
             connection.close()
         if response.status == 429:
-            raise NoResponse(Outcome.UNSENT, "The target is taking no more requests for now.")
+            raise NoResponse(Outcome.UNSENT, "The service is taking no more requests for now.")
         return response
 
     def _new_connection(self) -> http.client.HTTPConnection:
@@ -87,10 +87,10 @@ class Transport:
                 return kept
             return deadline.connect(self._host, self._port, self._tls)
         except ssl.SSLError as error:
-            detail = f"No secure connection to the target could be opened: {error.reason}."
+            detail = f"No secure connection to the service could be opened: {error.reason}."
             raise NoResponse(Outcome.UNSENT, detail) from None
         except OSError, ValueError:
-            raise NoResponse(Outcome.UNSENT, "No connection to the target could be opened.") from None
+            raise NoResponse(Outcome.UNSENT, "No connection to the service could be opened.") from None
 
     def _take_idle_socket(self) -> socket.socket | None:
         with suppress(IndexError):
@@ -104,7 +104,7 @@ class Transport:
             body = response.read(self._max_body_bytes + 1)
             if len(body) > self._max_body_bytes:
                 connection.close()
-                raise NoResponse(Outcome.UNKNOWN, f"The target's answer was over {self._max_body_bytes // 1024:,} KB.")
+                raise NoResponse(Outcome.UNKNOWN, f"The service's answer was over {self._max_body_bytes // 1024:,} KB.")
             if response.length:  # what Content-Length promised and did not come
                 raise http.client.IncompleteRead(body)
             if response.status < 200:  # the real response is still to come, and must not answer the next request
