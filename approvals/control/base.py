@@ -26,6 +26,7 @@ class ConsoleChange(pydantic.BaseModel):
     roles: ClassVar[Collection[str]] = (ADMINISTRATOR,)  # who may ask for it
     # Fields that the console fills in itself, and that no form may supply.
     derived: ClassVar[Collection[str]] = ()
+    signed_alone: ClassVar[bool] = False  # it takes more to judge than its fields, so it is in no batch
 
     _proposal_id: str = ""  # the id of the proposal, while the worker applies it
 

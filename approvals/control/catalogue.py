@@ -34,3 +34,8 @@ def parse_document(document: JSON) -> tuple[ConsoleChange, JSON | None]:
     parameters = dict(document["parameters"])
     replaces = parameters.pop(REPLACES)
     return validation.validate(change_class(document["action"]), parameters), replaces
+
+
+def is_signed_alone(action: str) -> bool:
+    """Whether this is a change to the console that no batch may hold."""
+    return action in change_classes() and change_classes()[action].signed_alone

@@ -21,6 +21,7 @@ from audit.proof.quorum import Quorum, Requirement
 
 
 class AddPasskey(ConsoleChange, action="add_passkey"):
+    signed_alone = True
     derived = ("person", "code", "invited_by", "passkey", "public_key", "device_bound", "counter", "backed_up")
 
     person: str

@@ -14,6 +14,7 @@ from audit.proof.canonical import JSON
 class AdoptPolicy(ConsoleChange, action="adopt_policy"):
     """Always a proposal: whether one policy is stricter than another cannot be told by reading."""
 
+    signed_alone = True
     model_config = ConfigDict(str_strip_whitespace=False)
 
     source: str

@@ -36,6 +36,7 @@ class _DispatchChange(ConsoleChange):
 
 
 class Settle(_DispatchChange, action="settle"):
+    signed_alone = True
     roles = (REVIEWER, TREASURER, ADMINISTRATOR)
 
     outcome: Literal["succeeded", "failed"]

@@ -34,6 +34,8 @@ class _RecordsChange(ConsoleChange):
 
 
 class _Erasure(_RecordsChange):
+    signed_alone = True
+
     reason: Reason
     texts: list[str] = []  # the keys of the mentions that were chosen to go too
 
@@ -95,6 +97,8 @@ class ErasePerson(_Erasure, action="erase_person"):
 
 
 class SetRetention(_RecordsChange, action="set_retention"):
+    signed_alone = True
+
     days: Annotated[int, Field(ge=1, le=36500)] | None = None  # absent: keep everything
 
     def summary(self, directory: Directory) -> str:

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from approvals.control import catalogue
 from approvals.drills import disguise
 from approvals.policy.facts import Snapshot
 from approvals.proposals import access, expiry
@@ -111,8 +112,8 @@ def _why_left_out(request: ConsoleRequest, state: ApprovalState, pick: str, cont
         return refusal.detail
     if pick != pick_of(proposal):
         return _("It changed after you selected it. Open it to see how.")
-    if proposal.changes_console:
-        return _("A change to the console is signed on its own page.")
+    if catalogue.is_signed_alone(proposal.action):
+        return _("This kind of change is signed on its own page.")
     if state.requirement.confirmed_by_browser:
         return _("Your browser has to confirm this payment. Approve it on its own page.")
     if len(contents.raw(proposal.fingerprint, of=proposal.id)) > MAX_DOCUMENT_BYTES:

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from approvals import actions
 from approvals.actions import money
+from approvals.control import catalogue
 from approvals.core import text
 from approvals.drills import disguise
 from approvals.policy import wording
@@ -52,9 +53,11 @@ class Row:
 
 def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, mine: bool) -> list[Row]:
     contents, proposers = Contents(), disguise.proposers(proposals)
-    pickable = {proposal.id for proposal in proposals if mine and not proposal.changes_console}
+    pickable = {proposal.id for proposal in proposals if mine and not catalogue.is_signed_alone(proposal.action)}
     payments = [proposal for proposal in proposals if proposal.amount]
-    others = [each for each in proposals if each.wanted and not each.amount and not each.changes_console]
+    others = [
+        each for each in proposals if each.wanted and not each.amount and not catalogue.is_signed_alone(each.action)
+    ]
     read = payments + inbox.with_documents_up_to(batch.MAX_DOCUMENT_BYTES, others)
     contents.fetch([*(each.assessment for each in proposals if each.wanted), *(each.fingerprint for each in read)])
     in_review = [proposal for proposal in proposals if proposal.wanted and proposal.assessment in contents.found]

@@ -10,7 +10,7 @@ from approvals.drills import disguise, results
 from approvals.policy.facts import Snapshot
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
-from approvals.review import approval_state, effects, queries, repeats
+from approvals.review import approval_state, effects, notes, queries, repeats
 from approvals.review import reassess as reassessing
 from approvals.review.approval_state import ApprovalState, Choice
 from approvals.views import (
@@ -30,7 +30,7 @@ from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view
 from audit import timeline
 from audit.content import Contents
 from audit.proof.canonical import JSON
-from audit.proof.kinds import KINDS
+from audit.proof.kinds import KINDS, NOTE_WRITTEN
 from audit.proof.statuses import Status
 
 _MAX_STEPS = 100
@@ -74,6 +74,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
         "events": sentences.read(events, request.directory, here=id),
         "awaits_code": passkey_code.is_awaited(request, proposal, document["parameters"]),
         "events_cut": events_cut,
+        "notes": notes.on(id),
         "claims": contents.json(document["claims"], of=id),
     }
     if context["assessment"]:
@@ -130,7 +131,7 @@ def _baseline(request: ConsoleRequest, state: ApprovalState, contents: Contents)
 def _history(id: str) -> tuple[list[timeline.Event], bool]:
     """Refusals are counted apart, so that an agent cannot push the steps off the page by earning many."""
     refusal_kinds = {name for name in KINDS if name.startswith("refusal.")}
-    steps = timeline.for_subject(id, _MAX_STEPS, named=KINDS.keys() - refusal_kinds)
+    steps = timeline.for_subject(id, _MAX_STEPS, named=KINDS.keys() - refusal_kinds - {NOTE_WRITTEN.name})
     refused = timeline.for_subject(id, _MAX_REFUSALS, named=refusal_kinds)
     is_cut = len(steps) == _MAX_STEPS or len(refused) == _MAX_REFUSALS
     return sorted(steps + refused, key=lambda event: event.id), is_cut

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from approvals.views import attachments, batch, drills, inbox, notifications, receipts, review
+from approvals.views import attachments, batch, drills, inbox, notes, notifications, receipts, review
 
 urlpatterns = [
     path("", inbox.show, name="inbox"),
@@ -9,6 +9,7 @@ urlpatterns = [
     path("batch/selection", batch.selection, name="selection"),
     path("proposals/<str:id>", review.show, name="proposal"),
     path("proposals/<str:id>/reassess", review.reassess, name="reassess"),
+    path("proposals/<str:id>/notes", notes.write, name="write-note"),
     path("proposals/<str:id>/document", attachments.document, name="proposal-document"),
     path("proposals/<str:id>/attachments/<int:number>", attachments.original, name="attachment"),
     path(

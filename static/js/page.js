@@ -21,3 +21,6 @@ document.addEventListener("htmx:beforeSwap", (event) => {
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (document.hidden && event.target.getAttribute("hx-trigger")?.startsWith("every")) event.preventDefault();
 });
+
+// The server sends this event to a form that can be used again at once.
+document.addEventListener("form:clear", ({ target }) => target.reset());

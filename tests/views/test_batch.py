@@ -1,6 +1,9 @@
 import re
 
+from approvals.control import apply_changes
+from approvals.identity import directory
 from tests.support.clients import STRANGER, tool_call, transfer
+from tests.support.console import DEMO_POLICY, proposed
 from tests.views.reading import batch_of, picks, words
 
 NO_SUDO = """
@@ -74,3 +77,17 @@ def test_a_receipt_says_what_was_signed_even_after_a_revision(console, agent, re
     assert "90,000" not in receipt
     assert console.second.get(f"/proposals/{first['id']}/receipt").status_code == 404
     assert reviewer.get(f"/proposals/{first['id']}/receipts/%00").status_code == 404
+
+
+def test_changes_to_the_console_are_signed_together_but_for_a_policy(console):
+    changes = [proposed(console.admin.ask("add_person", name=name, role="treasurer")) for name in ("Ada", "Bo")]
+    policy = proposed(console.admin.ask("adopt_policy", source=DEMO_POLICY + "\n# A draft"))
+    offered = picks(console.other_admin.page("/"))
+    assert {pick[:32] for pick in offered} == {change["id"] for change in changes}
+
+    page = words(console.other_admin.page(batch_of([*offered, f"{policy['id']}.{policy['assessment'][-12:]}"])))
+    for text in ("Add Ada", "Add Bo", "Last day", "signed on its own page", "Approve these 2"):
+        assert text in page
+    console.other_admin.approve(*changes)
+    apply_changes.apply_authorized()
+    assert {"Ada", "Bo"} <= {person.name for person in directory.current().people.values()}

@@ -147,4 +147,4 @@ def test_the_number_of_queries_is_fixed(agent, reviewer, bank, monkeypatch):
         proposals = [agent.propose(transfer("1.00")) for _ in range(more)]
         batch = batch_of(picks(reviewer.page("/")))
         counts.append([queries(path) for path in ("/", "/?q=supplies", proposals[0], batch)])
-    assert counts == [[9, 10, 21, 11]] * 2
+    assert counts == [[9, 10, 23, 11]] * 2
