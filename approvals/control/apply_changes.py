@@ -26,11 +26,11 @@ def _apply(tx: ProposalTransaction, proposal: Proposal) -> None:
     tx.move(proposal, kinds.APPLYING, actor=kinds.WORKER, fingerprint=proposal.fingerprint)
     try:
         change, replaces = catalogue.parse_document(document)
+        change._proposal_id = proposal.id
         _check_again(tx, proposal, change, replaces)
     except exceptions.RequestError as error:
         outcome, detail = kinds.FAILED, f"Nothing was changed. {error.detail}"
     else:
-        change._proposal_id = proposal.id
         change.apply(tx, actor=proposal.proposer)
         outcome, detail = kinds.SUCCEEDED, ""
     tx.move(proposal, outcome, actor=kinds.WORKER, fields={"cause": detail}, detail=detail, reference="")

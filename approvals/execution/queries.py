@@ -25,6 +25,10 @@ def lock_ready_to_send(tx: ProposalTransaction, executor: str, limit: int) -> li
     return tx.take(_READY_TO_SEND, executor, tx.now, *_frozen(tx.directory), order="due_at", limit=limit)
 
 
+def lock_authorized(tx: ProposalTransaction, ids: list[str]) -> list[Proposal]:
+    return tx.take("id = ANY(%s) AND status = 'authorized'", ids, order="due_at, id", limit=len(ids))
+
+
 def due_for_retry(executor: str, limit: int) -> list[Proposal]:
     due = "id IN (SELECT proposal_id FROM execution_dispatch WHERE executor = %s AND due_at <= %s AND step = 'retry')"
     return _read(due, executor, timezone.now(), limit=limit)

@@ -36,7 +36,7 @@ _FORM_CONTENT_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data
 _SAFE_METHODS = ("GET", "HEAD")
 _SIGNING_ROUTES = ("sign-begin", "sign-finish")
 # With the data folder full, people can still look, and freeze.
-_ROUTES_NEEDING_SPACE = (*_SIGNING_ROUTES, "create-sepa-file")
+_ROUTES_NEEDING_SPACE = (*_SIGNING_ROUTES, "create-sepa-file", "replace-sepa-file")
 
 
 class ConsoleRequest(HttpRequest):

@@ -37,16 +37,17 @@ def test_the_agent_the_duplicate_check_and_the_budget_follow_the_bank(console, a
     assert "Do not propose it again" in reply["reason"]
 
     again = agent.propose(INVOICE)
-    assert "already paid" in reviewer.page(again)
+    assert "was sent before" in reviewer.page(again)
     reviewer.approve(again)
     assert agent.status(again) == "unfunded"
 
 
-def test_a_repeat_that_was_approved_meanwhile_goes_back_to_review(console, agent, reviewer, failed):
-    reviewer.approve(again := agent.propose(INVOICE))
+@pytest.mark.parametrize(("amount", "warning"), [("100", "was sent before"), ("100.01", "same invoice has been paid")])
+def test_a_repeat_that_was_approved_meanwhile_goes_back_to_review(console, agent, reviewer, failed, amount, warning):
+    reviewer.approve(again := agent.propose(transfer(amount, reference="Invoice 7")))
     assert agent.status(again) == "authorized"
     debit(console, failed)
 
     assert agent.status(again) == "proposal"
-    assert "already paid" in reviewer.page(again)
+    assert warning in reviewer.page(again)
     assert gather(console).status_code == 409

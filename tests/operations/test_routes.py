@@ -22,7 +22,8 @@ MAY_USE = {
         proposals/*/code proposals/*/notes
         batch/selection proposals/*/reassess
         notifications notifications/away notifications/back
-        execution execution/contradictions execution/sepa execution/sepa/files/* execution/sepa/reports/*
+        execution execution/calendar execution/contradictions
+        execution/sepa execution/sepa/files/* execution/sepa/reports/*
     """,
     frozenset({"compliance", "administrator"}): """
         admin/people admin/people/* admin/agents admin/agents/* admin/policy admin/drills
@@ -39,7 +40,9 @@ MAY_USE = {
     frozenset({"administrator", "treasurer"}): """
         admin/payees/imports admin/payees/imports/* admin/payees/imports/*/propose
     """,
-    frozenset({"treasurer"}): "execution/sepa/gather execution/sepa/files/*/download execution/sepa/reports",
+    frozenset(
+        {"treasurer"}
+    ): "execution/sepa/gather execution/sepa/files/*/download execution/sepa/files/*/replace execution/sepa/reports",
     frozenset({"reviewer", "administrator", "treasurer"}): "execution/settle execution/contradictions/*/close",
     frozenset(): "metrics log/entries log/witnessed",  # each takes a token of its own
 }

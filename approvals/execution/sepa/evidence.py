@@ -31,6 +31,8 @@ class Evidence:
         self._statuses = sorted(statuses, key=lambda each: (len(each.detail), each.detail), reverse=True)
         # What was said of a file that has been replaced is not about the transfer in its replacement.
         self._current = [each for each in self._statuses if each.sent_in in (file.id, "")]
+        if file.given_up_at and not job.proposal.is_final:  # its transfers are waiting for a replacement
+            self._current = [each for each in self._current if not each.with_group]
 
         exact = [each for each in self._bookings if each.fit == Fit.EXACT]
         self._debits, self.returns = _of(exact, LineKind.DEBITED), _of(exact, LineKind.CREDITED)

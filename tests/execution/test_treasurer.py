@@ -1,0 +1,147 @@
+"""The treasurer's day: files that hold what the page said, lost files, settlements and the calendar."""
+
+import re
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+from lxml import etree
+
+from approvals.control import apply_changes
+from tests.execution.bank_reports import batch, booking, load, open_contradictions, reason, send
+from tests.execution.test_sepa import SCHEMA, SEPA, download, statement, status_report, statuses
+from tests.execution.test_settlement import settle
+from tests.support.clients import transfer
+from tests.support.console import proposed
+
+OTHER = {"name": "Example Freight B.V.", "iban": "NL91ABNA0417164300"}
+EVIDENCE = "The bank has no record of it."
+
+
+@pytest.fixture(autouse=True)
+def sepa(console):
+    console.adopt(SEPA)
+
+
+def form_on(console, page, action):
+    """A function that posts the form as the treasurer sees it now."""
+    form = re.search(f'(?s)<form[^>]+action="{action}".*?</form>', console.treasurer.page(page))[0]
+    fields = dict(re.findall(r'type="hidden" name="(at|account|digest)" value="(.*?)"', form))
+    return lambda: console.treasurer.submit(action, **fields)
+
+
+def download_button(console):
+    return form_on(console, "/execution/sepa", "/execution/sepa/gather")
+
+
+def replace_button(console, file):
+    return form_on(console, f"/execution/sepa/files/{file}", f"/execution/sepa/files/{file}/replace")
+
+
+def content(response):
+    """The file's id, and those of its transfers."""
+    SCHEMA.assertValid(document := etree.XML(response.content))
+    return document.findtext(".//{*}MsgId"), [each.text for each in document.iter("{*}EndToEndId")]
+
+
+def sign(console, response):
+    decision = proposed(response)
+    for person in (console.reviewer, console.second):
+        person.approve(decision)
+    apply_changes.apply_authorized()
+
+
+def give_up(console, file):
+    return console.treasurer.ask("replace_file", file=file, evidence=EVIDENCE)
+
+
+def test_a_double_click_gets_the_same_file_and_nothing_approved_since(console, agent, reviewer, later):
+    reviewer.approve(shown := agent.propose())
+    click = download_button(console)
+    reviewer.approve(since := agent.propose())
+
+    first, second = click(), click()
+    assert (content(first)[1], second.content) == ([shown["id"]], first.content)
+    later(minutes=1)
+    assert "downloaded already" in click().text
+    assert agent.status(since) == "authorized"
+
+
+def test_no_file_is_made_that_would_hold_less_than_the_page_said(console, agent, reviewer):
+    kept, blocked = agent.propose(transfer("41")), agent.propose(transfer("51", payee=OTHER))
+    reviewer.approve(kept, blocked)
+    click = download_button(console)
+    console.admin.ask("set_payee", **OTHER, standing="blocked")
+
+    assert ((answer := click()).status_code, "Example Freight" in answer.text) == (409, True)
+    assert statuses(console, [kept, blocked]) == ["authorized", "denied"]
+    assert content(download_button(console)())[1] == [kept["id"]]
+
+
+def test_a_lost_file_is_replaced_in_one_signed_step_without_what_has_expired(console, agent, reviewer, later):
+    expiring = agent.propose(transfer("77", payee=OTHER) | {"expires_in": 600})
+    reviewer.approve(expiring)
+    lost, rest = send(console, "10", "20")
+    later(minutes=11)
+    assert "Example Freight" in download(console, lost, again="on").text
+    unsigned = console.treasurer.submit(f"/execution/sepa/files/{lost}/replace", digest="0" * 32)
+    assert "give it up first" in unsigned.text
+
+    asked = give_up(console, lost)
+    assert give_up(console, lost).status_code == 409
+    sign(console, asked)
+    assert "It expired" in replace_button(console, lost)().text
+    click = replace_button(console, lost)
+    new, ids = content(first := click())
+    assert (sorted(ids), click().content) == (sorted(each["id"] for each in rest), first.content)
+    assert download(console, lost, again="on").status_code == 409
+
+    load(console, status_report(lost, "RJCT"))
+    assert statuses(console, [expiring, *rest]) == ["failed", "executing", "executing"]
+    load(console, statement(booking("30", batch(new), "A")))
+    assert (statuses(console, rest), open_contradictions()) == (["succeeded"] * 2, [])
+
+    load(console, statement(booking("107", batch(lost), "B")))
+    assert ["paid twice" in each for each in open_contradictions()].count(True) == 2
+    assert "Do not propose it again" in agent.read(expiring)["reason"]
+
+
+def test_a_file_that_the_bank_has_is_not_replaced_until_it_refuses_it(console, reviewer):
+    file, _ = send(console, "10")
+    load(console, status_report(file, "ACCP"))
+    assert "has accepted" in give_up(console, file).text
+    load(console, status_report(file, "RJCT", reason=reason("DU01")))
+    asked = give_up(console, file)
+    assert "DU01" in reviewer.page(proposed(asked))
+    sign(console, asked)
+
+    click = replace_button(console, file)
+    load(console, statement(booking("9", batch(file), "A")))
+    assert "has booked money" in click().text
+
+
+def test_a_transfer_shows_its_settlement_and_who_signed_it(console, reviewer):
+    file, [ten] = send(console, "10")
+    load(console, status_report(file, "RJCT", reason=reason("DU01", "Message id seen before")))
+    decision = proposed(asked := settle(console.treasurer, ten))
+    page = reviewer.page(decision)
+    assert ("Message id seen before" in page, "From the agent" in page, "Attempts" in page) == (True, False, False)
+    assert decision["id"] in reviewer.page(ten)
+    assert "Sign or reject that first" in settle(reviewer, ten, "succeeded").text
+
+    sign(console, asked)
+    assert "confirmed by <bdi>Reviewer 1, Reviewer 2" in reviewer.page(ten)
+
+
+def test_the_calendar_lists_scheduled_payments_by_day(console, agent, reviewer):
+    days = [timezone.now().date() + timedelta(days=each) for each in (3, 3, 40)]
+    scheduled = []
+    for day in days:
+        body = transfer("100")
+        body["parameters"]["execute_on"] = str(day)
+        scheduled.append(agent.propose(body))
+    reviewer.approve(scheduled[0], today := agent.propose())
+
+    page = console.treasurer.page("/execution/calendar")
+    assert [each["id"] in page for each in (*scheduled, today)] == [True, True, True, False]
+    assert re.search(f"(?s){days[0]:%A %-d %B %Y}.{{0,20}}€200.00.*{days[2]:%A %-d %B %Y}.{{0,20}}€100.00", page)
