@@ -62,7 +62,7 @@ def test_dispatch_is_frozen_until_all_is_looked_up_and_two_lift_the_freeze(
     after_restore.freeze_if_restored()
     target.on_look_up = DROP
     after_restore.look_up_open_proposals({"bank": bank})
-    assert "yet to be looked up" in lift(console).text
+    assert "still being checked" in lift(console).text
 
     target.on_look_up = NOT_RECEIVED
     after_restore.look_up_open_proposals({"bank": bank})
