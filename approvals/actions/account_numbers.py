@@ -11,6 +11,7 @@ from approvals.core import text
 
 # What surrounds the characters of a number that was typed, or copied out of a PDF.
 _SPACING = re.compile(r"[\s\-\u00ad\u200b\u2010-\u2015\u2060\u2212\ufeff]+")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # as East Asian keyboards type ASCII
 _IBAN_LABEL = re.compile(r"^IBAN:?", re.IGNORECASE | re.ASCII)
 _DOTTED_SORT_CODE = re.compile(r"[0-9]{2}\.[0-9]{2}\.[0-9]{2}")
 # Federal Reserve districts, the same for thrifts and for electronic payments, the government, and traveller's cheques.
@@ -19,7 +20,7 @@ _ZEROS = "Include any zeros at its start"
 
 
 def _compact(given: str, pattern: str, expected: str) -> str:
-    compact = _SPACING.sub("", given)
+    compact = _SPACING.sub("", given.translate(_FULL_WIDTH))
     # Checked before upper-casing, which turns some other letters into ASCII ones.
     if not re.fullmatch(pattern, compact):
         raise ValueError(f'"{text.one_line(given, 50)}" is not {expected}')

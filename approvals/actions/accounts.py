@@ -120,7 +120,9 @@ def _in_groups(characters: str, size: int, separator: str) -> str:
 
 
 def undo_display(typed: str) -> str:
-    """Turns a displayed IBAN, or the start of one, back into one word. Any other text is returned as it is."""
+    """Turns a displayed IBAN, the start of one, or a sort code back into one word. Other text is returned as it is."""
+    if re.fullmatch(r"[0-9]{2}-[0-9]{2}-[0-9]{2}( [0-9]+)?", typed):
+        return typed.replace("-", "")
     return typed.replace(" ", "") if _IBAN_IN_GROUPS.fullmatch(typed) else typed
 
 

@@ -26,6 +26,7 @@ NAME = {"name": "Example Abroad Ltd"}
         ({"sort_code": "60\u201316\u201313", "account_number": "3192 6819"}, "uk:601613:31926819"),
         ({"sort_code": "60.16.13", "account_number": "31926819"}, "uk:601613:31926819"),
         ({"bic": "botk jp jt xxx", "account_number": "123-4567"}, "bic:BOTKJPJT:1234567"),
+        ({"bic": "BOTKJPJT", "account_number": "\uff11\uff12\uff13\uff0d4567"}, "bic:BOTKJPJT:1234567"),
         ({"bic": "COBADEFF", "account_number": "de89 3704 0044 0532 0130 00"}, "DE89370400440532013000"),
         ({"bic": "NWBKGB2L", "account_number": "60-16-13 31926819"}, "uk:601613:31926819"),
     ],
@@ -83,6 +84,8 @@ def test_it_is_registered_paid_found_drilled_and_blocked(console, agent, reviewe
 @pytest.mark.parametrize(("one", "other"), [(UK, UK_IBAN), (UK_IBAN, UK)])
 def test_a_uk_iban_and_its_sort_code_are_one_account(console, agent, reviewer, one, other):
     agent.propose(transfer("6000.00", payee=NAME | one, reference="Invoice 1"))
+    if one == UK:
+        assert listed(reviewer.page("/?q=60-16-13"))
     renamed = {"name": "Another name"} | other
     assert agent.propose(transfer("6000.00", payee=renamed, reference="Invoice 1"))["status"] == "denied"
     assert "€11,000.00" in words(reviewer.page(agent.propose(transfer("5000.00", payee=renamed))))
