@@ -11,7 +11,7 @@ from approvals.identity import authority
 from approvals.identity.directory import Directory, Member
 from approvals.identity.models import ADMINISTRATOR, FINANCE, TREASURER
 from approvals.policy import budgets, payees, store, verdicts
-from approvals.policy.models import Budget
+from approvals.policy.models import Budget, Payee
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.transaction import ProposalTransaction
@@ -29,7 +29,7 @@ def changed_account_warning() -> JSON:
 class SetPayee(ConsoleChange, AccountFields, action="set_payee"):
     name: Name
     identifier: Name | None = optional("In place of an account: what an operator's action calls this payee.")
-    standing: Literal["known", "blocked"]
+    standing: Literal["known", "blocked", "retired"]
 
     def account_key(self) -> str:
         if not self.identifier:
@@ -39,6 +39,8 @@ class SetPayee(ConsoleChange, AccountFields, action="set_payee"):
         return accounts.identifier_key(self.identifier)
 
     def summary(self, directory: Directory) -> str:
+        if self.standing == "retired":
+            return f"Lift the block on the payee {self.name}, and retire it"
         return f"Register the payee {self.name} as {self.standing}"
 
     def replaces(self, tx: ProposalTransaction) -> JSON | None:
@@ -49,7 +51,18 @@ class SetPayee(ConsoleChange, AccountFields, action="set_payee"):
         return not person.roles.keys().isdisjoint(PROPOSE_PAYEES if self.standing == "known" else self.roles)
 
     def only_restricts(self, tx: ProposalTransaction) -> bool:
+        if self.standing == "retired":  # which would lift a block
+            return self._entry().standing != "blocked"
         return self.standing == "blocked"
+
+    def check(self, tx: ProposalTransaction) -> None:
+        if self.standing == "retired" and self._entry().standing == "retired":
+            raise conflict("That payee is retired already.")
+
+    def _entry(self) -> Payee:
+        if not (entry := payees.entry_for(self.account_key())):
+            raise conflict("The register has no such account.")
+        return entry
 
     def verdict(self, directory: Directory, proposer: str) -> Verdict:
         verdict = super().verdict(directory, proposer)
@@ -57,7 +70,10 @@ class SetPayee(ConsoleChange, AccountFields, action="set_payee"):
         return verdict.with_warning(changed_account_warning()) if is_change else verdict
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
-        payees.register(tx, actor=actor, iban=self.account_key(), standing=self.standing, name=self.name)
+        if self.standing == "retired":
+            payees.retire(tx, self._entry(), actor=actor)
+        else:
+            payees.register(tx, actor=actor, iban=self.account_key(), standing=self.standing, name=self.name)
 
 
 class _BudgetChange(ConsoleChange):

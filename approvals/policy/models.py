@@ -25,6 +25,7 @@ class Payee(Authoritative):
     class Standing(models.TextChoices):
         KNOWN = "known"
         BLOCKED = "blocked"
+        RETIRED = "retired"
 
     iban = id_field(primary_key=True)  # the key of an account of any kind
     name = models.TextField()

@@ -27,19 +27,21 @@ def name_key(name: str) -> str:
 
 
 def search(words: str) -> QuerySet[Payee]:
-    """The payees whose name or account holds these words, in order of name."""
+    """The payees whose name or account holds these words, in order of name. Without words, all but the retired."""
     found = Payee.objects.order_by("name_key", "iban")
     if key := name_key(words):
         account = Replace(Upper("iban"), Value(":"), output_field=TextField())
         in_account = Q(account__contains=accounts.key_prefix(words)) | Q(iban__contains=words.casefold())
         return found.alias(account=account).filter(Q(name_key__contains=key) | in_account)
-    return found
+    return found.exclude(standing=Payee.Standing.RETIRED)
 
 
 def other_accounts(payment: Payment) -> list[str]:
-    """A few of the other accounts that are known under this payee's name."""
+    """A few of the other accounts that are or were known under this payee's name."""
     own = Spellings([payment.account]).of(payment.account)
-    known = Payee.objects.filter(name_key=name_key(payment.payee), standing="known").exclude(iban__in=own)
+    known = Payee.objects.filter(name_key=name_key(payment.payee), standing__in=("known", "retired")).exclude(
+        iban__in=own
+    )
     return [payee.iban for payee in intact(known.order_by("iban")[:_MAX_OTHER_ACCOUNTS])]
 
 
@@ -101,6 +103,14 @@ def register(tx: AuthorityTransaction, *, actor: str, name: str, iban: str, stan
     tx.record(kinds.PAYEE_SET, actor=actor, subject="payees", name=name, iban=entry.iban, standing=standing)
 
 
+def retire(tx: AuthorityTransaction, entry: Payee, *, actor: str) -> None:
+    """The entry stays, so that its name with another account is still reported as a changed account."""
+    entry.check_seal()
+    entry.standing, entry.blocked_names = Payee.Standing.RETIRED.value, []
+    entry.save()
+    tx.record(kinds.PAYEE_SET, actor=actor, subject="payees", name=entry.name, iban=entry.iban, standing=entry.standing)
+
+
 class PayeeRegister:
     """The part of the register that concerns some payments."""
 
@@ -140,13 +150,16 @@ class PayeeRegister:
         if payee := self._by_account.get(accounts.identity(payment.account)):
             if not payee.is_intact():
                 return None
-            if payee.standing == Payee.Standing.KNOWN and payment.has_payee_name and payee.name_key != key:
+            if payee.standing != Payee.Standing.BLOCKED and payment.has_payee_name and payee.name_key != key:
                 return OTHER_NAME
-            return payee.standing
+            if payee.standing != Payee.Standing.RETIRED:
+                return payee.standing
         namesakes = self._by_name.get(key, [])
         if not all(namesake.is_intact() for namesake in namesakes):
             return None
         standings = {namesake.standing for namesake in namesakes}
+        if payee:  # a retired account is new, unless its name has moved to another
+            standings.discard(Payee.Standing.RETIRED)
         if key in blocked_names(self._version):
             standings.add(Payee.Standing.BLOCKED)
         if Payee.Standing.BLOCKED in standings and Payee.Standing.KNOWN not in standings:

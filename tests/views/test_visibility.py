@@ -10,7 +10,7 @@ from audit import checkpoints
 from tests.audit.evidence import proven
 from tests.operations.test_routes import routes
 from tests.support.clients import ok, refused, tool_call, transfer
-from tests.support.console import DEMO_POLICY, proposed
+from tests.support.console import DEMO_POLICY, proposed, work
 
 RESTRICTED = DEMO_POLICY.replace("mode: gate", "mode: gate\n    visible_to: [hr]\n    report_within: 1s")
 SECRET = "dismiss7"
@@ -87,3 +87,11 @@ def test_its_run_and_its_settlement_are_hidden_with_it(console, agent, reviewer,
     for path in ("/", "/?show=open", "/execution"):
         assert SECRET not in reviewer.page(path)
     assert SECRET in hr.page("/")
+
+
+def test_a_hidden_proposal_that_undoes_a_visible_one_is_not_named_there(agent, reviewer, hr, bank):
+    reviewer.approve(payment := agent.propose())
+    work(bank)
+    secret(agent, compensates=payment["id"])
+    assert SECRET not in reviewer.page(payment)
+    assert SECRET in hr.page(payment)

@@ -110,6 +110,10 @@ def _objection(row: Row, register: Register) -> str:
         return "Its entry in the register was changed outside the console."
     if entry and entry.standing == Payee.Standing.BLOCKED:
         return "This account is blocked. An import never lifts a block."
+    if entry and entry.standing == Payee.Standing.RETIRED:
+        return "This account was retired. To bring it back, find it in the register."
+    if {each.standing for each in register.by_name[name_key(row.name)]} == {Payee.Standing.RETIRED}:
+        return "This supplier was retired. To bring it back with this account, add it by hand."
     if register.is_name_blocked(row.name):
         return "This supplier is blocked. An import never lifts a block."
     for known in () if entry else register.known_accounts(row.name):

@@ -8,10 +8,10 @@ from approvals.control.settlement import Settle
 from approvals.execution import contradictions, paid
 from approvals.execution.models import Dispatch
 from approvals.identity import authority, directory
-from approvals.identity.directory import Member
 from approvals.identity.models import REVIEWER
 from approvals.policy import name_checks
 from approvals.policy.models import Payee
+from approvals.policy.visibility import Viewer
 from approvals.proposals.models import Proposal
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
@@ -20,7 +20,8 @@ register = template.Library()
 
 
 @register.filter
-def execution_for(proposal: Proposal, person: Member) -> JSON:
+def execution_for(proposal: Proposal, viewer: Viewer) -> JSON:
+    person = viewer.person
     if not proposal.sent_at:
         return {}
     about: JSON = {"dispatch": Dispatch.objects.filter(pk=proposal.id).first()}
@@ -30,7 +31,9 @@ def execution_for(proposal: Proposal, person: Member) -> JSON:
     if proposal.is_final and (settled := settlement.signers_of_settlement(proposal.id)):
         about["settlement"], about["settled_by"] = settled[0], ", ".join(map(directory.current().name_of, settled[1]))
     if proposal.status == Status.SUCCEEDED:
-        about["undone_by"] = Proposal.objects.filter(compensates=proposal.id).exclude(compensates="")[:10]
+        about["undone_by"] = viewer.visible(
+            Proposal.objects.filter(compensates=proposal.id).exclude(compensates="")[:10]
+        )
     if (dispatch := about["dispatch"]) and not proposal.is_final:
         is_sending = proposal.status == Status.EXECUTING and dispatch.is_sending
         about["may_stop"] = is_sending and dispatch.step == dispatch.Step.RETRY and REVIEWER in person.roles
