@@ -27,6 +27,7 @@ class ImportPayees(ConsoleChange, action="import_payees"):
     """Every row that changes anything is in its parameters, so the file is not read again."""
 
     roles = PROPOSE_PAYEES
+    signed_alone = True
     derived = ("entries", "unchanged", "left_out", "register_digest")
 
     entries: list[plan.Entry]

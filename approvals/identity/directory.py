@@ -32,8 +32,7 @@ class Member:
     @property
     def borrowed_seats(self) -> dict[str, set[str]]:
         """By the absent colleague whom they stand in for now."""
-        now = timezone.now()
-        return {each.absent.id: seats for each in self.history.stands_in if self.roles and (seats := each.seats(now))}
+        return self.history.borrowed_seats(timezone.now())
 
     @property
     def seats(self) -> set[str]:

@@ -53,8 +53,9 @@ def waiting_for(
 
 def _signed_with_lost_role(person: Member, directory: Directory) -> list[Decision]:
     """Their void approvals of open proposals, if they have lost a role and been given one since."""
-    losses = [period.until for _, period in person.history.roles if period.until]
-    if not losses or all(since < min(losses) for since in person.roles.values()):
+    periods = [*(period for _, period in person.history.roles), *(each.period for each in person.history.stands_in)]
+    losses = [period.until for period in periods if period.until]
+    if not losses or all(period.until or period.since < min(losses) for period in periods):
         return []
     signed = Proposal.objects.filter(
         status=Status.PROPOSAL, decision__person=person.id, decision__signed_at__lte=max(losses)

@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from audit.proof.canonical import JSON
-from audit.proof.quorum import OWNER, Quorum, Requirement
+from audit.proof.quorum import OWNER, REVIEWER, Quorum, Requirement
 
 
 class VoidReason(StrEnum):
@@ -116,6 +116,12 @@ class Signer[Moment: (int, datetime)]:
         ]
         return {self.id, *unbroken}
 
+    def borrowed_seats(self, signed_at: Moment, as_of: Moment | None = None) -> dict[str, set[str]]:
+        """By the absent colleague whom they stand in for. Only a reviewer can stand in."""
+        if not self.stands_in or REVIEWER not in self.seats(signed_at, as_of):
+            return {}
+        return {each.absent.id: seats for each in self.stands_in if (seats := each.seats(signed_at, as_of))}
+
 
 @dataclass(frozen=True)
 class Signature[Moment: (int, datetime)]:
@@ -164,12 +170,11 @@ class SigningRules[Moment: (int, datetime)]:
     def seats_open_to(self, signer: Signer[Moment], signed_at: Moment, signed: Collection[str] = ()) -> set[str]:
         """A stand-in gets nothing from a colleague who is excluded, or who has `signed` and so uses their own seat."""
         seats = signer.seats(signed_at, self.as_of)
-        if seats:
-            for stand_in in signer.stands_in:
-                if stand_in.absent.id not in self.excluded and stand_in.absent.id not in signed:
-                    seats |= stand_in.seats(signed_at, self.as_of)
-            if signer.id == self.owner:
-                seats.add(OWNER)
+        if seats and signer.id == self.owner:
+            seats.add(OWNER)
+        for absent, borrowed in signer.borrowed_seats(signed_at, self.as_of).items():
+            if absent not in self.excluded and absent not in signed:
+                seats |= borrowed
         return seats
 
     def seated(self, signers: Sequence[tuple[Signer[Moment], Moment]]) -> list[set[str]]:

@@ -206,3 +206,14 @@ def test_coming_back_ends_the_stand_in(console, agent, reviewer, cfo):
     cfo.submit("/notifications/back")
     refused(reviewer.begin("approve", proposal), 403, "not_a_reviewer")
     assert "stand_in.ended" in console.kinds()
+
+
+def test_a_stand_in_who_is_named_again_signs_again_and_only_as_a_reviewer(console, agent, reviewer, cfo):
+    require(console, "cfo: 2")
+    console.countersign(ask_for_stand_in(cfo, reviewer))
+    reviewer.approve(proposal := call(agent))
+    cfo.ask("end_stand_in", person=cfo.id)
+    console.countersign(ask_for_stand_in(cfo, reviewer))
+    assert in_inbox(reviewer, proposal)
+    console.change(people.set_roles, reviewer.id, ["treasurer"])
+    refused(reviewer.begin("approve", proposal), 403, "not_a_reviewer")
