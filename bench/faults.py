@@ -1,9 +1,10 @@
 """Pushes transfers through two workers while everything is being killed, then holds the bank's ledger against ours.
 
-python -m bench.faults [--transfers N] [--seed N] [--no-deduplication]
+python -m bench.faults [--transfers N] [--seed N] [--no-deduplication] [--executor http|rest]
 """
 
 import argparse
+import json
 import random
 import tempfile
 import threading
@@ -11,8 +12,8 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -22,8 +23,10 @@ import httpx
 import psutil
 import psycopg
 
+from bench import rest_bank
 from tests.support.clients import transfer
 from tests.support.demo import Demo
+from tests.support.rest_api import RestApi
 
 BUDGET = 10_000_000_00  # the demo's, in cents
 _GROUP = 20
@@ -34,9 +37,11 @@ _PARTS = ["worker", "worker", "worker", "serve", "postgres"]
 @dataclass
 class Run:
     demo: Demo
-    acknowledged: dict[str, str]  # id: fingerprint
-    signed: dict[str, set[str]]  # id: who made a signature to approve it, whether or not it arrived
-    harm: Counter[str]
+    payments: Callable[[], list[Any]]  # reads the bank's ledger
+    acknowledged: dict[str, str] = field(default_factory=dict)  # id: fingerprint
+    proposed: dict[str, Any] = field(default_factory=dict)  # id: parameters
+    signed: dict[str, set[str]] = field(default_factory=dict)  # id: who signed to approve it, whether or not it arrived
+    harm: Counter[str] = field(default_factory=Counter)
 
     def sql(self, statement: str) -> list[Any]:
         settings = dict(line.split("=", 1) for line in (self.demo.directory / "console.env").read_text().splitlines())
@@ -74,6 +79,7 @@ def _push(run: Run, bodies: list[Any], fate: str, pause: float) -> None:
         response = _persistently(partial(agent.send, body, body["parameters"]["reference"]))
         proposals.append(response.raise_for_status().json())
         run.acknowledged[proposals[-1]["id"]] = proposals[-1]["fingerprint"]
+        run.proposed[proposals[-1]["id"]] = body["parameters"]
     decisions = {"approved": ["approve", "approve"], "half": ["approve"], "rejected": ["approve", "reject"]}[fate]
     for handle, decision in zip(("reviewer-1", "reviewer-2"), decisions, strict=False):
         _persistently(partial(_decide, run, handle, decision, proposals))
@@ -94,6 +100,11 @@ def _mayhem(run: Run, chance: random.Random, seconds: float) -> Iterator[None]:
                     with suppress(psutil.NoSuchProcess):
                         process.kill()
                 run.harm.update(["kills", f"{part} killed"])
+            if run.harm["kills"] >= len(_PARTS):
+                # On a busy machine a restart outlasts the pause. The console must be up for as long as it was down.
+                killed_at = time.monotonic()
+                _persistently(partial(run.demo.agent.http.get, "/api/v1/actions"))
+                over.wait(time.monotonic() - killed_at)
 
     def garble_messages() -> None:
         queue = "pgmq.q_countersign"
@@ -116,7 +127,7 @@ def _mayhem(run: Run, chance: random.Random, seconds: float) -> Iterator[None]:
             thread.join()
 
 
-def _wait_for_rest(run: Run) -> None:
+def _wait_until_quiet(run: Run) -> None:
     """Until nothing is on its way, and nothing has changed for a while."""
     before, since, deadline = None, time.monotonic(), time.monotonic() + 600
     while time.monotonic() < deadline:
@@ -130,9 +141,18 @@ def _wait_for_rest(run: Run) -> None:
     raise RuntimeError(f"It did not come to rest: {before}")
 
 
+def _was_authorized(run: Run, payment: dict[str, str]) -> bool:
+    id, parameters = payment["key"], run.proposed[payment["key"]]
+    return (
+        len(run.signed.get(id, ())) >= 2
+        and (payment["amount"], payment["iban"]) == (parameters["amount"], parameters["payee"]["iban"])
+        and payment.get("fingerprint") in (None, run.acknowledged[id])  # a REST API is sent none
+    )
+
+
 def _compare(run: Run) -> tuple[dict[str, int], Counter[str]]:
     ours = {id: rest for id, *rest in run.sql("SELECT id, status, fingerprint, amount FROM proposals_proposal")}
-    paid = [payment for payment in run.demo.payments() if payment["status"] == "succeeded"]
+    paid = [payment for payment in run.payments() if payment["status"] == "succeeded"]
     times = Counter(payment["key"] for payment in paid)
     [(held,)] = run.sql("SELECT sum(amount) FROM proposals_total WHERE key LIKE 'funds DE%'")
     at_the_bank = sum(int(Decimal(payment["amount"]) * 100) for payment in paid)
@@ -141,10 +161,7 @@ def _compare(run: Run) -> tuple[dict[str, int], Counter[str]]:
     )
     faults = {
         "paid twice": sum(count > 1 for count in times.values()),
-        "paid without authorization": sum(
-            len(run.signed.get(each["key"], ())) < 2 or each["fingerprint"] != run.acknowledged[each["key"]]
-            for each in paid
-        ),
+        "paid without authorization": sum(not _was_authorized(run, payment) for payment in paid),
         "acknowledged proposals lost": sum(ours.get(id, (0, 0))[1] != told for id, told in run.acknowledged.items()),
         "final statuses that disagree with the ledger": sum(
             status != "indeterminate" and (status == "succeeded") != (id in times)
@@ -157,8 +174,27 @@ def _compare(run: Run) -> tuple[dict[str, int], Counter[str]]:
     return faults, Counter(status for status, _, _ in ours.values())
 
 
+@contextmanager
+def _start(executor: str, *, deduplicates: bool) -> Iterator[Run]:
+    """A demo that pays through its sandbox bank or, with `rest`, through a bank in this process."""
+    with ExitStack() as exits:
+        folder = Path(exits.enter_context(tempfile.TemporaryDirectory(prefix="countersign-faults-")))
+        executors, bank = {"bank": {"timeout": "2s"}}, rest_bank.RestBank(deduplicates=deduplicates)
+        options = [] if deduplicates else ["--no-deduplication"]
+        if executor == "rest":
+            settings = {"type": "rest", "url": exits.enter_context(RestApi(bank)).url, "timeout": "2s"}
+            executors[rest_bank.EXECUTOR] = settings | ({"deduplicates_for": "30d"} if deduplicates else {})
+            policy = exits.enter_context(tempfile.NamedTemporaryFile(suffix=".yaml"))
+            Path(policy.name).write_text(rest_bank.POLICY, "utf-8")
+            options.append(f"--policy={policy.name}")
+        (folder / "executors.yaml").write_text(json.dumps(executors))
+        demo = exits.enter_context(Demo(folder, "--empty", "--workers=2", *options))
+        demo.person("reviewer-1"), demo.person("reviewer-2")
+        yield Run(demo, bank.ledger if executor == "rest" else demo.payments)
+
+
 def fault_run(
-    count: int, seed: int, *, deduplicates: bool, seconds: float, between_kills: float
+    count: int, seed: int, *, executor: str, deduplicates: bool, seconds: float, between_kills: float
 ) -> tuple[dict[str, int], Counter[str], Counter[str]]:
     """What went wrong, what became of the transfers, and what was done to the console."""
     chance, groups = random.Random(seed), []
@@ -171,15 +207,11 @@ def fault_run(
             bodies.append(transfer(f"{Decimal(cents).scaleb(-2)}", reference=f"Transfer {number}{tag}"))
         groups.append((bodies, chance.choices(["approved", "half", "rejected"], [18, 1, 1])[0]))
 
-    with tempfile.TemporaryDirectory(prefix="countersign-faults-") as folder:
-        (Path(folder) / "executors.yaml").write_text("bank: {timeout: 2s}")
-        with Demo(Path(folder), "--empty", "--workers=2", *["--no-deduplication"] * (not deduplicates)) as demo:
-            run = Run(demo, {}, {}, Counter())
-            demo.person("reviewer-1"), demo.person("reviewer-2")
-            with _mayhem(run, chance, between_kills), ThreadPoolExecutor(4) as pool:
-                list(pool.map(lambda group: _push(run, *group, pause=4 * seconds / len(groups)), groups))
-            _wait_for_rest(run)
-            return *_compare(run), run.harm
+    with _start(executor, deduplicates=deduplicates) as run:
+        with _mayhem(run, chance, between_kills), ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda group: _push(run, *group, pause=4 * seconds / len(groups)), groups))
+        _wait_until_quiet(run)
+        return *_compare(run), run.harm
 
 
 if __name__ == "__main__":
@@ -187,9 +219,15 @@ if __name__ == "__main__":
     parser.add_argument("--transfers", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--no-deduplication", action="store_true")
+    parser.add_argument("--executor", choices=["http", "rest"], default="http")
     options = parser.parse_args()
     faults, statuses, harm = fault_run(
-        options.transfers, options.seed, deduplicates=not options.no_deduplication, seconds=30, between_kills=3
+        options.transfers,
+        options.seed,
+        executor=options.executor,
+        deduplicates=not options.no_deduplication,
+        seconds=30,
+        between_kills=3,
     )
     for counted in (harm, statuses, faults):
         print(", ".join(f"{count:,} {name}" for name, count in counted.items()))

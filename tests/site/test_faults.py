@@ -14,9 +14,11 @@ from tests.support.demo import Demo, eventually
 SHOWN = {"id": "proposal", "fingerprint": "fingerprint", "assessment": "assessment"}
 
 
-@pytest.mark.parametrize("deduplicates", [True, False])
-def test_kills_and_a_misbehaving_bank_cost_no_money(deduplicates):
-    faults, statuses, harm = fault_run(300, seed=1, deduplicates=deduplicates, seconds=9, between_kills=1.2)
+@pytest.mark.parametrize(("executor", "deduplicates"), [("rest", True), ("http", False)])
+def test_kills_and_a_misbehaving_bank_cost_no_money(executor, deduplicates):
+    faults, statuses, harm = fault_run(
+        300, seed=1, executor=executor, deduplicates=deduplicates, seconds=9, between_kills=1.2
+    )
     assert not any(faults.values()), faults
     assert {"succeeded", "failed", "indeterminate", "unfunded"} <= statuses.keys()
     assert {"worker killed", "serve killed", "postgres killed"} <= harm.keys()
@@ -38,7 +40,7 @@ def test_the_restore_drill(tmp_path, maintenance):
         subprocess.run([postgres_bin() / "pg_restore", "-d", url, dump], check=True)
         demo.start()
 
-        eventually(lambda: "has been looked up" in first.page("/execution"))
+        eventually(lambda: "has been checked" in first.page("/execution"))
         fresh = demo.agent.propose(transfer("2"))
         reviewer.approve(demo.agent.read(paid), fresh)
         assert demo.agent.outcome(fresh, 2)["status"] == "authorized"
