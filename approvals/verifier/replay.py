@@ -39,10 +39,11 @@ def discrepancy(source: str, raw_document: bytes, raw_assessment: bytes, is_firs
 
 
 def _in_target(policy: Policy, document: JSON) -> str | None:
-    target, expected = document["target"], policy.target_of(document["action"], document["parameters"])
-    for key in ("mode", "executor", "account", "payment"):
+    target = document["target"]
+    expected = policy.document_target(document["action"], document["parameters"], document["proposal"])
+    for key in ("mode", "executor", "account", "payment", "request"):
         # A document from before its action became a payment has no mapping.
-        if (key != "payment" or key in target) and target[key] != expected.get(key):
+        if (key != "payment" or key in target) and target.get(key) != expected.get(key):
             return f"The document names another {key} than its policy does."
     return None
 

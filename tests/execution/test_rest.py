@@ -4,11 +4,13 @@ import json
 
 import pytest
 
+from approvals.actions import requests
 from approvals.execution import restore
 from approvals.execution.executors import config, rest
 from approvals.identity import directory
 from approvals.policy.yaml_file import ConfigError
 from audit.models import Content
+from audit.proof.content_reader import VerificationError
 from tests.audit.evidence import proven
 from tests.execution.test_http import keep_working
 from tests.execution.test_restore import backup, lift  # noqa: F401
@@ -262,6 +264,14 @@ def test_after_a_restore_nothing_is_sent_again_and_a_404_does_not_keep_the_freez
 def test_the_offline_verifier_knows_a_document_with_a_request(agent, approved, api):
     work(shop(api))
     assert "Its status is succeeded" in proven(approved)
+
+
+def test_the_offline_verifier_builds_the_request_again(agent, monkeypatch):
+    with monkeypatch.context() as dishonest_console:
+        dishonest_console.setattr(requests.Builder, "json", lambda *_: {"amount": 999_999})
+        proposal = agent.propose(refund())
+    with pytest.raises(VerificationError, match="another request"):
+        proven(proposal)
 
 
 @pytest.mark.parametrize(
