@@ -153,6 +153,11 @@ def ended_with_key(keys: Collection[str], statuses: Collection[Status], count: i
     )
 
 
+def last_entry() -> int | None:
+    [(entry,)] = sql.rows("SELECT max(id) FROM audit_entry")
+    return int(entry) if entry else None
+
+
 def last_entry_about(ids: Collection[str]) -> int | None:
     [(entry,)] = sql.rows(
         "SELECT max((SELECT max(id) FROM audit_entry WHERE subject = one)) FROM unnest(%s::text[]) one", list(ids)

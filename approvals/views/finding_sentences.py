@@ -90,7 +90,8 @@ def _what_the_console_found(check: JSON, subject: Subject) -> tuple[str, str]:
     if rule == payee_check.RULE and subject.payment:
         return _payee_status(payee_check.BLOCKED, subject.payment), ""
     if rule == duplicate_check.RULE and subject.value(rule) == duplicate_check.PAID:
-        return _("The same payment was sent before"), _("Approving this one may pay it twice.")
+        detail = _("It could be paid twice. A payment still counts if there is only the agent's word that it failed.")
+        return _("The same was already paid, or may have been"), detail
     if rule == duplicate_check.RULE and subject.value(rule) == duplicate_check.OPEN:
         detail = _("The agent says that both are to be paid.") if check["effect"] == "warn" else ""
         return _("The same payment was already waiting when this was proposed"), detail

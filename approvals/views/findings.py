@@ -24,6 +24,7 @@ from audit.content import Contents
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 
+_MAX_COMMENT_LENGTH = 300
 _REPEATS = (duplicate_check.RULE, invoice_check.RULE)
 
 
@@ -64,6 +65,10 @@ class Report:
         return all(each.grade != Grade.UNCHECKED for each in self.findings)
 
     @property
+    def doubts_account(self) -> bool:
+        return any(each.is_about_account for each in self.findings)
+
+    @property
     def has_passed_checks(self) -> bool:
         return any(not check["effect"] for check in self.current.verdict.checks)
 
@@ -97,11 +102,12 @@ def load(
         document = contents.json(proposal.fingerprint, of=proposal.id) if is_read else {}
         verdict, before = verdicts[proposal.id], viewer.visible(earlier.get(proposal.id, []))
         found = list(_of_checks(proposal, document, verdict, changes.get((proposal.proposer, proposal.profile))))
-        if any(each.status == Status.REJECTED for each in before):
+        if rejected := next((each for each in before if each.status == Status.REJECTED), None):
             same = _("The same payment was rejected before") if proposal.amount else _("This was rejected before")
-            found.append(Finding(Grade.ALERT, same))
+            comment = text.one_line(rejected.cause, _MAX_COMMENT_LENGTH)
+            found.append(Finding(Grade.ALERT, same, comment and f"“{comment}”"))
         if text.has_escapes(proposal.summary) or text_filters.is_odd(document.get("parameters")):
-            detail = _("Each is shown as a marked code.")
+            detail = _("They are invisible, reorder text or come from another script. Each is shown as a marked code.")
             found.append(Finding(Grade.ALERT, _("This has hidden or lookalike characters"), detail))
         stored = contents.json(proposal.assessment, of=proposal.id)
         if not (verdict.is_stricter or proposal.changes_console or coverage.is_checked(stored, proposal.action)):

@@ -16,14 +16,15 @@ from approvals.oversight import indexing, search
 from approvals.policy import store
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
-from approvals.review import inbox, signing
-from approvals.views import forms, inbox_rows, paging
+from approvals.review import inbox, queries, signing
+from approvals.views import forms, inbox_rows, live, paging
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view
 from audit.proof.canonical import JSON
 from audit.seals import intact
 
 PAGE_SIZE = 50
 _MAX_MENTIONS = 50
+_REDRAW_SECONDS = 10  # for the time left, and what has expired
 
 
 @get_view(EVERY_ROLE)
@@ -34,6 +35,10 @@ def show(request: ConsoleRequest) -> HttpResponse:
         raise exceptions.NotFound("not_found", _("There is no such page of the inbox."))
     tab = given.get("show") or ("open" if request.person.roles.keys() == {COMPLIANCE} else "mine")
     filters, after = form.filters, given["after"]
+    live_version = _live_version(request, now) if request.htmx else ""
+    # The search index follows the log by a moment, so a search is always run again.
+    if request.htmx and "q" not in filters and (unchanged := live.unchanged(request, live_version)):
+        return unchanged
     found = (
         _search_closed(request, filters, after) if form.searches_closed else _list(request, tab, filters, after, now)
     )
@@ -50,7 +55,9 @@ def show(request: ConsoleRequest) -> HttpResponse:
         "next_query": cursor and urlencode({"show": tab, **filters, "after": cursor}),
     }
     if request.htmx:
-        return render(request, "inbox.html#list", context)
+        response = render(request, "inbox.html#list", context)
+        response["Live-Version"] = live_version
+        return response
     context["agents"] = sorted(request.directory.agents.values(), key=lambda agent: agent.name)
     context["actions"] = sorted(filter(request.viewer.sees_action, store.in_force(request.version).actions))
     return render(request, "inbox.html", context | {"most_picked": signing.MAX_ITEMS})
@@ -71,6 +78,10 @@ def next_proposal(request: ConsoleRequest) -> HttpResponse:
         return redirect(first((origin.expires_at, origin.id)) or "inbox")
     following = first((origin.expires_at, origin.id)) if origin and origin.expires_at else None
     return redirect(following or first(None) or "inbox")
+
+
+def _live_version(request: ConsoleRequest, now: datetime) -> str:
+    return live.version(request.version, queries.last_entry(), now.timestamp() // _REDRAW_SECONDS)
 
 
 def _list(

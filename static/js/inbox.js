@@ -89,11 +89,17 @@ function replace(fresh) {
 }
 
 let shownHtml;
+let shownVersion;
 let touchedAt = -Infinity;
 document.addEventListener("touchstart", (event) => (touchedAt = event.timeStamp), { passive: true });
 
+list.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (shownHtml) detail.headers["Live-Version"] = shownVersion;
+});
+
 list.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
-  offline.hidden = xhr.status === 200;
+  offline.hidden = xhr.status === 200 || xhr.status === 204;
+  if (xhr.status === 200) shownVersion = xhr.getResponseHeader("Live-Version");
   if (xhr.status === 200) dropSettledPicks();
   if (xhr.status !== 200 || xhr.getResponseHeader("HX-Redirect") || xhr.responseText === shownHtml) return;
   const fresh = Object.assign(document.createElement("template"), { innerHTML: xhr.responseText }).content;

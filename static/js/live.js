@@ -27,7 +27,7 @@
     const children = new Map();
     const counts = new Map();
     for (const child of parent.children) {
-      const kind = child.id || `${child.localName}.${child.classList[0]}`;
+      const kind = child.id || `${child.localName}.${child.className}`;
       counts.set(kind, (counts.get(kind) ?? 0) + 1);
       children.set(`${kind} ${counts.get(kind)}`, child);
     }

@@ -37,12 +37,12 @@ def test_the_agent_the_duplicate_check_and_the_budget_follow_the_bank(console, a
     assert "Do not propose it again" in reply["reason"]
 
     again = agent.propose(INVOICE)
-    assert "was sent before" in reviewer.page(again)
+    assert "already paid" in reviewer.page(again)
     reviewer.approve(again)
     assert agent.status(again) == "unfunded"
 
 
-@pytest.mark.parametrize(("amount", "warning"), [("100", "was sent before"), ("100.01", "same invoice has been paid")])
+@pytest.mark.parametrize(("amount", "warning"), [("100", "already paid"), ("100.01", "same invoice has been paid")])
 def test_a_repeat_that_was_approved_meanwhile_goes_back_to_review(console, agent, reviewer, failed, amount, warning):
     reviewer.approve(again := agent.propose(transfer(amount, reference="Invoice 7")))
     assert agent.status(again) == "authorized"

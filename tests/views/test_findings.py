@@ -3,6 +3,7 @@
 import re
 
 import psycopg
+from django.utils import timezone
 
 from approvals.policy import payees, preview, store
 from approvals.policy.rules import Policy
@@ -117,7 +118,6 @@ def test_an_open_page_asks_cheaply_and_does_not_keep_its_session_alive(
     console, agent, reviewer, later, monkeypatch, configure
 ):
     proposal = agent.propose(transfer("25000.00"))
-    later(seconds=0)
     asked = version_of(reviewer.page(proposal))
     statements, execute = [], psycopg.Cursor.execute
     with monkeypatch.context() as patch:
@@ -145,3 +145,17 @@ def test_a_change_to_the_settings_has_no_raw_labels(console):
     page = words(console.other_admin.page(proposed(console.admin.submit("/admin/tokens", agent=console.agent_id))))
     assert "Old tokensKeep working" in page
     assert "None" not in page
+
+
+def test_lists_and_receipts_are_sent_again_only_once_they_have_changed(console, agent, reviewer, later):
+    later(seconds=10 - timezone.now().second % 10)
+    signed, picked = agent.propose(transfer("25000.00")), agent.propose(tool_call())
+    reviewer.approve(signed)
+    receipt = reviewer.get(f"/proposals/{signed['id']}/receipt").headers["Location"]
+    asked = {path: version_of(reviewer.page(path)) for path in (receipt, batch_of(picks(reviewer.page("/"))))}
+    listed = reviewer.get("/", headers={"HX-Request": "true"})
+    asked["/"] = {"HX-Request": "true", "Live-Version": listed.headers["Live-Version"]}
+
+    assert {reviewer.get(path, headers=headers).status_code for path, headers in asked.items()} == {204}
+    console.second.decide("reject", signed, picked)
+    assert {reviewer.get(path, headers=headers).status_code for path, headers in asked.items()} == {200}
