@@ -69,7 +69,7 @@ def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, 
         is_read = proposal.fingerprint in contents.found
         document = contents.json(proposal.fingerprint, of=proposal.id) if is_read else {}
         if proposal.amount:
-            row.amount, row.party = money.display(proposal.amount, proposal.currency), proposal.summary
+            row.amount = money.display(proposal.amount, proposal.currency)
             if (payment := actions.payment_of(document)) and payment.payee:  # unless it was erased
                 row.party = actions.summary_line(payment.payee)
                 row.reference = text.one_line(payment.reference, _MAX_REFERENCE_LENGTH)

@@ -18,6 +18,7 @@ from approvals.policy.rules import Policy
 from approvals.policy.yaml_file import ConfigError
 from approvals.proposals.models import Proposal
 from tests.audit.evidence import proven
+from tests.oversight.support import tables_with
 from tests.support.clients import STRANGER, refused, transfer
 from tests.support.console import work
 from tests.views.reading import words
@@ -86,6 +87,7 @@ def test_amount_and_currency_bring_budgets_duplicates_the_batch_total_and_export
     batch = f"/batch?pick={large['id']}.{large['assessment'][-12:]}&pick={small['id']}.{small['assessment'][-12:]}"
     assert "$250,010.50" in words(reviewer.page(batch))
     assert "Approve $250,000.50: Pay out May" in words(reviewer.page(large))
+    assert "$10.00 · Pay out June" in words(reviewer.page("/"))
     reviewer.approve(large, small)
     assert (shop.status(large), shop.status(small)) == ("unfunded", "authorized")
 
@@ -197,3 +199,17 @@ def test_on_upgrade_unsent_proposals_go_back_to_review(console, shop, reviewer, 
     for each in (sent, signed, allowed, negative):
         assert all(step.is_same for step in replay.replay_assessments(Proposal.objects.get(id=each["id"])))
         proven(each)
+
+
+def test_erasure_removes_the_payee_and_keeps_the_totals(console, shop, reviewer, bank):
+    abroad = {"name": "Example Person", "sort_code": "601613", "account_number": "31926819"}
+    bodies = refund(order="Customer-77"), refund(order=abroad), payout("16.00", note="Secret-note")
+    for body in bodies:
+        reviewer.approve(proposal := shop.propose(body))
+        work(bank)
+        console.countersign(
+            console.compliance.ask("erase_proposal", proposal=proposal["id"], reason="Asked for"), console.admin
+        )
+    assert not tables_with("Customer-77", "31926819", "Example Person", "Secret-note")
+    page = words(reviewer.page(shop.propose(refund(100, order="customer-77", ticket="T2"))))
+    assert ("$43.00" in page, "$101.00" in page) == (True, True)
