@@ -83,10 +83,10 @@ def test_it_is_checked_for_duplicates_and_against_the_payee_register(console, sh
     other = shop.propose(refund(order="Order 8"))
     reviewer.approve(other)
     work(bank)
-    assert "The same was already paid" in words(reviewer.page(shop.propose(refund(order="Order 8"))))
+    assert "The same payment was sent before" in words(reviewer.page(shop.propose(refund(order="Order 8"))))
 
     moved = shop.propose(refund(payee=SUPPLIES | {"iban": STRANGER["iban"]}))
-    assert "another account under this name: DE89 3704" in words(reviewer.page(moved))
+    assert "DE89 3704 0044 0532 0130 00" in words(reviewer.page(moved))
     assert console.admin.ask("set_payee", standing="blocked", **STRANGER).is_success
     assert shop.propose(refund(payee=STRANGER, order="Order 9"))["status"] == "denied"
 
@@ -133,9 +133,9 @@ def test_drills_are_made_from_it(shop, reviewer, bank):
     work(bank)
     signs = {
         "other_account": "A known name, but a different account",
-        "lookalike": "come from another script",
+        "lookalike": "hidden or lookalike characters",
         "tenfold": "€420.00",
-        "paid_before": "The same was already paid",
+        "paid_before": "The same payment was sent before",
     }
     for flaw, sign in signs.items():
         drill = creation.create_drill(actor="console", flaws=(flaw,))
