@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import filterfalse
 from typing import Any
 
@@ -14,6 +14,7 @@ from django.utils.translation import ngettext
 
 from approvals.actions import accounts, money
 from approvals.core import text
+from approvals.identity import authority, time_zone
 from approvals.identity.directory import Directory
 from approvals.views import code_blocks
 from audit.proof import canonical
@@ -100,6 +101,11 @@ def is_odd(data: Any) -> bool:
             values.extend(each)
     unusual = filterfalse(text.is_plain, words)
     return any(escaped for each in unusual for _piece, escaped in text.split_escapes(each, keep="\n\t"))
+
+
+@register.filter
+def company_day(when: datetime, version: authority.Version) -> date:
+    return time_zone.day_of(when, time_zone.at(version))
 
 
 @register.filter

@@ -26,7 +26,7 @@ HELD_BACK_PER_PAGE = 50
 
 def render_page(request: ConsoleRequest, template: str, section: str, context: JSON) -> HttpResponse:
     waiting = Proposal.objects.filter(status__in=sorted(UNSENT), executor=CONSOLE).order_by("expires_at")
-    frame = {"section": section, "waiting": waiting[:10] if section else []}
+    frame = {"section": section, "waiting": request.viewer.visible(waiting[:10]) if section else []}
     return render(
         request, f"admin/{template}.html", {"may_edit": ADMINISTRATOR in request.person.roles} | frame | context
     )
