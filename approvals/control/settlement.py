@@ -74,7 +74,10 @@ class Settle(_DispatchChange, action="settle"):
     def verdict(self, directory: Directory, proposer: str) -> Verdict:
         detail = "Check the evidence yourself. If this is wrongly settled as failed, it may be proposed and paid again."
         return _two_reviewers(
-            access.read(self.proposal).action, directory, "Two reviewers settle what the target has not", detail
+            access.read(self.proposal).action,
+            directory,
+            "Two reviewers confirm an outcome that is recorded by hand",
+            detail,
         )
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
@@ -135,7 +138,7 @@ class StopSending(_DispatchChange, action="stop_sending"):
     def check(self, tx: ProposalTransaction) -> None:
         proposal, dispatch = self._job()
         if proposal.status != Status.EXECUTING or dispatch.step != Dispatch.Step.RETRY:
-            raise conflict("It may have reached the target, so it cannot be stopped now.")
+            raise conflict("It may have reached the bank or service, so it cannot be stopped now.")
 
     def only_restricts(self, tx: ProposalTransaction) -> bool:
         return True

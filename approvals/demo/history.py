@@ -98,5 +98,5 @@ def _pay(ledger: Ledger, order: Order) -> Answer:
     declined = "The payee's account is closed." if "[decline]" in transfer["reference"] else ""
     ledger.book(order.key, order.fingerprint, Transfer().payment(transfer), declined=declined)
     if "[silent]" in transfer["reference"] or not (payment := ledger.find(order.key)):
-        return Answer(Outcome.UNKNOWN, "The connection broke before the target had answered.")
+        return Answer(Outcome.UNKNOWN, "The connection broke before the service had answered.")
     return Answer(Outcome(payment["status"]), payment["detail"], f"SBX-{payment['number']:06}")

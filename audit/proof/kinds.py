@@ -68,7 +68,7 @@ STAND_IN_NAMED = define(
     "stand_in absent roles starts_at ends_at",
 )
 STAND_IN_ENDED = define("stand_in.ended", "{subject} no longer stands in for {absent}", "stand_in absent")
-PASSKEY_ADDED = define("passkey.added", "{subject} got a passkey", "passkey public_key device_bound")
+PASSKEY_ADDED = define("passkey.added", "A passkey was added for {subject}", "passkey public_key device_bound")
 INVITATION_CANCELLED = define("person.invitation_cancelled", "{actor} cancelled an invitation for {subject}")
 PASSKEY_REVOKED = define("passkey.revoked", "{actor} revoked a passkey of {subject}", "passkey")
 PASSKEY_BACKUP_CHANGED = define(
@@ -80,13 +80,13 @@ UPLOAD_QUOTA_SET = define("agent.upload_quota_set", "{actor} changed the upload 
 TOKEN_ISSUED = define("token.issued", "{actor} issued a token for {subject}", "token expires_at")
 TOKEN_LIMITED = define("token.limited", "{actor} made a token of {subject} expire at {expires_at}", "token expires_at")
 TOKEN_REVOKED = define("token.revoked", "{actor} revoked a token of {subject}", "token")
-FROZEN = define("console.frozen", "{actor} froze dispatch for {subject}: {reason}", "freeze reason", notable=True)
+FROZEN = define("console.frozen", "{actor} froze {subject}: {reason}", "freeze reason", notable=True)
 FREEZE_LIFTED = define("console.thawed", "{actor} lifted a freeze on {subject}", "freeze")
 ALARMS_CLEARED = define("console.alarms_cleared", "The operator cleared the alarms: {reason}", "reason", notable=True)
 RECOVERED = define(
     "console.recovered", "The operator invited {subject} as an administrator: {reason}", "reason", notable=True
 )
-POLICY_ADOPTED = define("policy.adopted", "{actor} put a policy in force", "policy")
+POLICY_ADOPTED = define("policy.adopted", "{actor} changed the policy", "policy")
 PAYEE_SET = define("payee.set", "{actor} registered the payee {name} as {standing}", "name iban standing")
 PAYEES_IMPORTED = define(
     "payees.imported",
@@ -98,7 +98,7 @@ TIME_ZONE_SET = define("time_zone.set", "{actor} set the company's time zone to 
 BUDGET_REMOVED = define("budget.removed", "{actor} removed a budget: {summary}", "summary holder currency period")
 
 REGISTER_ENTRY_SET = define(
-    "agent.registered", "{actor} set the register entry of {subject}", "evaluated_for autonomy never review_by"
+    "agent.registered", "{actor} set the purpose and review date of {subject}", "evaluated_for autonomy never review_by"
 )
 STOP_SET = define(
     "agent.stop_set", "{actor} limited the {measure} of {subject} by the {span}: {limit}", "measure span limit"
@@ -155,7 +155,7 @@ _OUTCOME = "reference detail"
 SENT = define("execution.sent", "{actor} sent {subject} through the executor {executor}", _ATTEMPT, Status.EXECUTING)
 SENT_AGAIN = define("execution.sent_again", "{actor} made attempt {attempt} at {subject}", _ATTEMPT)
 CLAIMED = define(
-    "execution.claimed", "{actor} claimed {subject}, to act itself", "fingerprint not_after", Status.EXECUTING
+    "execution.claimed", "{actor} took {subject} to carry it out itself", "fingerprint not_after", Status.EXECUTING
 )
 APPLYING = define("execution.applying", "{actor} began to apply {subject}", "fingerprint", Status.EXECUTING)
 PUT_IN_FILE = define(
@@ -164,7 +164,7 @@ PUT_IN_FILE = define(
 SENT_BEFORE_RESTORE = define(
     "execution.adopted", "{subject} was found to have been sent before a restore", "fingerprint", Status.EXECUTING
 )
-NOTED = define("execution.noted", "News of {subject}: {detail}", _OUTCOME)
+NOTED = define("execution.noted", "Update on {subject}: {detail}", _OUTCOME)
 INDETERMINATE = define(
     "execution.indeterminate",
     "The outcome of {subject} is unknown: {detail}",
@@ -217,8 +217,8 @@ AWAY = define("person.away", "{actor} is away from {first_day} to {last_day}", "
 BACK = define("person.back", "{actor} is no longer away")
 
 # Webhooks
-WEBHOOK_ADDED = define("webhook.added", "{actor} had its changes posted to {url}", "webhook url")
-WEBHOOK_REMOVED = define("webhook.removed", "{actor} stopped posting the changes of {subject} to {url}", "webhook url")
+WEBHOOK_ADDED = define("webhook.added", "{actor} added a webhook to {url}", "webhook url")
+WEBHOOK_REMOVED = define("webhook.removed", "{actor} removed the webhook of {subject} to {url}", "webhook url")
 
 # The record itself, and who reads it
 ERASED = define("record.erased", "{actor} had content about {subject} erased", "ground digests")

@@ -71,7 +71,7 @@ def test_a_proposal_is_erased_from_every_table_and_its_proofs_hold(console, agen
     assert (agent.read(proposal)["summary"], agent.status(proposal)) == ("(erased)", "succeeded")
     refused(agent.document(proposal), 410, "erased")
     assert "erased" in reviewer.get(proposal["review_url"]).text
-    assert "It verifies" in console.compliance.page(f"/proposals/{proposal['id']}/case")
+    assert "The evidence is valid" in console.compliance.page(f"/proposals/{proposal['id']}/case")
     assert "Compliance officer had content about (erased)" in words(console.compliance.page("/timeline"))
     assert proposal["id"] in found(console.compliance, fingerprint=proposal["fingerprint"])
     assert reviewer.get("/?show=closed").is_success

@@ -146,7 +146,7 @@ def test_a_replay_uses_the_policy_and_the_facts_of_that_time(console, agent, rev
         "payee.total_24h = 1100000, from running totalslimit = 1000000 Not met, so it needs 2 reviewers.",
         'payee.status = "new", from payee register Not met, so reviewers are warned.',
         "Reviewer 1Device-bound passkey",
-        "It verifies",
+        "The evidence is valid",
     ):
         assert expected in page
     call_command("replay", proposal["id"], stdout=(printed := io.StringIO()))

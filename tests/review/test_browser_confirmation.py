@@ -191,7 +191,7 @@ def test_erasing_the_payment_erases_the_signature_that_names_its_payee(console, 
     assert signature in bundle.build(proposal["id"])["erased"]
     assert "The signature was erased" in proven(proposal)
     assert "The signature was erased" in findings(agents_copy(agent, proposal))
-    assert "It verifies" in console.compliance.page(f"/proposals/{proposal['id']}/case")
+    assert "The evidence is valid" in console.compliance.page(f"/proposals/{proposal['id']}/case")
     assert reviewer.get(f"/proposals/{proposal['id']}/receipts/{signature[7:]}").status_code == 410
     assert verifier.verify_export(export.lines(), key()).log.gaps[Gap.SIGNATURE] == 1
 
