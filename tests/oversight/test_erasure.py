@@ -280,4 +280,4 @@ def test_the_pages_of_an_erased_proposal_say_so_and_show_what_was_kept(console, 
 
 def test_a_person_who_was_erased_is_not_offered_for_erasure(console):
     erase_person(console, console.third.id)
-    assert "there is no one to erase" in console.compliance.page("/timeline/records")
+    assert "No one can be erased now" in console.compliance.page("/timeline/records")

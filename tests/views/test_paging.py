@@ -32,8 +32,8 @@ def test_only_the_newest_policy_is_in_force_on_any_page(console, monkeypatch):
     monkeypatch.setattr("approvals.views.admin.pages.VERSIONS_PER_PAGE", 1)
     console.add_rules("# Revised\n")
     first = console.admin.page("/admin/policy")
-    assert "In force" in first
-    assert "In force" not in follow(console.admin, "/admin/policy", first)
+    assert ">Current<" in first
+    assert ">Current<" not in follow(console.admin, "/admin/policy", first)
 
 
 def test_two_lists_on_one_screen_are_paged_apart(console, agent, reviewer, monkeypatch):
