@@ -1,7 +1,8 @@
 from django.utils import timezone
 
 from approvals.identity import people
-from approvals.notifications import config
+from approvals.notifications import config, enqueue, recipients
+from approvals.notifications.models import Reason
 from tests.review.test_teams import ask_for_stand_in, call, require
 from tests.views.test_visibility import RESTRICTED
 
@@ -31,3 +32,13 @@ def test_going_away_escalates_what_already_waits_and_a_stand_in_is_told(console,
     console.countersign(ask_for_stand_in(reviewer, console.second, 0, 3))
     notify(minutes=6)
     assert "waits for review" in mailbox.take()["reviewer2"]
+
+
+def test_a_channel_hears_of_a_restricted_action_only_if_it_is_for_one_of_its_groups(console, agent):
+    console.adopt(RESTRICTED)
+    channels = {"all": "", "hr": ", roles: ['reviewer:hr']", "legal": ", roles: ['reviewer:legal']"}
+    lines = [f"  {name}: {{url: 'json://127.0.0.1/'{roles}}}" for name, roles in channels.items()]
+    config.path().write_text("\n".join(["channels:", *lines]))
+    for proposal, told in ((call(agent), {"channel hr"}), (agent.propose(), {"channel all"})):
+        [state] = enqueue.load_states([proposal["id"]]).values()
+        assert recipients.for_reason(config.load(), state, Reason.WAITING, timezone.now()) == told

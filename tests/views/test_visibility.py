@@ -95,3 +95,13 @@ def test_a_hidden_proposal_that_undoes_a_visible_one_is_not_named_there(agent, r
     secret(agent, compensates=payment["id"])
     assert SECRET not in reviewer.page(payment)
     assert SECRET in hr.page(payment)
+
+
+def test_restricted_payments_are_kept_off_the_freeze_and_bank_pages(console, agent, reviewer):
+    console.adopt(DEMO_POLICY.replace("executor: bank", "executor: bank\n    visible_to: [finance]"))
+    finance, payment = console.add_person("reviewer:finance"), agent.propose()
+    finance.approve(payment)
+    finance.ask("freeze", reason="To look at what waits")
+    for person, sees in ((finance, True), (console.treasurer, True), (reviewer, False)):
+        assert (payment["id"] in person.page("/freeze")) == sees
+        assert (person.get("/execution/sepa").status_code == 200) == sees
