@@ -166,8 +166,9 @@ def test_a_paid_proposal_that_is_put_back_cannot_be_taken_off_the_totals(agent, 
 
 
 def test_an_upgrade_seals_what_is_there_and_knows_what_was_stopped(agent, reviewer, bank, target):
-    reviewer.approve(withdrawn := agent.propose(transfer("1")))
-    agent.propose(transfer("1000"))
+    # With no invoice number, as migrating back would drop its key from the sealed row.
+    reviewer.approve(withdrawn := agent.propose(transfer("1", reference="")))
+    agent.propose(transfer("1000", reference=""))
     keep("proposals_proposal")
     ok(agent.act(withdrawn, "withdraw"))
     before = list(Total.objects.exclude(amount=0).order_by("key").values())
