@@ -67,6 +67,8 @@ def parse(raw: bytes, format: str, keys: frozenset[str] | None = None) -> JSON:
     value = orjson.loads(raw)
     if orjson.dumps(value, option=orjson.OPT_SORT_KEYS) != raw and canonical.dumps(value) != raw:
         raise VerificationError(f"The {noun(format)} is not canonical JSON.")
+    if type(value) is dict and value.keys() == (keys or formats.KEYS[format]) and value["format"] == format:
+        return value  # as nearly all do, and an export has millions
     return check_format(value, format, keys)
 
 

@@ -6,7 +6,7 @@ A seat names a role, or several of which any will do: "reviewer:cfo|reviewer:fin
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 
 from audit.proof.canonical import JSON
@@ -127,7 +127,7 @@ class Requirement:
             data["confirmed_by_browser"] = True
         return data
 
-    @property
+    @cached_property
     def seats(self) -> set[str]:
         """Every role that can fill one."""
         return {role for quorum in self.quorums for seat in quorum.seats for role in roles_in(seat)}

@@ -63,6 +63,8 @@ class SignerLog:
 
     def advance(self, index: int, time: str) -> None:
         """Starts and ends what has a date, before the entry that has this place and time is followed."""
+        if not (self._to_start or self._to_end):
+            return
         for id, (person, body) in list(self._to_start.items()):
             if datetime.fromisoformat(time) >= datetime.fromisoformat(body["starts_at"]):
                 del self._to_start[id]
