@@ -28,11 +28,10 @@ def discrepancy(source: str, raw_document: bytes, raw_assessment: bytes, is_firs
             return f"Its policy has no action {document['action']}."
         verdict = policy.evaluate(document["action"], document["parameters"], assessment["facts"])
         return (
-            _in_target(policy, document)
-            or _in_verdict(verdict, assessment)
+            _in_verdict(verdict, assessment)
             or _in_totals(policy, verdict, document, assessment["facts"])
             or _in_allowance(document, assessment)
-            or (_in_expiry(verdict, document, assessment) if is_first else None)
+            or ((_in_target(policy, document) or _in_expiry(verdict, document, assessment)) if is_first else None)
         )
     except (*content_reader.MALFORMED, ArithmeticError, RuntimeError, exceptions.InvalidInput) as error:
         return f"Its policy cannot be run on this document and these facts ({type(error).__name__}: {error})."
@@ -41,9 +40,10 @@ def discrepancy(source: str, raw_document: bytes, raw_assessment: bytes, is_firs
 def _in_target(policy: Policy, document: JSON) -> str | None:
     target = document["target"]
     expected = policy.document_target(document["action"], document["parameters"], document["proposal"])
-    for key in ("mode", "executor", "account", "payment", "request"):
-        # A document from before its action became a payment has no mapping.
-        if (key != "payment" or key in target) and target.get(key) != expected.get(key):
+    if "payment" not in target and document["action"] in policy.implied_payments:  # from before it became a payment
+        expected.pop("payment", None)
+    for key in sorted(target.keys() | expected.keys()):
+        if target.get(key) != expected.get(key):
             return f"The document names another {key} than its policy does."
     return None
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cache
 
-from audit.proof import agent_log, content_reader, formats, kinds, lifecycle, signer_log, statuses
+from audit.proof import agent_log, content_reader, formats, kinds, lifecycle, signer_log, statuses, targets
 from audit.proof.canonical import JSON
 from audit.proof.checkers import Checker
 from audit.proof.content_reader import ContentReader, VerificationError
@@ -73,7 +73,7 @@ class LogVerifier:
                 self.names[subject] = body["name"]
         elif name == kinds.PERSON_CORRECTED.name and body:
             self.names[subject] = body["name"]
-        if kind.status or kind is kinds.SENT_AGAIN or name in content_reader.DECISIONS:
+        if kind.status or name in targets.FURTHER_ATTEMPTS or name in content_reader.DECISIONS:
             self.signers.advance(index, entry["time"])
             self._follow_proposal(index, entry, kind, body, contents)
         elif name in agent_log.KINDS:
@@ -154,7 +154,7 @@ class LogVerifier:
                 history.decide(index, entry, body["signature"], signed, self.signers.signer(entry["actor"]))
         if kind.status and name not in lifecycle.OPENING:
             history.move(index, entry, body, kind.status)
-        elif kind is kinds.SENT_AGAIN:
+        elif name in targets.FURTHER_ATTEMPTS:
             if history.status in statuses.UNSENT:
                 raise VerificationError("It records another attempt at a proposal that had not been sent.")
             history.check_target(entry, body)

@@ -153,6 +153,12 @@ def a_paying_account_that_policy_does_not_name(f, c):
     refile(f, c, {"target": {"mode": "execute", "executor": "bank", "account": "other"}})
 
 
+@says("another request than its policy")
+def a_request_that_policy_does_not_build(f, c):
+    target = f.read(f.body(SUBMITTED)["fingerprint"])["target"]
+    refile(f, c, {"format": formats.DOCUMENT_V2, "target": target | {"request": {"path": "/payouts"}}})
+
+
 @says("through the executor other, but what was signed names bank")
 def another_executor(f, c):
     f.edit(SENT, executor="other")

@@ -25,12 +25,7 @@ def demo(tmp_path_factory):
     """One of its own, as it has another policy, and its people's passkeys are made in another browser."""
     policy = tmp_path_factory.mktemp("policy") / "policy.yaml"
     policy.write_text(f'{DEMO_POLICY}{RULE}    when: parameters.reference.startsWith("{DEMANDED}")\n', "utf-8")
-    with Demo(
-        tmp_path_factory.mktemp("demo"),
-    ) as demo:
-        adopt = f"with AuthorityTransaction() as tx: store.adopt(tx, open({str(policy)!r}).read(), actor='console')"
-        imports = "from approvals.identity.authority import AuthorityTransaction; from approvals.policy import store"
-        assert demo.run("shell", "-c", f"{imports}\n{adopt}").returncode == 0
+    with Demo(tmp_path_factory.mktemp("demo"), f"--policy={policy}") as demo:
         yield demo
 
 
@@ -87,8 +82,9 @@ def test_the_browser_confirms_a_payment_and_all_else_is_signed_as_before(demo, e
     assert (shown["payeeName"], shown["instrument"]["displayName"]) == (SHOWN["payee"], SHOWN["from_account"])
     assert shown["total"] == {"currency": "EUR", "value": "1250.00"}
     eventually(lambda: any(paid["reference"] == "Confirmed" for paid in demo.payments()))
-    for currency in ("JPY", "KWD"):
-        body = transfer("125", currency=currency, payee=STRANGER, reference=DEMANDED)
+    american = {"name": "Müller & Söhne, Inc.", "routing_number": "021000021", "account_number": "123456789"}
+    for currency, payee in (("JPY", STRANGER), ("KWD", american)):
+        body = transfer("125", currency=currency, payee=payee, reference=DEMANDED)
         assert approve(demo, page, body)["type"] == "payment.get"
     assert approve(demo, page, tool_call())["type"] == "webauthn.get"
 

@@ -127,6 +127,7 @@ def test_the_dialog_stands_only_for_approving_one_payment(agent, reviewer):
 def test_a_rule_demands_it_of_every_signer(console, agent, reviewer, bank):
     console.add_rules(RULE + "    require: {any: 2}\n")
     proposal, other = agent.propose(), agent.propose()
+    assert "in the payment dialog of Chrome or Edge" in reviewer.page(proposal)
     assert ok(reviewer.begin("approve", proposal))["payment"]["required"]
     refused(reviewer.begin("approve", proposal, other), 403, "cannot_approve")
     reviewer.decide("approve", proposal, **in_dialog())
