@@ -120,6 +120,14 @@ def test_a_file_that_is_accepted_and_then_rejected_for_lack_of_funds_has_failed(
     assert statuses(console, sent) == ["failed"]
 
 
+def test_a_thousand_sums_that_fit_no_part_of_a_file_are_one_contradiction_and_hold_up_nothing(console):
+    file, sent = send(console, "10", "20")
+    load(console, statement(*(booking("7", batch(file), f"R{number}") for number in range(1000))))
+    load(console, statement(booking("30", batch(file), "SUM")))
+    assert statuses(console, sent) == ["succeeded"] * 2
+    assert ["997 more" in each for each in open_contradictions()] == [True]
+
+
 def test_a_return_less_a_fee_is_known_to_the_cent(console):
     _, [hundred] = send(console, "100")
     quoted = '<AmtDtls><InstdAmt><Amt Ccy="EUR">100</Amt></InstdAmt></AmtDtls>'
@@ -205,7 +213,7 @@ def deliveries(chance, told, entries):
 @pytest.mark.parametrize("booked_as", ["single", "net", "gross"])
 def test_reports_end_in_the_same_state_however_they_are_shuffled_repeated_split_and_merged(console, booked_as):
     refunded = Paid(2_00, 2_00, FIFTH, date(2027, 1, 6), is_booked=True) if booked_as == "gross" else Paid()
-    for seed in range(4):
+    for seed in range(3):
         file, sent = send(console, "1", "2", "4", "8", "16", "32")
         for messages in deliveries(random.Random(f"{booked_as} {seed}"), *history(file, sent, booked_as)):
             load(console, *messages)

@@ -41,9 +41,13 @@ class Allocation:
         self._itemised: set[str] = set()  # transfers' own bookings that are part of a file's
         # Those without a credit of their own come first, as the likelier to have been left out of a debit.
         rejected = [job.proposal.id for job in jobs if self._was_rejected(job)]
-        self._rejected = sorted(rejected, key=lambda id: (bool(self.bookings[id]), id))
-        for booking in sorted((each for each in bookings if each.about in files), key=_in_order):
-            self._share_out(booking)
+        rejected.sort(key=lambda id: (bool(self.bookings[id]), id))
+        for file in sorted(files.values(), key=lambda each: each.made_at):
+            cents = {id: self._cents[id] for id in self.transfers_in(file.id)}
+            rejected_cents = {id: cents[id] for id in rejected if id in cents}
+            total = sum(cents.values())
+            for booking in sorted(self.bookings[file.id], key=_in_order):
+                self._share_out(booking, cents, total, rejected_cents)
 
     def transfers_in(self, file: str) -> list[str]:
         """With those that have gone on into a replacement."""
@@ -56,16 +60,13 @@ class Allocation:
             each.kind in (LineKind.REJECTED, LineKind.REPEATED) for each in rejections
         )
 
-    def _share_out(self, booking: Booking) -> None:
-        transfers = self.transfers_in(booking.about)
-        in_file = set(transfers)
-        rejected = {id: self._cents[id] for id in self._rejected if id in in_file}
+    def _share_out(self, booking: Booking, transfers: Collection[str], total: int, rejected: Mapping[str, int]) -> None:
         kind = booking.kind
         if not booking.is_debit and (refunded := _adding_up_to(booking.amount, rejected)):
             covered = sorted(refunded)
         else:
-            left_out = _adding_up_to(sum(self._cents[id] for id in transfers) - booking.amount, rejected)
-            if left_out is None or left_out == in_file:
+            left_out = _adding_up_to(total - booking.amount, rejected)
+            if left_out is None or len(left_out) == len(transfers):
                 return
             covered = [id for id in transfers if id not in left_out]
             if kind == LineKind.CREDITED:  # payees return transfers one by one, so this is the bank taking it all back
@@ -96,8 +97,8 @@ def _is_part_of(own: Booking, share: Booking) -> bool:
 
 def _adding_up_to(target: int, cents_by_id: Mapping[str, int]) -> set[str] | None:
     """Some of these transfers, or all or none, whose amounts make up the target."""
-    if target == sum(cents_by_id.values()):
-        return set(cents_by_id)
+    if target >= (most := sum(cents_by_id.values())):
+        return set(cents_by_id) if target == most else None
     sums: dict[int, Iterable[str]] = {0: ()}
     for id, cents in cents_by_id.items():
         if target in sums:

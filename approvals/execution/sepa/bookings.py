@@ -2,7 +2,8 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import product
 
 from approvals.core import text
 from approvals.execution.models import Booking
@@ -21,28 +22,32 @@ class BookingTable:
     """The bookings of one file and its transfers, while one report is added to them."""
 
     def __init__(self, stored: Collection[Booking]) -> None:
-        self._by_subject: defaultdict[str, list[Booking]] = defaultdict(list)
+        self._all = list(stored)
+        # By subject, and then by each reference that a booking has, and by which kinds of reference it has.
+        self._index: defaultdict[tuple[str, str | tuple[bool, bool]], dict[str, Booking]] = defaultdict(dict)
         for booking in stored:
-            self._by_subject[booking.about].append(booking)
+            self._add_to_index(booking)
         self._lines: defaultdict[str, list[Line]] = defaultdict(list)  # of this report, by the booking that they are
         self._new: list[Booking] = []
         self._changed: dict[str, Booking] = {}
 
     def all(self) -> list[Booking]:
-        return [booking for bookings in self._by_subject.values() for booking in bookings]
+        return self._all
 
     def add(self, match: Match, entry: Entry) -> tuple[Booking, bool]:
         """The booking that a line is, and whether the line is news."""
         read = _read(match, entry)
-        candidates = [each for each in self._by_subject[match.about] if self._may_be(each, read, match.line)]
+        candidates = [each for each in self._comparable(read) if self._may_be(each, read, match.line)]
         if not candidates:
-            self._by_subject[match.about].append(read)
+            self._all.append(read)
+            self._add_to_index(read)
             self._new.append(read)
             self._lines[read.id].append(match.line)
             return read, True
         known = max(candidates, key=lambda each: (share_a_reference(each, read), each.booked_on == read.booked_on))
         is_news = known.fit == Fit.INCONSISTENT != read.fit
         _merge(known, read)
+        self._add_to_index(known)
         self._changed[known.id] = known
         self._lines[known.id].append(match.line)
         return known, is_news
@@ -52,6 +57,19 @@ class BookingTable:
             booking.reseal()
         sql.insert(self._new)
         sql.update([*self._changed.values()])
+
+    def _add_to_index(self, booking: Booking) -> None:
+        for reference in filter(None, (booking.reference, booking.entry_reference)):
+            self._index[booking.about, reference][booking.id] = booking
+        self._index[booking.about, (bool(booking.reference), bool(booking.entry_reference))][booking.id] = booking
+
+    def _comparable(self, read: Booking) -> Iterator[Booking]:
+        """Those that share a reference with it, or have none of the kinds that it has. A file may have thousands."""
+        for reference in filter(None, (read.reference, read.entry_reference)):
+            yield from self._index[read.about, reference].values()
+        for has_own, has_entrys in product((False, True), repeat=2):
+            if not (has_own and read.reference) and not (has_entrys and read.entry_reference):
+                yield from self._index[read.about, (has_own, has_entrys)].values()
 
     def _may_be(self, known: Booking, read: Booking, line: Line) -> bool:
         if not _is_same(known, read):

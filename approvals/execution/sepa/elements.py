@@ -1,6 +1,7 @@
 """Reads XML elements by their local names, as banks send every version, and files that fit no schema."""
 
 import re
+import sys
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
@@ -67,4 +68,10 @@ def _amount(element: Element) -> Money:
     digits, currency = (element.text or "").strip(), element.get("Ccy", "").strip().upper()
     if not _AMOUNT.fullmatch(digits) or len(currency) != 3:
         raise unreadable(f'"{text.one_line(digits, 30)}" is not an amount with a point and a currency.', element)
-    return Decimal(digits), currency
+    return _money(digits, currency)
+
+
+@lru_cache(maxsize=64)
+def _money(digits: str, currency: str) -> Money:
+    """An entry gives its amount several times, and a long statement should hold it once."""
+    return Decimal(digits), sys.intern(currency)

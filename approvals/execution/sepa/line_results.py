@@ -48,7 +48,7 @@ def other_amount(match: Match) -> LineResult:
 def update_earlier(allocation: Allocation) -> None:
     """A booking for a whole file may add up only now that its rejections are known."""
     for id in allocation.files:
-        rows = BankLine.objects.filter(about=id, key__in=allocation.covered, result=Result.UNMATCHED)
+        rows = BankLine.objects.filter(about=id, key__in=list(allocation.covered), result=Result.UNMATCHED)
         rows.update(result=Result.SETTLED, why="It adds up with the rejections that a later report brought.")
 
 

@@ -20,6 +20,7 @@ from audit.proof import kinds
 from audit.proof.statuses import Status
 from audit.seals import Sealed
 
+_MAX_NAMED = 3
 _RETURNED = "The bank returned the money afterwards."
 
 
@@ -101,10 +102,11 @@ class Reconciliation:
     def _file_contradictions(self, id: str, allocation: Allocation) -> Iterator[tuple[str, str]]:
         statuses = allocation.statuses[id]
         yield from evidence.questions(statuses)
-        for booking in allocation.bookings[id]:
-            if booking.id not in allocation.covered:
-                booked = f"The bank {booking.kind} {money.display(booking.amount, 'EUR')} under this file's id."
-                yield f"{booking.kind} {booking.amount}", f"{booked} No rejection explains the difference from its sum."
+        if unexplained := sorted(each.amount for each in allocation.bookings[id] if each.id not in allocation.covered):
+            amounts = ", ".join(money.display(each, "EUR") for each in unexplained[:_MAX_NAMED])
+            more = f" and {len(unexplained) - _MAX_NAMED} more amounts" if len(unexplained) > _MAX_NAMED else ""
+            detail = f"The bank booked {amounts}{more} under this file's id. No rejection explains the difference."
+            yield f"{len(unexplained)} unexplained {sum(unexplained)}", detail
         if self.files[id].given_up_at and is_with_the_bank(statuses):
             yield "accepted", "The bank accepted this file, which was given up. Its transfers may be paid twice."
 

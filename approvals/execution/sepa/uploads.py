@@ -37,16 +37,18 @@ def upload(raw: bytes, *, actor: str, name: str) -> tuple[BankReport, bool]:
     """The report, and whether it is new. The same file again changes nothing."""
     id = canonical.digest(raw).removeprefix("sha256:")
     book_stored_reports()
-    matches = matching.match(reports.parse(raw))
     with transaction.atomic():
-        # Most of a statement is about other business. That part is stored before any lock that others wait for.
+        sql.lock(_LOCK)
+        if earlier := BankReport.objects.filter(id=id).first():
+            return earlier, False
+        with log.Transaction() as tx:  # before it is read, so that its copies and its lines never add up in memory
+            digest = tx.store(raw)
+        matches = matching.match(reports.parse(raw))
         with log.Transaction() as tx:
-            sql.lock(_LOCK)
-            if earlier := BankReport.objects.filter(id=id).first():
-                return earlier, False
             name = text.one_line(name, 200)
             report = BankReport.objects.create(id=id, name=name, uploaded_by=actor, uploaded_at=tx.now, is_booked=True)
-            tx.record(kinds.REPORT_UPLOADED, actor=actor, subject=id, digest=tx.store(raw), lines=len(matches))
+            tx.record(kinds.REPORT_UPLOADED, actor=actor, subject=id, digest=digest, lines=len(matches))
+        # Most of a statement is about other business. That part is stored before any lock that others wait for.
         _insert(
             line_results.row(id, number, match, LineResult(Result.UNMATCHED, match.why_not))
             for number, match in enumerate(matches)
