@@ -87,7 +87,7 @@ def begin(requests: Sequence[BeginRequest]) -> list[StatementToSign]:
     states = approval_state.load(proposals, current, contents)
     written = [_write_statement(intent, _signer(current, actor), states, contents, now) for intent, actor in requests]
     for intent, actor in requests:
-        if intent.effects is not None and intent.decision == Choice.APPROVE:
+        if intent.effects is not None and intent.decision == Choice.APPROVE.value:
             snapshot = Snapshot(authority.version(), current, now)
             approved = [states[item.proposal] for item in intent.items]
             effects.require_as_shown(intent.effects, current.people[actor], approved, contents, snapshot)

@@ -69,7 +69,7 @@ def _render(source: str, lexer: Lexer | None) -> str:
         tokens = [(token.Text, masked)]
     lines = [""]
     for kind, words in tokens:
-        name = next((name for parent, name in _CLASSES if kind in parent), "")
+        name = next((name for parent, name in _CLASSES if token.is_token_subtype(kind, parent)), "")
         for number, part in enumerate(words.split("\n")):
             if number:
                 lines.append("")
@@ -102,8 +102,8 @@ def _statements(tokens: list[tuple[token._TokenType, str]]) -> list[tuple[str, i
     """The line on which each kind of SQL statement first begins, so that hundreds of rows cannot bury one."""
     line, words = 1, [(";", 0)]
     for kind, value in tokens:
-        if value.strip() and kind not in token.Comment:
-            words.append((value if kind not in token.String else "", line))
+        if value.strip() and not token.is_token_subtype(kind, token.Comment):
+            words.append(("" if token.is_token_subtype(kind, token.String) else value, line))
         line += value.count("\n")
     found: dict[str, int] = {}
     for (before, _line), (word, line) in pairwise(words):

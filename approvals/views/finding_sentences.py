@@ -39,7 +39,8 @@ def describe(check: JSON, subject: Subject) -> tuple[str, str]:
         why = check["detail"] or _("Its condition could not be evaluated.")
         return _("Not approved automatically under “%(title)s”") % check, why
     if check["outcome"] == SATISFIED:
-        return check["title"], check["detail"]
+        applies = _("The rule “%(title)s” applies") % check if subject.rule(check["rule"]) else check["title"]
+        return applies, check["detail"]
     if check["outcome"] == NOT_EVALUABLE:
         read = rule.facts if (rule := subject.rule(check["rule"])) else ()
         missing = [subject.facts[name]["missing"] for name in sorted(read) if "missing" in subject.facts.get(name, {})]

@@ -132,7 +132,7 @@ def _of_checks(
         yield Finding(Grade.DENY, _("Policy no longer allows this"), verdict.denial)
     for check in checks:
         if check["rule"] == drift.RULE:
-            yield Finding(Grade.WARN, _profile_change(change), _("That is since its last approved proposal."))
+            yield Finding(Grade.WARN, _profile_change(change), _("Compared with its last approved proposal."))
         else:
             yield _of_check(check, subject)
     for check in verdict.earlier_demands:

@@ -13,7 +13,7 @@ from tests.support.clients import STRANGER, SUPPLIES, ok, tool_call, transfer
 from tests.support.console import DEMO_POLICY, client
 
 SMALL, LARGE = {"model": "small", "prompt": "Be careful."}, {"model": "large", "prompt": "Be careful."}
-CHANGED = "That is since its last approved proposal"
+CHANGED = "Compared with its last approved proposal"
 ALLOW = """
 allow:
   - {name: all, title: All, action: tool.call, when: "true", times_24h: 100, owner: Head of platform,

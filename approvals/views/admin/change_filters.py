@@ -50,7 +50,7 @@ _IF_EMPTY = {
     "others_end_in_hours": ("Old tokens", "Keep working"),
     **{key: (_LABELS.get(key, "Limit"), "No limit") for key in ("limit", *agents.DEFAULT_CAPS)},
 }
-_EMPTY = (None, "", [])
+_EMPTY: tuple[object, ...] = (None, "", [])
 
 
 @register.filter
