@@ -113,8 +113,16 @@ def load(
         if not (verdict.is_stricter or proposal.changes_console or coverage.is_checked(stored, proposal.action)):
             found.append(Finding(Grade.UNCHECKED, _("Not checked"), _("No rule looked at what this does.")))
         found.sort(key=lambda each: list(Grade).index(each.grade))
-        reports[proposal.id] = Report(verdict, found, before)
+        reports[proposal.id] = Report(verdict, _each_once(found), before)
     return reports
+
+
+def _each_once(found: list[Finding]) -> list[Finding]:
+    """Two checks can find the same, as a block and a rule about the register do."""
+    by_sentence: dict[str, Finding] = {}
+    for finding in found:
+        by_sentence.setdefault(finding.sentence, finding)
+    return list(by_sentence.values())
 
 
 def _of_checks(

@@ -62,7 +62,8 @@ def test_a_revision_is_announced_and_does_not_replace_what_is_being_read(demo, v
     proposal = demo.agent.propose(tool_call({"replicas": 2}))
     page = visitor("reviewer-1")
     page.goto(proposal["review_url"])
-    page.get_by_label("Comment").fill("Too few")
+    page.get_by_label("Comment").press_sequentially("Too few")
+    assert page.evaluate("scrollY") == 0
     demo.agent.revise(proposal, tool_call({"replicas": 200}))
 
     expect(page.get_by_role("alert")).to_contain_text("replaced this with revision 2")

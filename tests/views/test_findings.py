@@ -29,7 +29,7 @@ def test_a_payee_who_is_blocked_meanwhile_shows_as_blocked(console, agent, revie
     console.change(payees.register, **SUPPLIES, standing="blocked")
 
     for page in (reviewer.page(proposal), reviewer.page("/")):
-        assert "Example Supplies GmbH or this account is blocked" in words(page)
+        assert words(page).count("Example Supplies GmbH or this account is blocked") == 1
         assert not re.search("No warnings|Approve €|Needs ", words(page))
     assert "Policy no longer allows it" in words(reviewer.page(batch))
 
