@@ -83,7 +83,7 @@ def test_it_is_checked_for_duplicates_and_against_the_payee_register(console, sh
     other = shop.propose(refund(order="Order 8"))
     reviewer.approve(other)
     work(bank)
-    assert "The same payment was sent before" in words(reviewer.page(shop.propose(refund(order="Order 8"))))
+    assert "already paid" in words(reviewer.page(shop.propose(refund(order="Order 8"))))
 
     moved = shop.propose(refund(payee=SUPPLIES | {"iban": STRANGER["iban"]}))
     assert "DE89 3704 0044 0532 0130 00" in words(reviewer.page(moved))
@@ -135,7 +135,7 @@ def test_drills_are_made_from_it(shop, reviewer, bank):
         "other_account": "A known name, but a different account",
         "lookalike": "hidden or lookalike characters",
         "tenfold": "€420.00",
-        "paid_before": "The same payment was sent before",
+        "paid_before": "already paid",
     }
     for flaw, sign in signs.items():
         drill = creation.create_drill(actor="console", flaws=(flaw,))
