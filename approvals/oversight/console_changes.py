@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from approvals.actions.fields import Name
 from approvals.control.base import ConsoleChange, conflict
+from approvals.core import exceptions
 from approvals.identity.directory import Directory
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE
 from approvals.oversight import holds, readers, retention
@@ -120,8 +121,7 @@ class PlaceHold(_RecordsChange, action="place_hold"):
     reason: Reason
 
     def check(self, tx: ProposalTransaction) -> None:
-        if self.covers not in (holds.EVERYTHING, *tx.directory.people, *tx.directory.agents):
-            access.read(self.covers)
+        holds.check_subject(tx.directory, self.covers)
 
     def only_restricts(self, tx: ProposalTransaction) -> bool:
         return True
@@ -131,15 +131,22 @@ class PlaceHold(_RecordsChange, action="place_hold"):
 
 
 class LiftHold(_RecordsChange, action="lift_hold"):
+    signed_alone = True
+
     hold: str
     covers: str
+    reason: Reason | None = None  # absent only where an earlier release proposed it
 
     def summary(self, directory: Directory) -> str:
-        return f"Lift a legal hold on {self.covers}"
+        # A proposal's own summary can be erased, so it is not copied into this one.
+        covered = "one proposal" if access.is_id(self.covers) else directory.name_of(self.covers)
+        return f"Lift the legal hold on {covered}"
 
     def check(self, tx: ProposalTransaction) -> None:
-        if not any((hold.id, hold.covers) == (self.hold, self.covers) for hold in holds.in_force()):
+        if holds.find(self.hold).covers != self.covers:
             raise conflict("There is no such hold in force.")
+        if not self.reason and not self._proposal_id:
+            raise exceptions.InvalidInput((("reason",), "Say why the hold is no longer needed."))
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         holds.lift(tx, self.hold, actor=actor)

@@ -1,6 +1,7 @@
-"""Erases agents' proposals some days after they ended, once two people have set how many."""
+"""Erases agents' proposals and runs some days after they ended, once two people have set how many."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from itertools import batched
 
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
@@ -8,11 +9,12 @@ from django.utils import timezone
 from approvals.identity import authority
 from approvals.identity.authority import AuthorityTransaction
 from approvals.oversight import holds
-from approvals.oversight.erasure import proposals
+from approvals.oversight.erasure import proposals, runs
 from approvals.oversight.erasure.eraser import RETENTION, Eraser
 from approvals.oversight.models import Retention
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.transaction import ProposalTransaction
+from audit.content import Contents
 from audit.models import Alarm, Erasure
 from audit.proof import kinds
 from audit.proof.statuses import FINAL
@@ -38,9 +40,17 @@ def set_days(tx: AuthorityTransaction, days: int | None, *, actor: str) -> None:
 
 
 def erase_expired() -> None:
-    if not (kept_for := days()):
-        return
-    cutoff = timezone.now() - timedelta(days=kept_for)
+    if kept_for := days():
+        cutoff = timezone.now() - timedelta(days=kept_for)
+        _erase_proposals(kept_for, cutoff)
+        _erase_runs(kept_for, cutoff)
+
+
+def _still_applies(tx: ProposalTransaction, kept_for: int) -> bool:
+    return authority.is_intact(tx.version) and days() == kept_for
+
+
+def _erase_proposals(kept_for: int, cutoff: datetime) -> None:
     due = (
         Proposal.objects.filter(status__in=sorted(FINAL), changed_at__lt=cutoff)
         .exclude(executor=CONSOLE)
@@ -51,14 +61,28 @@ def erase_expired() -> None:
     batch = list(due[:_BATCH_SIZE])
     while batch:
         ids = {proposal.id for proposal in intact(batch)}
-        if ids - holds.held(ids):
+        if proposals.not_held(Contents(), ids):
             with ProposalTransaction(changes_authority=True) as tx:
-                if not authority.is_intact(tx.version) or days() != kept_for:
+                if not _still_applies(tx, kept_for):
                     return
-                free = ids - holds.held(ids)
+                free = proposals.not_held(tx.contents, ids)
                 eraser = Eraser(tx)
                 proposals.erase(eraser, free, until=cutoff)
                 eraser.finish(actor=kinds.WORKER, ground=RETENTION)
         last = batch[-1]
         onward = due.filter(changed_at__gte=last.changed_at).exclude(changed_at=last.changed_at, id__lte=last.id)
         batch = list(onward[:_BATCH_SIZE])
+
+
+def _erase_runs(kept_for: int, cutoff: datetime) -> None:
+    due = runs.without_proposals(idle_since=cutoff)
+    held = holds.held(due.values_list("agent", flat=True).distinct())
+    for ids in batched(due.exclude(agent__in=held).values_list("id", flat=True), _BATCH_SIZE, strict=False):
+        with ProposalTransaction(changes_authority=True) as tx:
+            if not _still_applies(tx, kept_for):
+                return
+            batch = intact(due.filter(id__in=ids))
+            held = holds.held(run.agent for run in batch)
+            eraser = Eraser(tx)
+            runs.erase(eraser, [run.id for run in batch if run.agent not in held])
+            eraser.finish(actor=kinds.WORKER, ground=RETENTION)

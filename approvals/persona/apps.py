@@ -8,4 +8,4 @@ class PersonaConfig(AppConfig):
         from approvals.persona import erasure
         from audit import content
 
-        content.erasing.connect(erasure.erase_names)
+        content.erasing.connect(erasure.erase_profiles)

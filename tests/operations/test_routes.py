@@ -29,7 +29,7 @@ MAY_USE = {
         admin/people admin/people/* admin/agents admin/agents/* admin/policy admin/drills
         webhooks webhooks/* proposals/*/case proposals/*/evidence timeline timeline/entries/* timeline/search
         timeline/authority timeline/oversight timeline/records timeline/health timeline/readers
-        timeline/records/person timeline/records/proposal
+        timeline/records/person timeline/records/proposal timeline/records/hold timeline/records/changes/*
         timeline/export/entries.* timeline/export/proposals.* timeline/export/log.jsonl
     """,
     frozenset({"administrator"}): """

@@ -183,7 +183,7 @@ def test_a_hold_stops_an_erasure_that_is_already_signed_until_two_people_lift_it
     assert holds.held(parties) == parties
     assert bool(holds.held([console.second.id])) == (covers == "everything")
 
-    lifting = console.compliance.ask("lift_hold", hold=holds.in_force()[0].id, covers=covers)
+    lifting = console.compliance.ask("lift_hold", hold=holds.in_force()[0].id, covers=covers, reason="Case closed")
     assert "Case 7" in console.compliance.page("/timeline/records")
     assert not is_erased(agent, proposal)
     console.countersign(lifting)

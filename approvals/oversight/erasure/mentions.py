@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
+from approvals.actions import accounts
 from approvals.control.base import conflict
 from approvals.control.payee_import import ImportPayees
 from approvals.control.payees_and_budgets import SetPayee
@@ -16,10 +17,12 @@ from approvals.control.policy import AdoptPolicy
 from approvals.identity.directory import Member
 from approvals.identity.models import Authoritative, Freeze, Token
 from approvals.oversight import holds, search_terms
-from approvals.oversight.erasure import people, proposals
+from approvals.oversight.erasure import people, proposals, suppliers
 from approvals.oversight.erasure.eraser import REFUSALS, Eraser, entries_with_bodies, whole_words
 from approvals.oversight.models import Hold, Reader
 from approvals.persona.models import Qualification, RegisterEntry
+from approvals.policy import payees
+from approvals.policy.models import Payee
 from approvals.proposals.models import Proposal
 from approvals.review.models import Decision
 from audit import keys
@@ -27,6 +30,7 @@ from audit.content import ERASED, Contents
 from audit.proof import formats, kinds, log_verifier
 from audit.seals import intact
 
+_STILL_REGISTERED = "This supplier is still in the payee register. Retire it first."
 _MIN_QUOTE_LENGTH = 6
 _FREE_TEXT = {"detail", "cause", "reason", "name", "filters", "basis", "evaluated_for", "autonomy", "never", "note"}
 # These name a person, a payee, an agent or a file in its own right.
@@ -48,7 +52,7 @@ class Place(NamedTuple):
     kind: str
     subject: str  # what a legal hold would have to cover
     erase: Callable[[Eraser], object]
-    is_open: bool = False
+    why_kept: str = ""
 
 
 @dataclass
@@ -70,10 +74,13 @@ class Mention:
 
 
 def of_proposal(contents: Contents, id: str) -> list[Mention]:
-    """Refusals and export filters that have its summary, payee, account, reference or an attachment's name."""
+    """Its supplier, and refusals and export filters that quote its summary, payment or an attachment's name."""
     quotes = proposals.quotes(contents, id)
     pattern = whole_words({quote for quote in quotes if len(quote) >= _MIN_QUOTE_LENGTH})
-    found = _in_entries(pattern, [kinds.EXPORTED.name, *REFUSALS])
+    found = [
+        *_in_entries(pattern, [kinds.EXPORTED.name, *REFUSALS]),
+        *_in_register(contents, proposals.payee_accounts(contents, id)),
+    ]
     return _grouped(found, leaving_out={id, *proposals.dependents(contents, [id])})
 
 
@@ -82,7 +89,9 @@ def of_person(contents: Contents, person: Member) -> list[Mention]:
     with_free_text = (
         {name for name, kind in kinds.KINDS.items() if kind.keys & _FREE_TEXT} - _NAMING_OTHERS - log_verifier.ESSENTIAL
     )
+    namesakes = Payee.objects.filter(name_key__in=[payees.name_key(name) for name, _ in people.known_as(person)])
     found = [
+        *_in_register(contents, {payee.iban for payee in namesakes}),
         *_in_entries(pattern, with_free_text),
         *_in_comments(contents, pattern, person.id),
         *_in_changes(contents, pattern),
@@ -119,8 +128,8 @@ def _grouped(found: Iterable[tuple[str, Place]], *, leaving_out: Collection[str]
     for mention in by_text.values():
         if any(place.subject in held for place in mention.places):
             mention.why_kept = proposals.HELD
-        elif any(place.is_open for place in mention.places):
-            mention.why_kept = people.STILL_OPEN
+        else:
+            mention.why_kept = next((place.why_kept for place in mention.places if place.why_kept), "")
     return list(by_text.values())
 
 
@@ -145,9 +154,37 @@ def _in_changes(contents: Contents, pattern: re.Pattern[str]) -> Iterator[tuple[
     """A policy and the payee register have their own copy of what is proposed for them, and it stays in force."""
     for proposal, parameters in people.console_changes(contents):
         if proposal.action not in _KEEPING_A_COPY:
-            erase = partial(proposals.add_proposals, ids=[proposal.id])
             for text in filter(pattern.search, search_terms.strings(parameters)):
-                yield text, Place("change to the console", proposal.id, erase, is_open=not proposal.is_final)
+                yield text, _place_of_change(proposal, "change to the console")
+
+
+def _place_of_change(proposal: Proposal, kind: str) -> Place:
+    erase = partial(proposals.add_proposals, ids=[proposal.id])
+    return Place(kind, proposal.id, erase, "" if proposal.is_final else people.STILL_OPEN)
+
+
+def _in_register(contents: Contents, account_keys: Collection[str]) -> Iterator[tuple[str, Place]]:
+    """A supplier is one text, so that its entry and the changes that made it go together or not at all."""
+    if not account_keys:
+        return
+    registered, spellings = payees.entries_for(account_keys), suppliers.spellings(account_keys)
+    texts = {key: accounts.display(key) for key in account_keys}
+    for key, payee in registered.items():
+        texts[key] = f"{payee.name}, {texts[key]}"
+        why_kept = "" if payee.is_intact() and payee.standing == Payee.Standing.RETIRED else _STILL_REGISTERED
+        yield texts[key], Place("payee register", payee.subject, partial(_delete_payee, payee.iban), why_kept)
+    for spelt, proposal in suppliers.changes(contents, spellings):
+        is_import = proposal.action == ImportPayees.action
+        kind = "a whole import of suppliers, with its file" if is_import else "change to the console"
+        yield texts[spellings[spelt]], _place_of_change(proposal, kind)
+    for spelt, entry in suppliers.entries(spellings):
+        text = texts[spellings[spelt]]
+        erase = partial(_erase_content, entry["body"], formats.BODY, entry["subject"], text)
+        yield text, Place("log entry", entry["subject"], erase)
+
+
+def _delete_payee(account: str, eraser: Eraser) -> None:
+    Payee.objects.filter(iban=account).delete()
 
 
 def _in_settings(pattern: re.Pattern[str], placeholder_name: str) -> Iterator[tuple[str, Place]]:

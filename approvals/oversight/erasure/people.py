@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 import orjson
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from approvals.control.base import conflict
 from approvals.control.people import AddPerson, CorrectPerson, already_here
@@ -24,7 +25,7 @@ from audit.proof import formats, kinds
 from audit.proof.canonical import JSON
 
 NAMING = (kinds.PERSON_ADDED.name, kinds.PERSON_CORRECTED.name)
-STILL_OPEN = "A change to the console that names this person is still open. Decide it first."
+STILL_OPEN = "A change to the console that has this name is still open. Decide it first."
 
 
 def placeholder_name(person: str) -> str:
@@ -40,13 +41,13 @@ def _names_and_addresses(entries: QuerySet[Entry]) -> set[tuple[str, str]]:
     return {(event.body["name"], event.body["email"]) for event in events if event.body}
 
 
-def _known_as(person: Member) -> set[tuple[str, str]]:
+def known_as(person: Member) -> set[tuple[str, str]]:
     """Each name and address that they have had."""
     return _names_and_addresses(Entry.objects.filter(subject=person.id)) | {(person.name, person.email)}
 
 
 def name_pattern(person: Member) -> re.Pattern[str]:
-    phrases = {phrase for pair in _known_as(person) for phrase in pair if phrase}
+    phrases = {phrase for pair in known_as(person) for phrase in pair if phrase}
     return whole_words(sorted(phrases, key=len, reverse=True))
 
 
@@ -57,22 +58,23 @@ def check(contents: Contents, person: Member) -> None:
     if is_erased(person):
         raise conflict("This person is erased already.")
     added = additions(contents, person)
-    noted_on = [id for id, _ in _notes(person)]
-    if holds.held([person.id, *noted_on, *(proposal.id for proposal in (*added, *changes_about(contents, person)))]):
+    if holds.held([person.id, *(proposal.id for proposal in (*added, *changes_about(contents, person)))]):
+        raise conflict(proposals.HELD)
+    if holds.in_force() and holds.held(entry["subject"] for entry in _refusals_to_add_again(person)):
         raise conflict(proposals.HELD)
     if not all(proposal.is_final for proposal in added):
         raise conflict(STILL_OPEN)
 
 
 def erase(eraser: Eraser, person: Member) -> None:
-    tx, pattern, is_refusal_to_add_again = eraser.tx, name_pattern(person), refusal_matcher(person)
-    labels = [f"{name} ({email})" for name, email in _known_as(person)]  # as namesakes are shown
+    tx, pattern = eraser.tx, name_pattern(person)
+    labels = [f"{name} ({email})" for name, email in known_as(person)]  # as namesakes are shown
     eraser.people.add(person.id)
     proposals.add_proposals(eraser, [proposal.id for proposal in additions(tx.contents, person)])
     for raw in Entry.objects.filter(subject=person.id, kind__in=NAMING).values_list("raw", flat=True):
         eraser.add(orjson.loads(raw)["body"], formats.BODY, about=person.id)
     _erase_comments(eraser, person)
-    for id, digest in _notes(person):
+    for id, digest in notes(person):
         eraser.add(digest, formats.BODY, about=id)
 
     about = {proposal.id for proposal in changes_about(tx.contents, person)} - eraser.proposals
@@ -81,9 +83,10 @@ def erase(eraser: Eraser, person: Member) -> None:
         tx.edit(proposal, summary=label.sub(placeholder_name(person.id), proposal.summary, count=1))
         Revision.objects.filter(proposal=proposal).update(summary=proposal.summary)
     for entry, body in entries_with_bodies(REFUSALS, tx.now):
-        quotes_summary = entry["subject"] in about and pattern.search(body["detail"])
-        if quotes_summary or (is_refusal_to_add_again(body["detail"]) and not holds.held([entry["subject"]])):
+        if entry["subject"] in about and pattern.search(body["detail"]):
             eraser.add(entry["body"], formats.BODY, about=entry["subject"])
+    for entry in _refusals_to_add_again(person):
+        eraser.add(entry["body"], formats.BODY, about=entry["subject"])
     Person(id=person.id, name=placeholder_name(person.id), email="").save()
 
 
@@ -98,7 +101,7 @@ def console_changes(contents: Contents) -> Iterator[tuple[Proposal, JSON]]:
 
 def additions(contents: Contents, person: Member) -> list[Proposal]:
     """Proposals to add or correct them. The former have no id, and are linked by a name or address."""
-    own = _known_as(person)
+    own = known_as(person)
     of_others = _names_and_addresses(Entry.objects.exclude(subject=person.id)) - own
     names, addresses = {name_key(name) for name, _ in own}, {email.lower() for _, email in own if email}
 
@@ -115,9 +118,8 @@ def additions(contents: Contents, person: Member) -> list[Proposal]:
 
 def changes_about(contents: Contents, person: Member) -> list[Proposal]:
     """The console wrote the person's name into their summaries."""
-    return [
-        each for each, given in console_changes(contents) if person.id in (given.get("person"), given.get("stand_in"))
-    ]
+    naming = ("person", "stand_in", "covers")
+    return [each for each, given in console_changes(contents) if person.id in map(given.get, naming)]
 
 
 def comments(person: Member) -> list[tuple[str, str]]:
@@ -125,15 +127,20 @@ def comments(person: Member) -> list[tuple[str, str]]:
     return list(Decision.objects.filter(person=person.id).exclude(comment="").values_list("proposal", "comment"))
 
 
-def _notes(person: Member) -> list[tuple[str, str]]:
+def notes(person: Member) -> list[tuple[str, str]]:
     raws = Entry.objects.filter(kind=kinds.NOTE_WRITTEN.name, actor=person.id).values_list("raw", flat=True)
     return [(entry["subject"], entry["body"]) for entry in map(orjson.loads, raws)]
 
 
 def refusal_matcher(person: Member) -> Callable[[str], bool]:
     """Tells whether a text is the console's refusal to add this person again."""
-    endings = tuple(f": {already_here(name)}" for name, _ in _known_as(person))
+    endings = tuple(f": {already_here(name)}" for name, _ in known_as(person))
     return lambda detail: f": {detail}".endswith(endings)
+
+
+def _refusals_to_add_again(person: Member) -> list[JSON]:
+    matches = refusal_matcher(person)
+    return [entry for entry, body in entries_with_bodies(REFUSALS, timezone.now()) if matches(body["detail"])]
 
 
 def _erase_comments(eraser: Eraser, person: Member) -> None:

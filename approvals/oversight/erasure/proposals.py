@@ -13,7 +13,7 @@ from approvals.control.settlement import Settle
 from approvals.execution.erasure import erase_text
 from approvals.intake.models import Revision
 from approvals.oversight import holds, search_terms
-from approvals.oversight.erasure import attachments
+from approvals.oversight.erasure import attachments, runs
 from approvals.oversight.erasure.eraser import Eraser, entries_with_bodies
 from approvals.oversight.queries import index as queries
 from approvals.persona.erasure import orphaned_ids
@@ -66,6 +66,20 @@ def dependents(contents: Contents, ids: Collection[str]) -> set[str]:
     return {each.id for each in _settlements(contents, ids) if each.is_final} | _drills(ids)
 
 
+def not_held(contents: Contents, ids: Collection[str]) -> set[str]:
+    """Those of which no part is under a hold."""
+    free = set(ids) - holds.held(ids)
+    if free and holds.in_force() and holds.held(dependents(contents, free)):
+        return {id for id in free if not holds.held(dependents(contents, [id]))}
+    return free
+
+
+def payee_accounts(contents: Contents, id: str) -> set[str]:
+    fingerprints = Revision.objects.filter(proposal=id).values_list("fingerprint", flat=True)
+    payments = (actions.payment_of(contents.json(fingerprint, of=id)) for fingerprint in fingerprints)
+    return {payment.account for payment in payments if payment and payment.account}
+
+
 def quotes(contents: Contents, id: str) -> set[str]:
     """The words of a proposal that someone may have typed elsewhere."""
     found = set()
@@ -86,14 +100,12 @@ def quotes(contents: Contents, id: str) -> set[str]:
 
 def erase(eraser: Eraser, ids: Collection[str], *, until: datetime) -> None:
     """Exports up to `until` that were filtered by an account lose their filters with the last proposal to it."""
-    tx, drills = eraser.tx, _drills(ids)
-    linked = dependents(tx.contents, ids)
-    held = holds.held(linked)
-    for drill in tx.lock(drills - held).values():
+    tx, linked = eraser.tx, dependents(eraser.tx.contents, ids)
+    for drill in tx.lock(_drills(ids)).values():
         if not drill.is_final:
             tx.move(drill, kinds.WITHDRAWN, actor=DRILL)
     tx.flush()
-    accounts = add_proposals(eraser, {*ids, *linked} - held)
+    accounts = add_proposals(eraser, {*ids, *linked})
     for entry, body in entries_with_bodies([kinds.EXPORTED.name], until):
         typed = {key_prefix(value) for value in search_terms.strings(body["filters"])}
         named = [account for account in accounts if typed & search_words(account)]
@@ -123,9 +135,7 @@ def add_proposals(eraser: Eraser, ids: Collection[str]) -> set[str]:
                 documents[id].append(document)
                 eraser.add(document["claims"], formats.CLAIMS, about=id)
     attachments.erase(eraser, documents)
-    for raw in Entry.objects.filter(subject__in=orphaned_ids("run", ids)).values_list("raw", flat=True).iterator():
-        step = orjson.loads(raw)
-        eraser.add(step["body"], formats.BODY, about=step["subject"])
+    runs.erase(eraser, orphaned_ids("run", eraser.proposals))
 
     payments = [actions.payment_of(document) for revisions in documents.values() for document in revisions]
     accounts = {payment.account for payment in payments if payment and payment.account}

@@ -13,7 +13,7 @@ from audit.proof.canonical import JSON
 
 register = template.Library()
 
-_NAMING_SOMEONE = {"person", "owner", "agent", "invited_by", "frozen_by", "stand_in"}
+_NAMING_SOMEONE = {"person", "owner", "agent", "invited_by", "frozen_by", "stand_in", "covers"}
 _LABELS = {
     "iban": "IBAN",
     "bic": "BIC",
@@ -85,5 +85,5 @@ def change_fields(parameters: JSON, directory: Directory) -> list[JSON]:
             "was": words(key, before[key]) if key in before and before[key] != value else "",
         }
         for key, value in (before | parameters).items()
-        if key not in (REPLACES, "source", "code") and says_something(key, value)
+        if key not in (REPLACES, "source", "code", "hold", "texts") and says_something(key, value)
     ]

@@ -1,16 +1,19 @@
 """Legal hold, erasure and retention; the log's health and those who read it."""
 
+from typing import Any
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
-from approvals.control import change_requests
+from approvals.control import catalogue, change_requests
 from approvals.identity import agents
+from approvals.identity.directory import Directory
 from approvals.oversight import health, holds, indexing, readers, retention
-from approvals.oversight.console_changes import AddReader, id_in
-from approvals.oversight.erasure import mentions, people, proposals
-from approvals.oversight.models import Reader
-from approvals.proposals.models import Proposal
+from approvals.oversight.console_changes import AddReader, ErasePerson, EraseProposal, LiftHold, id_in
+from approvals.oversight.erasure import mentions, people, preview
+from approvals.oversight.models import Hold, Reader
+from approvals.proposals import access
 from approvals.views import forms, sentences
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view, post_view
 from approvals.views.oversight import base
@@ -26,7 +29,7 @@ def show(request: ConsoleRequest) -> HttpResponse:
     directory = request.directory
     context = {
         "holds": [
-            (hold, directory.name_of(hold.covers), directory.name_of(hold.placed_by)) for hold in holds.in_force()
+            (hold, _name_of(hold.covers, directory), directory.name_of(hold.placed_by)) for hold in holds.in_force()
         ],
         "parties": sorted((directory.name_of(id), id) for id in (*directory.people, *directory.agents)),
         "former": [person for person in directory.people.values() if not person.roles and not people.is_erased(person)],
@@ -36,36 +39,78 @@ def show(request: ConsoleRequest) -> HttpResponse:
     return base.render_page(request, "oversight/records.html", context)
 
 
+def _name_of(covers: str, directory: Directory) -> str:
+    return access.read(covers).summary if access.is_id(covers) else directory.name_of(covers)
+
+
+def _hold_context(directory: Directory, covers: str, hold: Hold | None) -> dict[str, Any]:
+    coverage = holds.coverage(directory, covers)
+    return {
+        "covers": covers,
+        "hold": hold,
+        "placer": hold and directory.name_of(hold.placed_by),
+        "coverage": coverage,
+        "parties": coverage and sorted(map(directory.name_of, coverage.parties)),
+    }
+
+
+@get_view(OVERSEERS)
+def preview_hold(request: ConsoleRequest) -> HttpResponse:
+    """Before a hold is placed or, with `hold`, before it is lifted."""
+    hold = holds.find(request.GET["hold"]) if "hold" in request.GET else None
+    covers = hold.covers if hold else id_in(request.GET.get("covers", ""))
+    holds.check_subject(request.directory, covers)
+    context = _hold_context(request.directory, covers, hold) | {"action": "lift_hold" if hold else "place_hold"}
+    return render(request, "oversight/hold.html", context)
+
+
 @get_view(OVERSEERS)
 def preview_proposal_erasure(request: ConsoleRequest) -> HttpResponse:
-    contents, id = Contents(), id_in(request.GET.get("proposal", ""))
-    proposals.check(contents, id)
+    id = id_in(request.GET.get("proposal", ""))
     context = {
         "action": "erase_proposal",
         "order": {"proposal": id},
         "label": _("Propose erasing this proposal"),
-        "proposals": Proposal.objects.filter(id__in={id, *proposals.dependents(contents, [id])}).order_by(
-            "submitted_at"
-        ),
-        "mentions": mentions.of_proposal(contents, id),
+        "preview": preview.of_proposal(Contents(), id),
     }
     return render(request, "oversight/erasure.html", context)
 
 
 @get_view(OVERSEERS)
 def preview_person_erasure(request: ConsoleRequest) -> HttpResponse:
-    contents, person = Contents(), request.directory.person(request.GET.get("person", ""))
-    people.check(contents, person)
+    person = request.directory.person(request.GET.get("person", ""))
     context = {
         "action": "erase_person",
         "order": {"person": person.id},
         "label": _("Propose erasing this person"),
-        "person": person,
-        "comments": len({digest for _proposal, digest in people.comments(person)}),
-        "proposals": people.additions(contents, person),
-        "mentions": mentions.of_person(contents, person),
+        "preview": preview.of_person(Contents(), person),
     }
     return render(request, "oversight/erasure.html", context)
+
+
+@get_view(OVERSEERS)
+def preview_proposed(request: ConsoleRequest, id: str) -> HttpResponse:
+    """What a proposed erasure, or the lifting of a hold, would do if it were signed now."""
+    contents, proposal = Contents(), access.read(id)
+    if not proposal.changes_console:
+        raise access.not_found()
+    change = catalogue.parse_document(contents.json(proposal.fingerprint, of=id))[0]
+    if isinstance(change, LiftHold):
+        context = _hold_context(request.directory, change.covers, holds.find(change.hold))
+        return render(request, "oversight/hold_coverage.html", context)
+    if isinstance(change, EraseProposal):
+        found = preview.of_proposal(contents, change.proposal)
+    elif isinstance(change, ErasePerson):
+        found = preview.of_person(contents, request.directory.person(change.person))
+    else:
+        raise access.not_found()
+    chosen = mentions.chosen(found.mentions, change.texts)
+    context = {
+        "preview": found,
+        "chosen": chosen,
+        "not_chosen": [each for each in found.mentions if each not in chosen],
+    }
+    return render(request, "oversight/erasure_preview.html", context)
 
 
 @get_view(OVERSEERS)
