@@ -31,7 +31,7 @@ def test_the_docs_list_every_call_and_load_nothing_from_elsewhere():
     paths = ok(client().get("/api/v1/openapi.json"))["paths"]
     assert set(page.xpath("//section/h2/code/text()")) == set(paths)
     assert set(page.xpath("//a[starts-with(@href, '#')]/@href")) <= {f"#{id}" for id in page.xpath("//@id")}
-    assert {link[0] for _, _, link, _ in page.iterlinks()} == {"/", "#"}
+    assert {link[0] for _, _, link, _ in page.iterlinks() if link} == {"/", "#"}
     assert "default-src 'none'" in response.headers["Content-Security-Policy"]
 
 

@@ -1,4 +1,7 @@
 import re
+from datetime import timedelta
+
+from django.utils import timezone
 
 from approvals.control import apply_changes
 from approvals.identity import directory
@@ -80,7 +83,8 @@ def test_a_receipt_says_what_was_signed_even_after_a_revision(console, agent, re
 
 
 def test_changes_to_the_console_are_signed_together_but_for_a_policy(console):
-    changes = [proposed(console.admin.ask("add_person", name=name, role="treasurer")) for name in ("Ada", "Bo")]
+    role = {"role": "treasurer", "last_day": str(timezone.now().date() + timedelta(days=30))}
+    changes = [proposed(console.admin.ask("add_person", name=name, **role)) for name in ("Ada", "Bo")]
     policy = proposed(console.admin.ask("adopt_policy", source=DEMO_POLICY + "\n# A draft"))
     offered = picks(console.other_admin.page("/"))
     assert {pick[:32] for pick in offered} == {change["id"] for change in changes}
