@@ -61,12 +61,15 @@ def uk_ibans_ending_in(endings: Collection[str]) -> list[str]:
 
 
 def settled_payments(since_by_account: Mapping[str, datetime]) -> list[Proposal]:
-    """For each account, at most one payment that was sent since that time, has settled and was not returned."""
+    """For each account, at most one payment that was sent since that time, has settled and was not returned.
+
+    An agent's own report does not count, as its claims can only tighten.
+    """
     tail = f"""
         WHERE id IN (
             SELECT paid.id FROM json_to_recordset(%s) AS wanted(payee text, since timestamptz), LATERAL (
                 SELECT id FROM proposals_proposal WHERE iban = payee AND {money_moved.IS_CERTAIN_SQL}
-                AND amount IS NOT NULL AND changed_at >= since AND sent_at >= since
+                AND NOT self_reported AND amount IS NOT NULL AND changed_at >= since AND sent_at >= since
                 AND NOT EXISTS (SELECT FROM execution_dispatch WHERE proposal_id = id AND returned > 0) LIMIT 1
             ) paid
         )

@@ -9,7 +9,7 @@ from approvals.proposals.models import Proposal
 from audit.models import Alarm
 from tests.execution.test_sepa import SEPA, entry, gather, statement, upload
 from tests.support.clients import STRANGER, SUPPLIES, ok, refused, transfer
-from tests.support.console import proposed, work
+from tests.support.console import DEMO_POLICY, proposed, work
 from tests.support.target import DROP
 
 MOVED = SUPPLIES | {"iban": "NL02ABNA0123456789"}
@@ -157,6 +157,15 @@ def test_a_changed_account_is_flagged_until_a_payment_has_settled(console, agent
         assert is_flagged()
         pay(answer)
     assert not is_flagged()
+
+
+def test_an_agents_own_report_of_success_leaves_the_flag(console, agent, reviewer):
+    console.adopt(DEMO_POLICY.replace("executor: bank", "mode: gate"))
+    imported(console, line(MOVED))
+    reviewer.approve(paid := agent.propose(transfer("10", payee=MOVED)))
+    ok(agent.act(paid, "claim"))
+    assert ok(agent.act(paid, "outcome", {"status": "succeeded"}))["status"] == "succeeded"
+    assert FLAG in reviewer.page(agent.propose(transfer("11", payee=MOVED)))
 
 
 def test_a_returned_payment_leaves_the_flag(console, agent, reviewer):
