@@ -7,7 +7,7 @@ from pydantic import Field
 from approvals.actions import money, sepa
 from approvals.control import base, pending
 from approvals.control.base import ConsoleChange, conflict
-from approvals.execution import jobs, outcomes
+from approvals.execution import jobs, outcomes, returns
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.models import Dispatch, SepaFile
 from approvals.execution.sepa import evidence, files, reconciliation, replacement
@@ -91,6 +91,9 @@ class Settle(_DispatchChange, action="settle"):
             )
             answer = Answer(Outcome(self.outcome), "Two reviewers settled it.", self.reference)
             outcomes.settle(tx, proposal, dispatch, answer, actor=kinds.CONSOLE)
+            if proposal.status == Status.SUCCEEDED:
+                target = tx.contents.json(proposal.fingerprint, of=proposal.id)["target"]
+                returns.watch(tx, proposal, dispatch, target.get("request", {}))
         if dispatch.file:  # bookings may speak against this outcome, or add up only now
             tx.flush()
             with reconciliation.lock(tx, dispatch.file) as file:

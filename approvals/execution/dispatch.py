@@ -7,8 +7,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from approvals.execution import authorization, jobs, journal, outcomes, queries
-from approvals.execution.executors.base import Answer, Executor, Order, Outcome
+from approvals.execution import authorization, jobs, journal, outcomes, queries, returns
+from approvals.execution.executors.base import OUT_OF_TIME, Answer, Executor, Order, Outcome
 from approvals.execution.jobs import Job
 from approvals.execution.models import Dispatch
 from approvals.execution.outcomes import ORDER_LIFETIME
@@ -25,6 +25,7 @@ Step = Dispatch.Step
 
 RETRY_FOR = timedelta(hours=1)
 _NO_REQUEST = "Nothing was sent. The executor is of type rest, and the policy gives this action no request."
+_OTHER_ENDPOINT = "The executor now has another endpoint."
 _NOT_REST = "Nothing was sent. A request was signed, and the executor is not of type rest."
 
 
@@ -33,12 +34,13 @@ class Call:
     order: Order
     lease: int  # `Dispatch.turn` when it began: if that has changed by the time of the answer, the answer is late
     is_look_up: bool = False
+    is_watch: bool = False  # a look-up of what has succeeded already
 
     def make(self, executor: Executor) -> Answer:
         if self.is_look_up:
             return executor.look_up(self.order)
         if timezone.now() >= self.order.not_after:  # this process was suspended, and people may have settled it
-            return Answer(Outcome.UNSENT, "The order's time ran out before it could be sent.")
+            return Answer(Outcome.UNSENT, OUT_OF_TIME)
         if executor.sends_requests != bool(self.order.request):
             return Answer(Outcome.REFUSED, _NO_REQUEST if executor.sends_requests else _NOT_REST)
         return executor.send(self.order)
@@ -72,7 +74,8 @@ def start_follow_ups(name: str, executor: Executor, limit: int) -> list[Call]:
         calls = _start_retries(tx, executor, [job for job in due if job.dispatch.step == Step.RETRY], fetched_facts)
         for proposal, dispatch in due:
             is_still_due = dispatch.due_at is not None and dispatch.due_at <= tx.now
-            if is_still_due and (call := _start_look_up(tx, executor, proposal, dispatch)):
+            start = _start_watch if dispatch.step == Step.WATCH else _start_look_up
+            if is_still_due and (call := start(tx, executor, proposal, dispatch)):
                 calls.append(call)
         return calls
 
@@ -82,8 +85,18 @@ def record_answers(answered: Collection[tuple[Call, Answer]]) -> None:
         by_key = {job.proposal.id: job for job in locked}
         for call, answer in answered:
             if job := by_key.get(call.order.key):
-                is_late = call.lease != job.dispatch.turn
-                outcomes.record_answer(tx, *job, answer, is_look_up=call.is_look_up, is_late=is_late)
+                _record_answer(tx, job, call, answer)
+
+
+def _record_answer(tx: ProposalTransaction, job: Job, call: Call, answer: Answer) -> None:
+    is_late, was_open = call.lease != job.dispatch.turn, not job.proposal.is_final
+    if call.is_watch:
+        if not is_late:
+            returns.record_answer(tx, *job, answer, call.order.request)
+        return
+    outcomes.record_answer(tx, *job, answer, is_look_up=call.is_look_up, is_late=is_late)
+    if was_open and job.proposal.status == Status.SUCCEEDED:
+        returns.watch(tx, *job, call.order.request)
 
 
 def _start_look_up(tx: ProposalTransaction, executor: Executor, proposal: Proposal, dispatch: Dispatch) -> Call | None:
@@ -107,6 +120,22 @@ def _start_look_up(tx: ProposalTransaction, executor: Executor, proposal: Propos
         outcomes.mark_indeterminate(tx, proposal, dispatch, why)
         return None
     return Call(order, dispatch.turn, is_look_up=True)
+
+
+def _start_watch(tx: ProposalTransaction, executor: Executor, proposal: Proposal, dispatch: Dispatch) -> Call | None:
+    dispatch.take_lease(Step.WATCH, until=tx.now + executor.lease)
+    order = Order(proposal.id, proposal.fingerprint, dispatch.not_after, reference=proposal.reference)
+    try:
+        order = with_signed_request(order, executor, proposal, tx.contents)
+    except Tampered:
+        return None
+    if not order.request or not executor.can_ask_about(order):  # as when it has been erased
+        returns.stop(dispatch)
+    elif dispatch.endpoint != executor.endpoint:
+        returns.record_answer(tx, proposal, dispatch, Answer(Outcome.UNSENT, _OTHER_ENDPOINT), order.request)
+    else:
+        return Call(order, dispatch.turn, is_look_up=True, is_watch=True)
+    return None
 
 
 def with_signed_request(order: Order, executor: Executor, proposal: Proposal, contents: Contents) -> Order:
@@ -154,7 +183,7 @@ def _reason_to_give_up(executor: Executor, dispatch: Dispatch, failure: RecheckF
     if failure:
         return failure.cause
     if dispatch.endpoint != executor.endpoint:
-        return "The executor now has another endpoint."
+        return _OTHER_ENDPOINT
     return "It was tried for an hour." if now > dispatch.began_at + RETRY_FOR else ""
 
 

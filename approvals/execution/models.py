@@ -18,6 +18,7 @@ class Dispatch(Sealed):
         RETRY = "retry"  # known not to have reached the target; once due, sent again
         ASK = "ask"  # the outcome is not known yet; once due, looked up
         REPORT = "report"  # waits for the agent's or the bank's report; once due, the outcome is unknown
+        WATCH = "watch"  # it has succeeded; once due, looked up in case its money has come back
         DONE = "done"
 
     proposal = models.OneToOneField(Proposal, models.PROTECT, primary_key=True)

@@ -32,6 +32,8 @@ def record_answer(
         # An attempt that may have arrived leaves the proposal indeterminate, and a later one takes a new lease.
         is_only_attempt = proposal.status == Status.EXECUTING and not is_late and not is_look_up
         answer = replace(answer, outcome=Outcome.FAILED if is_only_attempt else Outcome.UNKNOWN)
+    elif answer.outcome == Outcome.RETURNED:  # to the agent, "succeeded" would mislead, and "failed" may be untrue
+        answer = replace(answer, outcome=Outcome.UNCLEAR, detail=f"The service says that it came back. {answer.detail}")
     outcome = answer.outcome
     if outcome in (Outcome.SUCCEEDED, Outcome.FAILED):
         if not proposal.is_final:

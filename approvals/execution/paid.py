@@ -35,5 +35,5 @@ def _paid(proposal: Proposal, booked: Paid, zone: ZoneInfo) -> Paid:
     if booked.debited:
         return booked._replace(paid_on=booked.paid_on or settled_on, is_booked=True)
     if proposal.amount and money_moved.is_certain(proposal.status, proposal.booked_as_paid):
-        return booked._replace(debited=proposal.amount, paid_on=booked.returned_on or settled_on)
+        return booked._replace(debited=proposal.amount, paid_on=min(booked.returned_on or settled_on, settled_on))
     return booked

@@ -33,7 +33,7 @@ REASON = (
     "The database was restored from a backup, so later decisions, revocations and blocks are lost. "
     "Make them again before lifting this freeze."
 )
-_FOUND = (Outcome.SUCCEEDED, Outcome.FAILED, Outcome.PENDING)
+_FOUND = (Outcome.SUCCEEDED, Outcome.FAILED, Outcome.PENDING, Outcome.RETURNED)
 _OPEN = sorted(set(Status) - FINAL)
 _WITHOUT_LOOK_UP = ("", CONSOLE, sepa.EXECUTOR)  # gate mode, console changes, SEPA: only the journal knows
 

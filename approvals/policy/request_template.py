@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from approvals.actions import Action, requests
 from approvals.core import exceptions
 from approvals.policy import response_conditions, yaml_file
+from approvals.policy.durations import parse_duration
 from audit.proof import strict_json
 from audit.proof.canonical import JSON
 
@@ -16,6 +17,22 @@ _METHODS = ("post", "put", "patch", "delete")
 Path = Annotated[str, AfterValidator(requests.check_path)]
 Condition = Annotated[str, AfterValidator(response_conditions.check_condition)]
 TextExpression = Annotated[str, AfterValidator(response_conditions.check_text)]
+
+
+def _check_duration(given: str) -> str:
+    """It is signed as it is written."""
+    parse_duration(given)
+    return given
+
+
+class Precondition(BaseModel):
+    """What the API has to say just before the request is sent."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    get: Path
+    holds: Condition
+    detail: TextExpression | None = None
 
 
 class _Expressions(BaseModel):
@@ -31,11 +48,17 @@ class _Expressions(BaseModel):
 class LookUp(_Expressions):
     get: Path
     not_received: Condition | None = None
+    returned: Condition | None = None
+    watch_for: Annotated[str, AfterValidator(_check_duration)] | None = None
 
     @model_validator(mode="after")
     def _has_a_condition(self) -> Self:
         if not (self.succeeded or self.pending or self.failed or self.not_received):
             raise ValueError("Say how its answer is read, with a condition such as succeeded")
+        if self.returned and not self.watch_for:
+            raise ValueError("Say how long a return can take, such as watch_for: 60d")
+        if self.watch_for and not (self.returned or self.failed):
+            raise ValueError("watch_for needs a condition to watch for: returned or failed")
         return self
 
 
@@ -46,6 +69,7 @@ class RequestTemplate(_Expressions):
     delete: Path | None = None
     json_: Annotated[Any, BeforeValidator(yaml_file.typed)] = Field(None, alias="json")
     form: Annotated[dict[str, Any], BeforeValidator(yaml_file.typed)] | None = None
+    only_if: Precondition | None = None
     look_up: LookUp | None = None
 
     @model_validator(mode="after")
@@ -70,6 +94,9 @@ class RequestTemplate(_Expressions):
             request["json"] = builder.json(self.json_)
         if self.form is not None:
             request["form"] = builder.form(self.form)
+        if self.only_if:
+            expressions = self.only_if.model_dump(exclude={"get"}, exclude_none=True)
+            request["only_if"] = expressions | {"path": builder.path(self.only_if.get)}
         if self.look_up:
             expressions = self.look_up.model_dump(exclude={"get"}, exclude_none=True)
             request["look_up"] = expressions | {"path": builder.path(self.look_up.get, is_look_up=True)}
@@ -90,6 +117,8 @@ class RequestTemplate(_Expressions):
                 yield from ((path, message) for message in _template_errors(part, known, schema))
             elif isinstance(part, dict):
                 yield from ((path, message) for message in _key_errors(part, known))
+        if self.only_if:
+            yield from ((("only_if", "get"), each) for each in _template_errors(self.only_if.get, known, schema))
         if self.look_up:
             path = ("look_up", "get")
             known[requests.REFERENCE] = {}

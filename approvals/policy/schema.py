@@ -11,6 +11,7 @@ from approvals.actions import accounts, fields, money, placeholders, sepa
 from approvals.actions.payment_mapping import PaymentMapping
 from approvals.core import endpoints
 from approvals.policy import yaml_file
+from approvals.policy.durations import parse_duration
 from approvals.policy.request_template import RequestTemplate
 from audit.proof.quorum import REVIEWER, Quorum, Requirement, seat_for
 from audit.proof.targets import CONSOLE
@@ -19,15 +20,6 @@ Effect = Literal["deny", "escalate", "warn"]
 NAME_PATTERN = r"^[a-z][a-z0-9_-]{0,62}$"
 ANY_REVIEWER = "any"
 DRAWS = 10_000  # a sample is drawn from this many
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
-
-
-def _duration(given: object) -> timedelta:
-    if not (match := re.fullmatch(r"([1-9][0-9]{0,5}) ?([smhd])", str(given))):
-        raise ValueError("Write a duration as a number and s, m, h or d, such as 4h")
-    if (duration := timedelta(**{_UNITS[match[2]]: int(match[1])})) > timedelta(days=3650):
-        raise ValueError("A duration can be at most 3650d")
-    return duration
 
 
 def _amounts(given: object) -> dict[str, int]:
@@ -60,7 +52,7 @@ def _share(given: object) -> int:
 FreeForm = Annotated[dict[str, Any], BeforeValidator(yaml_file.typed)]
 Text = Annotated[str, Field(pattern=r"\S", max_length=1000)]
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
-Duration = Annotated[timedelta, BeforeValidator(_duration)]
+Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
 Amounts = Annotated[dict[str, int], BeforeValidator(_amounts)]
 
 

@@ -10,6 +10,8 @@ from pydantic import Field
 from approvals.policy.schema import Duration, Section
 from audit.proof.canonical import JSON
 
+OUT_OF_TIME = "The order's time ran out before it could be sent."
+
 
 class Settings(Section):
     """What every executor's entry in executors.yaml may say."""
@@ -33,6 +35,7 @@ class Order:
 class Outcome(StrEnum):
     SUCCEEDED = "succeeded"
     FAILED = "failed"
+    RETURNED = "returned"  # its money went out, and has come back
     PENDING = "pending"  # the target has it, and has not finished
     NOT_RECEIVED = "not_received"  # so far: the request may still be on its way
     UNSENT = "unsent"  # certain not to have reached the target

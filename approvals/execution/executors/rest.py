@@ -2,10 +2,12 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 import pydantic
+from django.utils import timezone
 from urllib3.util import parse_url
 
 from approvals.actions import requests
@@ -23,8 +25,9 @@ MAX_BODY_BYTES = 1024 * 1024  # a look-up may be a page of a list
 _MAX_MESSAGE_LENGTH = 2000
 _NOT_AUTHORIZED = (401, 403)
 _NOT_ACCEPTED = (400, 404, 422)
-_CONDITIONS = (Outcome.SUCCEEDED, Outcome.PENDING, Outcome.FAILED, Outcome.NOT_RECEIVED)
+_CONDITIONS = (Outcome.SUCCEEDED, Outcome.PENDING, Outcome.FAILED, Outcome.NOT_RECEIVED, Outcome.RETURNED)
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding", "idempotency-key")
+_PRECONDITION_FAILED = "This attempt was not made, as the check before it did not pass."
 _MESSAGE_KEYS = ("error", "errors", "message", "detail", "title")
 
 
@@ -63,10 +66,14 @@ class RestExecutor(base.Executor):
         self._prefix = (parse_url(settings.url).path or "").rstrip("/")
         self._headers, self._credentials = settings.headers, Credentials(settings.headers)
         # A kept connection can close just as an order goes out, and not every API can say that it never got one.
-        self._transport = Transport(settings.url, self.timeout, max_body_bytes=MAX_BODY_BYTES, keeps_connections=False)
+        transport = partial(Transport, settings.url, max_body_bytes=MAX_BODY_BYTES, keeps_connections=False)
+        self._transport = transport(self.timeout)
+        self._precondition_transport = transport(self.timeout / 3)  # so that both calls fit into one lease
 
     def send(self, order: Order) -> Answer:
         request = order.request
+        if "only_if" in request and (refusal := self._check_precondition(request["only_if"], order)):
+            return refusal
         body, content_type = _body_of(request)
         headers = {**self._headers, "Idempotency-Key": order.key}
         if content_type and "content-type" not in map(str.lower, headers):
@@ -94,14 +101,30 @@ class RestExecutor(base.Executor):
             return Answer(Outcome.NO_NEWS if is_about_this_order else Outcome.UNKNOWN, self._describe(response))
         return self._read(response, look_up, order, is_look_up=True)
 
+    def _check_precondition(self, only_if: JSON, order: Order) -> Answer | None:
+        """None if the request may be sent."""
+        try:
+            response = self._precondition_transport.request("GET", self._prefix + only_if["path"], self._headers, None)
+        except NoResponse as error:
+            return Answer(Outcome.UNSENT, error.answer.detail)
+        if response.status in (*_NOT_AUTHORIZED, *_NOT_ACCEPTED):
+            return Answer(Outcome.REFUSED, f"{_PRECONDITION_FAILED} {self._describe(response)}")
+        if response.status // 100 != 2:
+            return Answer(Outcome.UNSENT, self._describe(response))
+        reading = Reading(_parts_of(response), order.key)
+        if not reading.holds(only_if["holds"]):
+            return Answer(Outcome.REFUSED, f"{_PRECONDITION_FAILED} {self._detail(reading, only_if)}")
+        return Answer(Outcome.UNSENT, base.OUT_OF_TIME) if timezone.now() >= order.not_after else None
+
+    def _detail(self, reading: Reading, expressions: JSON) -> str:
+        return self._credentials.remove_from_message(reading.text(expressions.get("detail"))[:_MAX_MESSAGE_LENGTH])
+
     def _read(self, response: Response, expressions: JSON, order: Order, *, is_look_up: bool = False) -> Answer:
-        parts: JSON = {"status": response.status, "headers": response.headers}
-        with suppress(ValueError):
-            parts["body"] = response.json()
+        parts = _parts_of(response)
         reading = Reading(parts, order.key)
         holding = [each for each in _CONDITIONS if each in expressions and reading.holds(expressions[each])]
         reference = self._credentials.remove_from_id(reading.text(expressions.get("reference")))
-        detail = self._credentials.remove_from_message(reading.text(expressions.get("detail"))[:_MAX_MESSAGE_LENGTH])
+        detail = self._detail(reading, expressions)
         if len(holding) == 1:
             return Answer(holding[0], detail, reference)
         if holding:
@@ -118,6 +141,14 @@ class RestExecutor(base.Executor):
             with suppress(ValueError):
                 message = self._credentials.remove_from_message(_message_in(response.json())[:_MAX_MESSAGE_LENGTH])
         return f"The service answered with HTTP status {response.status}. {message}".strip()
+
+
+def _parts_of(response: Response) -> JSON:
+    """As conditions read it."""
+    parts: JSON = {"status": response.status, "headers": response.headers}
+    with suppress(ValueError):
+        parts["body"] = response.json()
+    return parts
 
 
 def _body_of(request: JSON) -> tuple[bytes | None, str]:

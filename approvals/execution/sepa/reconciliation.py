@@ -10,6 +10,7 @@ from approvals.execution import contradictions, corrections, jobs, outcomes, que
 from approvals.execution.executors.base import Outcome
 from approvals.execution.jobs import Job
 from approvals.execution.models import BankStatus, Booking, Dispatch, SepaFile
+from approvals.execution.returns import RETURNED
 from approvals.execution.sepa import evidence
 from approvals.execution.sepa.allocation import Allocation
 from approvals.execution.sepa.evidence import Evidence
@@ -21,7 +22,6 @@ from audit.proof.statuses import Status
 from audit.seals import Sealed
 
 _MAX_NAMED = 3
-_RETURNED = "The bank returned the money afterwards."
 
 
 class Effect(Enum):
@@ -93,8 +93,8 @@ class Reconciliation:
         if known.rejection and known.was_refunded:
             cause = evidence.says(known.rejection)
         elif known.returns and not known.money_is_out:
-            cause = f"{_RETURNED} {known.returns[-1].detail}".strip()
-        elif cause.startswith(_RETURNED):  # and has taken it out again
+            cause = f"{RETURNED} {known.returns[-1].detail}".strip()
+        elif cause.startswith(RETURNED):  # and has taken it out again
             cause = ""
         if cause != proposal.cause:
             self._tx.edit(proposal, cause=cause)

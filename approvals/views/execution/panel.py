@@ -25,7 +25,7 @@ def execution_for(proposal: Proposal, viewer: Viewer) -> JSON:
     if not proposal.sent_at:
         return {}
     about: JSON = {"dispatch": Dispatch.objects.filter(pk=proposal.id).first()}
-    if about["dispatch"] and about["dispatch"].file:
+    if about["dispatch"] and (about["dispatch"].file or about["dispatch"].returned):
         about["paid"] = paid.amounts_paid([proposal])[proposal.id]
     about["contradictions"] = list(contradictions.still_open().filter(about=proposal.id))
     if proposal.is_final and (settled := settlement.signers_of_settlement(proposal.id)):

@@ -19,8 +19,7 @@ actions:
         funding: checking
         standard_entry_class_code: corporate_credit_or_debit
         statement_descriptor: "{reference}"
-      # A transfer stays `submitted` when it settles. One that is `returned` fits no condition, and so goes to a
-      # person: its money did go out.
+      # A transfer stays `submitted` when it settles.
       succeeded: response.body.status == "submitted" && response.body.settlement != null
       pending: >-
         response.body.status.startsWith("pending_") || response.body.status == "requires_attention"
@@ -36,6 +35,8 @@ actions:
           response.body.data.exists(t, t.idempotency_key == proposal && (t.status.startsWith("pending_")
             || t.status == "requires_attention" || (t.status == "submitted" && t.settlement == null)))
         failed: response.body.data.exists(t, t.idempotency_key == proposal && t.status in ["canceled", "rejected"])
+        returned: response.body.data.exists(t, t.idempotency_key == proposal && t.status == "returned")
+        watch_for: 60d
         not_received: response.body.data == []
         reference: response.body.data.filter(t, t.idempotency_key == proposal)[0].id
         detail: '"Increase: " + response.body.data.filter(t, t.idempotency_key == proposal)[0].status + "."'

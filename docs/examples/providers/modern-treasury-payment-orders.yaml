@@ -26,8 +26,7 @@ actions:
           account_type: checking
           account_details: [{account_number: "{payee.account_number}"}]
           routing_details: [{routing_number_type: aba, routing_number: "{payee.routing_number}"}]
-      # An order that is returned, reversed or stopped fits no condition, and so goes to a person: its money may have
-      # gone out.
+      # An order that is stopped fits no condition, and so goes to a person: its money may have gone out.
       succeeded: response.body.status == "completed"
       pending: response.body.status in ["needs_approval", "approved", "held", "pending", "processing", "sent"]
       failed: response.body.status in ["cancelled", "denied", "failed"]
@@ -40,6 +39,8 @@ actions:
           response.body.exists(o, o.external_id == proposal
             && o.status in ["needs_approval", "approved", "held", "pending", "processing", "sent"])
         failed: response.body.exists(o, o.external_id == proposal && o.status in ["cancelled", "denied", "failed"])
+        returned: response.body.exists(o, o.external_id == proposal && o.status in ["returned", "reversed"])
+        watch_for: 60d
         not_received: response.body == []
         reference: response.body.filter(o, o.external_id == proposal)[0].id
         detail: '"Modern Treasury: " + response.body.filter(o, o.external_id == proposal)[0].status + "."'

@@ -6,8 +6,8 @@
 #     headers: {Authorization: Bearer rk_live_…}
 #     deduplicates_for: 1h
 #
-# Stripe refunds in the charge's currency, and takes no other. This file is for an account that charges in USD alone.
-# A refund in another currency fits no condition, and so goes to a person, but only after Stripe has made it.
+# The key has to read charges and write refunds. Stripe refunds in the charge's currency, so the charge is read first,
+# and one that is not in USD is not refunded. For another currency, copy the action under another name.
 actions:
   stripe.refund:
     executor: stripe
@@ -23,6 +23,10 @@ actions:
         ticket: {type: string, minLength: 1, maxLength: 140}
     payment: {amount: /cents, unit: minor, currency: USD, payee: /charge, reference: /ticket}
     request:
+      only_if:
+        get: /v1/charges/{charge}
+        holds: response.body.currency == "usd"
+        detail: '"The charge is in " + response.body.currency + "."'
       post: /v1/refunds
       form:
         charge: "{charge}"
@@ -42,11 +46,15 @@ actions:
           response.body.data.exists(r, r.metadata.proposal == proposal && r.status in ["pending", "requires_action"])
         failed: >-
           response.body.data.exists(r, r.metadata.proposal == proposal && r.status in ["failed", "canceled"])
+        watch_for: 35d  # a refund that has succeeded can still fail
         not_received: >-
           !response.body.has_more
           && !response.body.data.exists(r, has(r.metadata.proposal) && r.metadata.proposal == proposal)
         reference: >-
           response.body.data.filter(r, has(r.metadata.proposal) && r.metadata.proposal == proposal)[0].id
+        detail: >-
+          "Stripe: "
+          + response.body.data.filter(r, has(r.metadata.proposal) && r.metadata.proposal == proposal)[0].status + "."
 
 rules:
   - name: large-refund

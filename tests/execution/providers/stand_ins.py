@@ -57,6 +57,10 @@ class StandIn:
 
 class Stripe(StandIn):
     name, path, policy = "stripe", "/v1/refunds", "stripe-refunds.yaml"
+    charge = 200, {"object": "charge", "currency": "usd"}
+
+    def __call__(self, request):
+        return self.charge if request.path.startswith("/v1/charges/") else super().__call__(request)
 
     def read_body(self, request):
         assert request.headers["Content-Type"] == "application/x-www-form-urlencoded"

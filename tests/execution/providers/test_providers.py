@@ -11,8 +11,11 @@ import pytest
 
 from approvals.execution import dispatch
 from approvals.execution.executors import rest
+from approvals.execution.models import Dispatch
 from approvals.policy import budgets
 from approvals.policy.rules import Policy
+from tests.audit.evidence import proven
+from tests.execution.bank_reports import amounts, counts_as_paid, open_contradictions
 from tests.execution.providers.stand_ins import SCHEMAS, Increase, ModernTreasury, Stripe
 from tests.support.clients import ok, transfer
 from tests.support.rest_api import RestApi
@@ -75,6 +78,9 @@ def test_a_refund_at_localstripe(console, localstripe, later):
 
     paid = company.agent.read(company.pay(12_50, charge))
     assert company.agent.status(company.pay(1_00, "ch_unknown")) == "failed"
+    in_pounds = ok(stripe.post("/v1/charges", data={"amount": 5000, "currency": "gbp", "source": source}))["id"]
+    refused = company.agent.read(company.pay(2_00, in_pounds))
+    assert (refused["status"], "The charge is in gbp" in refused["reason"]) == ("failed", True)
     [refund] = ok(stripe.get("/v1/refunds"))["data"]
     assert (paid["status"], paid["result"]["reference"], refund["amount"]) == ("succeeded", refund["id"], 12_50)
 
@@ -160,3 +166,59 @@ def test_an_ach_policy_pays_dollars_to_the_account_that_was_signed(provider, com
         assert json.dumps(value).encode() in company.api.writes[0].body
     for body in (transfer(currency="EUR", payee=SUPPLIER), transfer(currency="USD")):
         assert company.agent.propose(body)["status"] == "denied"
+
+
+@pytest.mark.parametrize("provider", [Stripe], indirect=True)
+def test_no_refund_is_sent_until_its_charge_has_been_read(provider, company):
+    in_dollars, provider.charge = provider.charge, (503, {})
+    proposal = company.pay()
+    assert (company.agent.status(proposal), company.api.writes) == ("executing", [])
+    provider.charge = in_dollars
+    company.work()
+    assert len(company.api.writes) == 1
+
+
+def settled(company, provider, cents):
+    proposal = company.pay(cents)
+    provider.created[proposal["id"]] |= SETTLED[provider.name]
+    company.work()
+    assert company.agent.status(proposal) == "succeeded"
+    return proposal
+
+
+@pytest.mark.parametrize("provider", [Stripe, ModernTreasury, Increase], indirect=True)
+def test_money_that_comes_back_after_success_is_noticed(provider, company):
+    kept, returned = settled(company, provider, 10_00), settled(company, provider, 20_00)
+    company.later(days=1)
+    company.work()
+    provider.created[returned["id"]]["status"] = "failed" if provider.name == "stripe" else "returned"
+    company.later(days=2)
+    company.work()
+
+    reply = company.agent.read(returned)
+    assert (reply["status"], "returned the money" in reply["reason"]) == ("succeeded", True)
+    assert [(each.debited, each.returned) for each in amounts([kept, returned])] == [(10_00, 0), (20_00, 20_00)]
+    [back] = amounts([returned])
+    assert (back.paid_on < back.returned_on, counts_as_paid([returned]), open_contradictions()) == (True, [True], [])
+    company.reviewer.sign_in()
+    assert "$20.00 came back" in company.reviewer.page(returned)
+    proven(returned)
+
+    company.later(days=60)
+    company.work()
+    assert not Dispatch.objects.filter(due_at__isnull=False).exists()
+    assert len(company.api.writes) == 2
+
+
+@pytest.mark.parametrize("provider", [ModernTreasury], indirect=True)
+def test_a_success_that_the_provider_no_longer_confirms_goes_to_a_person(provider, company):
+    proposal = settled(company, provider, 10_00)
+    provider.created[proposal["id"]]["status"] = "stopped"
+    company.later(hours=2)
+    company.work()
+    assert ["stopped" in each for each in open_contradictions()] == [True]
+
+    provider.authorization = "Another key"
+    company.later(days=70)
+    company.work()
+    assert "could not be asked" in open_contradictions()[1]
