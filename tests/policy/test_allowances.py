@@ -71,7 +71,7 @@ def test_it_lapses_after_its_review_date_even_for_what_it_had_authorized(console
 
     assert (agent.status(before), agent.propose(transfer("1"))["status"], target.orders) == ("proposal", "proposal", [])
     ok(console.admin.sign_in())
-    assert "lapsed after" in console.admin.page("/admin/policy")
+    assert "no longer approves anything" in console.admin.page("/admin/policy")
 
 
 @pytest.mark.parametrize("dodge", ["withdraw", "revisions"])
