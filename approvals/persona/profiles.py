@@ -50,10 +50,17 @@ def register_entries(version: authority.Version) -> dict[str, RegisterEntry]:
     return {row.agent: row for row in intact(RegisterEntry.objects.all())}
 
 
-def suspension_reason(version: authority.Version, agent: str, used: Collection[str], today: date) -> str:
-    """Why nothing from these profiles is authorized by policy. Empty if it may be."""
+def overdue_reason(version: authority.Version, agent: str, today: date) -> str:
+    """Why nothing from this agent is authorized by policy, whatever it runs on. Empty if it may be."""
     if (entry := register_entries(version).get(agent)) and entry.review_by < today:
         return f"The agent's register entry was due for review by {entry.review_by}."
+    return ""
+
+
+def suspension_reason(version: authority.Version, agent: str, used: Collection[str], today: date) -> str:
+    """Why nothing from these profiles is authorized by policy. Empty if it may be."""
+    if overdue := overdue_reason(version, agent, today):
+        return overdue
     if not used or MISSING in used:
         return "The agent did not say which model it ran on."
     if not all(profile in qualified(version) for profile in used):

@@ -1,4 +1,4 @@
-"""Authorizing without a person: within stated limits, until a review date, and with a share still seen by people."""
+"""Authorizing without a person: within stated limits, until a review date, and with any share still seen by people."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +18,7 @@ TODAY = "allowance.date"
 REVISED = "allowance.revised"
 PROFILES = "allowance.profiles"
 SUSPENDED = "allowance.suspended"  # and why
+OVERDUE = "allowance.overdue"  # the same, but for the reasons that hold whatever the model
 DRAW = "allowance.draw"
 USED = "allowance.used_24h."  # and its name
 
@@ -37,8 +38,8 @@ class Allowance:
             return NOT_EVALUABLE, "Its facts were not recorded."
         if facts[TODAY] > spec.review_by.isoformat():
             return VIOLATED, f"It lapsed after {spec.review_by}. Its owner is {spec.owner}."
-        if facts[SUSPENDED]:
-            return VIOLATED, facts[SUSPENDED]
+        if suspension := facts.get(OVERDUE if spec.any_model else SUSPENDED, facts[SUSPENDED]):
+            return VIOLATED, suspension
         if facts[REVISED]:
             return VIOLATED, "A revision always goes to a person."
         if (used := facts.get(USED + spec.name)) is None:
@@ -53,7 +54,7 @@ class Allowance:
                 return VIOLATED, f"It is used up: {money.display(daily, payment.currency)} in 24 hours."
         elif used > (spec.times_24h or 0):
             return VIOLATED, f"It is used up: {spec.times_24h} times in 24 hours."
-        return (VIOLATED, _SAMPLED) if facts[DRAW] < spec.sample else None
+        return (VIOLATED, _SAMPLED) if spec.sample and facts[DRAW] < spec.sample else None
 
 
 def spec_error(spec: schema.Allowance, action: Action) -> str:
@@ -92,4 +93,4 @@ def apply(
 def best_case_facts(allowances: Sequence[Allowance], amount: int | None, day: date, *, revised: bool = False) -> JSON:
     """For trying a policy: nothing of any allowance is used up, the profile is qualified, and no sample is drawn."""
     used = {USED + allowance.spec.name: amount or 1 for allowance in allowances}
-    return {TODAY: day.isoformat(), REVISED: revised, SUSPENDED: "", DRAW: schema.DRAWS - 1, **used}
+    return {TODAY: day.isoformat(), REVISED: revised, SUSPENDED: "", OVERDUE: "", DRAW: schema.DRAWS - 1, **used}

@@ -8,6 +8,7 @@ from typing import Any
 from cel_expr_python import cel
 
 from approvals.actions import money
+from approvals.policy import clock
 
 # From the document
 _DOCUMENT_VARIABLES = {
@@ -22,6 +23,7 @@ _FACTS = {
     "agent.total_24h": cel.Type.INT,
     "payee.status": cel.Type.STRING,
     "payee.total_24h": cel.Type.INT,
+    **dict.fromkeys(clock.FACTS, cel.Type.STRING),
 }
 LIMIT = "limit"  # the rule's own, in the proposal's currency
 SOURCE = "source."  # and its name
@@ -31,6 +33,8 @@ _TYPES = {"number": cel.Type.DYN, "string": cel.Type.STRING, "boolean": cel.Type
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"|\'(?:[^\'\\]|\\.)*\'')
 _NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*)(?:\s*(\.)\s*([A-Za-z_]\w*))?")
 _COMPARED = re.compile(r"""(?<![\w.])([\w.]+)\s*(?:[=!]=\s*(["'][^"']*["'])|in\s*(\[[^\]]*\]))""")
+_CLOCK_ORDERED = re.compile(r"""(?<![\w.])(clock\.\w+)\s*[<>]=?\s*["']([^"']*)["']""")
+_CLOCK_REVERSED = re.compile(r"""["']([^"']*)["']\s*[<>=!]=?\s*(clock\.\w+)""")
 _MONEY = r"(?<![\w.])(?:amount|(?:payee|agent)\.total_24h)\b"
 _BARE_NUMBER = re.compile(rf"{_MONEY}\s*[<>=!]=?\s*[1-9]|(?<![\w.])[1-9][\d.]*\s*[<>=!]=?\s*{_MONEY}")
 _PAYMENT_VARIABLES = {"amount", "currency", LIMIT, "agent.total_24h", "payee.status", "payee.total_24h"}
@@ -71,7 +75,7 @@ class Environment:
     """The names that one policy's conditions may use."""
 
     def __init__(self, source_types: Mapping[str, str], actions: Collection[str], *, has_payments: bool) -> None:
-        self._choices = {"payee.status": PAYEE_STATUSES, "action": actions}
+        self._choices = {"payee.status": PAYEE_STATUSES, clock.WEEKDAY: clock.WEEKDAYS, "action": actions}
         self._has_payments = has_payments
         self._facts = _FACTS | {SOURCE + name: _TYPES[kind] for name, kind in source_types.items()}
         self._environment = cel.NewEnv(variables={**_DOCUMENT_VARIABLES, **self._facts, LIMIT: cel.Type.INT})
@@ -87,7 +91,11 @@ class Environment:
         for name, *literals in _COMPARED.findall(source):
             for literal in _STRING.findall("".join(literals)):
                 self.check_value(name, literal[1:-1])
+        for name, literal in _CLOCK_ORDERED.findall(source) + [each[::-1] for each in _CLOCK_REVERSED.findall(source)]:
+            self.check_value(name, literal)
         code = _STRING.sub("", source)
+        if re.search(r"clock\.weekday\s*[<>]|[<>]=?\s*clock\.weekday", code):
+            raise ValueError('Days would be compared by their spelling. List them: in ["saturday", "sunday"].')
         names = {"".join(parts) for parts in _NAME.findall(code)}
         if _BARE_NUMBER.search(code):
             raise ValueError("A bare number has no currency, and would be minor units. Compare with limit.")
@@ -103,6 +111,7 @@ class Environment:
 
     def check_value(self, name: str, value: object) -> None:
         """A misspelt value would never match, and so would switch its rule off."""
+        clock.check_value(name, value)
         if name == "currency" and money.currency_code(str(value)) != value:
             raise ValueError(f"Write the currency as {str(value).upper()}.")
         if name in self._choices and value not in self._choices[name]:

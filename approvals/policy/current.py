@@ -16,7 +16,7 @@ from approvals.proposals.models import Proposal
 from audit.content import Contents
 from audit.proof.canonical import JSON
 
-_OF_THE_AGENT = ("agent.name", allowances.SUSPENDED)
+_OF_THE_AGENT = ("agent.name", allowances.SUSPENDED, allowances.OVERDUE)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from approvals.persona import profiles
 from approvals.persona.runs import RunContext
 from approvals.policy import (
     allowances,
+    clock,
     conditions,
     drift,
     duplicate_check,
@@ -123,10 +124,18 @@ class FactLoader:
             used = proposal.earlier_facts.get(allowances.PROFILES, {}).get("value", proposal.persona.used)
             suspension = profiles.suspension_reason(self._tx.version, proposal.proposer, used, self._today)
             facts[allowances.SUSPENDED] = self._fact("agent register", suspension)
+            overdue = profiles.overdue_reason(self._tx.version, proposal.proposer, self._today)
+            facts[allowances.OVERDUE] = self._fact("agent register", overdue)
+        if self._policy.reads_clock(proposal.action):
+            facts |= self._clock_facts()
         return self._policy.convert(
             {**self._submission_facts(proposal), **proposal.earlier_facts, **self._late_totals(proposal), **facts},
             proposal.currency,
         )
+
+    def _clock_facts(self) -> dict[str, JSON]:
+        values, is_known = clock.values_at(self._now.astimezone(self._zone)), time_zone.is_intact(self._tx.version)
+        return {name: self._fact(f"clock, {self._zone.key}", values[name] if is_known else None) for name in values}
 
     def _submission_facts(self, proposal: PolicyInput) -> dict[str, JSON]:
         """The facts that are read once and then kept, less those that the proposal already has."""

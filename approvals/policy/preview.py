@@ -6,7 +6,7 @@ from itertools import batched
 
 from approvals.core import exceptions
 from approvals.identity import time_zone
-from approvals.policy import allowances, duplicate_check, parameter_sources, targets, wording
+from approvals.policy import allowances, clock, duplicate_check, parameter_sources, targets, wording
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.models import CONSOLE, Proposal
@@ -59,6 +59,7 @@ def _reassess(draft: Policy, proposal: Proposal, document: JSON, assessment: JSO
     day, revised = time_zone.day_of(proposal.revised_at, time_zone.current()), proposal.revision > 1
     best_case = allowances.best_case_facts(draft.allowances[action.name], proposal.amount, day, revised=revised)
     best_case[duplicate_check.FACT] = duplicate_check.NONE  # for an action that the draft makes a payment
+    best_case |= clock.values_at(proposal.revised_at.astimezone(time_zone.current()))
     facts = {name: {"value": value} for name, value in best_case.items()} | assessment["facts"]
     if draft.origins_for(action.name):
         facts[parameter_sources.FACT] = {"value": contents.json(document["claims"], of=proposal.id).get("sources", {})}

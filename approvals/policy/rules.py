@@ -8,6 +8,7 @@ from approvals.actions import placeholders, requests, sepa
 from approvals.core import endpoints, exceptions
 from approvals.policy import (
     allowances,
+    clock,
     conditions,
     drift,
     duplicate_check,
@@ -52,6 +53,7 @@ class Policy:
         self.actions, self.allowances, self._rules = compiled.actions, compiled.allowances, compiled.rules
         self.implied_payments, self._draft_errors = compiled.implied_payments, compiled.draft_errors
         self.groups_of = {action: self._groups_concerned_with(action) for action in spec.actions}
+        self._facts_of = {action: self._facts_read_by(action) for action in spec.actions}
         self._sources_of = {action: self._sources_read_by(action) for action in spec.actions}
 
     @property
@@ -88,6 +90,9 @@ class Policy:
 
     def sources_for(self, action: str) -> dict[str, schema.Source]:
         return self._sources_of.get(action, {})
+
+    def reads_clock(self, action: str) -> bool:
+        return not self._facts_of[action].isdisjoint(clock.FACTS)
 
     def rules_for(self, action: str) -> list[Rule]:
         return self._rules.get(action, [])
@@ -190,7 +195,10 @@ class Policy:
         expiry = min((rule.spec.expires_in for rule in escalated if rule.spec.expires_in), default=None)
         return Verdict(checks, requirement, expiry), activations[None]
 
-    def _sources_read_by(self, action: str) -> dict[str, schema.Source]:
+    def _facts_read_by(self, action: str) -> set[str]:
         read = {name for rule in self._rules[action] for name in rule.facts}
-        read.update(name for allowance in self.allowances[action] for name in allowance.when.facts)
+        return read | {name for allowance in self.allowances[action] for name in allowance.when.facts}
+
+    def _sources_read_by(self, action: str) -> dict[str, schema.Source]:
+        read = self._facts_of[action]
         return {name: source for name, source in self.sources.items() if conditions.SOURCE + name in read}

@@ -44,8 +44,8 @@ def _rates(given: object) -> dict[str, Decimal]:
 
 def _share(given: object) -> int:
     match = re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]{1,2})?) ?%", str(given))
-    if not match or not 0 < (share := round(float(match[1]) * DRAWS / 100)) <= DRAWS:
-        raise ValueError("Write a share of more than 0% and at most 100%, such as 5%")
+    if not match or (share := round(float(match[1]) * DRAWS / 100)) > DRAWS:
+        raise ValueError("Write a share from 0% to 100%, such as 5%")
     return share
 
 
@@ -252,6 +252,7 @@ class Allowance(Section):
     up_to: Amounts = {}
     up_to_24h: Amounts = {}
     times_24h: int | None = Field(None, ge=1)
+    any_model: bool = False
     owner: Text
     justification: Text
     review_by: Annotated[date, BeforeValidator(fields.parse_day)]

@@ -42,6 +42,9 @@ _CHOICE_WORDS = {
 _SAID_BY_A_CHECK = ("allowance.", "claimed.", "duplicate.", payee_check.CHANGED)
 _FACT_NAMES = {
     "agent.total_24h": gettext_lazy("From this agent in 24 hours"),
+    "clock.date": gettext_lazy("Date"),
+    "clock.time": gettext_lazy("Time"),
+    "clock.weekday": gettext_lazy("Day"),
     "payee.status": gettext_lazy("Payee"),
     "payee.total_24h": gettext_lazy("To this payee in 24 hours"),
 }

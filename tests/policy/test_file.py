@@ -42,7 +42,7 @@ PAYMENTS, MEDICATION = ((EXAMPLES / name).read_text("utf-8") for name in ("payme
         (PAYMENTS, "{EUR: 10000,", "{EUR: 10,000,", "currency code"),
         (PAYMENTS, "name: very-large", "name: payee-total ", "Another rule"),
         (PAYMENTS, "require: {finance: 2}", "require: {finance: 0}", "greater than or equal to 1"),
-        (PAYMENTS, "sample: 10%", "sample: 0%", "more than 0%"),
+        (PAYMENTS, "sample: 10%", "sample: 101%", "from 0% to 100%"),
         (PAYMENTS, "review_by: 2027-06-30", "review_by: 06/07/2027", "year, month and day"),
         (PAYMENTS, "action: payment.transfer", "action: payment.wire", "not listed"),
         (PAYMENTS, "    otherwise: warn", "\totherwise: warn", "not valid YAML"),
