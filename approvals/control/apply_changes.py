@@ -1,11 +1,14 @@
 """The console as an executor: applies each authorized change in the transaction that records it as done."""
 
+from functools import partial
+
 from approvals.control import catalogue, queries
 from approvals.control.base import ConsoleChange, conflict
 from approvals.core import exceptions
 from approvals.execution.recheck import Recheck
 from approvals.policy import assessments
-from approvals.proposals.models import Proposal
+from approvals.proposals import set_aside
+from approvals.proposals.models import Proposal, Queue
 from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import kinds
 from audit.proof.canonical import JSON
@@ -13,12 +16,16 @@ from audit.proof.canonical import JSON
 
 def apply_authorized() -> None:
     for id in queries.authorized_change_ids():
-        with ProposalTransaction(changes_authority=True) as tx:
-            if proposal := queries.lock_authorized_change(tx, id):
-                recheck = Recheck(tx, [proposal], {})
-                recheck.apply_failures()
-                if not recheck.failures:
-                    _apply(tx, proposal)
+        take = partial(queries.lock_authorized_change, id=id)
+        set_aside.run_batch(Queue.APPLY, take, _recheck_and_apply, changes_authority=True)
+
+
+def _recheck_and_apply(tx: ProposalTransaction, proposals: list[Proposal]) -> None:
+    [proposal] = proposals
+    recheck = Recheck(tx, [proposal], {})
+    recheck.apply_failures()
+    if not recheck.failures:
+        _apply(tx, proposal)
 
 
 def _apply(tx: ProposalTransaction, proposal: Proposal) -> None:

@@ -13,7 +13,8 @@ from approvals.execution.jobs import Job
 from approvals.execution.models import Dispatch
 from approvals.execution.outcomes import ORDER_LIFETIME
 from approvals.execution.recheck import FetchedFacts, Recheck, RecheckFailure, fetch_facts
-from approvals.proposals.models import Proposal
+from approvals.proposals import set_aside
+from approvals.proposals.models import Proposal, Queue
 from approvals.proposals.transaction import ProposalTransaction
 from audit.alarms import Tampered
 from audit.content import Contents, Erased
@@ -49,9 +50,8 @@ class Call:
 def start_first_attempts(name: str, executor: Executor, limit: int) -> tuple[list[Call], bool]:
     """Moves authorized proposals to executing. Returns the calls to make, and whether more may be waiting."""
     fetched_facts = fetch_facts(lambda: queries.ready_to_send(name, limit))
-    with ProposalTransaction() as tx:
-        if not (proposals := queries.lock_ready_to_send(tx, name, limit)):
-            return [], False
+
+    def start(tx: ProposalTransaction, proposals: list[Proposal]) -> tuple[list[Call], bool]:
         failures = authorization.authorize_dispatch(tx, proposals, fetched_facts, endpoint=executor.endpoint)
         calls, dispatches = [], []
         for proposal in proposals:
@@ -66,18 +66,26 @@ def start_first_attempts(name: str, executor: Executor, limit: int) -> tuple[lis
         made_progress = any(proposal.status != Status.AUTHORIZED for proposal in proposals)
         return calls, len(proposals) == limit and made_progress
 
+    batches = set_aside.run_batch(Queue.SEND, lambda tx: queries.lock_ready_to_send(tx, name, limit), start)
+    return [call for calls, _ in batches for call in calls], any(more for _, more in batches)
+
 
 def start_follow_ups(name: str, executor: Executor, limit: int) -> list[Call]:
     """The calls for the dispatches that are due: retries, look-ups, and whatever a dead worker left."""
     fetched_facts = fetch_facts(lambda: queries.due_for_retry(name, limit))
-    with ProposalTransaction() as tx, jobs.lock_due(tx, name, limit) as due:
-        calls = _start_retries(tx, executor, [job for job in due if job.dispatch.step == Step.RETRY], fetched_facts)
-        for proposal, dispatch in due:
-            is_still_due = dispatch.due_at is not None and dispatch.due_at <= tx.now
-            start = _start_watch if dispatch.step == Step.WATCH else _start_look_up
-            if is_still_due and (call := start(tx, executor, proposal, dispatch)):
-                calls.append(call)
-        return calls
+
+    def start(tx: ProposalTransaction, proposals: list[Proposal]) -> list[Call]:
+        with jobs.still_due(tx, proposals) as due:
+            calls = _start_retries(tx, executor, [job for job in due if job.dispatch.step == Step.RETRY], fetched_facts)
+            for proposal, dispatch in due:
+                is_still_due = dispatch.due_at is not None and dispatch.due_at <= tx.now
+                start = _start_watch if dispatch.step == Step.WATCH else _start_look_up
+                if is_still_due and (call := start(tx, executor, proposal, dispatch)):
+                    calls.append(call)
+            return calls
+
+    batches = set_aside.run_batch(Queue.FOLLOW_UP, lambda tx: queries.lock_with_due_dispatch(tx, name, limit), start)
+    return [call for calls in batches for call in calls]
 
 
 def record_answers(answered: Collection[tuple[Call, Answer]]) -> None:

@@ -11,8 +11,8 @@ from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.models import Dispatch
 from approvals.execution.recheck import fetch_facts
 from approvals.policy import store
-from approvals.proposals import access
-from approvals.proposals.models import GATE, Proposal
+from approvals.proposals import access, set_aside
+from approvals.proposals.models import GATE, Proposal, Queue
 from approvals.proposals.transaction import ProposalTransaction
 from audit import keys
 from audit.proof import canonical, kinds
@@ -90,7 +90,13 @@ def report(id: str, report: Report, *, actor: str) -> Proposal:
 
 def mark_unreported() -> None:
     """A claim whose report is overdue becomes indeterminate."""
-    with ProposalTransaction() as tx, jobs.lock_due(tx, _NO_EXECUTOR, _BATCH_SIZE) as due:
+    set_aside.run_batch(
+        Queue.FOLLOW_UP, lambda tx: queries.lock_with_due_dispatch(tx, _NO_EXECUTOR, _BATCH_SIZE), _mark_unreported
+    )
+
+
+def _mark_unreported(tx: ProposalTransaction, proposals: list[Proposal]) -> None:
+    with jobs.still_due(tx, proposals) as due:
         for proposal, dispatch in due:
             outcomes.mark_indeterminate(tx, proposal, dispatch, "The agent claimed it and has reported no outcome.")
             dispatch.due_at = None

@@ -28,8 +28,8 @@ def lock(ids: Iterable[str]) -> Iterator[list[Job]]:
 
 
 @contextmanager
-def lock_due(tx: ProposalTransaction, executor: str, limit: int) -> Iterator[list[Job]]:
-    proposals = queries.lock_with_due_dispatch(tx, executor, limit)
+def still_due(tx: ProposalTransaction, proposals: list[Proposal]) -> Iterator[list[Job]]:
+    """For the proposals that `queries.lock_with_due_dispatch` has locked."""
     # Read again under the lock: another worker may have had the job in between.
     jobs = [job for job in _with_dispatches(proposals) if job.dispatch.due_at and job.dispatch.due_at <= tx.now]
     yield jobs

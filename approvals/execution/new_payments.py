@@ -11,7 +11,9 @@ from approvals.intake import revisions
 from approvals.policy import assessments, current, drift, parameter_sources, store
 from approvals.policy.facts import FactLoader, PolicyInput
 from approvals.policy.rules import Policy
-from approvals.proposals.models import DRILL, Proposal, status_in
+from approvals.proposals import set_aside
+from approvals.proposals.models import DRILL, Proposal, Queue, status_in
+from approvals.proposals.queries import not_set_aside
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import authorize
 from approvals.review.approval_state import ApprovalState
@@ -41,9 +43,10 @@ def _waiting() -> QuerySet[Proposal]:
 def reassess_waiting() -> None:
     ids = list(_waiting().order_by("submitted_at").values_list("id", flat=True)[:_BATCH_SIZE])
     if ids:
-        with ProposalTransaction() as tx:
-            condition = f"{status_in(_STATUSES)} AND amount IS NULL AND id = ANY(%s)"
-            reassess(tx, tx.take(condition, ids, order="submitted_at", limit=len(ids)))
+        condition = f"{status_in(_STATUSES)} AND amount IS NULL AND id = ANY(%s) AND {not_set_aside(Queue.REASSESS)}"
+        set_aside.run_batch(
+            Queue.REASSESS, lambda tx: tx.take(condition, ids, order="submitted_at", limit=len(ids)), reassess
+        )
 
 
 def reassess(tx: ProposalTransaction, proposals: Collection[Proposal]) -> None:

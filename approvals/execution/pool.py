@@ -4,11 +4,14 @@ import logging
 import queue
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from approvals.execution import dispatch
 from approvals.execution.dispatch import Call
 from approvals.execution.executors.base import Answer, Executor, Outcome
+from approvals.proposals import set_aside
+from approvals.proposals.models import Queue
 
 logger = logging.getLogger(__name__)
 
@@ -56,10 +59,23 @@ class ExecutorPool:
     def record_answers(self) -> None:
         while not self._answers.empty():
             self._unrecorded.append(self._answers.get())
-        if self._unrecorded:
-            dispatch.record_answers(self._unrecorded)  # if this raises, they are kept for the next try
-            self.open_calls -= len(self._unrecorded)
-            self._unrecorded = []
+        if not (keys := list({call.order.key: None for call, _ in self._unrecorded})):
+            return
+        try:
+            self._record(keys)
+        except Exception as error:
+            # If the database is at fault this raises, and they are kept for the next try.
+            set_aside.retry_in_halves(Queue.RECORD, keys, self._record, error)
+            self._forget(keys)  # one that was set aside is looked up when its lease ends
+
+    def _record(self, keys: Sequence[str]) -> None:
+        dispatch.record_answers([(call, answer) for call, answer in self._unrecorded if call.order.key in keys])
+        self._forget(keys)
+
+    def _forget(self, keys: Sequence[str]) -> None:
+        left = [(call, answer) for call, answer in self._unrecorded if call.order.key not in keys]
+        self.open_calls -= len(self._unrecorded) - len(left)
+        self._unrecorded = left
 
     def _free_slots(self) -> int:
         return self._executor.calls_at_once - self.open_calls

@@ -8,12 +8,13 @@ from django.utils import timezone
 from approvals.execution.models import Dispatch, RestoreCheck
 from approvals.identity import directory
 from approvals.identity.directory import Directory
-from approvals.proposals.models import Proposal
-from approvals.proposals.queries import NO_ALARM
+from approvals.proposals.models import Proposal, Queue
+from approvals.proposals.queries import NO_ALARM, not_set_aside
 from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
 
 _READY_TO_SEND = "status = 'authorized' AND executor = %s AND due_at <= %s AND proposer <> ALL(%s) AND NOT %s"
+_READY_TO_SEND += f" AND {not_set_aside(Queue.SEND)}"
 
 
 def ready_to_send(executor: str, limit: int) -> list[Proposal]:
@@ -37,7 +38,8 @@ def due_for_retry(executor: str, limit: int) -> list[Proposal]:
 def lock_with_due_dispatch(tx: ProposalTransaction, executor: str, limit: int) -> list[Proposal]:
     due = (
         "id = ANY(ARRAY(SELECT proposal_id FROM execution_dispatch WHERE executor = %s AND due_at <= %s"
-        " AND NOT EXISTS (SELECT FROM audit_alarm WHERE subject = proposal_id) ORDER BY due_at LIMIT %s))"
+        " AND NOT EXISTS (SELECT FROM audit_alarm WHERE subject = proposal_id)"
+        f" AND {not_set_aside(Queue.FOLLOW_UP, 'execution_dispatch.proposal_id')} ORDER BY due_at LIMIT %s))"
     )
     return tx.take(due, executor, tx.now, limit, order="id", limit=limit)
 

@@ -11,7 +11,8 @@ from django.utils import timezone
 
 from approvals.core import disk_space
 from approvals.identity import directory
-from approvals.operations import broker, heartbeat, queries
+from approvals.operations import broker, heartbeat, queries, stopped_queues
+from approvals.proposals import set_aside
 from approvals.proposals.models import Proposal
 from audit import tree
 from audit.models import Alarm
@@ -33,6 +34,12 @@ def exposition() -> bytes:
     for status, (count, since) in _open_by_status().items():
         counts.labels(status).set(count)
         ages.labels(status).set(_age(since))
+    stopped = stopped_queues.find()
+    gauge("queues_stopped", "Queues whose work has been due for over a minute.").set(len(stopped))
+    waits = gauge("queue_stopped_seconds", "How long each of those has had work that is due.", ["queue"])
+    for queue, wait in stopped.items():
+        waits.labels(queue).set(wait.total_seconds())
+    gauge("set_aside", "Proposals that a queue passes over, as they raised an error.").set(set_aside.current().count())
     gauge("checkpoint_lag_seconds", "The age of the oldest entry that waits for a checkpoint.").set(checkpoint_lag())
     gauge("worker_heartbeat_age_seconds", "Since any worker last showed life.").set(heartbeat.age())
     gauge("broker_up", "Whether the broker takes a connection.").set(broker.is_reachable())

@@ -53,7 +53,10 @@ class Condition:
 
     def holds(self, activation: Any) -> bool | None:
         """None where it is not evaluable. An error's value is its message."""
-        value = self.program.eval(activation).value()
+        try:
+            value = self.program.eval(activation).value()
+        except RuntimeError:  # it went past CEL's limit of 10,000 iterations
+            return None
         return value if isinstance(value, bool) else None
 
 

@@ -43,13 +43,18 @@ class Reading:
         self._activation = _ENVIRONMENT.Activation({"response": _for_cel(response), "proposal": proposal})
 
     def holds(self, source: str) -> bool:
-        return _compile(source).eval(self._activation).value() is True
+        result = self._evaluate(source)
+        return result is not None and result.value() is True
 
     def text(self, source: str | None) -> str:
-        if not source:
-            return ""
-        result = _compile(source).eval(self._activation)
-        return str(result.value()) if result.type() in (cel.Type.STRING, cel.Type.INT) else ""
+        result = self._evaluate(source) if source else None
+        return str(result.value()) if result is not None and result.type() in (cel.Type.STRING, cel.Type.INT) else ""
+
+    def _evaluate(self, source: str) -> Any:
+        try:
+            return _compile(source).eval(self._activation)
+        except RuntimeError:  # it went past CEL's limit of 10,000 iterations
+            return None
 
 
 def _for_cel(value: Any) -> Any:

@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from approvals.core import exceptions
-from approvals.proposals import queries
-from approvals.proposals.models import Proposal
+from approvals.proposals import queries, set_aside
+from approvals.proposals.models import Proposal, Queue
 from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import kinds
 from audit.proof.statuses import UNSENT, Status
@@ -27,10 +27,16 @@ def require_unsent(proposal: Proposal, now: datetime, *, to_be: str) -> None:
 
 
 def expire_overdue() -> None:
-    while True:
-        with ProposalTransaction() as tx:
-            overdue = tx.take(queries.OVERDUE_AT, tx.now, order="expires_at", limit=_BATCH_SIZE)
-            for proposal in overdue:
-                tx.move(proposal, kinds.EXPIRED, actor=kinds.CONSOLE)
-        if len(overdue) < _BATCH_SIZE:
-            return
+    while sum(set_aside.run_batch(Queue.EXPIRE, _lock_overdue, _expire)) == _BATCH_SIZE:
+        pass
+
+
+def _lock_overdue(tx: ProposalTransaction) -> list[Proposal]:
+    condition = f"{queries.OVERDUE_AT} AND {queries.not_set_aside(Queue.EXPIRE)}"
+    return tx.take(condition, tx.now, order="expires_at", limit=_BATCH_SIZE)
+
+
+def _expire(tx: ProposalTransaction, overdue: list[Proposal]) -> int:
+    for proposal in overdue:
+        tx.move(proposal, kinds.EXPIRED, actor=kinds.CONSOLE)
+    return len(overdue)

@@ -165,3 +165,26 @@ class TotalSeal(models.Model):
     version = models.BigIntegerField()
     nonce = models.TextField()
     tag = models.TextField()
+
+
+class Queue(models.TextChoices):
+    """The work that the worker does on proposals."""
+
+    SEND = "send", "Sending"
+    FOLLOW_UP = "follow_up", "Retries and look-ups"
+    RECORD = "record", "Recording outcomes"
+    APPLY = "apply", "Applying changes to the console"
+    FUND = "fund", "Funding"
+    EXPIRE = "expire", "Expiry"
+    REASSESS = "reassess", "Reassessment"
+
+
+class SetAside(models.Model):
+    """A proposal on which a queue's work raised an error. That queue passes over it for a while. See `set_aside`."""
+
+    pk = models.CompositePrimaryKey("proposal", "queue")
+    proposal = models.ForeignKey(Proposal, models.CASCADE, db_index=False, db_constraint=False)
+    queue = id_field(choices=Queue)
+    error = models.TextField()  # its type alone, as a message may quote the proposal
+    failed_at = models.DateTimeField()
+    retry_at = models.DateTimeField()

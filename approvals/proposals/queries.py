@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from approvals.proposals.models import Proposal, status_in
+from approvals.proposals.models import Proposal, Queue, status_in
 from audit import sql
 from audit.proof.statuses import UNSENT, Status
 
@@ -40,6 +40,12 @@ class SealedTotal(NamedTuple):
     key: str
     rows: list[tuple[str, Any, str]]  # currency, bucket and amount, unparsed, as SQL can store NaN or infinity there
     has_alarm: bool
+
+
+def not_set_aside(queue: Queue, id: str = "t.id") -> str:
+    """A condition on the proposal with this id."""
+    waiting = f"aside.proposal_id = {id} AND aside.queue = '{queue.value}' AND aside.retry_at > now()"
+    return f"NOT EXISTS (SELECT FROM proposals_setaside aside WHERE {waiting})"
 
 
 def payments_in(statuses: Iterable[Status]) -> str:

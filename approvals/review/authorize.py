@@ -9,8 +9,8 @@ from django.utils import timezone
 from approvals.identity import authority, directory
 from approvals.persona import profiles
 from approvals.policy.budgets import Funds
-from approvals.proposals import expiry
-from approvals.proposals.models import Proposal
+from approvals.proposals import expiry, set_aside
+from approvals.proposals.models import Proposal, Queue
 from approvals.proposals.totals import Totals
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import approval_state, queries
@@ -90,7 +90,9 @@ def authorize_funded() -> None:
     funds = Funds(authority.version(), Totals(), timezone.now())
     covered = [proposal.id for proposal in waiting if funds.cover(proposal)][:_FUNDING_BATCH_SIZE]
     if covered:
-        with ProposalTransaction() as tx:
-            taken = queries.take(tx, covered, Status.UNFUNDED)
-            live = [proposal for proposal in taken if not expiry.is_overdue(proposal, tx.now)]
-            advance(tx, approval_state.load(live, tx.directory, tx.contents).values())
+        set_aside.run_batch(Queue.FUND, lambda tx: queries.take(tx, covered, Status.UNFUNDED), _advance_unexpired)
+
+
+def _advance_unexpired(tx: ProposalTransaction, proposals: list[Proposal]) -> None:
+    live = [proposal for proposal in proposals if not expiry.is_overdue(proposal, tx.now)]
+    advance(tx, approval_state.load(live, tx.directory, tx.contents).values())

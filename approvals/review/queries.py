@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from approvals.proposals import money_moved
-from approvals.proposals.models import DRILL, Proposal, status_in
-from approvals.proposals.queries import NO_ALARM
+from approvals.proposals.models import DRILL, Proposal, Queue, status_in
+from approvals.proposals.queries import NO_ALARM, not_set_aside
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review.models import Decision
 from audit import sql
@@ -31,7 +31,8 @@ def decisions_on(ids: Collection[str]) -> list[Decision]:
 
 
 def unfunded() -> list[Proposal]:
-    return sql.select(Proposal, f"WHERE status = 'unfunded' AND {NO_ALARM} ORDER BY changed_at")
+    workable = f"{NO_ALARM} AND {not_set_aside(Queue.FUND)}"
+    return sql.select(Proposal, f"WHERE status = 'unfunded' AND {workable} ORDER BY changed_at")
 
 
 def take(tx: ProposalTransaction, ids: list[str], status: Status) -> list[Proposal]:

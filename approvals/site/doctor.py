@@ -11,9 +11,10 @@ from approvals.execution.executors import config
 from approvals.identity import authority, directory
 from approvals.identity.models import ADMINISTRATOR
 from approvals.notifications import config as notifications
-from approvals.operations import broker, database_role, heartbeat, metrics, sso
+from approvals.operations import broker, database_role, heartbeat, metrics, sso, stopped_queues
 from approvals.policy import store
 from approvals.policy.yaml_file import ConfigError
+from approvals.proposals import set_aside
 from approvals.site import data_folder, queries, startup
 from audit import alarms
 from audit.models import Alarm
@@ -139,6 +140,18 @@ def _worker() -> str:
     return ""
 
 
+def _queues() -> str:
+    stopped = [f"{name} ({wait.total_seconds():,.0f} s)" for name, wait in stopped_queues.find().items()]
+    advice = "Read the worker's output, and check that it has each executor."
+    return f"Work is due and is not being done: {', '.join(stopped)}. {advice}" if stopped else ""
+
+
+def _set_aside() -> str:
+    rows = set_aside.current()
+    named = ", ".join(f"{row.proposal_id} ({row.queue}: {row.error})" for row in rows[:3])
+    return named and f"Proposals that raised an error: {rows.count()}, such as {named}. See Needs attention."
+
+
 def _alarms() -> str:
     return " ".join(f"{alarm.subject}: {alarm.cause}." for alarm in Alarm.objects.order_by("-id")[:3])
 
@@ -164,6 +177,8 @@ _CHECKS: list[tuple[str, str, Callable[[], str]]] = [
     ("fact sources", FAULT, _fact_sources),
     ("broker", WARNING, _broker),
     ("worker", FAULT, _worker),
+    ("queues", FAULT, _queues),
+    ("set aside", FAULT, _set_aside),
     ("alarms", FAULT, _alarms),
     ("administrators", WARNING, _administrators),
 ]

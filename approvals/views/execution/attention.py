@@ -9,6 +9,7 @@ from approvals.control import change_requests
 from approvals.control.settlement import Settle
 from approvals.execution import attention, contradictions, restore
 from approvals.intake import attachments
+from approvals.proposals import set_aside
 from approvals.views import forms, paging, sentences
 from approvals.views.base import EVERY_ROLE, ConsoleRequest, get_view, post_view
 from approvals.views.execution.contradictions import contradiction_rows, only_visible
@@ -37,7 +38,9 @@ def show(request: ConsoleRequest) -> HttpResponse:
     visible = only_visible(contradictions.still_open(), "about", request.viewer)
     still_open = paging.paginate(request, visible, PAGE_SIZE, parameter="contradictions")
     page = paging.paginate(request, attention.unresolved().exclude(action__in=request.viewer.hidden_actions), PAGE_SIZE)
+    failing = set_aside.current().exclude(proposal__action__in=request.viewer.hidden_actions)
     context: JSON = {
+        "set_aside": paging.paginate(request, failing.select_related("proposal"), PAGE_SIZE, parameter="set_aside"),
         "page": page,
         "rows": [{"proposal": proposal, "lines": attempts(proposal.id)} for proposal in page],
         "contradictions": still_open,
