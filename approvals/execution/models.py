@@ -85,6 +85,7 @@ class SepaFile(Sealed):
     downloads = models.IntegerField(default=1)
     original = id_field(blank=True, default="", db_index=True)  # of a replacement: the earliest file before it
     given_up_at = models.DateTimeField(null=True)  # reviewers signed that the bank will never pay it
+    is_kept_open = models.BooleanField(default=False)  # the bank refused it, and its transfers wait for a replacement
 
     @property
     def original_id(self) -> str:

@@ -8,6 +8,7 @@ from django.utils import timezone
 from lxml import etree
 
 from approvals.control import apply_changes
+from tests.audit.evidence import proven
 from tests.execution.bank_reports import batch, booking, load, open_contradictions, reason, send
 from tests.execution.test_sepa import SCHEMA, SEPA, download, statement, status_report, statuses
 from tests.execution.test_settlement import settle
@@ -118,6 +119,54 @@ def test_a_file_that_the_bank_has_is_not_replaced_until_it_refuses_it(console, r
     click = replace_button(console, file)
     load(console, statement(booking("9", batch(file), "A")))
     assert "has booked money" in click().text
+
+
+def refuse(console, file, *transfers):
+    report = status_report(file, "RJCT", reason=reason("AM04"))
+    closed = "".join(
+        f"<TxInfAndSts><OrgnlEndToEndId>{each['id']}</OrgnlEndToEndId><TxSts>RJCT</TxSts>{reason('AC04')}</TxInfAndSts>"
+        for each in transfers
+    )
+    report = report.replace("</OrgnlPmtInfId>", f"</OrgnlPmtInfId>{closed}")
+    assert console.treasurer.upload("/execution/sepa/reports", report.encode(), keep_open="on").status_code == 200
+
+
+def test_a_refused_file_is_replaced_in_one_signed_step_without_a_closed_account(console, agent):
+    refused, [closed, *rest] = send(console, "5", "10", "20")
+    load(console, status_report(refused, "ACCP"))
+    refuse(console, refused, closed)
+    assert statuses(console, [closed, *rest]) == ["failed", "executing", "executing"]
+    assert "refused its file" in agent.read(rest[0])["reason"]
+    assert "The bank refused this file" in console.treasurer.page("/execution")
+
+    sign(console, give_up(console, refused))
+    assert console.treasurer.submit(f"/execution/sepa/files/{refused}/fail").status_code == 409
+    new, ids = content(replace_button(console, refused)())
+    assert (sorted(ids), open_contradictions()) == (sorted(each["id"] for each in rest), [])
+
+    refuse(console, new)
+    sign(console, give_up(console, new))
+    third, _ = content(replace_button(console, new)())
+    load(console, statement(booking("30", batch(third), "A")))
+    assert (statuses(console, [closed, *rest]), open_contradictions()) == (["failed", "succeeded", "succeeded"], [])
+    proven(rest[0])
+
+
+def test_a_treasurer_lets_the_transfers_of_a_refused_file_fail(console, agent):
+    file, transfers = send(console, "10", "20")
+    path = f"/execution/sepa/files/{file}"
+    assert console.treasurer.submit(f"{path}/fail").status_code == 409
+    refuse(console, file)
+    assert "Let its transfers fail" in console.treasurer.page(path)
+    console.treasurer.submit(f"{path}/fail")
+    assert (statuses(console, transfers), open_contradictions()) == (["failed"] * 2, [])
+    assert "AM04" in agent.read(transfers[0])["reason"]
+
+    file, transfers = send(console, "30")
+    repeated = status_report(file, "RJCT", reason=reason("DU01"))
+    console.treasurer.upload("/execution/sepa/reports", repeated.encode(), keep_open="on")
+    assert statuses(console, transfers) == ["indeterminate"]
+    assert console.treasurer.submit(f"/execution/sepa/files/{file}/fail").status_code == 409
 
 
 def test_a_transfer_shows_its_settlement_and_who_signed_it(console, reviewer):

@@ -40,9 +40,8 @@ MAY_USE = {
     frozenset({"administrator", "treasurer"}): """
         admin/payees/imports admin/payees/imports/* admin/payees/imports/*/propose
     """,
-    frozenset(
-        {"treasurer"}
-    ): "execution/sepa/gather execution/sepa/files/*/download execution/sepa/files/*/replace execution/sepa/reports",
+    frozenset({"treasurer"}): """execution/sepa/gather execution/sepa/files/*/download execution/sepa/files/*/replace
+        execution/sepa/files/*/fail execution/sepa/reports""",
     frozenset({"reviewer", "administrator", "treasurer"}): "execution/settle execution/contradictions/*/close",
     frozenset(): "metrics log/entries log/witnessed",  # each takes a token of its own
 }

@@ -67,10 +67,19 @@ class Evidence:
         """Rejected, and given back: it never reached the payee."""
         return bool(self.rejection and (self.returns or self._undone_debits)) and not self.money_is_out
 
+    @property
+    def awaits_replacement(self) -> bool:
+        """It was refused only as part of its file, and a treasurer has kept that file open."""
+        if not self._file.is_kept_open or not self.rejection or self._bookings or self._proposal.is_final:
+            return False
+        return all(each.with_group and not status_codes.holds_for_every_copy(each.reasons) for each in self._rejections)
+
     def answer(self) -> Answer | None:
         """The outcome of an open transfer. None if the bank has said nothing that decides it or casts doubt on it."""
         if self.rejection and self.money_is_out:
             return Answer(Outcome.UNKNOWN, f"{NOT_REFUNDED} {self.rejection.detail}")
+        if self.awaits_replacement:
+            return None
         if self.rejection:
             return Answer(Outcome.FAILED, says(self.rejection), self.rejection.reference)
         if self._is_reversed:
@@ -82,6 +91,8 @@ class Evidence:
         return Answer(Outcome.UNKNOWN, f"{SECOND_COPY} {self._rejections[0].detail}") if self._rejections else None
 
     def progress(self) -> str:
+        if self.rejection and self.awaits_replacement:
+            return f"Not yet paid. The bank refused its file, which people may replace. {self.rejection.detail}"
         for kind in reversed((*_PROGRESS, *_FOR_A_PERSON)):
             if found := _of(self._current, kind):
                 return f"Not yet paid. {says(found[0])}"

@@ -22,6 +22,7 @@ from audit.proof.statuses import Status
 from audit.seals import Sealed
 
 _MAX_NAMED = 3
+_REFUSED = "The bank refused this file. Replace it, or let its transfers fail."
 
 
 class Effect(Enum):
@@ -66,8 +67,19 @@ class Reconciliation:
         corrections.record_payments(tx, [(proposal, _is_paid(proposal.status, each)) for proposal, each in final])
         current = {id: dict(known[id].contradictions()) if id in known else {} for id in self.jobs}
         current |= {id: dict(self._file_contradictions(id, allocation)) for id in self.files}
+        awaited = {self.jobs[id].dispatch.file for id, each in known.items() if each.awaits_replacement}
+        for id, file in self.files.items():
+            if id in awaited:
+                current[id]["refused"] = _REFUSED
+            elif file.is_kept_open:
+                self.set_kept_open(id, is_kept_open=False)
         self.new_contradictions = contradictions.synchronise(tx, current)
         return allocation
+
+    def set_kept_open(self, id: str, *, is_kept_open: bool) -> None:
+        """Says whether a refusal of this whole file leaves its transfers open. `run` acts on it."""
+        self.files[id].is_kept_open = is_kept_open
+        self.files[id].save()
 
     def _settle(self, job: Job, known: Evidence, actor: str) -> None:
         if not (answer := known.answer()):

@@ -41,10 +41,22 @@ def why_not_replaceable(file: SepaFile) -> str:
 
 
 def give_up(tx: ProposalTransaction, id: str, *, actor: str, decision: str) -> None:
-    (file := files.get(id)).check_seal()
-    file.given_up_at = tx.now
-    file.save()
-    tx.record(kinds.FILE_GIVEN_UP, actor=actor, subject=id, decision=decision)
+    with reconciliation.lock(tx, id) as locked:
+        locked.files[id].given_up_at = tx.now
+        locked.set_kept_open(id, is_kept_open=False)
+        tx.record(kinds.FILE_GIVEN_UP, actor=actor, subject=id, decision=decision)
+        locked.run(actor=kinds.CONSOLE)
+
+
+def let_fail(id: str, *, actor: str) -> None:
+    """Ends the wait for a replacement. It takes no signature, as the bank itself has refused the file."""
+    with ProposalTransaction() as tx:
+        files.require_treasurer(tx.directory, actor)
+        with reconciliation.lock(tx, files.get(id).id) as locked:
+            if not locked.files[id].is_kept_open:
+                raise exceptions.Conflict("not_kept_open", "This file is not being kept open.", subject=id)
+            locked.set_kept_open(id, is_kept_open=False)
+            locked.run(actor=actor)
 
 
 def create_replacement(id: str, *, actor: str, digest: str) -> Download:

@@ -33,8 +33,11 @@ _LOCK = "bank reports"  # taken before authority, and by nothing else
 NumberedMatches = list[tuple[int, Match]]
 
 
-def upload(raw: bytes, *, actor: str, name: str) -> tuple[BankReport, bool]:
-    """The report, and whether it is new. The same file again changes nothing."""
+def upload(raw: bytes, *, actor: str, name: str, keep_open: bool = False) -> tuple[BankReport, bool]:
+    """The report, and whether it is new. The same file again changes nothing.
+
+    With `keep_open`, the transfers of a file that it refuses as a whole do not fail, so that the file can be replaced.
+    """
     id = canonical.digest(raw).removeprefix("sha256:")
     book_stored_reports()
     with transaction.atomic():
@@ -55,7 +58,7 @@ def upload(raw: bytes, *, actor: str, name: str) -> tuple[BankReport, bool]:
             if match.why_not
         )
         files.require_treasurer(_lock_authority(matches), actor)
-        _insert(_book(id, matches, actor=actor))
+        _insert(_book(id, matches, actor=actor, keep_open=keep_open))
     return report, True
 
 
@@ -83,7 +86,7 @@ def _verifies_names(matches: Iterable[Match]) -> bool:
     return any(match.line.kind in verifications and not match.why_not for match in matches)
 
 
-def _book(report: str, matches: list[Match], *, actor: str) -> list[BankLine]:
+def _book(report: str, matches: list[Match], *, actor: str, keep_open: bool = False) -> list[BankLine]:
     """Returns a row for each line that is about our transfers, to say what came of it."""
     by_file: defaultdict[str, NumberedMatches] = defaultdict(list)
     for number, match in enumerate(matches):
@@ -96,6 +99,9 @@ def _book(report: str, matches: list[Match], *, actor: str) -> list[BankLine]:
     for id, numbered in by_file.items():
         verifies_names = _verifies_names(match for _, match in numbered)
         with ProposalTransaction(changes_authority=verifies_names) as tx, reconciliation.lock(tx, id) as file:
+            if keep_open:
+                for refused in {each.about for _, each in numbered if each.is_whole_file and each.line.with_group}:
+                    file.set_kept_open(refused, is_kept_open=True)
             rows += _book_file(file, report, numbered, actor=actor)
             _record_name_checks(tx, file, [match for _, match in numbered], actor=actor)
     return rows

@@ -52,7 +52,12 @@ def upload(request: ConsoleRequest) -> HttpResponse:
     if len(chosen := forms.uploaded_files(request)) != 1:
         raise exceptions.InvalidInput(((), "Choose one file."))
     rate_limits.UPLOADS.spend(request.person.id)
-    stored, is_new = uploads.upload(forms.read_upload(chosen[0]), actor=request.person.id, name=chosen[0].name or "")
+    stored, is_new = uploads.upload(
+        forms.read_upload(chosen[0]),
+        actor=request.person.id,
+        name=chosen[0].name or "",
+        keep_open="keep_open" in request.POST,
+    )
     return HttpResponseClientRedirect(reverse("bank-report", args=[stored.id], query=None if is_new else {"again": 1}))
 
 

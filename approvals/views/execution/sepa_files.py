@@ -4,6 +4,7 @@ from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
+from django_htmx.http import HttpResponseClientRefresh
 
 from approvals.control import pending
 from approvals.control.settlement import ReplaceFile
@@ -53,6 +54,12 @@ def replace(request: ConsoleRequest, id: str) -> HttpResponse:
     return _as_download(replacement.create_replacement(id, actor=request.person.id, digest=digest))
 
 
+@post_view([TREASURER])
+def let_fail(request: ConsoleRequest, id: str) -> HttpResponse:
+    replacement.let_fail(id, actor=request.person.id)
+    return HttpResponseClientRefresh()
+
+
 def _as_download(file: files.Download) -> HttpResponse:
     disposition = content_disposition_header(as_attachment=True, filename=f"pain.001-{file.id}.xml") or ""
     return HttpResponse(file.content, "application/xml", headers={"Content-Disposition": disposition})
@@ -75,6 +82,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
         "may_download": is_treasurer and files.may_download_again(file),
         "pending": pending.changes(ReplaceFile, file=id),
         "may_give_up": is_replaceable and not request.person.roles.keys().isdisjoint(ReplaceFile.roles),
+        "may_let_fail": is_treasurer and file.is_kept_open,
         "is_treasurer": is_treasurer,
     }
     if is_replaceable and file.given_up_at:

@@ -13,6 +13,7 @@ urlpatterns = [
     path("execution/sepa/files/<str:id>", sepa_files.show, name="sepa-file"),
     path("execution/sepa/files/<str:id>/download", sepa_files.download_again, name="download-sepa-file"),
     path("execution/sepa/files/<str:id>/replace", sepa_files.replace, name="replace-sepa-file"),
+    path("execution/sepa/files/<str:id>/fail", sepa_files.let_fail, name="fail-sepa-file"),
     path("execution/sepa/reports", sepa.upload, name="upload-bank-report"),
     path("execution/sepa/reports/<str:id>", sepa.report, name="bank-report"),
 ]
