@@ -29,6 +29,12 @@ class CustomPayment(CustomAction):
         self.mapping = mapping
         self._properties = top_level_properties(schema)
 
+    @property
+    def has_whole_amount(self) -> bool:
+        """Whether the schema allows the amount no decimals, as it would if that were in cents."""
+        described = self._schema.get("properties", {}).get(self.mapping.pointers["amount"].parts[0])
+        return isinstance(described, dict) and described.get("type") in ("integer", ["integer"])
+
     def errors(self) -> Iterator[exceptions.FieldError]:
         yield from super().errors()
         for key, pointer in self.mapping.pointers.items():

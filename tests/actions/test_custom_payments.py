@@ -139,6 +139,18 @@ def test_limits_span_currencies_and_actions_and_no_payee_is_not_evaluable(consol
     assert shop.propose(transfer("39.99"))["status"] == "proposal"
 
 
+def test_an_integer_amount_stays_in_major_units_with_a_warning_until_the_unit_is_stated(console, tmp_path, capsys):
+    integer = POLICY.replace("amount: {}", "amount: {type: integer}")
+    stated = integer + "    payment: {amount: /amount, currency: /currency, unit: major}\n"
+    for source, warns in [(POLICY, False), (integer, True), (stated, False)]:
+        (tmp_path / "policy.yaml").write_text(source)
+        call_command("policy", "check", tmp_path / "policy.yaml")
+        console.adopt(source)
+        assert ("shop.payout is an integer" in capsys.readouterr().out) == warns
+        assert ("no stated unit" in console.admin.page("/admin/policy")) == warns
+        assert Policy(source).implied_payments == {"shop.payout"}
+
+
 def test_policy_check_says_the_unit_and_finds_mistakes(tmp_path, capsys):
     (tmp_path / "policy.yaml").write_text(POLICY)
     call_command("policy", "check", tmp_path / "policy.yaml")

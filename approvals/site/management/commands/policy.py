@@ -7,11 +7,12 @@ from django.db import OperationalError
 
 from approvals.actions.custom_payment import CustomPayment
 from approvals.identity import authority
-from approvals.policy import examples, preview, store
+from approvals.policy import examples, missing_setup, preview, store
 from approvals.policy.rules import Policy
 from approvals.policy.yaml_file import ConfigError
 
 _UNIT_EXAMPLES = {"major": "1250 USD is $1,250.00", "minor": "1250 USD is $12.50"}
+_STATE_THE_UNIT = "Under payment, state unit: minor or unit: major."
 _IMPLIED = "If that is wrong, give it a payment key, or say payment: false."
 
 
@@ -55,6 +56,8 @@ class Command(BaseCommand):
                 unit = action.mapping.unit
                 line = f"{name} is a payment: {action.mapping.amount} is in {unit} units, so {_UNIT_EXAMPLES[unit]}."
                 self.stdout.write(line if policy.settings[name].states_payment else f"{line} {_IMPLIED}")
+        for name in missing_setup.doubtful_units(policy):
+            self.stdout.write(f"Warning: the amount of {name} is an integer, as cents often are. {_STATE_THE_UNIT}")
 
     def _report(self, results: list[examples.Result]) -> None:
         for name, failures in results:
