@@ -12,7 +12,10 @@ from approvals.proposals.transaction import ProposalTransaction
 from audit.proof.statuses import Status
 from audit.seals import intact
 
-_COUNTED_FIELDS = ("proposer", "account", "amount", "currency", "iban", "twin_key", "allowance", "funded_at", "sent_at")
+_COUNTED_FIELDS = (
+    *("proposer", "account", "amount", "currency", "iban", "twin_key", "invoice_key"),
+    *("allowance", "funded_at", "sent_at"),
+)
 
 
 def describe(ids: list[str]) -> dict[str, str]:
@@ -32,7 +35,7 @@ def remember(described: Mapping[str, str]) -> None:
     counted = set(Proposal.objects.filter(id__in=described, sent_at__isnull=False).values_list("id", flat=True))
     for check in intact(RestoreCheck.objects.filter(proposal__in=described.keys() - counted)):
         if payment := described[check.proposal]:
-            check.payment, check.twin_key = payment, orjson.loads(payment)["twin_key"]
+            _set_payment(check, payment)
             check.save()
 
 
@@ -41,8 +44,13 @@ def count_from_backup(tx: ProposalTransaction, check: RestoreCheck, proposal: Pr
     if check.payment or proposal.sent_at or not (payment := describe([proposal.id]).get(proposal.id)):
         return
     times = {"funded_at": proposal.funded_at or tx.now, "sent_at": tx.now}
-    check.payment, check.twin_key = orjson.dumps(orjson.loads(payment) | times).decode(), proposal.twin_key
+    _set_payment(check, orjson.dumps(orjson.loads(payment) | times).decode())
     tx.totals.count(as_proposal(check), +1)
+
+
+def _set_payment(check: RestoreCheck, payment: str) -> None:
+    fields = orjson.loads(payment)
+    check.payment, check.twin_key, check.invoice_key = payment, fields["twin_key"], fields.get("invoice_key", "")
 
 
 def duplicate_of(proposal: Proposal) -> str | None:
@@ -67,7 +75,7 @@ def stop_counting(tx: ProposalTransaction, proposal: Proposal) -> None:
     for check in intact(RestoreCheck.objects.filter(proposal=proposal.id).exclude(payment="")):
         if is_same_payment(check, proposal):
             tx.totals.count(as_proposal(check), -1)
-            check.payment = check.twin_key = ""
+            check.payment = check.twin_key = check.invoice_key = ""
             check.save()
 
 

@@ -70,9 +70,16 @@ class RestoreCheck(Sealed):
     # What was sent, as JSON, until a proposal counts towards the totals in its place. See `lost_payments`.
     payment = models.TextField(blank=True, default="")
     twin_key = id_field(blank=True, default="", db_index=True)  # that payment's duplicate key
+    invoice_key = id_field(blank=True, default="", db_index=True)  # and its invoice's
 
     class Meta:
         db_table = "execution_doubt"  # seals include the table's name
+
+
+class UnkeyedPayment(models.Model):
+    """A payment from before proposals had an `invoice_key`. A migration lists these, as it cannot seal their rows."""
+
+    proposal = id_field(primary_key=True)
 
 
 class SepaFile(Sealed):

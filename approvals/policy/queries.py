@@ -11,7 +11,7 @@ from audit import sql
 from audit.proof.statuses import FINAL
 
 # Two open ones are read, since one of them may be the proposal that is being revised.
-# The third branch finds payments that were sent and then lost from the database by a restore.
+# The branches on execution_doubt find payments that were sent and then lost from the database by a restore.
 _DUPLICATES = f"""
     SELECT key, duplicate.* FROM json_array_elements_text(%s) key, LATERAL (
         (SELECT id, proposer, false, revised_at, amount, currency FROM proposals_proposal
@@ -24,10 +24,13 @@ _DUPLICATES = f"""
     ) duplicate
     UNION ALL
     SELECT key, same_invoice.* FROM json_array_elements_text(%s) key, LATERAL (
-        SELECT id, proposer, {status_in(FINAL)}, revised_at, amount, currency FROM proposals_proposal
-        WHERE invoice_key = key AND invoice_key <> ''
-          AND (NOT {status_in(FINAL)} OR {money_moved.IS_POSSIBLE_THOUGH_FINAL_SQL})
-        ORDER BY revised_at DESC LIMIT 2
+        (SELECT id, proposer, {status_in(FINAL)}, revised_at, amount, currency FROM proposals_proposal
+         WHERE invoice_key = key AND invoice_key <> ''
+           AND (NOT {status_in(FINAL)} OR {money_moved.IS_POSSIBLE_THOUGH_FINAL_SQL})
+         ORDER BY revised_at DESC LIMIT 2)
+        UNION ALL
+        (SELECT proposal, '', true, 'epoch', (payment::json ->> 'amount')::bigint, payment::json ->> 'currency'
+         FROM execution_doubt WHERE invoice_key = key LIMIT 2)
     ) same_invoice
 """
 

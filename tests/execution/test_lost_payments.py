@@ -65,6 +65,9 @@ def test_it_counts_for_its_payee_and_is_a_duplicate_under_another_key(console, a
         120000,
     ]
     assert "already paid" in reviewer.page(again)
+    ok(agent.act(again, "withdraw"))
+    same_invoice = agent.propose(transfer("600.01", reference="INV-14"))
+    assert (fact(same_invoice, "duplicate.invoice"), "€600.00" in reviewer.page(same_invoice)) == (True, True)
     assert SUPPLIES["iban"].replace(" ", "") not in state.load("sent")
 
 

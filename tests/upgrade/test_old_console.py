@@ -5,6 +5,7 @@ The tests share that one console, and each changes proposals of its own.
 
 import difflib
 import hashlib
+import json
 import re
 import subprocess
 from collections import Counter
@@ -134,6 +135,15 @@ def test_old_payments_still_count_in_running_totals(old):
     # Before the upgrade this payee was paid EUR 1,250, and from 10,000 in 24 hours it takes two reviewers.
     old.old_person("reviewer-1").approve(proposal := old.old_agent.propose(transfer("9000.00", reference="Large")))
     assert old.old_agent.status(proposal) == "proposal"
+    ok(old.old_agent.act(proposal, "withdraw"))
+
+
+def test_an_invoice_that_was_paid_before_the_upgrade_warns_at_another_amount(old):
+    fingerprint = PROPOSALS["sepa-paid"]["reply"]["fingerprint"].removeprefix("sha256:")
+    [(stored,)] = query(old.database, f"SELECT raw FROM audit_content WHERE digest = decode('{fingerprint}', 'hex')")
+    reference = json.loads(bytes(stored))["parameters"]["reference"]
+    proposal = old.old_agent.propose(transfer("10.01", reference=reference))
+    assert "same invoice" in old.old_person("reviewer-1").page(proposal)
     ok(old.old_agent.act(proposal, "withdraw"))
 
 
