@@ -9,6 +9,7 @@ from cel_expr_python import cel
 
 from approvals.actions import money
 from approvals.policy import clock
+from approvals.policy.shell import names as shell
 
 # From the document
 _DOCUMENT_VARIABLES = {
@@ -24,6 +25,8 @@ _FACTS = {
     "payee.status": cel.Type.STRING,
     "payee.total_24h": cel.Type.INT,
     **dict.fromkeys(clock.FACTS, cel.Type.STRING),
+    **dict.fromkeys(shell.BOOLEANS, cel.Type.BOOL),
+    **dict.fromkeys(shell.LISTS, cel.Type.List(cel.Type.STRING)),
 }
 LIMIT = "limit"  # the rule's own, in the proposal's currency
 SOURCE = "source."  # and its name
@@ -35,10 +38,11 @@ _NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*)(?:\s*(\.)\s*([A-Za-z_]\w*))?")
 _COMPARED = re.compile(r"""(?<![\w.])([\w.]+)\s*(?:[=!]=\s*(["'][^"']*["'])|in\s*(\[[^\]]*\]))""")
 _CLOCK_ORDERED = re.compile(r"""(?<![\w.])(clock\.\w+)\s*[<>]=?\s*["']([^"']*)["']""")
 _CLOCK_REVERSED = re.compile(r"""["']([^"']*)["']\s*[<>=!]=?\s*(clock\.\w+)""")
+_EFFECT_SOUGHT = re.compile(r"""["']([^"']*)["']\s*in\s*shell\.found\b""")
 _MONEY = r"(?<![\w.])(?:amount|(?:payee|agent)\.total_24h)\b"
 _BARE_NUMBER = re.compile(rf"{_MONEY}\s*[<>=!]=?\s*[1-9]|(?<![\w.])[1-9][\d.]*\s*[<>=!]=?\s*{_MONEY}")
 _PAYMENT_VARIABLES = {"amount", "currency", LIMIT, "agent.total_24h", "payee.status", "payee.total_24h"}
-_CONTENT_VARIABLES = {"amount", "parameters", "payee.status", "payee.total_24h"}
+_CONTENT_VARIABLES = {"amount", "parameters", "payee.status", "payee.total_24h", *shell.FACTS}
 _TOOL_NAME = re.compile(r"""\bparameters\s*(?:\.\s*tool\b|\[\s*["']tool["']\s*\])""")
 PAYEE_STATUSES = ("known", "new", "blocked", "other_account", "other_name")
 
@@ -96,6 +100,8 @@ class Environment:
                 self.check_value(name, literal[1:-1])
         for name, literal in _CLOCK_ORDERED.findall(source) + [each[::-1] for each in _CLOCK_REVERSED.findall(source)]:
             self.check_value(name, literal)
+        if misspelt := set(_EFFECT_SOUGHT.findall(source)) - set(shell.EFFECTS):
+            raise ValueError(f"{shell.FOUND} never has {min(misspelt)}. It can have {', '.join(shell.EFFECTS)}.")
         code = _STRING.sub("", source)
         if re.search(r"clock\.weekday\s*[<>]|[<>]=?\s*clock\.weekday", code):
             raise ValueError('Days would be compared by their spelling. List them: in ["saturday", "sunday"].')

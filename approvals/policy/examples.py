@@ -9,6 +9,7 @@ from pydantic import RootModel
 from approvals.core import exceptions
 from approvals.policy import allowances, duplicate_check, parameter_sources, schema, wording
 from approvals.policy.rules import Policy
+from approvals.policy.shell import facts as shell
 from approvals.policy.yaml_file import YamlFile
 from audit.proof.canonical import JSON
 
@@ -54,7 +55,8 @@ def _failures(policy: Policy, example: Example) -> Iterator[str]:
         yield from errors
         return
 
-    facts = {name: {"value": value} for name, value in (defaults | example.facts).items()}
+    facts = shell.of_proposal(policy, example.action, parameters)
+    facts |= {name: {"value": value} for name, value in (defaults | example.facts).items()}
     verdict = policy.evaluate(example.action, parameters, facts)
     if (needs := wording.describe_verdict(verdict)) != example.needs:
         yield f'needs is "{needs}", not "{example.needs}"'

@@ -28,6 +28,7 @@ from approvals.policy import (
     totals_24h,
 )
 from approvals.policy.rules import Policy
+from approvals.policy.shell import facts as shell
 from approvals.proposals import totals
 from approvals.proposals.totals import Totals
 from approvals.proposals.transaction import ProposalTransaction
@@ -126,6 +127,8 @@ class FactLoader:
             facts[allowances.SUSPENDED] = self._fact("agent register", suspension)
             overdue = profiles.overdue_reason(self._tx.version, proposal.proposer, self._today)
             facts[allowances.OVERDUE] = self._fact("agent register", overdue)
+        for name, fact in shell.of_proposal(self._policy, proposal.action, proposal.parameters).items():
+            facts[name] = fact | {"source": "the command's text", "at": self._timestamp}
         if self._policy.reads_clock(proposal.action):
             facts |= self._clock_facts()
         return self._policy.convert(

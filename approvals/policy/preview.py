@@ -8,6 +8,7 @@ from approvals.core import exceptions
 from approvals.identity import time_zone
 from approvals.policy import allowances, clock, duplicate_check, parameter_sources, targets, wording
 from approvals.policy.rules import Policy
+from approvals.policy.shell import facts as shell
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.models import CONSOLE, Proposal
 from audit.content import Contents
@@ -61,6 +62,7 @@ def _reassess(draft: Policy, proposal: Proposal, document: JSON, assessment: JSO
     best_case[duplicate_check.FACT] = duplicate_check.NONE  # for an action that the draft makes a payment
     best_case |= clock.values_at(proposal.revised_at.astimezone(time_zone.current()))
     facts = {name: {"value": value} for name, value in best_case.items()} | assessment["facts"]
+    facts |= shell.of_proposal(draft, action.name, document["parameters"])
     if draft.origins_for(action.name):
         facts[parameter_sources.FACT] = {"value": contents.json(document["claims"], of=proposal.id).get("sources", {})}
     description = _describe(draft.evaluate(action.name, document["parameters"], facts))

@@ -19,6 +19,7 @@ from approvals.policy import (
     verdicts,
 )
 from approvals.policy.compiler import Compiler, Rule
+from approvals.policy.shell import names as shell
 from approvals.policy.verdicts import NOT_EVALUABLE, ONE_REVIEWER, Verdict
 from approvals.policy.yaml_file import YamlFile
 from audit.proof.canonical import JSON
@@ -93,6 +94,9 @@ class Policy:
 
     def reads_clock(self, action: str) -> bool:
         return not self._facts_of[action].isdisjoint(clock.FACTS)
+
+    def reads_shell(self, action: str) -> bool:
+        return not self._facts_of[action].isdisjoint(shell.FACTS)
 
     def rules_for(self, action: str) -> list[Rule]:
         return self._rules.get(action, [])

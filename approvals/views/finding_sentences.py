@@ -1,12 +1,13 @@
 """Says what a check found. An assessment stores only what the check asked for, and whether that held."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
 from approvals.actions import Payment, money
 from approvals.policy import conditions, duplicate_check, parameter_sources, payee_check
+from approvals.policy.allowances import Allowance
 from approvals.policy.compiler import Rule
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED
@@ -26,8 +27,17 @@ class Subject:
         rules = self.policy.rules_for(self.action) if self.policy else []
         return next((rule for rule in rules if rule.spec.name == name), None)
 
+    def allowance(self, name: str) -> Allowance | None:
+        allowances = self.policy.allowances.get(self.action, []) if self.policy else []
+        return next((each for each in allowances if each.spec.name == name), None)
+
     def is_allowance(self, name: str) -> bool:
-        return bool(self.policy and any(each.spec.name == name for each in self.policy.allowances.get(self.action, [])))
+        return self.allowance(name) is not None
+
+    def why_missing(self, facts: Collection[str]) -> str:
+        return " ".join(
+            dict.fromkeys(filter(None, (self.facts.get(name, {}).get("missing") for name in sorted(facts))))
+        )
 
     def value(self, fact: str) -> object:
         return self.facts.get(fact, {}).get("value")
@@ -35,16 +45,15 @@ class Subject:
 
 def describe(check: JSON, subject: Subject) -> tuple[str, str]:
     """The finding in one sentence, and what more there is to say."""
-    if subject.is_allowance(check["rule"]):
-        why = check["detail"] or _("Its condition could not be evaluated.")
+    if allowance := subject.allowance(check["rule"]):
+        why = check["detail"] or subject.why_missing(allowance.when.facts) or _("Its condition could not be evaluated.")
         return _("Not approved automatically under “%(title)s”") % check, why
     if check["outcome"] == SATISFIED:
         applies = _("The rule “%(title)s” applies") % check if subject.rule(check["rule"]) else check["title"]
         return applies, check["detail"]
     if check["outcome"] == NOT_EVALUABLE:
         read = rule.facts if (rule := subject.rule(check["rule"])) else ()
-        missing = [subject.facts[name]["missing"] for name in sorted(read) if "missing" in subject.facts.get(name, {})]
-        return _("“%(title)s” could not be checked") % check, check["detail"] or " ".join(missing)
+        return _("“%(title)s” could not be checked") % check, check["detail"] or subject.why_missing(read)
     if rule := subject.rule(check["rule"]):
         if found := _what_a_rule_found(rule, subject):
             return found, _("Policy expects: “%(title)s”.") % check

@@ -12,6 +12,7 @@ from approvals.persona import profiles
 from approvals.policy import coverage, current, drift, duplicate_check, invoice_check, payee_check, store
 from approvals.policy.current import CurrentVerdict
 from approvals.policy.facts import Snapshot
+from approvals.policy.shell import names as shell
 from approvals.policy.verdicts import SATISFIED, VIOLATED
 from approvals.policy.visibility import Viewer
 from approvals.proposals.models import Proposal
@@ -138,6 +139,10 @@ def _of_checks(
     checks = [check for check in verdict.verdict.checks if check["effect"]]
     if verdict.denial and not verdict.verdict.denial:
         yield Finding(Grade.DENY, _("Policy no longer allows this"), verdict.denial)
+    if danger := subject.value(shell.DANGER):
+        is_lasting = shell.IRREVERSIBLE in subject.facts[shell.FOUND]["value"]
+        yield Finding(Grade.WARN if is_lasting else Grade.NOTE, str(danger))
+        checks = [check for check in checks if not (is_lasting and _only_warns_of_danger(check, subject))]
     for check in checks:
         if check["rule"] == drift.RULE:
             yield Finding(Grade.WARN, _profile_change(change), _("Compared with its last approved proposal."))
@@ -146,6 +151,13 @@ def _of_checks(
     for check in verdict.earlier_demands:
         if not subject.is_allowance(check["rule"]):
             yield Finding(Grade.NOTE, _("The rule “%(title)s” applied when this was proposed") % check)
+
+
+def _only_warns_of_danger(check: JSON, subject: Subject) -> bool:
+    """The sentence about the command says the same, and more exactly."""
+    rule = subject.rule(check["rule"])
+    is_about_danger = bool(rule and rule.facts and rule.facts <= {shell.FOUND, f"shell.{shell.IRREVERSIBLE}"})
+    return is_about_danger and (check["outcome"], check["effect"]) == (VIOLATED, "warn")
 
 
 def _of_check(check: JSON, subject: Subject) -> Finding:
