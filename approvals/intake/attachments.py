@@ -30,23 +30,29 @@ def too_large() -> exceptions.TooLarge:
 
 
 def upload(raw: bytes, *, actor: str, name: str, media_type: str) -> Attachment:
+    """The same file under the same name keeps its id, so that a script that is run again submits the same body."""
     if len(raw) > MAX_BYTES:
         raise too_large()
     if not raw:
         raise exceptions.InvalidInput((("file",), "The file is empty."))
     if not _MEDIA_TYPE.fullmatch(media_type := media_type.lower()):
         media_type = "application/octet-stream"
+    name = text.escape_hidden(name)
     rate_limits.UPLOADS.spend(actor)
     agent = directory.current().agents.get(actor)
     with Transaction() as tx:
         digest = tx.store(raw)
         sql.lock(f"uploads {actor}", lock_name(digest))
+        same = Attachment.objects.filter(uploader=actor, digest=digest, name=name, media_type=media_type)
+        if earlier := intact(same.order_by("uploaded_at", "id")[:1]):
+            same.filter(remove_at__isnull=False).update(remove_at=tx.now + UNATTACHED_KEPT_FOR)
+            return earlier[0]
         if agent and agent.upload_mb_a_day:
             _check_quota(actor, agent.upload_mb_a_day, len(raw), tx.now)
         attachment = Attachment.objects.create(
             id=people.new_id("attachment"),
             uploader=actor,
-            name=text.escape_hidden(name),
+            name=name,
             media_type=media_type,
             size=len(raw),
             digest=digest,

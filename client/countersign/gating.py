@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import json
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -48,6 +49,7 @@ class Call:
         self, tool: str, given: Mapping[str, Any], key: str | None, *, run: str | None = None, adopts: bool = False
     ) -> None:
         """With `adopts`, the key stands for all that the model said, and a replay takes up what was proposed then."""
+        self.revision_notice = ""  # for the model, once it turns out that other arguments were approved
         arguments.shown(given)  # says what cannot be shown, where copying would only say what cannot be pickled
         self.tool, self.key, self._adopts = tool, key, adopts
         self._own = copy.deepcopy(dict(given))
@@ -97,7 +99,10 @@ class Call:
         try:
             if claim.proposal.reply["action"] != ACTION or claim.parameters["tool"] != self.tool:
                 raise Mismatch(f"What was approved is {claim.proposal.summary}, not a call of {self.tool}.")
-            return claim.proposal, arguments.approved(self._own, claim.parameters["arguments"])
+            signed = claim.parameters["arguments"]
+            if not arguments.same(arguments.shown(self._own), signed):
+                self.revision_notice = f"The call was revised before it was approved. It ran with {json.dumps(signed)}."
+            return claim.proposal, arguments.approved(self._own, signed)
         except Mismatch as mismatch:
             yield from calls.report(proposal, "failed", detail=f"Not run. {mismatch}")
             raise

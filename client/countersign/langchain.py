@@ -54,16 +54,18 @@ class Countersign(AgentMiddleware[Any, Any]):
             _pause(waiting)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]) -> Result:
+        calls: list[Call] = []
         try:
-            return handler(self._guarded(request))
+            return _with_revision_notice(handler(self._guarded(request, calls)), calls)
         except NotRun as why:
             return _told(request.tool_call, why)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
+        calls: list[Call] = []
         try:
-            return await handler(self._guarded(request))
+            return _with_revision_notice(await handler(self._guarded(request, calls)), calls)
         except NotRun as why:
             return _told(request.tool_call, why)
 
@@ -77,8 +79,11 @@ class Countersign(AgentMiddleware[Any, Any]):
                     proposed.append((yield from call.propose(self._gate.details)))
         return [each for each in (yield from gating.decisions(proposed, self._gate.timeout)) if each.undecided]
 
-    def _guarded(self, request: ToolCallRequest) -> ToolCallRequest:
-        """Puts the gate between the tool's validation and its body, so that nothing alters what was signed."""
+    def _guarded(self, request: ToolCallRequest, calls: list[Call]) -> ToolCallRequest:
+        """Puts the gate between the tool's validation and its body, so that nothing alters what was signed.
+
+        The call that the tool then gets is added to `calls`.
+        """
         tool = request.tool
         if tool is None or tool.name not in self._gated:
             return request
@@ -87,7 +92,8 @@ class Countersign(AgentMiddleware[Any, Any]):
             def act(approved: JSON) -> Any:
                 return body(*approved.pop(_POSITIONAL, ()), **named | approved)
 
-            return _call(tool, request.tool_call, request.state, named, positional), act
+            calls.append(_call(tool, request.tool_call, request.state, named, positional))
+            return calls[-1], act
 
         @wraps(tool._run)
         def run(*positional: Any, **named: Any) -> Any:
@@ -211,6 +217,20 @@ def _task() -> str:
 def _last_turn(state: Any) -> AIMessage:
     messages = state if isinstance(state, list) else state["messages"] if isinstance(state, dict) else state.messages
     return next(message for message in reversed(messages) if isinstance(message, AIMessage))
+
+
+def _with_revision_notice(result: Result, calls: list[Call]) -> Result:
+    if not calls or not (notice := calls[-1].revision_notice):
+        return result
+    if isinstance(result, ToolMessage):
+        messages = [result]
+    else:
+        messages = result.update.get("messages", []) if isinstance(result.update, dict) else []
+    for message in messages:
+        if isinstance(message, ToolMessage):
+            content = message.content
+            message.content = f"{notice}\n\n{content}" if isinstance(content, str) else [notice, *content]
+    return result
 
 
 def _told(said: ToolCall, why: NotRun) -> ToolMessage:

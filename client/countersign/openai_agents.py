@@ -40,9 +40,10 @@ class Countersign:
                 return await asyncio.to_thread(function, *positional, **named)
 
             try:
-                return await self._gate.arun(call, act)
+                result = await self._gate.arun(call, act)
             except NotRun as why:
                 return str(why)
+            return f"{call.revision_notice}\n\n{result}" if call.revision_notice else result
 
         description = schema.description or ""
         return FunctionTool(schema.name, description, schema.params_json_schema, invoke, needs_approval=True)

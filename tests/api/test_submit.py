@@ -163,3 +163,13 @@ def test_attachments_are_inside_the_fingerprint(console, agent, reviewer):
     assert download.headers["Content-Disposition"].startswith("attachment")
     borrowed = console.add_agent().send(transfer(attachments=[uploaded["id"]]))
     assert refused(borrowed, 422, "invalid")["field"] == "attachments.0"
+
+
+def test_a_script_that_uploads_and_proposes_can_be_run_again(console, agent):
+    def script(agent, name="invoice.pdf"):
+        upload = ok(agent.upload(b"Invoice", name), 201)
+        return agent.send(transfer(reference="Invoice", attachments=[upload["id"]]), key="invoice-14")
+
+    assert ok(script(agent), 201)["id"] == ok(script(agent))["id"]
+    assert script(agent, "other.pdf").json()["code"] == "key_reused"
+    ok(script(console.add_agent()), 201)

@@ -52,6 +52,14 @@ def in_new_process(function, *arguments, status=0):
     return done.stdout
 
 
+def revise_and_approve(countersign):
+    """The one call that waits is made to scale billing to 2 instead."""
+    [waiting] = countersign.waiting()
+    revised = {"tool": "scale", "arguments": {"service": "billing", "replicas": 2}}
+    countersign.approve(countersign.client.revise(waiting, "tool.call", revised))
+    return 'It ran with {"replicas": 2, "service": "billing"}'
+
+
 def decide_out_of_order(countersign):
     """Of the PARALLEL calls, whose arguments must have been validated."""
     billing, mail = sorted(countersign.waiting(2), key=lambda proposal: "mail" in proposal.summary)

@@ -16,7 +16,15 @@ from langgraph.types import Command
 from pydantic import AfterValidator, AliasPath, BaseModel, Field
 
 from countersign.langchain import Countersign, adecided, decided
-from tests.client.support import PARALLEL, act, decide_out_of_order, fresh, in_new_process, run_example
+from tests.client.support import (
+    PARALLEL,
+    act,
+    decide_out_of_order,
+    fresh,
+    in_new_process,
+    revise_and_approve,
+    run_example,
+)
 
 ASK = {"messages": ["Scale them."]}
 MODES = pytest.mark.parametrize("mode", ["batched", "per_call"])
@@ -172,3 +180,11 @@ def test_an_argument_that_comes_under_an_alias_is_signed(countersign, effects, m
         agent.invoke(ASK, config)
     assert ([each.summary for each in seen], effects()) == (['scale(replicas=1, service="payroll")'], ["payroll 1"])
     assert countersign.client.run(config["configurable"]["thread_id"])["proposals"] == 1
+
+
+def test_the_model_is_told_of_a_revision(countersign, effects):
+    agent, config = agent_with(InMemorySaver(), turn(PARALLEL[1:])), thread()
+    paused = agent.invoke(ASK, config)
+    notice = revise_and_approve(countersign)
+    assert notice in told(agent.invoke(decided(paused["__interrupt__"]), config))[0]
+    assert effects() == ["billing 2"]

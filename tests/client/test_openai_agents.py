@@ -5,7 +5,15 @@ from agents import Agent, RunConfig, RunContextWrapper, Runner, RunState
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 from countersign.openai_agents import Countersign
-from tests.client.support import PARALLEL, act, decide_out_of_order, fresh, in_new_process, run_example
+from tests.client.support import (
+    PARALLEL,
+    act,
+    decide_out_of_order,
+    fresh,
+    in_new_process,
+    revise_and_approve,
+    run_example,
+)
 
 approvals = Countersign(timeout=0)
 
@@ -79,3 +87,11 @@ def test_the_sdks_own_approval_approves_nothing(countersign, effects):
 def test_invalid_arguments_trouble_no_reviewer(countersign):
     [said] = resume(pause([("call_1", {"replicas": 2})], None)[1].to_string(), fresh())
     assert ("service" in said, countersign.waiting(0)) == (True, [])
+
+
+def test_the_model_is_told_of_a_revision(countersign, effects):
+    _, state = pause(PARALLEL[1:], config := RunConfig(group_id=fresh()))
+    asyncio.run(approvals.propose(state, config))
+    notice = revise_and_approve(countersign)
+    assert notice in resume(state.to_string(), config.group_id)[0]
+    assert effects() == ["billing 2"]
