@@ -13,6 +13,8 @@ from audit.seals import intact
 
 ERASED = "(erased)"
 
+_SMALL_BYTES = 2**14
+
 # Sent inside an erasure's transaction, with the sets `proposals`, `people` and `digests`, for whoever holds a copy.
 erasing = Signal()
 
@@ -41,12 +43,15 @@ class Contents:
         keys = [canonical.digest_bytes(digest) for digest in set(digests) - self.found.keys() if digest]
         if not keys:
             return
-        for key, raw in queries.read_contents(keys):
+        for key, raw in self._read(keys):
             digest = f"sha256:{key.hex()}"
             if canonical.digest(raw) == digest:
                 self.found[digest] = raw
             else:
                 alarms.raise_alarm(digest, "stored content no longer matches its digest")
+
+    def _read(self, keys: list[bytes]) -> list[tuple[bytes, bytes]]:
+        return queries.read_contents(keys)
 
     def raw(self, digest: str, *, of: str) -> bytes:
         if digest not in self.found:
@@ -67,3 +72,24 @@ class Contents:
                     raise
                 self._parsed[digest] = {"format": formats.COMMENT, "text": ERASED}
         return self._parsed[digest]
+
+
+class SmallContents(Contents):
+    """For going through many proposals in bounded memory: `fetch` passes over large pieces, and none is kept."""
+
+    def _read(self, keys: list[bytes]) -> list[tuple[bytes, bytes]]:
+        return queries.read_small_contents(keys, _SMALL_BYTES)
+
+    def json_or_empty(self, digest: str | None) -> JSON:
+        """Of any size. Empty if it is gone."""
+        if not digest:
+            return {}
+        if digest in self.found:
+            return self.json(digest, of=digest)
+        alone = Contents()
+        alone.fetch([digest])
+        return alone.json(digest, of=digest) if alone.found else {}
+
+    def small_json(self, digests: Iterable[str]) -> list[JSON]:
+        """Those of these pieces that have been fetched."""
+        return [self.json(digest, of=digest) for digest in digests if digest in self.found]

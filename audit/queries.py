@@ -34,6 +34,11 @@ def read_contents(digests: list[bytes]) -> list[tuple[bytes, bytes]]:
     return sql.rows("SELECT digest, raw FROM audit_content WHERE digest = ANY(%b)", digests)
 
 
+def read_small_contents(digests: list[bytes], most_bytes: int) -> list[tuple[bytes, bytes]]:
+    statement = "SELECT digest, raw FROM audit_content WHERE digest = ANY(%b) AND octet_length(raw) <= %s"
+    return sql.rows(statement, digests, most_bytes)
+
+
 def tree_size() -> int:
     [(count,)] = sql.rows("SELECT coalesce(max(index) + 1, 0) FROM audit_leaf")
     return int(count)

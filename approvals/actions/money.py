@@ -71,9 +71,15 @@ def decimal_text(units: int, currency: str) -> str:
     return format(Decimal(units).scaleb(-_DECIMALS[currency]), "f")
 
 
+def from_decimal(amount: Decimal, currency: str) -> int:
+    """For sums and banks' amounts, which may be nothing or very large."""
+    return int(amount.scaleb(_DECIMALS[currency]))
+
+
 def display(units: int, currency: str) -> str:
     """As people read it: €1,250.00"""
-    return _symbol(currency) + format(Decimal(units).scaleb(-_DECIMALS[currency]), ",f")
+    sign = "\u2212" if units < 0 else ""
+    return sign + _symbol(currency) + format(Decimal(abs(units)).scaleb(-_DECIMALS[currency]), ",f")
 
 
 @cache

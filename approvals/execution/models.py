@@ -121,7 +121,7 @@ class Booking(Sealed):
     fit = id_field(choices=Fit)
     reference = models.TextField(blank=True)  # the bank's, for the transfer
     entry_reference = models.TextField(blank=True)  # and for the entry that it is in
-    booked_on = models.DateField(null=True)
+    booked_on = models.DateField(null=True, db_index=True)
     day_source = models.SmallIntegerField()  # a `DaySource`
     in_batch = models.BooleanField()
     detail = models.TextField(blank=True)  # the reason for a return
@@ -161,6 +161,19 @@ class BankReport(models.Model):
     uploaded_by = id_field()
     uploaded_at = models.DateTimeField(db_index=True)
     is_booked = models.BooleanField(default=False)  # false for one that is older than the table of bookings
+
+
+class OtherBooking(models.Model):
+    """A booking that is of no SEPA transfer of this console. It is kept for reconciliation, and decides nothing."""
+
+    id = id_field(primary_key=True)  # the same in each report that tells of it
+    report = models.ForeignKey(BankReport, models.PROTECT, db_index=False)  # the first of those
+    account = models.TextField(blank=True)
+    booked_on = models.DateField(db_index=True)
+    amount = models.BigIntegerField()  # in minor units; negative for a credit
+    currency = id_field()
+    reference = models.TextField(blank=True)  # the bank's
+    end_to_end_id = id_field(blank=True, db_index=True)
 
 
 class BankLine(models.Model):

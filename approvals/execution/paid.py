@@ -5,7 +5,8 @@ from datetime import date
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from approvals.execution.models import Dispatch
+from approvals.execution.models import BankLine, Dispatch, SepaFile
+from approvals.execution.sepa import reconciliation
 from approvals.identity import time_zone
 from approvals.proposals import money_moved
 from approvals.proposals.models import Proposal
@@ -28,6 +29,15 @@ def amounts_paid(proposals: Collection[Proposal]) -> dict[str, Paid]:
     booked = {row[0]: Paid(*row[1:]) for row in columns}
     zone = time_zone.current()
     return {proposal.id: _paid(proposal, booked.get(proposal.id, Paid()), zone) for proposal in proposals}
+
+
+def transfers_affected_by(ids: Collection[str]) -> list[str]:
+    """All that share a SEPA file with what these reports name, or with these transfers or files."""
+    if not ids:
+        return []
+    named = {*ids, *BankLine.objects.filter(report__in=ids).exclude(about="").values_list("about", flat=True)}
+    named |= set(Dispatch.objects.filter(proposal__in=named).values_list("file", flat=True))
+    return reconciliation.transfer_ids({file.original_id for file in SepaFile.objects.filter(id__in=named)})
 
 
 def _paid(proposal: Proposal, booked: Paid, zone: ZoneInfo) -> Paid:

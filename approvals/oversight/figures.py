@@ -22,16 +22,8 @@ class Figures:
     daily: defaultdict[tuple[str, str], Counter[date]]  # volume, and value by currency
 
     @property
-    def decisions(self) -> Counter[str]:
-        return sum(self.by_reviewer.values(), Counter())
-
-    @property
-    def by_reviewer(self) -> dict[str, Counter[str]]:
-        found: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for key, count in self.totals[daily_counts.SIGNED].items():
-            decision, person = key.split()
-            found[person][decision] = count
-        return found
+    def reviewers(self) -> list[str]:
+        return [person for person in self.totals[daily_counts.REVIEWED] if person]
 
 
 def for_last_days(count: int) -> Figures:
@@ -39,7 +31,7 @@ def for_last_days(count: int) -> Figures:
     days = [today - timedelta(days=back) for back in reversed(range(count))]
     figures = Figures(days, time_zone.current(), defaultdict(Counter), defaultdict(Counter))
     period = DailyCount.objects.filter(day__range=(days[0], today))
-    for name, key, total in period.values_list("name", "key").annotate(total=Sum("count")):
+    for name, key, total in period.values_list("name", "key").annotate(total=Sum("count")).filter(total__gt=0):
         figures.totals[name][key] = int(total)
     charted = period.filter(name__in=[daily_counts.PROPOSED, daily_counts.PAID])
     for name, key, day, total in charted.values_list("name", "key", "day", "count"):

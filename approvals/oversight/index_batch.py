@@ -1,20 +1,24 @@
 """What a stretch of the log adds to the search index and the daily counts."""
 
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import batched
+from zoneinfo import ZoneInfo
 
 import orjson
 
-from approvals.actions import money
+from approvals.actions import accounts, money
+from approvals.execution import paid
 from approvals.identity import time_zone
 from approvals.oversight import daily_counts, search_terms
 from approvals.oversight.models import ProposalAttachment
 from approvals.oversight.queries import index as queries
-from approvals.policy.verdicts import NOT_EVALUABLE
-from approvals.proposals import money_moved
+from approvals.persona import profiles
+from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED
 from approvals.proposals.models import CONSOLE, DRILL
+from approvals.proposals.queries import proposals_by_id
 from audit import keys
-from audit.content import Contents
+from audit.content import SmallContents
 from audit.proof import content_reader, kinds, statuses
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
@@ -23,6 +27,10 @@ SUBMISSIONS = (kinds.SUBMITTED.name, kinds.REVISED.name, kinds.INFORMED.name)
 
 _KINDS_WITH_CONTENT = {*SUBMISSIONS, kinds.REASSESSED.name, kinds.APPROVED.name}
 _DECIDED = (Status.AUTHORIZED, Status.UNFUNDED, Status.REJECTED, Status.CHANGES_REQUESTED)
+_REFUSED = (Status.REJECTED, Status.DENIED)
+# After these, the bookings of a whole SEPA file may read differently, with no entry about each transfer.
+_REBOOKING = (kinds.REPORT_UPLOADED.name, kinds.SETTLED_BY_PEOPLE.name, kinds.FILE_GIVEN_UP.name)
+_REBOOKED_AT_ONCE = 500
 
 
 def upload_key(uploader: str, file: JSON) -> str:
@@ -31,28 +39,50 @@ def upload_key(uploader: str, file: JSON) -> str:
 
 @dataclass
 class IndexedProposal:
-    """A proposal as the index has it so far, with the terms that this batch adds."""
+    """A proposal as the index has it so far."""
 
+    terms: set[str]
     proposer: str
     executor: str
+    action: str
+    account: str
     amount: int | None
     currency: str
     reference: str
     summary: str
+    profile: str
+    sent_at: datetime | None
     status: str
     submitted_at: datetime
     asked_at: datetime | None
     position: int | None
-    terms: set[str] = field(default_factory=set)
+    decided_on: date | None
+    debited: int
+    returned: int
+    paid_on: date | None
+    returned_on: date | None
+
+    def as_row(self, id: str) -> JSON:
+        copied = ("position", "status", "currency", "submitted_at", "asked_at", "decided_on")
+        row = {name: getattr(self, name) for name in (*copied, "debited", "returned", "paid_on", "returned_on")}
+        amount = self.amount and money.decimal_text(self.amount, self.currency)
+        return row | {"proposal": id, "amount": amount, "terms": search_terms.within_limit(self.terms)}
+
+
+def _load(ids: set[str]) -> dict[str, IndexedProposal]:
+    found = queries.proposals_as_indexed(ids)
+    return {id: IndexedProposal(set(terms or ()), *columns) for id, terms, *columns in found}
 
 
 class IndexBatch:
-    def __init__(self, entries: list[tuple[int, JSON, datetime]], signed: JSON) -> None:
-        self._zone = time_zone.current()
-        self._last_signatures, self._counts, self._contents = signed, daily_counts.DailyCounts(self._zone), Contents()
+    def __init__(self, entries: list[tuple[int, JSON, datetime]], signed: JSON, zone: ZoneInfo) -> None:
+        self._zone, self._last_signatures = zone, signed
+        self._counts, self._contents = daily_counts.DailyCounts(zone), SmallContents()
+        self._read = self._contents.json_or_empty
         self._attachments: list[ProposalAttachment] = []
-        found = queries.proposals_as_indexed({entry["subject"] for _, entry, _ in entries})
-        self._proposals = {id: IndexedProposal(*columns) for id, *columns in found}
+        self._proposals = _load({entry["subject"] for _, entry, _ in entries})
+        self._models = profiles.models_of([each.profile for each in self._proposals.values()])
+        self._rebooking = {entry["subject"] for _, entry, _ in entries if entry["kind"] in _REBOOKING}
         self._fetch([entry for _, entry, _ in entries if entry["kind"] in _KINDS_WITH_CONTENT])
         for index, entry, time in entries:
             if entry["kind"] == kinds.REFUSED_AUTHORITY.name:
@@ -61,26 +91,25 @@ class IndexBatch:
                 self._index_entry(proposal, index, entry, time)
 
     def save(self) -> None:
-        search_entries = [
-            {
-                "position": proposal.position,
-                "proposal": id,
-                "status": proposal.status,
-                "amount": proposal.amount and money.decimal_text(proposal.amount, proposal.currency),
-                "submitted_at": proposal.submitted_at,
-                "asked_at": proposal.asked_at,
-                "terms": sorted(proposal.terms)[: queries.MAX_TERMS],
-            }
-            for id, proposal in self._proposals.items()
-            if proposal.position is not None
-        ]
-        queries.save_search_entries(search_entries)
+        self._save(self._proposals)
+        for ids in batched(paid.transfers_affected_by(self._rebooking), _REBOOKED_AT_ONCE, strict=False):
+            self._save(_load(set(ids)))
         ProposalAttachment.objects.bulk_create(self._attachments, ignore_conflicts=True)
         self._counts.save()
 
-    def _read(self, digest: str | None) -> JSON:
-        """Empty if it was erased."""
-        return self._contents.json(digest, of=digest) if digest and digest in self._contents.found else {}
+    def _save(self, proposals: dict[str, IndexedProposal]) -> None:
+        placed = {id: each for id, each in proposals.items() if each.position is not None}
+        if sent := [id for id, each in placed.items() if each.amount and each.sent_at]:
+            for id, amounts in paid.amounts_paid(proposals_by_id(sent)).items():
+                self._set_paid(placed[id], amounts)
+        queries.save_search_entries([each.as_row(id) for id, each in placed.items()])
+
+    def _set_paid(self, proposal: IndexedProposal, amounts: paid.Paid) -> None:
+        for day, amount in ((proposal.paid_on, -proposal.debited), (amounts.paid_on, amounts.debited)):
+            if day:
+                self._counts.add_on(day, daily_counts.PAID, proposal.currency, amount)
+        proposal.debited, proposal.paid_on = amounts.debited, amounts.paid_on
+        proposal.returned, proposal.returned_on = amounts.returned, amounts.returned_on
 
     def _fetch(self, entries: list[JSON]) -> None:
         self._contents.fetch(entry["body"] for entry in entries)
@@ -88,67 +117,86 @@ class IndexBatch:
         self._contents.fetch(
             digest for kind, body in bodies for digest, _ in content_reader.referenced_by_entry(kind, body)
         )
-        documents = [self._read(body["fingerprint"]) for kind, body in bodies if kind in SUBMISSIONS]
-        self._contents.fetch(document["claims"] for document in documents if document)
+        documents = self._contents.small_json(body["fingerprint"] for kind, body in bodies if kind in SUBMISSIONS)
+        self._contents.fetch(document["claims"] for document in documents)
+
+    def _count(self, proposal: IndexedProposal, name: str, key: str = "") -> None:
+        term = search_terms.COUNTED + daily_counts.label(name, key)
+        if proposal.proposer != DRILL and proposal.executor != CONSOLE and term not in proposal.terms:
+            proposal.terms.add(term)
+            self._counts.add(proposal.submitted_at, name, key)
 
     def _index_entry(self, proposal: IndexedProposal, index: int, entry: JSON, time: datetime) -> None:
-        name, actor, body = entry["kind"], entry["actor"], self._read(entry["body"])
+        name, actor = entry["kind"], entry["actor"]
+        body = self._read(entry["body"]) if name in _KINDS_WITH_CONTENT else {}
         status = kinds.KINDS[name].status if name in kinds.KINDS else None
-        # What a drill does goes into daily counts that no one saves.
-        counts = daily_counts.DailyCounts(self._zone) if proposal.proposer == DRILL else self._counts
         if name in SUBMISSIONS and body:
             self._index_revision(proposal, index, entry["subject"], body)
         if name in content_reader.DECISIONS:
             proposal.terms.add(search_terms.PERSON + actor)
-            counts.add(time, daily_counts.SIGNED, f"{content_reader.DECISIONS[name]} {actor}")
+            marks = [(daily_counts.REVIEWED, ""), (daily_counts.SIGNED, content_reader.DECISIONS[name])]
             if body and self._is_hasty(proposal, actor, body["signature"], time):
                 proposal.terms.add(search_terms.FLAG + search_terms.HASTY)
-                counts.add(time, daily_counts.HASTY, actor)
+                marks.append((daily_counts.HASTY, ""))
+            for figure, key in marks:  # for all reviewers together, and for this one
+                self._count(proposal, figure, key)
+                self._count(proposal, figure, f"{key} {actor}".strip())
         if status == Status.PROPOSAL:
-            proposal.asked_at = time
-            for check in self._read(body.get("assessment")).get("checks", ()):
-                if check["outcome"] == NOT_EVALUABLE:
-                    proposal.terms.add(search_terms.FLAG + search_terms.NOT_EVALUABLE)
-                    counts.add(time, daily_counts.NOT_EVALUABLE, check["rule"])
+            proposal.asked_at, proposal.decided_on = time, None
+            if assessment := self._read(body.get("assessment")):
+                self._index_checks(proposal, assessment["checks"])
         if status:
-            if proposal.executor == CONSOLE:  # the figures of proposals leave out changes to the console
-                counts = daily_counts.DailyCounts(self._zone)
-            self._index_status(proposal, entry, status, time, counts)
+            self._index_status(proposal, entry, status, time)
+
+    def _index_checks(self, proposal: IndexedProposal, checks: list[JSON]) -> None:
+        proposal.terms.discard(search_terms.FLAG + search_terms.WARNED)
+        for check in checks:
+            if check["effect"] == "warn" and check["outcome"] != SATISFIED:
+                proposal.terms.add(search_terms.FLAG + search_terms.WARNED)
+            if check["outcome"] == NOT_EVALUABLE:
+                proposal.terms.add(search_terms.FLAG + search_terms.NOT_EVALUABLE)
+                self._count(proposal, daily_counts.NOT_EVALUABLE)
+                self._count(proposal, daily_counts.NOT_EVALUABLE, check["rule"])
 
     def _index_revision(self, proposal: IndexedProposal, index: int, id: str, body: JSON) -> None:
         proposal.position = index if proposal.position is None else proposal.position
         who = search_terms.PERSON if proposal.executor == CONSOLE else search_terms.AGENT
-        proposal.terms |= {
+        proposal.terms = search_terms.outliving_a_revision(proposal.terms) | {
             who + proposal.proposer,
+            search_terms.ACTION + proposal.action,
             search_terms.FINGERPRINT + id,
             search_terms.FINGERPRINT + body["fingerprint"].removeprefix("sha256:"),
         }
+        if proposal.currency:
+            proposal.terms.add(search_terms.CURRENCY + proposal.currency)
+            proposal.terms.add(search_terms.FROM_ACCOUNT + accounts.key_prefix(proposal.account))
         if document := self._read(body["fingerprint"]):
             summary = "" if proposal.executor == CONSOLE else proposal.summary  # which names people, who may be erased
-            proposal.terms |= search_terms.of_revision(document, self._read(document["claims"]), summary)
+            model = self._models.get(proposal.profile, "")
+            proposal.terms |= search_terms.of_revision(document, self._read(document["claims"]), summary, model)
             self._attachments += [
                 ProposalAttachment(digest=file["digest"], upload=upload_key(proposal.proposer, file), proposal=id)
                 for file in document["attachments"]
             ]
 
-    def _index_status(
-        self, proposal: IndexedProposal, entry: JSON, status: Status, time: datetime, counts: daily_counts.DailyCounts
-    ) -> None:
+    def _index_status(self, proposal: IndexedProposal, entry: JSON, status: Status, time: datetime) -> None:
         if entry["kind"] == kinds.SUBMITTED.name:
-            counts.add(time, daily_counts.PROPOSED)
+            self._count(proposal, daily_counts.PROPOSED)
+        if status in _REFUSED or (status in _DECIDED and proposal.asked_at):
+            proposal.decided_on = time_zone.day_of(time, self._zone)
         if status in _DECIDED and proposal.asked_at:
             if entry["actor"] == kinds.POLICY:
                 proposal.terms.add(search_terms.FLAG + search_terms.BY_POLICY)
             else:
-                counts.add(time, daily_counts.DECIDED_IN, daily_counts.duration_class(time - proposal.asked_at))
+                self._count(proposal, daily_counts.DECIDED_IN, daily_counts.duration_class(time - proposal.asked_at))
             proposal.asked_at = None
         if status == Status.AUTHORIZED:
-            counts.add(time, daily_counts.AUTHORIZED, entry["actor"])
+            self._count(proposal, daily_counts.AUTHORIZED)
+            if entry["actor"] == kinds.POLICY:
+                self._count(proposal, daily_counts.AUTHORIZED, kinds.POLICY)
         elif status in statuses.FINAL and status != Status.INFORMATION:
             proposal.terms |= search_terms.of_text(search_terms.WORD, proposal.reference)
-            counts.add(time, daily_counts.ENDED, status.value)
-            if money_moved.is_certain(status) and proposal.amount:
-                counts.add(time, daily_counts.PAID, proposal.currency, proposal.amount)
+            self._count(proposal, daily_counts.ENDED, status.value)
         proposal.status = status.value
 
     def _is_hasty(self, proposal: IndexedProposal, person: str, signature: str, time: datetime) -> bool:

@@ -6,13 +6,16 @@ from contextlib import suppress
 import orjson
 from django.db import transaction
 
+from approvals.execution.models import BankReport
+from approvals.identity import time_zone
 from approvals.oversight import index_batch
-from approvals.oversight.models import IndexProgress
+from approvals.oversight.models import DailyCount, IndexProgress, SearchEntry
 from approvals.oversight.queries.index import entries_between, indexed_size, try_lock
 from audit import alarms, checkpoints, evidence, tree
 
 LOCK = "index"
 
+_FORMAT = 2  # raise it when a proposal is to be indexed differently
 _BATCH_SIZE = 500
 _PAGE_BATCH_SIZE = 200
 
@@ -51,9 +54,22 @@ def index_next(limit: int) -> bool:
         if not try_lock(LOCK):
             return False
         progress, _ = IndexProgress.objects.get_or_create(id=1)
+        zone = time_zone.current()
+        _start_again_if_outdated(progress, zone.key)
         end = min(progress.size + limit, tree.size())
         rows = entries_between(progress.size, end)
-        index_batch.IndexBatch([(index, orjson.loads(raw), at) for index, raw, at in rows], progress.signed).save()
+        entries = [(index, orjson.loads(raw), at) for index, raw, at in rows]
+        index_batch.IndexBatch(entries, progress.signed, zone).save()
         progress.size = end
         progress.save()
     return True
+
+
+def _start_again_if_outdated(progress: IndexProgress, zone: str) -> None:
+    """Days are those of one time zone. Reports from before an upgrade are booked without an entry in the log."""
+    basis = f"{_FORMAT} {zone} {BankReport.objects.filter(is_booked=False).exists()}"
+    if progress.basis != basis:
+        SearchEntry.objects.all().delete()
+        DailyCount.objects.all().delete()
+        progress.furthest = max(progress.furthest, progress.size)
+        progress.size, progress.signed, progress.basis = 0, {}, basis

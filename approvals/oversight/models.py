@@ -16,12 +16,26 @@ class SearchEntry(models.Model):
     submitted_at = models.DateTimeField(db_index=True)
     asked_at = models.DateTimeField(null=True)  # since when it has waited for a decision
     terms = SearchVectorField()
+    currency = id_field(blank=True, default="")
+    decided_on = models.DateField(null=True)  # this and the other days are the company's
+
+    # Copied from `approvals.execution.paid`
+    debited = models.BigIntegerField(default=0)
+    returned = models.BigIntegerField(default=0)
+    paid_on = models.DateField(null=True)
+    returned_on = models.DateField(null=True)
 
     class Meta:
         db_table = "oversight_case"
         indexes = [
             GinIndex(fields=["terms"], name="case_by_term"),
             models.Index(fields=["status", "position"], name="case_by_status"),
+            *(
+                models.Index(
+                    fields=[day, "position"], name=f"case_by_{day}", condition=models.Q((f"{day}__isnull", False))
+                )
+                for day in ("decided_on", "paid_on", "returned_on")
+            ),
         ]
 
 
@@ -54,6 +68,8 @@ class IndexProgress(models.Model):
     id = models.IntegerField(primary_key=True)
     size = models.BigIntegerField(default=0)
     signed = models.JSONField(default=dict)  # each person's last approval, and the time of the one before
+    basis = models.TextField(default="")  # what it was read with: when that changes, the log is read again
+    furthest = models.BigIntegerField(default=0)  # the size before that, as attachments are kept
 
     class Meta:
         db_table = "oversight_progress"

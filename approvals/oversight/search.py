@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
+from enum import StrEnum
+from typing import Any, NamedTuple
 
-from approvals.actions import accounts
-from approvals.oversight import search_terms
+from approvals.actions import accounts, money
+from approvals.oversight import daily_counts, search_terms
 from approvals.oversight.models import SearchEntry
 from approvals.oversight.queries import search as queries
 from approvals.proposals.models import Proposal
@@ -20,6 +21,30 @@ _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{8,64})")
 _MIN_PREFIX_LENGTH = 3
 _SHORT_PERIOD_SHARE = 0.05  # of the whole log
 _OUT_OF_ORDER = 1000  # proposals: their positions in the log follow their times only roughly
+
+
+class Day(StrEnum):
+    """What a period can go by, other than the time of proposal."""
+
+    DECIDED = "decided"
+    PAID = "paid"
+    RETURNED = "returned"
+
+
+class Days(NamedTuple):
+    by: Day
+    first: date | None
+    last: date | None
+
+
+class Total(NamedTuple):
+    """In minor units. Proposals that move no money have no currency."""
+
+    currency: str
+    proposals: int
+    amount: int
+    debited: int
+    returned: int
 
 
 @dataclass(frozen=True)
@@ -41,6 +66,10 @@ class Query:
     fingerprint: str = ""
     start: datetime | None = None
     end: datetime | None = None
+    days: Days | None = None
+    from_account: str = ""
+    counted: str = ""  # by a figure: see `daily_counts.label`
+    payments_only: bool = False  # of agents, so no drills
 
 
 def find(query: Query, count: int, *, before: int | None = None) -> list[tuple[int, Proposal]]:
@@ -54,16 +83,51 @@ def find(query: Query, count: int, *, before: int | None = None) -> list[tuple[i
     if query.end:
         latest = positions.filter(submitted_at__lt=query.end).order_by("-submitted_at")[:_OUT_OF_ORDER]
         last = min(last, max(latest, default=-1))
+    if query.days:
+        lowest, highest = queries.positions_on(f"{query.days.by}_on", query.days.first, query.days.last)
+        first, last = max(first, lowest), min(last, highest)
+    short_period = bool(query.start or query.days) and last - first < newest * _SHORT_PERIOD_SHARE
+    found = queries.find([*_clauses(query)], _filters(query), first, last, count, short_period=short_period)
+    proposals = {proposal.id: proposal for proposal in proposals_by_id([id for _, id in found])}
+    intact(proposals.values())  # raises an alarm for any that was tampered with, which is still shown
+    return [(position, proposals[id]) for position, id in found if id in proposals]
+
+
+def batches(query: Query, size: int) -> Iterator[list[Proposal]]:
+    """All that match."""
+    before = None
+    while found := find(query, size, before=before):
+        before = found[-1][0]
+        yield [proposal for _, proposal in found]
+
+
+def totals(query: Query) -> list[Total]:
+    """It reads every match, so it takes longer the more there are."""
+    return _as_totals(queries.totals([*_clauses(query)], _filters(query)))
+
+
+def totals_of(proposals: list[Proposal]) -> list[Total]:
+    return _as_totals(queries.totals([], {"ids": [each.id for each in proposals]}))
+
+
+def _as_totals(rows: list[tuple[str, int, Decimal | None, Decimal, Decimal]]) -> list[Total]:
+    return [
+        Total(currency, count, money.from_decimal(amount, currency) if amount else 0, int(debited), int(returned))
+        for currency, count, amount, debited, returned in rows
+    ]
+
+
+def _filters(query: Query) -> dict[str, Any]:
     filters: dict[str, Any] = {"least": query.least, "most": query.most, "start": query.start, "end": query.end}
     if query.status:
         filters["status"] = query.status
     if query.final is not None:
         filters["statuses"] = sorted(map(str, FINAL if query.final else set(Status) - FINAL))
-    short_period = bool(query.start) and last - first < newest * _SHORT_PERIOD_SHARE
-    found = queries.find([*_clauses(query)], filters, first, last, count, short_period=short_period)
-    proposals = {proposal.id: proposal for proposal in proposals_by_id([id for _, id in found])}
-    intact(proposals.values())  # raises an alarm for any that was tampered with, which is still shown
-    return [(position, proposals[id]) for position, id in found if id in proposals]
+    if query.payments_only:
+        filters["has_amount"] = True
+    if days := query.days:
+        filters |= {f"{days.by}_on_from": days.first or date.min, f"{days.by}_on_until": days.last}
+    return filters
 
 
 def _clauses(query: Query) -> Iterator[str]:
@@ -90,7 +154,11 @@ def _clauses(query: Query) -> Iterator[str]:
         search_terms.ACTION: query.action,
         search_terms.CURRENCY: query.currency.upper(),
         search_terms.FLAG: query.flag,
+        search_terms.FROM_ACCOUNT: query.from_account and (accounts.key_prefix(query.from_account) or "-"),
+        search_terms.COUNTED: query.counted,
     }
+    if query.payments_only:
+        yield queries.term(search_terms.COUNTED + daily_counts.PROPOSED)
     yield from (queries.term(kind + value) for kind, value in exact.items() if value)
     yield from (f"!{queries.term(search_terms.ACTION + action)}" for action in query.without_actions)
 

@@ -40,6 +40,11 @@ def get_or_create_id(agent: str, claimed: Mapping[str, Any], now: datetime) -> s
     return id
 
 
+def models_of(ids: Collection[str]) -> dict[str, str]:
+    """By profile. That of a proposal is the one it reported itself, or else the one of its run's last step."""
+    return dict(Profile.objects.filter(id__in=set(ids) - {MISSING}).values_list("id", "model"))
+
+
 @authority.VersionCache
 def qualified(version: authority.Version) -> dict[str, Qualification]:
     return {row.profile: row for row in intact(Qualification.objects.all())}

@@ -41,6 +41,12 @@ class ApprovalState:
         signatures = [self._signature(decision) for decision in self.decisions]
         return [self.decisions[signatures.index(signature)] for signature in self._rules.counted(signatures)]
 
+    @property
+    def approvals_on_record(self) -> list[Decision]:
+        """Those that count, or that counted when it was sent or ended. One for each person."""
+        valid = [each for each in self.decisions if each.choice == Choice.APPROVE and not self.void_reason(each)]
+        return list({each.person: each for each in valid}.values())
+
     def void_reason(self, decision: Decision) -> VoidReason | None:
         """Why a signature is shown as void. Once the proposal is sent or has ended, the answer no longer changes."""
         proposal = self.proposal

@@ -30,6 +30,7 @@ from audit.proof import kinds
 EVERY_ROLE = ROLES
 OVERSEERS = (COMPLIANCE, ADMINISTRATOR)
 READ_PAYEES_AND_BUDGETS = (*OVERSEERS, TREASURER, FINANCE)
+MONTH_END = (*OVERSEERS, TREASURER, FINANCE)
 ANYONE = None
 
 _FORM_CONTENT_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data")
@@ -167,6 +168,10 @@ def start_session(request: HttpRequest, person: str, passkey: str) -> None:
     rotate_token(request)
 
 
+def oversees(person: Member) -> bool:
+    return not person.roles.keys().isdisjoint(OVERSEERS)
+
+
 def page_context(request: ConsoleRequest) -> dict[str, Any]:
     """The context of the frame around every page."""
     if not (person := getattr(request, "person", None)):
@@ -176,7 +181,8 @@ def page_context(request: ConsoleRequest) -> dict[str, Any]:
         "expiring_tokens": [(token, request.directory.name_of(token.agent_id)) for token in expiring],
         "me": person,
         "route": route_name(request),
-        "oversees": not person.roles.keys().isdisjoint(OVERSEERS),
+        "oversees": oversees(person),
+        "does_month_end": not person.roles.keys().isdisjoint(MONTH_END),
         "reads_payees": not person.roles.keys().isdisjoint(READ_PAYEES_AND_BUDGETS),
         "freezes": request.directory.freezes,
         "full_freeze": next((freeze for freeze in request.directory.freezes if not freeze.agent), None),

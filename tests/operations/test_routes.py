@@ -27,16 +27,19 @@ MAY_USE = {
     """,
     frozenset({"compliance", "administrator"}): """
         admin/people admin/people/* admin/agents admin/agents/* admin/policy admin/drills
-        webhooks webhooks/* proposals/*/case proposals/*/evidence timeline timeline/entries/* timeline/search
+        webhooks webhooks/* proposals/*/case proposals/*/evidence timeline timeline/entries/*
         timeline/authority timeline/oversight timeline/records timeline/health timeline/readers
         timeline/records/person timeline/records/proposal timeline/records/hold timeline/records/changes/*
-        timeline/export/entries.* timeline/export/proposals.* timeline/export/log.jsonl
+        timeline/export/entries.* timeline/export/log.jsonl
     """,
     frozenset({"administrator"}): """
         admin/people/*/invitation admin/tokens admin/policy/preview admin/drills/file
         webhooks/*/remove webhooks/*/deliveries/*/redeliver
     """,
-    frozenset({"compliance", "administrator", "treasurer"}): "admin/payees admin/budgets",
+    frozenset({"compliance", "administrator", "treasurer"}): """
+        admin/payees admin/budgets timeline/search timeline/search/totals timeline/export/proposals.*
+        timeline/reconciliation timeline/export/reconciliation.*
+    """,
     frozenset({"administrator", "treasurer"}): """
         admin/payees/imports admin/payees/imports/* admin/payees/imports/*/propose
     """,

@@ -201,8 +201,8 @@ def test_the_figures_count_what_happened(console, agent, reviewer, bank, later, 
 
     page = words(console.compliance.page("/timeline/oversight"))
     for expected in (
-        *("Proposed6", "Rejection rate16.7%of 6", "Abstention rate16.7%", "Authorized by policy125.0%"),
-        *("too fast to read375.0%", "Checks that could not run1", "Attempts to self-approve1", "Outcomes unknown0"),
+        *("Proposed6", "Rejection rate25.0%1 of 4", "Abstention rate25.0%", "Authorized by policy125.0%"),
+        *("too fast to read266.7%", "check that could not run1", "Attempts to self-approve1", "Outcomes unknown0"),
         *("Amount paid€2,510.00", "Under 10 seconds1", "1 to 10 minutes3", "payee-total1", "payables-agent1"),
     ):
         assert expected in page

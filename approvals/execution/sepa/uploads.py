@@ -9,7 +9,15 @@ from django.db import transaction
 
 from approvals.core import exceptions, text
 from approvals.execution.models import BankLine, BankReport, BankStatus, Booking
-from approvals.execution.sepa import files, line_results, matching, reconciliation, reports, status_codes
+from approvals.execution.sepa import (
+    files,
+    line_results,
+    matching,
+    other_bookings,
+    reconciliation,
+    reports,
+    status_codes,
+)
 from approvals.execution.sepa.bookings import BookingTable
 from approvals.execution.sepa.line_results import LineResult, Result
 from approvals.execution.sepa.matching import Match
@@ -57,6 +65,7 @@ def upload(raw: bytes, *, actor: str, name: str, keep_open: bool = False) -> tup
             for number, match in enumerate(matches)
             if match.why_not
         )
+        other_bookings.store(report, matches)
         files.require_treasurer(_lock_authority(matches), actor)
         _insert(_book(id, matches, actor=actor, keep_open=keep_open))
     return report, True
@@ -73,6 +82,7 @@ def book_stored_reports() -> None:
         with transaction.atomic():
             sql.lock(_LOCK)
             if BankReport.objects.filter(id=report.id, is_booked=False).update(is_booked=True):
+                other_bookings.store(report, matches)
                 _lock_authority(matches)
                 _book(report.id, matches, actor=kinds.CONSOLE)
 

@@ -85,7 +85,7 @@ def _remove(eraser: Eraser, upload: Attachment) -> None:
 
 def _not_yet_indexed(eraser: Eraser) -> Iterator[tuple[str, str]]:
     """The digest and upload key of each attachment of other proposals that the index has yet to reach."""
-    for raw in queries.entries_from(queries.indexed_size(), index_batch.SUBMISSIONS):
+    for raw in queries.entries_from(queries.size_with_attachments(), index_batch.SUBMISSIONS):
         entry = orjson.loads(raw)
         if entry["subject"] not in eraser.proposals:
             for file in eraser.read(eraser.read(entry["body"])["fingerprint"]).get("attachments", ()):

@@ -7,11 +7,15 @@ from typing import Any
 from audit import sql
 from audit.proof.canonical import JSON
 
-MAX_TERMS = 4000  # of one proposal, however often it is revised: PostgreSQL keeps at most 1 MB of them
-
 
 def indexed_size() -> int:
     [(size,)] = sql.rows("SELECT coalesce(max(size), 0) FROM oversight_progress")
+    return int(size)
+
+
+def size_with_attachments() -> int:
+    """How far attachments are linked to their proposals. That outlasts a rebuild of the rest."""
+    [(size,)] = sql.rows("SELECT coalesce(max(greatest(size, furthest)), 0) FROM oversight_progress")
     return int(size)
 
 
@@ -43,10 +47,11 @@ def entries_from(start: int, kinds: Iterable[str]) -> list[bytes]:
 
 
 def proposals_as_indexed(ids: Iterable[str]) -> list[tuple[Any, ...]]:
-    """The id of each, and then the fields of an `index_batch.IndexedProposal`."""
+    """The id of each, its terms so far, and then the other fields of an `index_batch.IndexedProposal`."""
     return sql.rows(
-        "SELECT id, proposer, executor, p.amount, currency, reference, summary, coalesce(c.status, p.status),"
-        " p.submitted_at, asked_at, position FROM unnest(%s::text[]) s(subject),"
+        "SELECT id, tsvector_to_array(terms), proposer, executor, action, account, p.amount, p.currency, reference,"
+        " summary, profile, sent_at, coalesce(c.status, p.status), p.submitted_at, asked_at, position, decided_on,"
+        " coalesce(debited, 0), coalesce(returned, 0), paid_on, returned_on FROM unnest(%s::text[]) s(subject),"
         " LATERAL (SELECT * FROM proposals_proposal WHERE id = subject LIMIT 1) p"
         " LEFT JOIN LATERAL (SELECT * FROM oversight_case WHERE proposal = subject LIMIT 1) c ON true",
         list(ids),
@@ -54,18 +59,17 @@ def proposals_as_indexed(ids: Iterable[str]) -> list[tuple[Any, ...]]:
 
 
 def save_search_entries(entries: list[JSON]) -> None:
-    """Adds the terms to those that a proposal has. Once it is full, it still takes a single term, such as a signer."""
+    changing = "status, amount, currency, asked_at, decided_on, debited, returned, paid_on, returned_on"
     statement = f"""
-        INSERT INTO oversight_case AS t (position, proposal, status, amount, submitted_at, asked_at, terms)
-        SELECT position, proposal, status, amount, submitted_at, asked_at, array_to_tsvector(terms)
+        INSERT INTO oversight_case (position, proposal, submitted_at, {changing}, terms)
+        SELECT position, proposal, submitted_at, {changing}, array_to_tsvector(terms)
         FROM json_to_recordset(%s) AS new(
-            position bigint, proposal text, status text, amount numeric,
-            submitted_at timestamptz, asked_at timestamptz, terms text[]
+            position bigint, proposal text, submitted_at timestamptz, status text, amount numeric, currency text,
+            asked_at timestamptz, decided_on date, debited bigint, returned bigint, paid_on date, returned_on date,
+            terms text[]
         )
-        ON CONFLICT (proposal) DO UPDATE SET status = excluded.status, amount = excluded.amount,
-            asked_at = excluded.asked_at,
-            terms = CASE WHEN length(t.terms) < {MAX_TERMS} OR length(excluded.terms) < 2
-                THEN t.terms || excluded.terms ELSE t.terms END
+        ON CONFLICT (proposal) DO UPDATE
+        SET ({changing}, terms) = (excluded.{changing.replace(", ", ", excluded.")}, excluded.terms)
     """
     sql.rows(statement, sql.as_json(entries))
 

@@ -5,11 +5,15 @@ So `find` reads only the newest rows in order, and takes the rest from the index
 """
 
 from collections.abc import Mapping
+from datetime import date
+from decimal import Decimal
 from typing import Any
 
 from django.db import connection, transaction
 
 Condition = tuple[str, Any]  # SQL, and its one parameter
+
+DAYS = ("decided_on", "paid_on", "returned_on")
 
 _PREFIX = ":*"
 _FILTERS = {
@@ -19,8 +23,13 @@ _FILTERS = {
     "most": "amount <= %s",
     "start": "submitted_at >= %s",
     "end": "submitted_at < %s",
+    "has_amount": "(amount IS NOT NULL) = %s",
+    "ids": "proposal = ANY(%s)",
+    **{f"{day}_from": f"{day} >= %s" for day in DAYS},
+    **{f"{day}_until": f"{day} <= %s" for day in DAYS},
 }
 _SCANNED_PER_RESULT = 1000  # log positions that are read in order, for each result that is asked for
+_MAX_SCANNED = 200_000
 _SAMPLE_SIZE = 200
 _COMMON_SHARE = 0.02  # a clause is common if it matches more of a sample than this
 _COMMON_HITS = 3  # a whole search is common if it has so many hits in a sample
@@ -39,9 +48,10 @@ def find(
     clauses: list[str], filters: Mapping[str, Any], first: int, last: int, count: int, *, short_period: bool
 ) -> list[tuple[int, str]]:
     """The position and proposal id of each, between two positions. `clauses` are tsqueries that must all match."""
-    others = [(_FILTERS[name], value) for name, value in filters.items() if value is not None]
+    others = _conditions(filters)
     row_by_row = [*_matching(clauses, indexed=False), *others]
-    middle = max(first, last - _SCANNED_PER_RESULT * count) if clauses else first
+    is_scattered = clauses or any(name.startswith(DAYS) for name in filters)
+    middle = max(first, last - min(_SCANNED_PER_RESULT * count, _MAX_SCANNED)) if is_scattered else first
     found = _select(row_by_row, middle, last, count)
     if len(found) >= count or middle <= first:
         return found
@@ -57,6 +67,36 @@ def find(
         if len(found) < count:  # adding 0 keeps PostgreSQL off the index of positions
             found += _select(conditions, first, floor - 1, count - len(found), position="position + 0")
     return found
+
+
+def positions_on(day: str, first: date | None, last: date | None) -> tuple[int, int]:
+    """The lowest and highest position of those whose `day` is in a period, from two looks at its index for each day."""
+    statement = f"""
+        WITH RECURSIVE days(day) AS (
+            SELECT min({day}) FROM oversight_case WHERE {day} >= %s
+            UNION ALL SELECT (SELECT min({day}) FROM oversight_case WHERE {day} > day) FROM days WHERE day < %s
+        )
+        SELECT
+            min((SELECT position FROM oversight_case WHERE {day} >= day ORDER BY {day}, position LIMIT 1)),
+            max((SELECT position FROM oversight_case WHERE {day} <= day ORDER BY {day} DESC, position DESC LIMIT 1))
+        FROM days WHERE day <= %s
+    """
+    [(lowest, highest)] = _run(statement, [first or date.min, last or date.max, last or date.max])
+    return (0, -1) if lowest is None else (lowest, highest)
+
+
+def totals(clauses: list[str], filters: Mapping[str, Any]) -> list[tuple[str, int, Decimal | None, Decimal, Decimal]]:
+    """For each currency: the count, and the sums of what was proposed, debited and returned."""
+    conditions = [*_matching(clauses, indexed=True), *_conditions(filters)]
+    statement = f"""
+        SELECT currency, count(*), sum(amount), sum(debited), sum(returned) FROM oversight_case
+        WHERE {_where(conditions)} GROUP BY currency ORDER BY currency
+    """
+    return _run(statement, [value for _, value in conditions])
+
+
+def _conditions(filters: Mapping[str, Any]) -> list[Condition]:
+    return [(_FILTERS[name], value) for name, value in filters.items() if value is not None]
 
 
 def _matching(clauses: list[str], *, indexed: bool) -> list[Condition]:

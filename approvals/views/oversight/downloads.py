@@ -1,23 +1,31 @@
 """Exports as files. They stream, and so take the same memory however long the log is."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils import timezone
 
 from approvals.core import exceptions
+from approvals.identity import time_zone
 from approvals.identity.directory import Directory
-from approvals.oversight import exports
+from approvals.oversight import exports, proposal_rows, spreadsheets
+from approvals.oversight.spreadsheets import CellType
 from approvals.proposals import access
 from approvals.views import sentences
-from approvals.views.base import OVERSEERS, ConsoleRequest, get_view
+from approvals.views.base import MONTH_END, OVERSEERS, ConsoleRequest, get_view
 from approvals.views.oversight import forms
 from audit import log, timeline
 from audit.proof import canonical
 from audit.proof.canonical import JSON
 
-_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl", "json": "application/json"}
+_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "jsonl": "application/jsonl",
+    "json": "application/json",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
 _ENTRY_COLUMNS = ("index", "time", "kind", "layer", "actor", "actor_name", "subject", "sentence", "details")
+_ENTRY_CELL_TYPES = {"index": CellType.NUMBER, "time": CellType.TIME}
 _CHUNK_BYTES = 2**16
 
 
@@ -49,20 +57,20 @@ def entries(request: ConsoleRequest, format: str) -> HttpResponseBase:
             before = events[-1].id
             yield entry_rows(events, request.directory)
 
-    return _table(request, "entries", format, form, batches(), _ENTRY_COLUMNS)
+    return table(request, "entries", format, form, batches(), _ENTRY_COLUMNS, _ENTRY_CELL_TYPES)
 
 
-@get_view(OVERSEERS)
+@get_view(MONTH_END)
 def proposals(request: ConsoleRequest, format: str) -> HttpResponseBase:
     form = forms.SearchForm(request)
     form.require_valid()
-    batches = exports.proposals(form.query, request.directory)
-    return _table(request, "proposals", format, form, batches, exports.PROPOSAL_COLUMNS)
+    batches = proposal_rows.matching(form.query, request.directory)
+    return table(request, "proposals", format, form, batches, proposal_rows.COLUMNS, proposal_rows.CELL_TYPES)
 
 
 @get_view(OVERSEERS)
 def whole_log(request: ConsoleRequest) -> HttpResponseBase:
-    return _file("log", "jsonl", exports.whole_log(actor=request.person.id) if request.method == "GET" else ())
+    return attachment("log", "jsonl", exports.whole_log(actor=request.person.id) if request.method == "GET" else ())
 
 
 @get_view(OVERSEERS)
@@ -73,23 +81,29 @@ def evidence(request: ConsoleRequest, id: str) -> HttpResponse:
     return HttpResponse(raw, _TYPES["json"], headers={"Content-Disposition": disposition})
 
 
-def _table(
+def table(
     request: ConsoleRequest,
     what: str,
     format: str,
     form: forms.FilterForm,
     rows: Iterable[list[JSON]],
     columns: Sequence[str],
+    types: Mapping[str, CellType],
 ) -> HttpResponseBase:
-    if format not in ("csv", "jsonl"):
-        raise exceptions.NotFound("not_found", "An export is csv or jsonl.")
+    if format not in ("csv", "xlsx", "jsonl"):
+        raise exceptions.NotFound("not_found", "An export is csv, xlsx or jsonl.")
     if request.method != "GET":
-        return _file(what, format, ())
+        return attachment(what, format, ())
     exports.log_export(f"{what} as {format.upper()}", form.given, actor=request.person.id)
-    return _file(what, format, exports.as_csv(rows, columns) if format == "csv" else exports.as_json_lines(rows))
+    if format == "xlsx":
+        return attachment(what, format, spreadsheets.as_xlsx(rows, columns, types, time_zone.at(request.version)))
+    if format == "csv":
+        numbers = {name for name, type in types.items() if type == CellType.NUMBER}
+        return attachment(what, format, exports.as_csv(rows, columns, numbers))
+    return attachment(what, format, exports.as_json_lines(rows))
 
 
-def _file(what: str, format: str, parts: Iterable[bytes]) -> StreamingHttpResponse:
+def attachment(what: str, format: str, parts: Iterable[bytes]) -> StreamingHttpResponse:
     disposition = f'attachment; filename="countersign-{what}-{timezone.now():%Y-%m-%d}.{format}"'
     return StreamingHttpResponse(_chunks(parts), _TYPES[format], headers={"Content-Disposition": disposition})
 

@@ -1,6 +1,6 @@
 """The filters of the oversight pages. They live in the address, so a search can be saved and shared."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, cast
 from zoneinfo import ZoneInfo
@@ -10,9 +10,10 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.actions import accounts
 from approvals.core import text
-from approvals.oversight import search, search_terms
+from approvals.identity import time_zone
+from approvals.oversight import reconciliation, search, search_terms
 from approvals.views import sentences
-from approvals.views.base import ConsoleRequest
+from approvals.views.base import ConsoleRequest, oversees
 from approvals.views.forms import Form, NumberField
 from approvals.views.label_filters import status_words
 from audit.proof import kinds
@@ -44,6 +45,7 @@ class _DateField(forms.DateField):
         super().__init__(label=label, required=False, widget=forms.DateInput({"type": "date"}))
 
     def validate(self, value: date | None) -> None:
+        super().validate(value)
         if value and value.year not in _YEARS:
             raise forms.ValidationError(self.error_messages["invalid"])
 
@@ -53,11 +55,11 @@ class FilterForm(Form):
 
     def __init__(self, request: ConsoleRequest) -> None:
         super().__init__(request.GET, label_suffix="")
-        self.directory = request.directory
+        self.directory, self.company_zone = request.directory, time_zone.at(request.version)
 
     def clean_zone(self) -> ZoneInfo:
         try:
-            return ZoneInfo(self.cleaned_data["zone"] or "UTC")
+            return ZoneInfo(self.cleaned_data["zone"] or self.company_zone.key)
         except LookupError, OSError, ValueError:
             raise forms.ValidationError(_("Name a time zone such as Europe/Berlin.")) from None
 
@@ -81,6 +83,16 @@ class _PeriodForm(FilterForm):
     def period(self) -> JSON:
         first, last = self.cleaned_data["first"], self.cleaned_data["last"]
         return {"start": first and self.midnight(first), "end": last and self.midnight(last, after=True)}
+
+
+def _by() -> forms.ChoiceField:
+    days = {
+        "proposed": _("Day of proposal"),
+        search.Day.DECIDED.value: _("Day of decision"),
+        search.Day.PAID.value: _("Day of payment"),
+        search.Day.RETURNED.value: _("Day of return"),
+    }
+    return forms.ChoiceField(label=_("Period by"), required=False, choices=days)
 
 
 class DayForm(FilterForm):
@@ -126,9 +138,11 @@ class TimelineForm(_PeriodForm):
 
 
 class SearchForm(_PeriodForm):
+    by = _by()
     text = _text(_("Text"), type="search")
     payee = _text(_("Payee"))
     iban = _text(accounts.LABEL)
+    from_account = _text(_("Paid from account"))
     least = _amount(_("Amount from"))
     most = _amount(_("Amount to"))
     currency = _text(_("Currency"))
@@ -143,20 +157,56 @@ class SearchForm(_PeriodForm):
             search_terms.HASTY: _("Approved too fast to read"),
             search_terms.BY_POLICY: _("Authorized by policy"),
             search_terms.NOT_EVALUABLE: _("A check could not run"),
+            search_terms.WARNED: _("Has a warning"),
         }.items(),
     )
     fingerprint = _text(_("Fingerprint or id"))
+    counted = forms.CharField(required=False, max_length=300, widget=forms.HiddenInput)
 
     def __init__(self, request: ConsoleRequest) -> None:
         super().__init__(request)
         self._set_choices("agent", self.directory.agents)
         self._set_choices("person", self.directory.people)
-        self.order_fields([name for name in self.fields if name not in ("first", "last")])
+        self._limits: JSON = {}
+        if not oversees(request.person):  # finance staff get the payments that they may see, and no view of reviewers
+            self._limits = {"payments_only": True, "without_actions": request.viewer.hidden_actions}
+            del self.fields["flag"], self.fields["counted"]
+        self.order_fields(["by", "first", "last"])
 
     @property
     def query(self) -> search.Query:
         given = {name: value for name, value in self.cleaned_data.items() if name not in _PeriodForm.base_fields}
-        return search.Query(**given, **self.period)
+        if (by := given.pop("by")) in search.Day:
+            period: JSON = {"days": search.Days(search.Day(by), self.cleaned_data["first"], self.cleaned_data["last"])}
+        else:
+            period = self.period
+        return search.Query(**given, **period, **self._limits)
+
+
+class ReconciliationForm(_PeriodForm):
+    """Without dates, it is last month."""
+
+    account = _text(_("Paid from account"))
+
+    def __init__(self, request: ConsoleRequest) -> None:
+        super().__init__(request)
+        if not (self.data.get("first") or self.data.get("last")):
+            last = time_zone.today().replace(day=1) - timedelta(days=1)
+            self.data = {**request.GET.dict(), "first": last.replace(day=1).isoformat(), "last": last.isoformat()}
+        self.fields["first"].required = self.fields["last"].required = True
+
+    def clean_account(self) -> str:
+        return accounts.key_prefix(self.cleaned_data["account"])
+
+    def clean(self) -> None:
+        first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
+        if first and last and not 0 <= (last - first).days < reconciliation.MAX_DAYS:
+            message = _("A period ends on or after its first day, and has at most %(most)d days.")
+            self.add_error("last", message % {"most": reconciliation.MAX_DAYS})
+
+    @property
+    def items(self) -> Iterator[reconciliation.Item]:
+        return reconciliation.Period(*(self.cleaned_data[name] for name in ("first", "last", "account"))).items()
 
 
 class CursorForm(Form):

@@ -1,11 +1,14 @@
 from django.urls import path
 
-from approvals.views.oversight import case, downloads, figures, readers, records, search, timeline
+from approvals.views.oversight import case, downloads, figures, readers, reconciliation, records, search, timeline
 
 urlpatterns = [
     path("timeline", timeline.show, name="timeline"),
     path("timeline/entries/<int:id>", timeline.entry, name="log-entry"),
     path("timeline/search", search.show, name="search"),
+    path("timeline/search/totals", search.totals, name="search-totals"),
+    path("timeline/reconciliation", reconciliation.show, name="reconciliation"),
+    path("timeline/export/reconciliation.<str:format>", reconciliation.export, name="export-reconciliation"),
     path("timeline/authority", search.authority, name="who-could-approve"),
     path("timeline/oversight", figures.show, name="oversight"),
     path("timeline/records", records.show, name="records"),
