@@ -25,8 +25,8 @@ def newest() -> str | None:
     return state.load(_FILE)
 
 
-def locked() -> AbstractContextManager[None]:
-    return state.locked(_FILE)
+def locked(*, seconds: float | None = None) -> AbstractContextManager[None]:
+    return state.locked(_FILE, seconds=seconds)
 
 
 def advance() -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import count
 from struct import Struct
 
-from audit import state
+from audit import file_locks, state
 
 _SLOT = Struct(">16sQ8x")  # 32 bytes, so that none lies across two sectors
 _FREE = bytes(16)
@@ -40,7 +40,7 @@ class CounterTable:
             return
         descriptor = os.open(state.path(self.file), os.O_RDWR | os.O_CREAT, 0o600)
         with os.fdopen(descriptor, "r+b", buffering=0):
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            file_locks.acquire(descriptor, state.path(self.file))
             for name, number in numbers.items():
                 offset, stored = _find(descriptor, raw := bytes.fromhex(name))
                 if number > stored:

@@ -89,6 +89,15 @@ def lock(*names: str) -> None:
     )
 
 
+def limit_lock_waits(timeout: str) -> None:
+    """For the rest of the session."""
+    rows("SELECT set_config('lock_timeout', %s, false)", timeout)
+
+
+def is_lock_timeout(error: BaseException) -> bool:
+    return isinstance(error.__cause__, psycopg.errors.LockNotAvailable)
+
+
 def _instances[M: Model](model: type[M], found: list[tuple[Any, ...]]) -> list[M]:
     """As unpickling makes them, since a model's constructor costs more than reading its row."""
     names, _ = _fields(model)

@@ -1,12 +1,13 @@
 """State that is kept in the data folder, where neither SQL nor a restored backup can turn it back."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from django.conf import settings
+
+from audit import file_locks
 
 
 def path(name: str) -> Path:
@@ -41,9 +42,10 @@ def sync(directory: Path) -> None:
 
 
 @contextmanager
-def locked(name: str) -> Iterator[None]:
+def locked(name: str, *, seconds: float | None = None) -> Iterator[None]:
+    """Raises LockTimeout if another process holds it for too long."""
     with path(f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        file_locks.acquire(lock.fileno(), path(f"{name}.lock"), seconds=seconds)
         yield
 
 

@@ -27,6 +27,7 @@ class ConsoleChange(pydantic.BaseModel):
     # Fields that the console fills in itself, and that no form may supply.
     derived: ClassVar[Collection[str]] = ()
     signed_alone: ClassVar[bool] = False  # it takes more to judge than its fields, so it is in no batch
+    is_urgent: ClassVar[bool] = False  # transactions that hold it up are rolled back
 
     _proposal_id: str = ""  # the id of the proposal, while the worker applies it
 

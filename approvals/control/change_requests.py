@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from approvals.actions import summary_line
 from approvals.control.base import ConsoleChange
+from approvals.control.urgent import UrgentTransaction
 from approvals.core import exceptions
+from approvals.identity.directory import current as current_directory
 from approvals.intake import attachments, revisions
 from approvals.intake.drafts import DEFAULT_LIFETIME, Draft
 from approvals.policy import store
@@ -24,7 +26,8 @@ def request_change(
     change: ConsoleChange, *, actor: str, attachment_ids: Sequence[str] = (), based_on: str = ""
 ) -> Proposal | None:
     """Applies a change that only restricts, and returns None. Proposes any other, and returns the proposal."""
-    with ProposalTransaction(changes_authority=True) as tx:
+    is_urgent = change.is_urgent and change.may_request(current_directory().person(actor))
+    with UrgentTransaction() if is_urgent else ProposalTransaction(changes_authority=True) as tx:
         if based_on:
             change.require_based_on(tx, based_on)
         return request_change_in(tx, change, actor=actor, attachment_ids=attachment_ids)

@@ -12,6 +12,7 @@ from audit.proof.canonical import JSON
 
 class StartFreeze(ConsoleChange, action="freeze"):
     roles = (ADMINISTRATOR, REVIEWER)
+    is_urgent = True
 
     agent: str | None = None  # absent: everything
     reason: Name

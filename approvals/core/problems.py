@@ -10,10 +10,18 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
 from approvals.core import disk_space, exceptions, rate_limits, refusal_log, text, validation
-from audit import alarms, content, log
+from audit import alarms, content, log, sql
+from audit.file_locks import LockTimeout
 from audit.proof import kinds
 
-EXPECTED_ERRORS = (exceptions.RequestError, alarms.Tampered, content.Erased, OperationalError, InterfaceError)
+EXPECTED_ERRORS = (
+    exceptions.RequestError,
+    alarms.Tampered,
+    content.Erased,
+    OperationalError,
+    InterfaceError,
+    LockTimeout,
+)
 _RETRY_SECONDS = 2
 
 
@@ -57,6 +65,8 @@ def to_request_error(request: HttpRequest, error: Exception, actor: str | None) 
             return error
     except OperationalError, InterfaceError:
         pass
+    if isinstance(error, LockTimeout) or sql.is_lock_timeout(error):
+        return busy()
     disk_space.record_if_database_is_full(error)
     return unavailable()
 
@@ -70,6 +80,11 @@ def _apply_refusal_limit(refusal: exceptions.RequestError, actor: str | None) ->
             too_many.detail += f" This one was refused too: {refusal.detail}"
             return too_many
     return refusal
+
+
+def busy() -> exceptions.Unavailable:
+    detail = "Other work holds something that this needs. Send the same request again shortly."
+    return exceptions.Unavailable("unavailable", detail)
 
 
 def unavailable() -> exceptions.Unavailable:

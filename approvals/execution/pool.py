@@ -7,11 +7,12 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from approvals.execution import dispatch
+from approvals.execution import dispatch, queries
 from approvals.execution.dispatch import Call
 from approvals.execution.executors.base import Answer, Executor, Outcome
 from approvals.proposals import set_aside
 from approvals.proposals.models import Queue
+from audit import sql
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ class ExecutorPool:
         self._threads = ThreadPoolExecutor(executor.calls_at_once, f"call-{name}")
         self._answers: queue.SimpleQueue[tuple[Call, Answer]] = queue.SimpleQueue()
         self._unrecorded: list[tuple[Call, Answer]] = []
+        self._met_a_lock = False
         self.open_calls = 0
         self._woken, self._all_answered = threading.Event(), threading.Event()
         self._has_work = True
@@ -59,11 +61,16 @@ class ExecutorPool:
     def record_answers(self) -> None:
         while not self._answers.empty():
             self._unrecorded.append(self._answers.get())
-        if not (keys := list({call.order.key: None for call, _ in self._unrecorded})):
+        keys = list({call.order.key: None for call, _ in self._unrecorded})
+        if self._met_a_lock:  # those answers wait here for as long as it is held, and the others go on
+            free = queries.not_locked(keys)
+            keys, self._met_a_lock = free, len(free) < len(keys)
+        if not keys:
             return
         try:
             self._record(keys)
         except Exception as error:
+            self._met_a_lock |= sql.is_lock_timeout(error)
             # If the database is at fault this raises, and they are kept for the next try.
             set_aside.retry_in_halves(Queue.RECORD, keys, self._record, error)
             self._forget(keys)  # one that was set aside is looked up when its lease ends

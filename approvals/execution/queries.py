@@ -48,6 +48,12 @@ def read_proposals(ids: list[str]) -> list[Proposal]:
     return _read("id = ANY(%s)", ids, limit=len(ids))
 
 
+def not_locked(ids: list[str]) -> list[str]:
+    """Call it outside a transaction, so that it keeps no lock itself."""
+    statement = "SELECT id FROM proposals_proposal WHERE id = ANY(%s) FOR NO KEY UPDATE SKIP LOCKED"
+    return [id for (id,) in sql.rows(statement, ids)]
+
+
 def dispatches_of(ids: Iterable[str]) -> list[Dispatch]:
     return sql.select(Dispatch, "WHERE proposal_id = ANY(%s)", list(ids))
 

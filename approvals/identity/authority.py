@@ -26,6 +26,8 @@ ROLLED_BACK = "people, keys, policy or budgets are older than the console has kn
 
 # A process that hangs, or whose machine is cut off, would otherwise hold its locks and stop all the others.
 IDLE_TRANSACTION_TIMEOUT = "30s"
+LOCK_TIMEOUT = "15s"  # for the authority lock
+LATER_LOCK_TIMEOUT = "5s"  # for each lock after it, as a change to authority may be waiting for this transaction
 
 Version = NewType("Version", str)
 
@@ -46,7 +48,14 @@ def batched_version() -> Version:
 
 def lock(*, exclusive: bool = False) -> Version:
     """The present version. No one else can change it until this transaction ends."""
-    return Version(queries.lock_authority(exclusive=exclusive, idle_timeout=IDLE_TRANSACTION_TIMEOUT))
+    return Version(
+        queries.lock_authority(
+            exclusive=exclusive,
+            idle_timeout=IDLE_TRANSACTION_TIMEOUT,
+            timeout=LOCK_TIMEOUT,
+            later_timeout=LATER_LOCK_TIMEOUT,
+        )
+    )
 
 
 class VersionCache[T]:

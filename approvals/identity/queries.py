@@ -11,12 +11,15 @@ def authority_version() -> str:
     return str(version)
 
 
-def lock_authority(*, exclusive: bool, idle_timeout: str) -> str:
+def lock_authority(*, exclusive: bool, idle_timeout: str, timeout: str, later_timeout: str) -> str:
     """Returns the version. It is a transaction's first statement, so it also makes that transaction's settings."""
-    [(version, *_)] = sql.rows(
-        "SELECT identity_hold_authority(%s), set_config('idle_in_transaction_session_timeout', %s, true), "
+    [(_, version, *_)] = sql.rows(
+        "SELECT set_config('lock_timeout', %s, true), identity_hold_authority(%s),"
+        " set_config('lock_timeout', %s, true), set_config('idle_in_transaction_session_timeout', %s, true), "
         + sql.PLAN_ONCE,
+        timeout,
         exclusive,
+        later_timeout,
         idle_timeout,
     )
     return str(version)

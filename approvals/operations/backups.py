@@ -16,6 +16,7 @@ from approvals.operations import queries
 from audit import checkpoints, state
 
 _DUMP = "database"
+_LOCK_SECONDS = 60
 _IDENTITY = ("secrets/names", "secrets/log-origin")
 _ROTATED = ("secrets/console", "secrets/log-key")
 _JOURNAL, _LEAVES, _CHECKPOINT = "sent", "leaves", "checkpoint"
@@ -37,7 +38,7 @@ def create(target: Path) -> None:
         _run("pg_dump", "--format=custom", "--exclude-schema=pgmq", f"--file={copy / _DUMP}")
         # After the dump, so that the folder knows of all that the dump does.
         (copy / "secrets").mkdir()
-        with checkpoints.locked():
+        with checkpoints.locked(seconds=_LOCK_SECONDS):
             for name in [*_settings_in(settings.DATA_DIR), _JOURNAL, _LEAVES, _CHECKPOINT]:
                 if state.path(name).exists():
                     shutil.copyfile(state.path(name), copy / name)
@@ -94,7 +95,7 @@ def _merge(copy: Path) -> None:
             f"A rotation lies between this backup and {settings.DATA_DIR}. "
             f"Restore into a new folder, with a copy of the file {_JOURNAL} in it."
         )
-    with checkpoints.locked():
+    with checkpoints.locked(seconds=_LOCK_SECONDS):
         if not _begins_with(state.path(_LEAVES), copy / _LEAVES):
             if not _begins_with(copy / _LEAVES, state.path(_LEAVES)):
                 raise BackupError(f"The log in {settings.DATA_DIR} has gone another way than this backup's.")

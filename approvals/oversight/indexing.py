@@ -12,12 +12,14 @@ from approvals.oversight import index_batch
 from approvals.oversight.models import DailyCount, IndexProgress, SearchEntry
 from approvals.oversight.queries.index import entries_between, indexed_size, try_lock
 from audit import alarms, checkpoints, evidence, tree
+from audit.file_locks import LockTimeout
 
 LOCK = "index"
 
 _FORMAT = 2  # raise it when a proposal is to be indexed differently
 _BATCH_SIZE = 500
 _PAGE_BATCH_SIZE = 200
+_STALL_SECONDS = 10
 
 
 def is_behind() -> bool:
@@ -32,14 +34,19 @@ def catch_up() -> None:
 def wait_until_complete() -> None:
     """For an export, which has to be whole: waits until all that was committed has been read."""
     _, checkpoint = evidence.current_checkpoint()
-    while indexed_size() < checkpoint.size:
+    size, deadline = -1, 0.0
+    while (reached := indexed_size()) < checkpoint.size:
+        if reached > size:
+            size, deadline = reached, time.monotonic() + _STALL_SECONDS
+        elif time.monotonic() > deadline:
+            raise LockTimeout("Another process holds the search index, and is making no progress.")
         if not index_next(_BATCH_SIZE):
             time.sleep(0.05)
 
 
 def update_for_page() -> int:
     """For a page: reads what has only just happened, and returns how many entries are still to be read."""
-    with suppress(alarms.Tampered):  # the alarm shows on the page, and now is when the page is needed
+    with suppress(alarms.Tampered, LockTimeout):  # now is when the page is needed, and it shows any alarm
         if tree.has_pending():
             checkpoints.advance()
     index_next(_PAGE_BATCH_SIZE)

@@ -4,8 +4,12 @@ from typing import Any
 from django.apps import AppConfig
 from django.conf import settings
 from django.core import checks
+from django.db.backends.signals import connection_created
 
 from approvals.site import data_folder
+from audit import sql
+
+_LOCK_TIMEOUT = "30s"  # for every statement. A transaction that holds the authority lock waits less.
 
 # As a browser writes it, since a passkey's signature covers those very characters.
 _ORIGIN = re.compile(
@@ -20,6 +24,12 @@ class SiteConfig(AppConfig):
         checks.register(check_secrets, "countersign")
         checks.register(check_rotation, "countersign")
         checks.register(check_origin, "countersign")
+        connection_created.connect(_limit_lock_waits)
+
+
+def _limit_lock_waits(connection: Any, **_: Any) -> None:
+    if connection.alias == "default":
+        sql.limit_lock_waits(_LOCK_TIMEOUT)
 
 
 def check_secrets(**_: Any) -> list[checks.CheckMessage]:

@@ -20,6 +20,7 @@ from approvals.site.listener import Listener
 from approvals.site.serving import Message, Receive, Send
 
 _UPLOADS = ("/api/v1/attachments", "/admin/payees/imports", "/execution/settle", "/execution/sepa/reports")
+_FREEZING = ("/freeze", "/admin/changes/freeze")
 _POLL = re.compile(r"/api/v1/proposals/([0-9a-f]{32})")
 _UPLOAD_SECONDS = 300
 _DRAIN_SECONDS = 0.25  # for a body that is too large: many clients read no answer until they have sent it all
@@ -32,6 +33,9 @@ class Application:
         api, pages = APIHandler(), PageHandler()
         self._api = HandlerPool(api, threads=4)
         self._pages = HandlerPool(pages, threads=4)
+        self._freezes = HandlerPool(pages, threads=1)
+        self._log = HandlerPool(pages, threads=1)
+        self._liveness = HandlerPool(pages, threads=1)
         self._polls = BatchQueue(api, threads=1)
         signatures = BatchQueue(pages, threads=4)
         self._batched_posts = {
@@ -69,11 +73,19 @@ class Application:
         if scope["method"] == "POST" and path in self._batched_posts:
             return await self._batched_posts[path](scope, body)
         if not path.startswith("/api/"):
-            return await self._pages(scope, body)
+            return await self._pool_for_page(path)(scope, body)
         response = await self._api(scope, body)
         if wait := long_poll.marked(response):  # a feed: only the token says whose changes to listen for
             return await self._long_poll(self._api, scope, body, subject=wait.subject)
         return response
+
+    def _pool_for_page(self, path: str) -> HandlerPool:
+        """Freezing and the liveness probe must work when every other page is held up."""
+        if path in _FREEZING:
+            return self._freezes
+        if path == "/livez":
+            return self._liveness
+        return self._log if path.startswith("/log/") else self._pages
 
     async def _long_poll(
         self, handler: AsyncHandler, scope: Message, body: IO[bytes], *, subject: str

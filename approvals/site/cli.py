@@ -58,6 +58,7 @@ def _manage(name: str, arguments: list[str]) -> None:
     from django.db import DatabaseError
 
     from approvals.operations import database_role
+    from audit.file_locks import LockTimeout
 
     child_processes.end_with_parent()
     try:
@@ -68,6 +69,8 @@ def _manage(name: str, arguments: list[str]) -> None:
         sys.exit(f"countersign: {error}")
     try:
         execute_from_command_line(["countersign", name, *arguments])
+    except LockTimeout as error:
+        sys.exit(f"countersign: {error}")
     except DatabaseError as error:
         if "--traceback" in arguments:
             raise

@@ -65,6 +65,10 @@ DATABASES = {
         "NAME": _connection.pop("dbname", "countersign"),
         "OPTIONS": {
             "connect_timeout": 5,
+            # A server that has vanished from the network is given up after half a minute.
+            "keepalives_idle": 10,
+            "keepalives_interval": 5,
+            "tcp_user_timeout": 30_000,
             **_connection,
             "prepare_threshold": 5,
             # Whatever the server's default: what is read under a lock must include all that was committed meanwhile.
