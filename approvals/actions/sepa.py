@@ -31,6 +31,11 @@ def text_error(value: str, max_length: int) -> str:
     return f"SEPA carries at most {max_length} characters here." if len(value) > max_length else ""
 
 
+def remittance_field(parameters: JSON) -> str:
+    """The parameter that the payee reads on their statement."""
+    return "reference" if parameters.get("reference") else "invoice_number"
+
+
 def check_payer(account: str | None, *, has_holder: bool) -> None:
     if not has_holder or not account or not account_numbers.has_iban_shape(account):
         raise ValueError("SEPA needs an account, as an IBAN, and an account_holder with a name")
@@ -41,13 +46,13 @@ class SepaTransfer(Transfer):
         self._account, self._has_address = account, has_address
 
     def check(self, parameters: JSON) -> None:
-        payment = self.payment(parameters)
+        payment, remittance = self.payment(parameters), remittance_field(parameters)
         messages = {
             ("currency",): "" if payment.currency == "EUR" else "SEPA carries EUR alone.",
             ("amount",): "" if payment.amount <= _MAX_CENTS else "SEPA carries at most 999999999.99.",
             ("payee", "name"): text_error(payment.payee, MAX_NAME_LENGTH),
             ("payee", "iban"): self._account_error(parameters["payee"].get("iban")),
-            ("reference",): text_error(payment.reference, _MAX_REFERENCE_LENGTH),
+            (remittance,): text_error(parameters.get(remittance, ""), _MAX_REFERENCE_LENGTH),
         }
         if errors := [((*PARAMETERS, *path), message) for path, message in messages.items() if message]:
             raise exceptions.InvalidInput(*errors)

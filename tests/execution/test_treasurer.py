@@ -68,6 +68,15 @@ def test_a_double_click_gets_the_same_file_and_nothing_approved_since(console, a
     assert agent.status(since) == "authorized"
 
 
+def test_the_payee_is_told_the_invoice_number_where_there_is_no_reference(console, agent, reviewer):
+    body = transfer(reference="")
+    body["parameters"]["invoice_number"] = "A_14"
+    assert "/parameters/invoice_number" in agent.send(body).text
+    body["parameters"]["invoice_number"] = "A-14"
+    reviewer.approve(agent.propose(body))
+    assert b"<Ustrd>A-14</Ustrd>" in download_button(console)().content
+
+
 def test_no_file_is_made_that_would_hold_less_than_the_page_said(console, agent, reviewer):
     kept, blocked = agent.propose(transfer("41")), agent.propose(transfer("51", payee=OTHER))
     reviewer.approve(kept, blocked)

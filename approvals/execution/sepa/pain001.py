@@ -8,6 +8,7 @@ from lxml import etree
 from lxml.builder import ElementMaker  # type: ignore[import-not-found]
 from stdnum import iso11649
 
+from approvals.actions import sepa
 from approvals.policy.schema import AccountHolder
 from audit.proof.canonical import JSON
 
@@ -60,7 +61,7 @@ def _initiator_id(holder: AccountHolder) -> list[object]:
 
 def _transfer(document: JSON) -> object:
     parameters = document["parameters"]
-    reference = parameters.get("reference")
+    reference = parameters.get(sepa.remittance_field(parameters))
     return E.CdtTrfTxInf(
         E.PmtId(E.EndToEndId(document["proposal"])),
         E.Amt(E.InstdAmt(parameters["amount"], Ccy=parameters["currency"])),
