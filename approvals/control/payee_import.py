@@ -21,6 +21,7 @@ from approvals.proposals.transaction import ProposalTransaction
 from audit.content import Contents
 from audit.proof import canonical, kinds
 from audit.proof.canonical import JSON
+from audit.seals import intact
 
 
 class ImportPayees(ConsoleChange, action="import_payees"):
@@ -54,8 +55,11 @@ class ImportPayees(ConsoleChange, action="import_payees"):
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:
         stored = Payee.objects.in_bulk([entry.account for entry in self.entries])
-        Payee.objects.filter(iban__in=[each for entry in self.entries for each in entry.replaces]).delete()
-        saved = []
+        replaced = {each for entry in self.entries for each in entry.replaces} - stored.keys()
+        saved = intact(Payee.objects.filter(iban__in=replaced))
+        for payee in saved:  # it stays under its name, so that what was paid to it still counts for that supplier
+            payee.standing = Payee.Standing.RETIRED.value
+            payee.reseal()
         for entry in self.entries:
             payee = stored.get(entry.account) or Payee(iban=entry.account, standing=Payee.Standing.KNOWN.value)
             payee.name, payee.name_key = entry.name, payees.name_key(entry.name)
@@ -63,7 +67,7 @@ class ImportPayees(ConsoleChange, action="import_payees"):
                 payee.changed_at = tx.now
             payee.reseal()
             saved.append(payee)
-        changing = ["name", "name_key", "changed_at", "seal"]
+        changing = ["name", "name_key", "standing", "changed_at", "seal"]
         Payee.objects.bulk_create(saved, 2000, update_conflicts=True, unique_fields=["iban"], update_fields=changing)
         tx.record(kinds.PAYEES_IMPORTED, actor=actor, subject="payees", decision=self._proposal_id, **self.counts)
 

@@ -63,8 +63,9 @@ def erased_account(account: str) -> str:
 
 def is_change_of_account(name: str, account: str) -> bool:
     """Whether registering this would give the name an account other than those that it has."""
-    namesakes = set(Payee.objects.filter(name_key=name_key(name)).values_list("iban", flat=True))
-    return bool(namesakes) and namesakes.isdisjoint(Spellings([account]).of(account))
+    namesakes, own = Payee.objects.filter(name_key=name_key(name)), Spellings([account]).of(account)
+    has_it = namesakes.filter(iban__in=own).exclude(standing=Payee.Standing.RETIRED).exists()
+    return not has_it and namesakes.exclude(iban__in=own).exists()
 
 
 def awaiting_first_payment(entries: Iterable[Payee]) -> set[str]:

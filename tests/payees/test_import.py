@@ -37,7 +37,7 @@ def imported(console, *lines, **fields):
 
 
 def accounts_of(payee):
-    return set(Payee.objects.filter(name=payee["name"]).values_list("iban", flat=True))
+    return set(Payee.objects.filter(name=payee["name"], standing="known").values_list("iban", flat=True))
 
 
 def test_one_signature_by_a_second_person_takes_all(console):
@@ -65,7 +65,7 @@ def test_one_signature_by_a_second_person_takes_all(console):
 
     assert console.countersign(response).status == "succeeded"
     assert accounts_of(SUPPLIES) == {MOVED["iban"]}
-    assert Payee.objects.count() == before + 3
+    assert Payee.objects.count() == before + 4
     assert all(payee.is_intact() for payee in Payee.objects.all())
     assert "changes nothing in the register" in console.admin.page(path)
     assert console.compliance.get(f"/proposals/{proposal['id']}/evidence").is_success
@@ -157,6 +157,18 @@ def test_a_changed_account_is_flagged_until_a_payment_has_settled(console, agent
         assert is_flagged()
         pay(answer)
     assert not is_flagged()
+
+
+def test_an_invoice_that_was_paid_to_the_replaced_account_warns_at_the_new_one(console, agent, reviewer, bank):
+    reviewer.approve(agent.propose(transfer("6000", reference="Invoice 77")))
+    work(bank)
+    imported(console, line(MOVED))
+    page = reviewer.page(agent.propose(transfer("6000", payee=MOVED, reference="Invoice 77")))
+    assert ("same invoice" in page, "€12,000.00" in page) == (True, True)
+
+    assert "was retired" in console.admin.page(preview(console.admin, line(SUPPLIES)))
+    brought_back = proposed(console.admin.ask("set_payee", **SUPPLIES, standing="known"))
+    assert "gives a registered payee another account" in console.admin.page(brought_back)
 
 
 def test_an_agents_own_report_of_success_leaves_the_flag(console, agent, reviewer):

@@ -30,7 +30,7 @@ class Entry(pydantic.BaseModel):
     name: str
     account: str
     former_name: str = ""  # of this account
-    replaces: list[str] = []  # the supplier's accounts that the file no longer lists, and that leave the register
+    replaces: list[str] = []  # the supplier's accounts that the file no longer lists, and that are retired
     beside: list[str] = []  # and those that stay
 
 
