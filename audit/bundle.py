@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 import orjson
 from django.conf import settings
 
-from audit import evidence, keys, queries, tree
+from audit import cosignatures, evidence, keys, queries, tree
 from audit.evidence import ContentCollector, ContentRef
 from audit.models import Entry
 from audit.proof import (
@@ -19,8 +19,10 @@ from audit.proof import (
     log_verifier,
     merkle,
     signer_log,
+    witnessed,
 )
 from audit.proof.canonical import JSON
+from audit.proof.notes import Checkpoint
 
 MAX_REFUSALS = 100  # an agent can earn any number, and no proof rests on them
 
@@ -68,7 +70,7 @@ def _try_to_build(proposal: str, for_agent: bool, since: int | None) -> JSON | N
     if since and since <= size:
         proof = tree.hashes_of(merkle.consistency_spans(since, size))
         consistency = {"old": since, "proof": [b64encode(node).decode() for node in proof]}
-    return {
+    bundle = {
         "format": formats.BUNDLE,
         "console": settings.LOG_ORIGIN,
         "proposal": proposal,
@@ -82,6 +84,15 @@ def _try_to_build(proposal: str, for_agent: bool, since: int | None) -> JSON | N
         "withheld": sorted(withheld),
         "erased": sorted(collector.erased),
     }
+    cosigned = _cosigned(proposal, own, checkpoint)
+    return bundle | {"format": formats.BUNDLE_V2, "witnessed": cosigned} if cosigned else bundle
+
+
+def _cosigned(proposal: str, entries: dict[int, JSON], checkpoint: Checkpoint) -> list[JSON]:
+    """The cosignatures that bound when it began, when it reached its status, and its last entry."""
+    own = [index for index, entry in entries.items() if witnessed.must_be_seen(entry, proposal)]
+    moves = [index for index in own if kinds.KINDS[entries[index]["kind"]].status]
+    return cosignatures.around(min(own), {max(moves), max(own)}, checkpoint) if moves else []
 
 
 def _stood_in_for(proposal: str, raws: Iterable[bytes]) -> set[str]:

@@ -8,9 +8,10 @@ import orjson
 from django.conf import settings
 from django.db import transaction
 
-from audit import alarms, evidence, keys, queries, tree
+from audit import alarms, cosignatures, evidence, keys, queries, tree
 from audit.evidence import ContentCollector, ContentRef
 from audit.proof import attestations, content_reader, formats, merkle
+from audit.proof.canonical import JSON
 
 _BATCH_SIZE = 250
 
@@ -23,7 +24,10 @@ def lines() -> Generator[bytes]:
             queries.use_one_snapshot()
             if evidence.erased_since(checkpoint.size):
                 continue
-            head = _line({"format": formats.EXPORT, "console": settings.LOG_ORIGIN, "checkpoint": note})
+            header: JSON = {"format": formats.EXPORT, "console": settings.LOG_ORIGIN, "checkpoint": note}
+            if cosigned := cosignatures.newest(checkpoint):
+                header |= {"format": formats.EXPORT_V2, "witnessed": cosigned}
+            head = _line(header)
             file_hash = hashlib.sha256(head)
             yield head
             for line in _entries(checkpoint.size):

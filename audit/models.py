@@ -83,3 +83,27 @@ class Alarm(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["subject", "cause"], name="alarm_once")]
+
+
+class Witness(models.Model):
+    """How the last exchange with a witness went. It decides nothing."""
+
+    label = id_field(primary_key=True)  # its name, a plus sign and the id of its key
+    size = models.BigIntegerField(default=0)  # of the checkpoint that it cosigned last
+    cosigned_at = models.DateTimeField(null=True)
+    tried_at = models.DateTimeField(null=True)
+    problem = models.TextField(blank=True)
+
+    @property
+    def name(self) -> str:
+        return self.label.partition("+")[0]
+
+
+class CosignedCheckpoint(models.Model):
+    """It needs no seal, as a verifier checks it with the witness's key."""
+
+    pk = models.CompositePrimaryKey("witness", "size", "time")
+    witness = models.ForeignKey(Witness, models.PROTECT, db_index=False)
+    size = models.BigIntegerField()
+    time = models.DateTimeField()  # by the witness's clock
+    note = models.TextField()

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from django.utils import timezone
 
 from approvals import verifier
 from approvals.oversight.models import Reader, Visit
 from audit import alarms, checkpoints, export, keys, log, state, timeline, tree
-from audit.models import Alarm
+from audit.models import Alarm, Witness
 from audit.proof import exports, kinds
 from audit.proof.content_reader import VerificationError
 from audit.proof.notes import Checkpoint
@@ -19,13 +20,19 @@ VERIFY_EVERY = timedelta(days=1)
 _WITNESS_IS_LATE = timedelta(hours=1)
 
 
+class WitnessCheck(NamedTuple):
+    name: str
+    size: int
+    at: datetime
+
+
 @dataclass(frozen=True)
 class LogHealth:
     note: str | None
     size: int
     signed_at: datetime | None
     verification: timeline.Event | None
-    witness: Visit | None
+    witness: WitnessCheck | None
     has_alarm: bool
 
     @property
@@ -39,13 +46,17 @@ class LogHealth:
 
 def current() -> LogHealth:
     note = checkpoints.newest()
-    witnesses = Visit.objects.filter(reader__scope=Reader.Scope.WITNESS, reader__revoked_at=None)
+    visits = Visit.objects.filter(reader__scope=Reader.Scope.WITNESS, reader__revoked_at=None).select_related("reader")
+    checks = [WitnessCheck(visit.reader.name, visit.size, visit.at) for visit in visits]
+    checks += [
+        WitnessCheck(each.name, each.size, each.cosigned_at) for each in Witness.objects.all() if each.cosigned_at
+    ]
     return LogHealth(
         note,
         Checkpoint.open(note, keys.log_signer().verifier_key).size if note else 0,
         datetime.fromtimestamp(state.path("checkpoint").stat().st_mtime, UTC) if note else None,
         next(iter(timeline.newest(1, named=[kinds.VERIFIED.name])), None),
-        witnesses.select_related("reader").order_by("at").last(),
+        max(checks, key=lambda check: check.at, default=None),
         Alarm.objects.filter(subject=tree.SUBJECT).exists(),
     )
 

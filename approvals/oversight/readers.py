@@ -8,6 +8,7 @@ from django.utils import timezone
 from approvals.core import exceptions
 from approvals.identity import agents, authority, people
 from approvals.identity.authority import AuthorityTransaction
+from approvals.oversight import witnesses
 from approvals.oversight.models import Reader, Visit
 from audit import keys, timeline
 from audit.log import Transaction
@@ -66,8 +67,9 @@ def read(reader: Reader, cursor: int, count: int) -> list[timeline.Event]:
 
 def witnessed(reader: Reader, note: str) -> int:
     try:
-        size = Checkpoint.open(note, keys.log_signer().verifier_key).size
+        checkpoint = Checkpoint.open(note, keys.log_signer().verifier_key)
+        witnesses.accept(note, checkpoint)
     except InvalidNote as error:
         raise exceptions.InvalidInput(((), f"Send a checkpoint of this log as the body. {error}")) from None
-    Visit.objects.update_or_create(reader=reader, defaults={"size": size, "at": timezone.now()})
-    return size
+    Visit.objects.update_or_create(reader=reader, defaults={"size": checkpoint.size, "at": timezone.now()})
+    return checkpoint.size

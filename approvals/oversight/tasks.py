@@ -3,7 +3,7 @@ import sys
 
 from celery import shared_task
 
-from approvals.oversight import health, indexing, retention
+from approvals.oversight import health, indexing, retention, witnesses
 from approvals.oversight.erasure import attachments
 
 
@@ -18,6 +18,11 @@ def verify_log_if_due() -> None:
     if health.verification_is_due():
         command = [sys.executable, "-P", "-m", "approvals.site.cli", "verify_log", "--if-due"]
         subprocess.run(command, check=False, stdout=subprocess.DEVNULL)
+
+
+@shared_task
+def ask_witness(label: str) -> None:
+    witnesses.ask(label)
 
 
 @shared_task

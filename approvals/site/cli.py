@@ -20,7 +20,7 @@ _HELP = """Countersign: an approval console for AI agents.
   countersign restore     bring a console back from that file
   countersign rotate      replace the log's key or the console's secret
   countersign verify      check an evidence bundle or a log export, offline
-  countersign witness     follow a console's checkpoints from another machine
+  countersign witness     check and cosign a console's checkpoints from another machine
   countersign help        list every other command
 
 Add --help to a command for its options."""

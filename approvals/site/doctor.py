@@ -12,6 +12,7 @@ from approvals.identity import authority, directory
 from approvals.identity.models import ADMINISTRATOR
 from approvals.notifications import config as notifications
 from approvals.operations import broker, database_role, heartbeat, metrics, sso, stopped_queues
+from approvals.oversight import witnesses
 from approvals.policy import store
 from approvals.policy.yaml_file import ConfigError
 from approvals.proposals import set_aside
@@ -69,6 +70,13 @@ def _notifications() -> str:
     except ConfigError as mistakes:
         return f"{notifications.path()}:\n{mistakes}"
     return ""
+
+
+def _witnesses() -> str:
+    try:
+        return " ".join(f"{each.name}: {each.problem}" for each in witnesses.states() if each.problem)
+    except ConfigError as mistakes:
+        return f"{witnesses.path()}:\n{mistakes}"
 
 
 def _fact_sources() -> str:
@@ -175,6 +183,7 @@ _CHECKS: list[tuple[str, str, Callable[[], str]]] = [
     ("durability", WARNING, _durability),
     ("database role", WARNING, _role),
     ("fact sources", FAULT, _fact_sources),
+    ("witnesses", WARNING, _witnesses),
     ("broker", WARNING, _broker),
     ("worker", FAULT, _worker),
     ("queues", FAULT, _queues),

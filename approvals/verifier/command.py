@@ -16,6 +16,7 @@ from approvals import verifier
 from audit.commands import terminal
 from audit.proof import formats, reports, strict_json
 from audit.proof.content_reader import VerificationError
+from audit.proof.cosignatures import WitnessKey
 from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
 
 MAX_BUNDLE_BYTES = 256 * 2**20
@@ -33,12 +34,20 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("file", type=Path, metavar="FILE")
     terminal.add_key(parser)
     parser.add_argument("--since", metavar="CHECKPOINT", help="a file with an earlier checkpoint, which it must extend")
+    parser.add_argument(
+        "--witness",
+        action="append",
+        default=[],
+        type=_witness_key,
+        metavar="WITNESS_KEY",
+        help="demand a cosignature by this witness (NAME+ID+KEY, or a file that holds it). Repeat it to demand several",
+    )
     options = parser.parse_args(arguments)
     try:
         note = options.since and terminal.read_argument(options.since).strip() + "\n"
         since = terminal.open_saved_checkpoint(note, options.key, options.former_key) if note else None
         with options.file.open("rb") as file:
-            report = _verify(file, options.key, since)
+            report = _verify(file, options.key, since, set(options.witness))
     except InvalidNote as error:
         parser.error(f"--since takes a file with a checkpoint of this log. {error} {terminal.AFTER_ROTATION}")
     except OSError as error:
@@ -54,12 +63,20 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _verify(file: BinaryIO, key: VerifierKey, since: Checkpoint | None) -> reports.Report:
+def _witness_key(given: str) -> WitnessKey:
+    try:
+        return WitnessKey.parse(terminal.read_argument(given))
+    except (InvalidNote, OSError) as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _verify(file: BinaryIO, key: VerifierKey, since: Checkpoint | None, witnesses: set[WitnessKey]) -> reports.Report:
     head = file.readline(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
-    if f'"{formats.EXPORT}"'.encode() in head:
+    if any(f'"{name}"'.encode() in head for name in (formats.EXPORT, formats.EXPORT_V2)):
+        head += b"" if head.endswith(b"\n") else file.readline(MAX_LINE_BYTES)
         console = Console(stderr=True)
         with progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            return reports.of_export(verifier.verify_export(chain([head], _lines(file, bar)), key, since))
+            return reports.of_export(verifier.verify_export(chain([head], _lines(file, bar)), key, since, witnesses))
     raw = head + file.read(MAX_BUNDLE_BYTES)
     if file.read(1):
         raise VerificationError(
@@ -69,7 +86,7 @@ def _verify(file: BinaryIO, key: VerifierKey, since: Checkpoint | None) -> repor
         bundle = strict_json.loads(raw)
     except strict_json.InvalidJSON as error:
         raise VerificationError(f"This is neither a bundle nor an export of the whole log. {error}") from None
-    return reports.of_bundle(verifier.verify_bundle(bundle, key, since))
+    return reports.of_bundle(verifier.verify_bundle(bundle, key, since, witnesses))
 
 
 def _lines(file: BinaryIO, bar: progress.Progress) -> Iterator[bytes]:

@@ -2,13 +2,15 @@
 
 from base64 import b64decode
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from audit.proof import attestations, canonical, content_reader, formats, merkle
+from audit.proof import attestations, canonical, content_reader, formats, merkle, witnessed
 from audit.proof.canonical import JSON
 from audit.proof.checkers import Checker
 from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.cosignatures import WitnessKey
 from audit.proof.interpreter import Interpreter
 from audit.proof.lifecycle import ProposalHistory
 from audit.proof.log_verifier import LogVerifier, open_checkpoint
@@ -22,21 +24,29 @@ class VerifiedBundle:
     checkpoint: Checkpoint
     log: LogVerifier
     history: ProposalHistory
-    entries: int
+    entries: dict[int, JSON]  # by their places in the log
     withheld: Counter[str]  # by format
     erased: Counter[str]
+    sightings: list[witnessed.Sighting]  # by the witnesses that were asked for
+    is_cosigned: bool
 
 
 def digest_of(bundle: JSON) -> str:
     return canonical.digest(canonical.dumps({key: value for key, value in bundle.items() if key != "attestation"}))
 
 
-def verify(bundle: Any, key: VerifierKey, interpreter: Interpreter, since: Checkpoint | None = None) -> VerifiedBundle:
+def verify(
+    bundle: Any,
+    key: VerifierKey,
+    interpreter: Interpreter,
+    since: Checkpoint | None = None,
+    witnesses: Collection[WitnessKey] = (),
+) -> VerifiedBundle:
     """The attestation comes last, as the other checks can say more exactly what is wrong."""
     try:
         content_reader.check_format(bundle, formats.BUNDLE)
         checkpoint = open_checkpoint(bundle["checkpoint"], key, bundle["console"])
-        verified = _follow(bundle, LogVerifier(key, interpreter, Checker()), checkpoint)
+        verified = _follow(bundle, LogVerifier(key, interpreter, Checker()), checkpoint, witnesses)
         attestations.check(bundle["attestation"], key, formats.BUNDLE, digest_of(bundle))
         if since:
             _check_since(bundle, checkpoint, since)
@@ -45,8 +55,11 @@ def verify(bundle: Any, key: VerifierKey, interpreter: Interpreter, since: Check
     return verified
 
 
-def _follow(bundle: JSON, log: LogVerifier, checkpoint: Checkpoint) -> VerifiedBundle:
-    last = -1
+def _follow(
+    bundle: JSON, log: LogVerifier, checkpoint: Checkpoint, witnesses: Collection[WitnessKey]
+) -> VerifiedBundle:
+    last, entries = -1, {}
+    sightings = witnessed.verify(bundle.get("witnessed", ()), checkpoint, witnesses)
     contents = ContentReader(bundle["contents"], _each_once(bundle["erased"]), _each_once(bundle["withheld"]))
     for digest in bundle["erased"]:
         log.expect_erasure(digest)
@@ -59,7 +72,8 @@ def _follow(bundle: JSON, log: LogVerifier, checkpoint: Checkpoint) -> VerifiedB
                 raise VerificationError("The entries are not in the order of the log, from its first on.")
             if not merkle.includes(checkpoint.root, checkpoint.size, merkle.leaf_hash(raw), index, _hashes(item)):
                 raise VerificationError("It is not in the log that the checkpoint signs.")
-            log.follow(index, raw, contents)
+            entries[index] = log.follow(index, raw, contents)
+            witnessed.check_time(sightings, index, entries[index])
         except VerificationError as error:
             raise VerificationError(f"Entry {index}: {error}") from None
         last = index
@@ -72,7 +86,10 @@ def _follow(bundle: JSON, log: LogVerifier, checkpoint: Checkpoint) -> VerifiedB
     log.check_key()
     log.check_erasures()
     withheld, erased = (Counter(contents.used[digest] for digest in bundle[part]) for part in ("withheld", "erased"))
-    return VerifiedBundle(checkpoint, log, log.histories[bundle["proposal"]], len(bundle["entries"]), withheld, erased)
+    history = log.histories[bundle["proposal"]]
+    last_own = max(index for index, entry in entries.items() if witnessed.must_be_seen(entry, history.id))
+    witnessed.require_seen(sightings, witnesses, last_own, "all the entries of this proposal")
+    return VerifiedBundle(checkpoint, log, history, entries, withheld, erased, sightings, "witnessed" in bundle)
 
 
 def _check_since(bundle: JSON, checkpoint: Checkpoint, since: Checkpoint) -> None:

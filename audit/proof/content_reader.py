@@ -53,7 +53,7 @@ def noun(format: str) -> str:
 def check_format(value: Any, format: str, keys: frozenset[str] | None = None) -> JSON:
     if not isinstance(value, dict) or first_version(value.get("format")) != format:
         raise VerificationError(f"The {noun(format)} is not in the format {format}.")
-    keys = keys or formats.KEYS[format]
+    keys = keys or formats.KEYS.get(value["format"]) or formats.KEYS[format]
     if value.keys() != keys:
         if unknown := value.keys() - keys - formats.OPTIONAL_KEYS.get(format, keys):
             raise VerificationError(f"The {noun(format)} has a key that this verifier does not know: {min(unknown)}.")

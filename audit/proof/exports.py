@@ -2,15 +2,16 @@
 
 import hashlib
 from base64 import b64decode
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import orjson
 
-from audit.proof import attestations, content_reader, formats, merkle
+from audit.proof import attestations, content_reader, formats, merkle, witnessed
 from audit.proof.canonical import JSON
 from audit.proof.checkers import ParallelChecker
 from audit.proof.content_reader import ContentReader, VerificationError
+from audit.proof.cosignatures import WitnessKey
 from audit.proof.interpreter import Interpreter
 from audit.proof.log_verifier import LogVerifier, open_checkpoint
 from audit.proof.notes import Checkpoint, VerifierKey
@@ -26,25 +27,38 @@ class VerifiedExport:
     checkpoint: Checkpoint
     log: LogVerifier
     erased: int
+    sightings: list[witnessed.Sighting]  # by the witnesses that were asked for
+    is_cosigned: bool
 
 
 def verify(
-    lines: Iterable[bytes], key: VerifierKey, interpreter: Interpreter, since: Checkpoint | None = None
+    lines: Iterable[bytes],
+    key: VerifierKey,
+    interpreter: Interpreter,
+    since: Checkpoint | None = None,
+    witnesses: Collection[WitnessKey] = (),
 ) -> VerifiedExport:
     """Line endings and empty lines are no part of an export, so it survives being copied between systems."""
     checker = ParallelChecker()
     try:
-        return _verify(lines, LogVerifier(key, interpreter, checker, keep_ended=False), key, since)
+        return _verify(lines, LogVerifier(key, interpreter, checker, keep_ended=False), key, since, witnesses)
     finally:
         checker.finish()  # an error that it has not reported yet came before any other
 
 
-def _verify(lines: Iterable[bytes], log: LogVerifier, key: VerifierKey, since: Checkpoint | None) -> VerifiedExport:
+def _verify(
+    lines: Iterable[bytes],
+    log: LogVerifier,
+    key: VerifierKey,
+    since: Checkpoint | None,
+    witnesses: Collection[WitnessKey],
+) -> VerifiedExport:
     rest = filter(None, (line.rstrip() for line in lines))
     try:
         first = next(rest, b"")
         header = content_reader.check_format(orjson.loads(first), formats.EXPORT)
         checkpoint = open_checkpoint(header["checkpoint"], key, header["console"])
+        sightings = witnessed.verify(header.get("witnessed", ()), checkpoint, witnesses)
     except content_reader.MALFORMED:
         raise VerificationError("Its first line is not the head of an export.") from None
     if since and since.size > checkpoint.size:
@@ -60,7 +74,7 @@ def _verify(lines: Iterable[bytes], log: LogVerifier, key: VerifierKey, since: C
             item = orjson.loads(line)
             if "attestation" in item:
                 break
-            tree.append(_follow(log, index, item))
+            tree.append(_follow(log, index, item, sightings))
             erased += len(item.get("erased", ()))
         except VerificationError as error:
             raise VerificationError(f"Entry {index}: {error}") from None
@@ -91,10 +105,10 @@ def _verify(lines: Iterable[bytes], log: LogVerifier, key: VerifierKey, since: C
         attestations.check(note, key, formats.EXPORT, f"sha256:{file_hash.hexdigest()}")
     except content_reader.MALFORMED:
         raise VerificationError("Its last entry is not followed by the attestation, and by nothing else.") from None
-    return VerifiedExport(checkpoint, log, erased)
+    return VerifiedExport(checkpoint, log, erased, sightings, "witnessed" in header)
 
 
-def _follow(log: LogVerifier, index: int, item: JSON) -> bytes:
+def _follow(log: LogVerifier, index: int, item: JSON, sightings: list[witnessed.Sighting]) -> bytes:
     """Returns the leaf's hash."""
     if item.keys() not in (_LINE_KEYS, _LOST_KEYS) or item["index"] != index:
         raise VerificationError("It is not where it belongs: entries were removed, added or reordered.")
@@ -104,6 +118,8 @@ def _follow(log: LogVerifier, index: int, item: JSON) -> bytes:
     raw, contents = item["entry"].encode(), ContentReader(item["contents"], item["erased"])
     for digest in item["erased"]:
         log.expect_erasure(digest)
-    log.follow(index, raw, contents)
+    entry = log.follow(index, raw, contents)
+    if sightings:
+        witnessed.check_time(sightings, index, entry)
     contents.check_all_used()
     return merkle.leaf_hash(raw)

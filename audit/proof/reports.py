@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from audit.proof import bundles, exports, formats
+from audit.proof import bundles, canonical, exports, formats, witnessed
 from audit.proof.gaps import Gap
 from audit.proof.lifecycle import Decision, ProposalHistory
 from audit.proof.log_verifier import LogVerifier
@@ -55,7 +55,32 @@ def of_bundle(verified: bundles.VerifiedBundle) -> Report:
     if model := verified.history.model:
         trusted.append(f"The agent named its model as {json.dumps(model, ensure_ascii=False)}. That is its own word.")
     trusted += ["That no entry was left out, which the log's key attests. An export proves it.", *_ALWAYS_TRUSTED]
-    return Report(list(_bundle_summary(verified)), list(_bundle_proofs(verified)), trusted)
+    proved = [*_bundle_proofs(verified), *_bundle_sightings(verified)]
+    return Report(list(_bundle_summary(verified)), proved, [*trusted, *_unchecked_cosignatures(verified)])
+
+
+def _unchecked_cosignatures(verified: bundles.VerifiedBundle | exports.VerifiedExport) -> Iterator[str]:
+    if verified.is_cosigned and not verified.sightings:
+        yield "That others were shown the same log. The file has cosignatures: check one with --witness KEY."
+
+
+def _bundle_sightings(verified: bundles.VerifiedBundle) -> Iterator[str]:
+    own = {
+        index: entry for index, entry in verified.entries.items() if witnessed.must_be_seen(entry, verified.history.id)
+    }
+    for sighting in verified.sightings:
+        seen = [entry for index, entry in own.items() if index < sighting.size]
+        if not seen:
+            yield f"{_cosigned(sighting)} None of this proposal's had been shown to it by then."
+        elif len(seen) < len(own):
+            yield f"{_cosigned(sighting)} This proposal's entries up to {seen[-1]['kind']} were written by then."
+        else:
+            yield f"{_cosigned(sighting)} All of this proposal's entries were written by then."
+
+
+def _cosigned(sighting: witnessed.Sighting) -> str:
+    witness, size, time = sighting
+    return f"The witness {witness.name} cosigned this log's first {size:,} entries at {canonical.timestamp(time)}."
 
 
 def _bundle_summary(verified: bundles.VerifiedBundle) -> Iterator[str]:
@@ -102,7 +127,7 @@ def _bundle_proofs(verified: bundles.VerifiedBundle) -> Iterator[str]:
     if not log.gaps[Gap.CLOCKS]:
         yield "The times of its steps are in order, and fit the statements that were signed."
     yield (
-        f"All {verified.entries} entries are in the log {verified.checkpoint.origin}, under its checkpoint at "
+        f"All {len(verified.entries)} entries are in the log {verified.checkpoint.origin}, under its checkpoint at "
         f"{verified.checkpoint.size:,} entries."
     )
 
@@ -127,7 +152,13 @@ def of_export(verified: exports.VerifiedExport) -> Report:
         f"that time. Confirmed in a browser's payment dialog: {log.signers.confirmed_by_browser:,}.",
     ]
     trusted = [f"{gap}. Cases: {log.gaps[gap]:,}." for gap in Gap if log.gaps[gap]]
-    return Report(summary, proved, [*trusted, *_ALWAYS_TRUSTED])
+    proved += map(_cosigned, verified.sightings)
+    for witness, size in {each.witness: each.size for each in verified.sightings}.items():
+        if size < verified.checkpoint.size:
+            trusted.append(
+                f"The last {verified.checkpoint.size - size:,} entries, which {witness.name} has not cosigned."
+            )
+    return Report(summary, proved, [*trusted, *_ALWAYS_TRUSTED, *_unchecked_cosignatures(verified)])
 
 
 def _seats(history: ProposalHistory) -> str:

@@ -23,7 +23,7 @@ from audit.proof.canonical import JSON
 from audit.seals import intact
 
 _BATCH_SIZE = 100  # nothing else changes while a batch is removed
-_RECORD_FORMATS = {formats.BODY, *formats.KEYS} - {formats.BUNDLE, formats.EXPORT}
+_RECORD_FORMATS = {formats.BODY, *formats.KEYS} - {formats.BUNDLE, formats.BUNDLE_V2, formats.EXPORT, formats.EXPORT_V2}
 
 
 def erase(eraser: Eraser, documents: Mapping[str, list[JSON]]) -> None:

@@ -14,7 +14,7 @@ from approvals.identity import tasks as identity
 from approvals.notifications import config, sending
 from approvals.notifications import tasks as notifications
 from approvals.operations import tasks as operations
-from approvals.oversight import indexing
+from approvals.oversight import indexing, witnesses
 from approvals.oversight import tasks as oversight
 from approvals.previews import rendering
 from approvals.previews import tasks as previews
@@ -39,6 +39,7 @@ SCHEDULE = (
     Periodic(previews.render_preview, queues.PREVIEWS, 0.5, for_each=rendering.due_digests),
     Periodic(notifications.enqueue_notices, queues.NOTIFICATIONS, 2, only_if=config.load_if_valid),
     Periodic(notifications.send_notices, queues.NOTIFICATIONS, 2, for_each=sending.due_transports),
+    Periodic(oversight.ask_witness, queues.WEBHOOKS, 2, for_each=witnesses.due),
     Periodic(oversight.index_log, queues.INDEXING, 2, only_if=indexing.is_behind),
     Periodic(execution.reassess_new_payments, queues.MAINTENANCE, 5, only_if=new_payments.any_waiting),
     Periodic(proposals.verify_total_seals, queues.SEALS, 20),

@@ -11,7 +11,7 @@ from approvals.views.oversight import downloads, forms
 from audit import tree
 
 _DEFAULT_LIMIT = 200
-_MAX_NOTE_BYTES = 4096
+_MAX_NOTE_BYTES = 8192
 
 
 def _reader(request: ConsoleRequest, scope: str) -> Reader:

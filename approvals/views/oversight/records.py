@@ -9,10 +9,11 @@ from django.utils.translation import gettext as _
 from approvals.control import catalogue, change_requests
 from approvals.identity import agents
 from approvals.identity.directory import Directory
-from approvals.oversight import health, holds, indexing, readers, retention
+from approvals.oversight import health, holds, indexing, readers, retention, witnesses
 from approvals.oversight.console_changes import AddReader, ErasePerson, EraseProposal, LiftHold, id_in
 from approvals.oversight.erasure import mentions, people, preview
 from approvals.oversight.models import Hold, Reader
+from approvals.policy.yaml_file import ConfigError
 from approvals.proposals import access
 from approvals.views import forms, sentences
 from approvals.views.base import OVERSEERS, ConsoleRequest, get_view, post_view
@@ -116,12 +117,16 @@ def preview_proposed(request: ConsoleRequest, id: str) -> HttpResponse:
 @get_view(OVERSEERS)
 def log_health(request: ConsoleRequest) -> HttpResponse:
     indexing.update_for_page()
-    context = {
+    context: dict[str, Any] = {
         "health": health.current(),
         "key": str(keys.log_signer().verifier_key),
         "readers": Reader.objects.filter(revoked_at=None).select_related("visit").order_by("added_at"),
         "lines": sentences.read(timeline.newest(_MAX_LISTED, named=[kinds.EXPORTED.name]), request.directory),
     }
+    try:
+        context["witnesses"] = witnesses.states()
+    except ConfigError as mistakes:
+        context["witness_mistakes"] = str(mistakes)
     return base.render_page(request, "oversight/health.html", context)
 
 
