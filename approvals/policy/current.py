@@ -4,11 +4,12 @@ This is the answer that the recheck before dispatch would give, except that no f
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from approvals.core import exceptions
 from approvals.identity.directory import Directory
 from approvals.policy import allowances, assessments, conditions, store, targets
+from approvals.policy.duplicates import Match
 from approvals.policy.facts import FactLoader, PolicyInput, Snapshot
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import ADDED_BY_THE_CONSOLE, Verdict
@@ -27,6 +28,11 @@ class CurrentVerdict:
     earlier_demands: Collection[JSON] = ()  # stored checks that no longer apply, but whose signatures are still needed
     is_stricter: bool = False  # than the stored assessment, so that no signature on that one would be enough
     denial: str = ""
+    # Policy keeps the duplicates and totals that it read at submission. These say how they stand now.
+    duplicate: Match | None = None
+    has_read_duplicates: bool = False
+    totals: Mapping[str, JSON] = field(default_factory=dict)
+    outgrown: Collection[JSON] = ()  # checks that passed, and that these totals would fail
 
 
 def load(
@@ -34,6 +40,8 @@ def load(
     contents: Contents,
     snapshot: Snapshot,
     readings: Mapping[str, JSON] | None = None,
+    *,
+    with_totals: bool = False,
 ) -> dict[str, CurrentVerdict]:
     """A proposal that has been sent or has ended, or whose document is not in `contents`, gets its stored verdict."""
     stored = {each.id: contents.json(each.assessment, of=each.id) for each in proposals}
@@ -58,6 +66,11 @@ def load(
             facts |= {name: fact for name, fact in given.earlier_facts.items() if name in _OF_THE_AGENT}
         if policy.digest != found[proposal.id].policy or _values(facts) != _values(given.earlier_facts):
             found[proposal.id] = _evaluate(policy, given, facts, stored[proposal.id])
+        if with_totals and given.payment:
+            totals = loader.totals_now(given, is_counted=not proposal.is_drill)
+            found[proposal.id] = _with_totals(found[proposal.id], policy, given, totals)
+    for id, match in loader.duplicates_now(inputs.values()).items():
+        found[id] = replace(found[id], duplicate=match, has_read_duplicates=True)
     return found
 
 
@@ -108,6 +121,17 @@ def why_outside_schema(policy: Policy, document: JSON) -> str:
 
 def _values(facts: Mapping[str, JSON]) -> JSON:
     return {name: fact.get("value") for name, fact in facts.items()}
+
+
+def _with_totals(found: CurrentVerdict, policy: Policy, given: PolicyInput, totals: dict[str, JSON]) -> CurrentVerdict:
+    facts = {**found.facts, **totals}
+    if _values(facts) == _values(found.facts):
+        return replace(found, totals=totals)
+    applying = {check["rule"] for check in found.verdict.checks if check["effect"]}
+    readers = {rule for rule, read in policy.facts_by_rule(given.action).items() if totals.keys() & set(read)}
+    checks = policy.evaluate(given.action, given.parameters, facts).checks
+    outgrown = [check for check in checks if check["effect"] and check["rule"] in readers - applying]
+    return replace(found, totals=totals, outgrown=outgrown)
 
 
 def _evaluate(policy: Policy, given: PolicyInput, facts: dict[str, JSON], stored: JSON) -> CurrentVerdict:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 from approvals.actions import Payment
 from approvals.policy import queries
@@ -30,6 +31,20 @@ def invoice_key(payment: Payment) -> str:
     words = _WORDS.findall(unicodedata.normalize("NFKC", written).casefold())
     number = "".join(word for word in words if word not in _LABELS).lstrip("0")
     return keys.stable_id("invoice", payment.account, number)[:32] if number and payment.account else ""
+
+
+class Match(NamedTuple):
+    other: queries.Duplicate
+    is_identical: bool  # or else it only names the same invoice
+
+
+def state_of(proposals: Collection[Proposal]) -> list[tuple[str, bool]]:
+    """Changes when a duplicate of one of these appears, is paid or ends. An open page is then drawn again."""
+    unsent = [each for each in proposals if each.is_unsent and each.twin_key]
+    if not unsent:
+        return []
+    found = queries.newest_duplicates({each.twin_key for each in unsent}, {each.invoice_key for each in unsent})
+    return sorted((each.id, each.is_paid) for each in found)
 
 
 class DuplicateIndex:
@@ -63,6 +78,17 @@ class DuplicateIndex:
         if other := self._newest(self._invoice_keys(payment), other_than=id):
             return {"earlier": other.id, "amount": other.amount, "currency": other.currency, "is_paid": other.is_paid}
         return None
+
+    def gravest(self, payment: Payment, *, id: str) -> Match | None:
+        """A paid one goes before an open one, and then the same payment before the same invoice."""
+        matches = [
+            Match(each, is_identical)
+            for is_identical, among in ((True, self._duplicate_keys(payment)), (False, self._invoice_keys(payment)))
+            for key in among
+            for each in self._by_key.get(key, ())
+            if each.id != id
+        ]
+        return max(matches, key=lambda match: (match.other.is_paid, match.is_identical), default=None)
 
     def _newest(self, among: Collection[str], *, other_than: str) -> queries.Duplicate | None:
         found = [each for key in among for each in self._by_key.get(key, ()) if each.id != other_than]

@@ -3,7 +3,7 @@
 import secrets
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from approvals.actions import Payment, accounts
@@ -139,6 +139,23 @@ class FactLoader:
     def _clock_facts(self) -> dict[str, JSON]:
         values, is_known = clock.values_at(self._now.astimezone(self._zone)), time_zone.is_intact(self._tx.version)
         return {name: self._fact(f"clock, {self._zone.key}", values[name] if is_known else None) for name in values}
+
+    def duplicates_now(self, proposals: Collection[PolicyInput]) -> dict[str, duplicates.Match | None]:
+        """For pages. Policy goes by the duplicates that there were at submission."""
+        payments = {proposal.id: proposal.payment for proposal in proposals if proposal.payment}
+        index = duplicates.DuplicateIndex(payments.values(), self._register)
+        return {id: index.gravest(payment, id=id) for id, payment in payments.items()}
+
+    def totals_now(self, proposal: PolicyInput, *, is_counted: bool) -> dict[str, JSON]:
+        """For pages: the payee's and the agent's totals with this payment, as a new assessment would have them."""
+        windows = self._windows(replace(proposal, earlier_facts={}))
+        windows = {name: parts for name, parts in windows.items() if not name.startswith(allowances.USED)}
+        self._tx.totals.fetch(window for parts in windows.values() for window in parts)
+        facts = {}
+        for name, parts in windows.items():
+            stored = totals_24h.add_up(self._tx.totals, parts)
+            facts[name] = self._total_fact(stored, proposal) if is_counted else self._total(parts, proposal)
+        return self._policy.convert(facts, proposal.currency)
 
     def _submission_facts(self, proposal: PolicyInput) -> dict[str, JSON]:
         """The facts that are read once and then kept, less those that the proposal already has."""

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from approvals.core import exceptions
@@ -30,11 +30,13 @@ class Outcome(StrEnum):
 class Effect:
     outcome: Outcome
     still_needed: Sequence[Quorum] = ()
+    may_pay_twice: bool = False  # the same payment or invoice has been paid
 
     def __str__(self) -> str:
         """As a page sends it back."""
         seats = sum(len(quorum.seats) for quorum in self.still_needed)
-        return f"{self.outcome}:{seats}" if seats else self.outcome.value
+        outcome = f"{self.outcome}:{seats}" if seats else self.outcome.value
+        return f"{outcome}:twice" if self.may_pay_twice else outcome
 
     @property
     def can_approve(self) -> bool:
@@ -63,7 +65,8 @@ def of_approving(
             snapshot.totals.count(funded, +1)
             is_frozen = not proposal.changes_console and snapshot.directory.freeze_on(proposal.proposer)
             effect = Effect(Outcome.FROZEN if is_frozen else Outcome.AUTHORIZED)
-        effects[proposal.id] = effect
+        match = verdicts[proposal.id].duplicate
+        effects[proposal.id] = replace(effect, may_pay_twice=bool(match and match.other.is_paid and effect.can_approve))
     return effects
 
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from approvals.control import catalogue
 from approvals.drills import disguise
+from approvals.policy import duplicates
 from approvals.policy.facts import Snapshot
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
@@ -38,7 +39,9 @@ def show(request: ConsoleRequest) -> HttpResponse:
         raise access.not_found()
     contents, now = Contents(), timezone.now()
     overdue = [expiry.is_overdue(each, now) for each in proposals]
-    live_version = live.version(request.version, queries.last_entry_about(picks), overdue)
+    live_version = live.version(
+        request.version, queries.last_entry_about(picks), duplicates.state_of(proposals), overdue
+    )
     if unchanged := live.unchanged(request, live_version):
         return unchanged
     contents.fetch(digest for each in proposals for digest in (each.fingerprint, each.assessment))

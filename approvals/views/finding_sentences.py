@@ -1,7 +1,7 @@
 """Says what a check found. An assessment stores only what the check asked for, and whether that held."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
 
@@ -9,6 +9,7 @@ from approvals.actions import Payment, money
 from approvals.policy import conditions, duplicate_check, parameter_sources, payee_check
 from approvals.policy.allowances import Allowance
 from approvals.policy.compiler import Rule
+from approvals.policy.duplicates import Match
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import NOT_EVALUABLE, SATISFIED
 from audit.proof.canonical import JSON
@@ -22,6 +23,7 @@ class Subject:
     action: str
     payment: Payment | None
     facts: Mapping[str, JSON]
+    totals_now: Mapping[str, JSON] = field(default_factory=dict)  # empty where they were not read again
 
     def rule(self, name: str) -> Rule | None:
         rules = self.policy.rules_for(self.action) if self.policy else []
@@ -78,11 +80,39 @@ def _what_a_rule_found(rule: Rule, subject: Subject) -> str:
     if fact == payee_check.STATUS:
         return _payee_status(value, payment)
     if fact.endswith(".total_24h") and isinstance(value, int):
-        words = {"payee": payment.payee, "total": money.display(value, payment.currency)}
-        if fact.startswith("agent."):
-            return _("This agent's payments come to %(total)s in 24 hours") % words
-        return _("Payments to %(payee)s come to %(total)s in 24 hours") % words
+        return _total(fact, value, subject.totals_now.get(fact, {}).get("value"), payment)
     return ""
+
+
+def _total(fact: str, then: int, now: int | None, payment: Payment) -> str:
+    """A total that has fallen, or was not read again, is given as the rule found it."""
+    is_present = now is not None and now >= then
+    words = {"payee": payment.payee, "total": money.display(max(then, now or 0), payment.currency)}
+    if fact.startswith("agent."):
+        if is_present:
+            return _("This agent's payments come to %(total)s in 24 hours") % words
+        return _("This agent's payments came to %(total)s in 24 hours") % words
+    if is_present:
+        return _("Payments to %(payee)s come to %(total)s in 24 hours") % words
+    return _("Payments to %(payee)s came to %(total)s in 24 hours") % words
+
+
+def duplicate(match: Match, subject: Subject) -> tuple[str, str]:
+    other = match.other
+    if match.is_identical and other.is_paid:
+        return _already_paid()
+    if match.is_identical:
+        is_named = subject.facts.get(duplicate_check.FACT, {}).get("twin") == other.id
+        return _("The same payment is also waiting"), _("The agent says that both are to be paid.") if is_named else ""
+    amount = {"amount": money.display(other.amount, other.currency)}
+    if other.is_paid:
+        return _("A payment of %(amount)s for the same invoice has been paid, or may have been") % amount, ""
+    return _("A payment of %(amount)s for the same invoice is still unresolved") % amount, ""
+
+
+def _already_paid() -> tuple[str, str]:
+    detail = _("It could be paid twice. A payment still counts if there is only the agent's word that it failed.")
+    return _("The same was already paid, or may have been"), detail
 
 
 def _payee_status(status: object, payment: Payment) -> str:
@@ -100,8 +130,7 @@ def _what_the_console_found(check: JSON, subject: Subject) -> tuple[str, str]:
     if rule == payee_check.RULE and subject.payment:
         return _payee_status(payee_check.BLOCKED, subject.payment), ""
     if rule == duplicate_check.RULE and subject.value(rule) == duplicate_check.PAID:
-        detail = _("It could be paid twice. A payment still counts if there is only the agent's word that it failed.")
-        return _("The same was already paid, or may have been"), detail
+        return _already_paid()
     if rule == duplicate_check.RULE and subject.value(rule) == duplicate_check.OPEN:
         detail = _("The agent says that both are to be paid.") if check["effect"] == "warn" else ""
         return _("The same payment was already waiting when this was proposed"), detail

@@ -76,7 +76,8 @@ class Report:
     @property
     def invites_approval(self) -> bool:
         """A large amount calls for more people, and is no reason to doubt the payment."""
-        doubts = (check["effect"] == "warn" and check["outcome"] != SATISFIED for check in self.current.verdict.checks)
+        checks = (check for check in self.current.verdict.checks if check["rule"] not in _REPEATS)
+        doubts = (check["effect"] == "warn" and check["outcome"] != SATISFIED for check in checks)
         return not self.is_alarming and not any(doubts)
 
     def state_now(self, state: ApprovalState) -> ApprovalState:
@@ -92,9 +93,12 @@ def load(
     contents: Contents,
     snapshot: Snapshot,
     endings: Collection[Status] = (Status.REJECTED,),
+    *,
+    with_totals: bool = False,
 ) -> dict[str, Report]:
     """Each has an assessment. Of one whose document is not in `contents`, only what is stored is reported."""
-    verdicts, earlier = current.load(proposals, contents, snapshot), repeats.find(proposals, contents, endings)
+    verdicts = current.load(proposals, contents, snapshot, with_totals=with_totals)
+    earlier = repeats.find(proposals, contents, endings)
     drifted = [each for each in proposals if each.is_unsent and drift.FACT in verdicts[each.id].facts]
     changes = profiles.changes_since_approval({(each.proposer, each.profile) for each in drifted})
     reports = {}
@@ -133,10 +137,11 @@ def _of_checks(
         policy = store.load(verdict.policy)
     except alarms.Tampered:  # one damaged policy must not take down a whole list
         policy = None
-    subject = Subject(
-        policy, proposal.action, actions.payment_of(document, has_amount=bool(proposal.amount)), verdict.facts
-    )
+    payment = actions.payment_of(document, has_amount=bool(proposal.amount))
+    subject = Subject(policy, proposal.action, payment, verdict.facts, verdict.totals)
     checks = [check for check in verdict.verdict.checks if check["effect"]]
+    if verdict.duplicate:
+        yield Finding(Grade.ALERT, *finding_sentences.duplicate(verdict.duplicate, subject))
     if verdict.denial and not verdict.verdict.denial:
         yield Finding(Grade.DENY, _("Policy no longer allows this"), verdict.denial)
     if danger := subject.value(shell.DANGER):
@@ -146,8 +151,13 @@ def _of_checks(
     for check in checks:
         if check["rule"] == drift.RULE:
             yield Finding(Grade.WARN, _profile_change(change), _("Compared with its last approved proposal."))
-        else:
+        elif check["rule"] not in _REPEATS or not verdict.has_read_duplicates:
             yield _of_check(check, subject)
+        elif not verdict.duplicate:
+            yield Finding(Grade.NOTE, _("An earlier payment that this repeated has ended without being paid"))
+    for check in verdict.outgrown:
+        detail = _("The total has grown since this was proposed. That does not change who must approve this one.")
+        yield Finding(Grade.NOTE, finding_sentences.describe(check, subject)[0], detail)
     for check in verdict.earlier_demands:
         if not subject.is_allowance(check["rule"]):
             yield Finding(Grade.NOTE, _("The rule “%(title)s” applied when this was proposed") % check)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy
 
 from approvals.actions import money
 from approvals.policy import duplicate_check, payee_check, wording
+from approvals.policy.current import CurrentVerdict
 from approvals.review.models import Decision
 from approvals.views import finding_sentences
 from audit.proof.canonical import JSON
@@ -73,10 +74,10 @@ def receipt(decision: Decision) -> str:
 
 
 @register.filter
-def facts(known: JSON, currency: str) -> list[JSON]:
+def facts(verdict: CurrentVerdict, currency: str) -> list[JSON]:
     """Each fact with its name and value in words."""
     worded = []
-    for name, fact in known.items():
+    for name, fact in {**verdict.facts, **verdict.totals}.items():
         if name.startswith(_SAID_BY_A_CHECK) or name in (duplicate_check.FACT, "agent.name"):
             continue  # a check says what came of these
         words = fact.get("value", fact.get("missing"))
@@ -89,13 +90,21 @@ def facts(known: JSON, currency: str) -> list[JSON]:
                 **fact,
                 "name": _FACT_NAMES.get(name)
                 or name.removeprefix("source.").replace("_", " ").replace(".", ": ").capitalize(),
-                "origin": _("when proposed, with this one")
+                "origin": _total_origin(name, verdict, currency)
                 if name.endswith(".total_24h")
                 else name != "payee.status" and fact["source"],
                 "words": finding_sentences.yes_or_no(words),
             }
         )
     return worded
+
+
+def _total_origin(name: str, verdict: CurrentVerdict, currency: str) -> str:
+    if name not in verdict.totals:
+        return _("when proposed, with this one")
+    if (then := verdict.facts.get(name, {}).get("value")) in (None, verdict.totals[name].get("value")):
+        return _("with this one")
+    return _("with this one; %(total)s when proposed") % {"total": money.display(then, currency)}
 
 
 @register.filter

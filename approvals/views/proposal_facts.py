@@ -27,7 +27,8 @@ def checks(current: CurrentVerdict, action: str) -> list[JSON]:
     """Each with its source: the rule, and where the facts that the rule read came from."""
     rules = store.load(current.policy).facts_by_rule(action)
     facts, found = current.facts, []
-    for check in current.verdict.checks:
+    outgrown = {check["rule"]: check for check in current.outgrown}
+    for check in (outgrown.get(each["rule"], each) for each in current.verdict.checks):
         name = check["rule"]
         read = sorted({facts[fact]["source"] for fact in rules.get(name, [name]) if fact in facts})
         rule = _("Policy rule %(name)s") if name in rules else _("The console's check %(name)s")

@@ -7,6 +7,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from approvals.drills import disguise, results
+from approvals.policy import duplicates
 from approvals.policy.facts import Snapshot
 from approvals.proposals import access, expiry
 from approvals.proposals.models import Proposal
@@ -35,7 +36,7 @@ from audit.proof.statuses import Status
 
 _MAX_STEPS = 100
 _MAX_REFUSALS = 10
-_REDRAW_SECONDS = 30  # for what other proposals and the clock change: budgets, earlier payments, the time left
+_REDRAW_SECONDS = 30  # for what other proposals and the clock change: budgets, totals, earlier payments, the time left
 
 
 @get_view(EVERY_ROLE)
@@ -97,13 +98,17 @@ def reassess(request: ConsoleRequest, id: str) -> HttpResponse:
 def _live_version(request: ConsoleRequest, proposal: Proposal, now: datetime) -> str:
     """Whatever happens to a proposal is logged, and people, policy, payees and budgets have a version."""
     period = (now - proposal.submitted_at).total_seconds() // _REDRAW_SECONDS
-    last_entry = queries.last_entry_about([proposal.id])
-    return live.version(request.version, last_entry, proposal.changed_at, expiry.is_overdue(proposal, now), period)
+    last_entry, others = queries.last_entry_about([proposal.id]), duplicates.state_of([proposal])
+    return live.version(
+        request.version, last_entry, others, proposal.changed_at, expiry.is_overdue(proposal, now), period
+    )
 
 
 def _assessment_now(request: ConsoleRequest, state: ApprovalState, contents: Contents, now: datetime) -> JSON:
     proposal, snapshot = state.proposal, Snapshot(request.version, request.directory, now)
-    report = findings.load(request.viewer, [proposal], contents, snapshot, repeats.ENDINGS)[proposal.id]
+    report = findings.load(request.viewer, [proposal], contents, snapshot, repeats.ENDINGS, with_totals=True)[
+        proposal.id
+    ]
     state_now = report.state_now(state)
     context = {
         "report": report,

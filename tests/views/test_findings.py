@@ -8,7 +8,7 @@ from django.utils import timezone
 from approvals.policy import payees, preview, store
 from approvals.policy.rules import Policy
 from tests.support.clients import SUPPLIES, ok, refused, tool_call, transfer
-from tests.support.console import DEMO_POLICY, proposed
+from tests.support.console import DEMO_POLICY, proposed, work
 from tests.views.reading import batch_of, picks, words
 
 TWO_FOR_ALL = "\n  - {name: two, title: Two people sign everything, require: {any: 2}}\n"
@@ -123,7 +123,7 @@ def test_an_open_page_asks_cheaply_and_does_not_keep_its_session_alive(
     with monkeypatch.context() as patch:
         patch.setattr(psycopg.Cursor, "execute", lambda *a, **k: (statements.append(a[1]), execute(*a, **k))[1])
         assert reviewer.get(proposal["review_url"], headers=asked).status_code == 204
-    assert len(statements) <= 4
+    assert len(statements) <= 5
 
     ok(console.second.finish(console.second.sign("abstain", proposal)))
     assert "Reviewer 2 abstained" in words(reviewer.get(proposal["review_url"], headers=asked).text)
@@ -159,3 +159,42 @@ def test_lists_and_receipts_are_sent_again_only_once_they_have_changed(console, 
     assert {reviewer.get(path, headers=headers).status_code for path, headers in asked.items()} == {204}
     console.second.decide("reject", signed, picked)
     assert {reviewer.get(path, headers=headers).status_code for path, headers in asked.items()} == {200}
+
+
+def test_an_invoice_that_is_paid_meanwhile_is_a_warning_and_stops_a_click_from_before(agent, reviewer, bank):
+    first = agent.propose(transfer("100.00", reference="Invoice 77"))
+    opened, batch = reviewer.page(first), batch_of(picks(reviewer.page("/")))
+    assert "No warnings" in opened
+    second = agent.propose(transfer("101.00", reference="Invoice 77"))
+    assert "€101.00 for the same invoice is still unresolved" in words(reviewer.page(first))
+    reviewer.approve(second)
+    work(bank)
+
+    assert reviewer.get(f"/proposals/{first['id']}", headers=version_of(opened)).status_code == 200
+    for path in (first, "/", batch):
+        assert "€101.00 for the same invoice has been paid" in words(reviewer.page(path))
+    before, now = (re.search(r'data-effect="(.+?)"', page)[1] for page in (opened, reviewer.page(first)))
+    refused(reviewer.begin("approve", first, effects={first["id"]: before}), 409, "effect_changed")
+    ok(reviewer.begin("approve", first, effects={first["id"]: now}))
+
+
+def test_a_duplicate_that_has_ended_unpaid_is_no_longer_said_to_wait(agent, reviewer):
+    first, second = (agent.propose(transfer(amount, reference="Invoice 77")) for amount in ("100.00", "101.00"))
+    agent.act(first, "withdraw")
+    page = words(reviewer.page(second))
+    assert ("has ended without being paid" in page, "still unresolved" in page) == (True, False)
+
+
+def test_totals_are_shown_as_they_are_now(agent, reviewer):
+    first = agent.propose(transfer("6000.00"))
+    assert "Under €10,000" in words(reviewer.page(first))
+    second = agent.propose(transfer("5000.00"))
+    page = words(reviewer.page(first))
+    assert "Payments to Example Supplies GmbH come to €11,000.00 in 24 hours" in page
+    assert "€11,000.00 · with this one; €6,000.00 when proposed" in page
+    assert "Under €10,000" not in page.partition("What the console knows")[2].partition("Technical details")[0]
+
+    reviewer.decide("reject", first)
+    page = words(reviewer.page(second))
+    assert "came to €11,000.00 in 24 hours" in page
+    assert "€5,000.00 · with this one; €11,000.00 when proposed" in page

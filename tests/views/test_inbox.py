@@ -32,7 +32,7 @@ def test_a_row_says_why_who_else_and_how_long(agent, reviewer):
     agent.propose(transfer("25000.00", reference="Order 7", expires_in=1800))
     assert (
         "€25,000.00 to Example Supplies GmbH payables-agent · Order 7"
-        " Payments to Example Supplies GmbH come to €25,000.00 in 24 hours"
+        " Payments to Example Supplies GmbH came to €25,000.00 in 24 hours"
         " Needs you and 1 reviewer29 minutes left"
     ) in words(reviewer.page("/"))
 
@@ -147,4 +147,4 @@ def test_the_number_of_queries_is_fixed(agent, reviewer, bank, monkeypatch):
         proposals = [agent.propose(transfer("1.00")) for _ in range(more)]
         batch = batch_of(picks(reviewer.page("/")))
         counts.append([queries(path) for path in ("/", "/?q=supplies", proposals[0], batch)])
-    assert counts == [[9, 10, 23, 11]] * 2
+    assert counts == [[10, 11, 26, 13]] * 2
