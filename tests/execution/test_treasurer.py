@@ -9,7 +9,8 @@ from lxml import etree
 
 from approvals.control import apply_changes
 from tests.audit.evidence import proven
-from tests.execution.bank_reports import batch, booking, load, open_contradictions, reason, send
+from tests.execution import test_restore
+from tests.execution.bank_reports import batch, booking, details, load, open_contradictions, reason, send
 from tests.execution.test_sepa import SCHEMA, SEPA, download, statement, status_report, statuses
 from tests.execution.test_settlement import settle
 from tests.support.clients import transfer
@@ -17,6 +18,8 @@ from tests.support.console import proposed
 
 OTHER = {"name": "Example Freight B.V.", "iban": "NL91ABNA0417164300"}
 EVIDENCE = "The bank has no record of it."
+
+backup = pytest.fixture(name="backup")(test_restore.backup.__wrapped__)
 
 
 @pytest.fixture(autouse=True)
@@ -176,6 +179,24 @@ def test_a_treasurer_lets_the_transfers_of_a_refused_file_fail(console, agent):
     console.treasurer.upload("/execution/sepa/reports", repeated.encode(), keep_open="on")
     assert statuses(console, transfers) == ["indeterminate"]
     assert console.treasurer.submit(f"/execution/sepa/files/{file}/fail").status_code == 409
+
+
+@pytest.mark.parametrize("is_refusal_in_backup", [True, False])
+def test_a_refusal_fails_nothing_whose_replacement_a_restore_has_lost(console, bank, backup, is_refusal_in_backup):
+    file, transfers = send(console, "10")
+    if is_refusal_in_backup:
+        refuse(console, file)
+    restore = backup()
+    sign(console, give_up(console, file))
+    replace_button(console, file)()
+    restore()
+    test_restore.recover(console, bank)
+
+    console.treasurer.submit(f"/execution/sepa/files/{file}/fail")
+    load(console, status_report(file, "RJCT", reason=reason("AM04")))
+    assert statuses(console, transfers) == ["indeterminate"]
+    load(console, statement(booking("10", details(transfers[0], "10"), "A")))
+    assert (statuses(console, transfers), open_contradictions()) == (["succeeded"], [])
 
 
 def test_a_transfer_shows_its_settlement_and_who_signed_it(console, reviewer):

@@ -24,8 +24,16 @@ _FOR_A_PERSON = (LineKind.UNKNOWN, LineKind.NAME_DIFFERS)
 
 class Evidence:
     def __init__(
-        self, job: Job, file: SepaFile, bookings: Collection[Booking], statuses: Collection[BankStatus]
+        self,
+        job: Job,
+        file: SepaFile,
+        bookings: Collection[Booking],
+        statuses: Collection[BankStatus],
+        *,
+        has_lost_copy: bool,
     ) -> None:
+        """`has_lost_copy`: it went to the bank again, in a way that a restore has made the database forget."""
+        self._has_other_copy = has_lost_copy or file.downloads > 1
         self._proposal, self._file = job.proposal, file
         self._bookings = sorted(bookings, key=lambda each: (each.booked_on or date.max, reference_of(each)))
         self._statuses = sorted(statuses, key=lambda each: (len(each.detail), each.detail), reverse=True)
@@ -134,7 +142,7 @@ class Evidence:
     def _may_be_of_second_copy(self, rejection: BankStatus) -> bool:
         if rejection.kind == LineKind.REPEATED or not rejection.sent_in:
             return True
-        if self._file.downloads > 1:
+        if self._has_other_copy:
             return not status_codes.holds_for_every_copy(rejection.reasons)
         return rejection.with_group and self.was_accepted and not status_codes.gives_reason(rejection.reasons)
 

@@ -47,8 +47,15 @@ class Reconciliation:
     def run(self, *, actor: str) -> Allocation:
         tx, found = self._tx, list(self.jobs.values())
         allocation = Allocation(self.files, found, self.bookings, self.statuses)
+        resent = set(queries.sent_before_restore(self.jobs))
         known = {
-            id: Evidence(job, self.files[job.dispatch.file], allocation.bookings[id], allocation.statuses[id])
+            id: Evidence(
+                job,
+                self.files[job.dispatch.file],
+                allocation.bookings[id],
+                allocation.statuses[id],
+                has_lost_copy=id in resent,
+            )
             for id, job in self.jobs.items()
             if allocation.bookings[id] or allocation.statuses[id] or job.dispatch.debited or job.dispatch.returned
         }

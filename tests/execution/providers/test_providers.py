@@ -222,3 +222,14 @@ def test_a_success_that_the_provider_no_longer_confirms_goes_to_a_person(provide
     company.later(days=70)
     company.work()
     assert "could not be asked" in open_contradictions()[1]
+
+
+@pytest.mark.parametrize("provider", [Increase], indirect=True)
+def test_erasure_ends_the_watch_for_a_return(console, provider, company):
+    proposal = settled(company, provider, 10_00)
+    erasure = console.compliance.ask("erase_proposal", proposal=proposal["id"], reason="Asked for")
+    assert console.countersign(erasure, console.admin).status == "succeeded"
+    asked = len(company.api.requests)
+    company.later(hours=2)
+    company.work()
+    assert (len(company.api.requests), Dispatch.objects.get(pk=proposal["id"]).due_at) == (asked, None)
