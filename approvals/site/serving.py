@@ -19,6 +19,11 @@ _OPEN_REQUESTS = 50_000  # a waiting agent is an open request
 _GRACE_SECONDS = 1
 
 
+def header(scope: Message, name: bytes) -> bytes:
+    """Empty if the request has none of that name."""
+    return next((value for each, value in scope["headers"] if each == name), b"")
+
+
 async def serve(application: Any, host: str, port: int, on_stop: Callable[[], None] = lambda: None) -> None:
     """Returns after SIGINT or SIGTERM."""
     server = Server(
