@@ -14,6 +14,23 @@ from audit.proof import attestations, content_reader, formats, merkle
 from audit.proof.canonical import JSON
 
 _BATCH_SIZE = 250
+_MAX_BATCH_BYTES = 8 * 2**20
+
+type _Row = tuple[int, bytes, str, str]
+type _References = dict[str, list[ContentRef]]
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class _BoundedCollector(ContentCollector):
+    """Gives up before it would hold more than a batch may."""
+
+    def _read(self, keys: list[bytes]) -> list[tuple[bytes, bytes]]:
+        if sum(map(len, self.found.values())) + queries.content_bytes(keys) > _MAX_BATCH_BYTES:
+            raise _TooLarge
+        return super()._read(keys)
 
 
 def lines() -> Generator[bytes]:
@@ -40,9 +57,7 @@ def lines() -> Generator[bytes]:
 
 def _entries(size: int) -> Iterator[bytes]:
     last_signature = ""
-    for start in range(0, size, _BATCH_SIZE):
-        rows = _rows(start, min(start + _BATCH_SIZE, size))
-        collector, references = _collect_contents({body: kind for _, _, body, kind in rows if body})
+    for rows, collector, references in _batches(size):
         for index, raw, body, _ in rows:
             if not body:
                 yield _line({"index": index, "lost": b64encode(raw).decode()})
@@ -58,7 +73,22 @@ def _entries(size: int) -> Iterator[bytes]:
             yield _line({"index": index, "entry": raw.decode(), "contents": contents, "erased": erased})
 
 
-def _rows(start: int, end: int) -> list[tuple[int, bytes, str, str]]:
+def _batches(size: int) -> Iterator[tuple[list[_Row], ContentCollector, _References]]:
+    """Entries with their content. Where that is large, there are fewer at a time."""
+    start, count = 0, _BATCH_SIZE
+    while start < size:
+        rows = _rows(start, min(start + count, size))
+        collector = (_BoundedCollector if count > 1 else ContentCollector)(tree.SUBJECT)
+        try:
+            references = _collect_contents(collector, {body: kind for _, _, body, kind in rows if body})
+        except _TooLarge:
+            count = max(count // 4, 1)
+            continue
+        yield rows, collector, references
+        start, count = start + count, min(count * 2, _BATCH_SIZE)
+
+
+def _rows(start: int, end: int) -> list[_Row]:
     """Index, entry, body and kind. A leaf whose entry is gone has its hash for an entry, and neither of the others."""
     rows = []
     for index, hashes, raw, *columns in queries.leaves_with_entries(start, end):
@@ -73,10 +103,9 @@ def _rows(start: int, end: int) -> list[tuple[int, bytes, str, str]]:
     return rows
 
 
-def _collect_contents(kind_of: dict[str, str]) -> tuple[ContentCollector, dict[str, list[ContentRef]]]:
-    """Collects these bodies and all that they refer to. Also returns what each piece refers to."""
-    collector = ContentCollector(tree.SUBJECT)
-    references: dict[str, list[ContentRef]] = {}
+def _collect_contents(collector: ContentCollector, kind_of: dict[str, str]) -> _References:
+    """Collects these bodies and all that they refer to. Returns what each piece refers to."""
+    references: _References = {}
 
     def references_of(digest: str) -> list[ContentRef]:
         piece = orjson.loads(collector.found[digest])
@@ -91,7 +120,7 @@ def _collect_contents(kind_of: dict[str, str]) -> tuple[ContentCollector, dict[s
     found = collector.collect_references(kind_of, references_of)
     while found:
         found = collector.collect_references({digest for digest, _ in found}, references_of)
-    return collector, references
+    return references
 
 
 def _line(value: object) -> bytes:

@@ -39,6 +39,13 @@ def read_small_contents(digests: list[bytes], most_bytes: int) -> list[tuple[byt
     return sql.rows(statement, digests, most_bytes)
 
 
+def content_bytes(digests: list[bytes]) -> int:
+    [(total,)] = sql.rows(
+        "SELECT coalesce(sum(octet_length(raw)), 0) FROM audit_content WHERE digest = ANY(%b)", digests
+    )
+    return int(total)
+
+
 def tree_size() -> int:
     [(count,)] = sql.rows("SELECT coalesce(max(index) + 1, 0) FROM audit_leaf")
     return int(count)

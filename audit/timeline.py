@@ -29,6 +29,10 @@ class Event:
     raw: bytes = b""
     is_damaged: bool = False  # its body is gone, and was not erased
 
+    @property
+    def details(self) -> JSON | None:
+        return self.body and {key: each for key, each in self.body.items() if key not in ("format", "salt")}
+
     def sentence(self) -> Iterator[tuple[str, str | None, str]]:
         """The sentence in pieces: words, then the name and value of the field that follows them, if any."""
         values = {**(self.body or {}), "actor": self.actor, "subject": self.subject}

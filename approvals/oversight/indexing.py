@@ -1,6 +1,7 @@
 """Reads the log into the search index and the daily counts, after the transactions that wrote it."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import orjson
@@ -31,12 +32,14 @@ def catch_up() -> None:
         pass
 
 
-def wait_until_complete() -> None:
+def wait_until_complete(report: Callable[[int, int], None] | None = None) -> None:
     """For an export, which has to be whole: waits until all that was committed has been read."""
     _, checkpoint = evidence.current_checkpoint()
     size, deadline = -1, 0.0
     while (reached := indexed_size()) < checkpoint.size:
-        if reached > size:
+        if report:
+            report(reached, checkpoint.size)
+        if reached != size:  # it falls when the log is read again
             size, deadline = reached, time.monotonic() + _STALL_SECONDS
         elif time.monotonic() > deadline:
             raise LockTimeout("Another process holds the search index, and is making no progress.")

@@ -75,6 +75,44 @@ class IndexProgress(models.Model):
         db_table = "oversight_progress"
 
 
+class AuditPackage(models.Model):
+    """All that an auditor asks for about a period, as one ZIP file. The row is the job."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        READY = "ready"
+        FAILED = "failed"
+
+    id = id_field(primary_key=True)
+    first = models.DateField()
+    last = models.DateField()
+    seed = models.TextField()
+    sample_size = models.IntegerField()
+    with_log = models.BooleanField()
+    requested_by = id_field()
+    requested_at = models.DateTimeField()
+
+    state = id_field(choices=State, default=State.WAITING)
+    attempt = models.IntegerField(default=0)
+    active_at = models.DateTimeField()
+    detail = models.TextField(blank=True)  # the step that it is at, or why it failed
+    done = models.BigIntegerField(default=0)  # of that step
+    total = models.BigIntegerField(default=0)
+    size = models.BigIntegerField(default=0)  # in bytes
+    digest = id_field(blank=True)
+
+
+class AuditPackagePart(models.Model):
+    """The file is in the database, as web servers and workers need share no disk."""
+
+    pk = models.CompositePrimaryKey("package", "attempt", "number")
+    package = models.ForeignKey(AuditPackage, models.CASCADE, db_index=False)
+    attempt = models.IntegerField()
+    number = models.IntegerField()
+    raw = models.BinaryField()
+
+
 class Hold(Authoritative):
     """While it is not lifted, nothing that it covers is erased."""
 

@@ -35,10 +35,10 @@ CELL_TYPES = {
 def matching(query: search.Query, directory: Directory) -> Iterator[list[JSON]]:
     indexing.wait_until_complete()
     for batch in search.batches(query, exports.BATCH_SIZE):
-        yield _rows(batch, directory)
+        yield of(batch, directory)
 
 
-def _rows(batch: list[Proposal], directory: Directory) -> list[JSON]:
+def of(batch: list[Proposal], directory: Directory) -> list[JSON]:
     contents = SmallContents()
     contents.fetch(proposal.fingerprint for proposal in batch)
     states, amounts = approval_state.load_for_record(batch, directory), paid.amounts_paid(batch)

@@ -4,6 +4,7 @@ import sys
 from celery import shared_task
 
 from approvals.oversight import health, indexing, retention, witnesses
+from approvals.oversight.audit_package import jobs
 from approvals.oversight.erasure import attachments
 
 
@@ -14,10 +15,19 @@ def index_log() -> None:
 
 @shared_task
 def verify_log_if_due() -> None:
-    """In a process of its own, so that it takes neither time nor memory from the executors."""
     if health.verification_is_due():
-        command = [sys.executable, "-P", "-m", "approvals.site.cli", "verify_log", "--if-due"]
-        subprocess.run(command, check=False, stdout=subprocess.DEVNULL)
+        _run_apart("verify_log", "--if-due")
+
+
+@shared_task
+def make_audit_packages() -> None:
+    if jobs.any_due():
+        _run_apart("make_audit_packages")
+
+
+@shared_task
+def remove_expired_audit_packages() -> None:
+    jobs.remove_expired()
 
 
 @shared_task
@@ -33,3 +43,8 @@ def erase_expired_proposals() -> None:
 @shared_task
 def remove_unattached_uploads() -> None:
     attachments.remove_unattached()
+
+
+def _run_apart(*command: str) -> None:
+    """In a process of its own, so that it takes neither time nor memory from the executors."""
+    subprocess.run([sys.executable, "-P", "-m", "approvals.site.cli", *command], check=False, stdout=subprocess.DEVNULL)

@@ -30,6 +30,7 @@ MAY_USE = {
         webhooks webhooks/* proposals/*/case proposals/*/evidence timeline timeline/entries/*
         timeline/authority timeline/oversight timeline/records timeline/health timeline/readers
         timeline/records/person timeline/records/proposal timeline/records/hold timeline/records/changes/*
+        timeline/audit timeline/audit/new timeline/audit/*/download timeline/audit/*/remove
         timeline/export/entries.* timeline/export/log.jsonl
     """,
     frozenset({"administrator"}): """

@@ -1,10 +1,13 @@
 import csv
 import io
 import json
+import tracemalloc
 
-from approvals.oversight import exports
+from approvals import verifier
+from approvals.identity import directory
+from approvals.oversight import exports, proposal_rows, search
 from approvals.oversight.models import Reader
-from audit import checkpoints, tree
+from audit import checkpoints, export, keys, tree
 from audit.models import Entry
 from tests.oversight.support import reader_token
 from tests.support.clients import SUPPLIES, ok, refused, tool_call, transfer
@@ -71,3 +74,19 @@ def test_a_siem_follows_the_log_by_cursor_and_can_do_nothing_else(console, agent
     assert siem.get("/timeline").status_code == 302
     console.compliance.ask("revoke_reader", reader=Reader.objects.get().id)
     refused(siem.get("/log/entries"), 401, "unknown_token")
+
+
+def test_large_proposals_are_exported_a_few_at_a_time(console, agent, monkeypatch):
+    monkeypatch.setattr("audit.export._MAX_BATCH_BYTES", 150_000)
+    for number in range(40):
+        agent.propose(tool_call({"text": f"{number} " + "x" * 200_000}))
+    checkpoints.advance()
+    rows = proposal_rows.matching(search.Query(), directory.current())  # which has yet to index them
+    for parts in (rows, export.lines()):
+        tracemalloc.start()
+        try:
+            assert sum(1 for _ in parts)
+            assert tracemalloc.get_traced_memory()[1] < 6_000_000  # less than the proposals themselves
+        finally:
+            tracemalloc.stop()
+    assert verifier.verify_export(export.lines(), keys.log_signer().verifier_key)

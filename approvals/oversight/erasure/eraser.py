@@ -9,6 +9,7 @@ from itertools import islice
 import orjson
 
 from approvals.oversight import indexing
+from approvals.oversight.audit_package import jobs as audit_packages
 from approvals.proposals.transaction import ProposalTransaction
 from audit import content, sql
 from audit.content import Contents
@@ -62,6 +63,7 @@ class Eraser:
         stored.delete()
         for subject, erased in by_subject.items():
             self.tx.record(kinds.ERASED, actor=actor, subject=subject, ground=ground, digests=erased)
+        audit_packages.discard_on_erasure(self.proposals, self.people)
         content.erasing.send(Eraser, proposals=self.proposals, people=self.people, digests=digests)
 
 

@@ -16,6 +16,7 @@ from approvals.notifications import tasks as notifications
 from approvals.operations import tasks as operations
 from approvals.oversight import indexing, witnesses
 from approvals.oversight import tasks as oversight
+from approvals.oversight.audit_package import jobs as audit_packages
 from approvals.previews import rendering
 from approvals.previews import tasks as previews
 from approvals.proposals import tasks as proposals
@@ -41,6 +42,7 @@ SCHEDULE = (
     Periodic(notifications.send_notices, queues.NOTIFICATIONS, 2, for_each=sending.due_transports),
     Periodic(oversight.ask_witness, queues.WEBHOOKS, 2, for_each=witnesses.due),
     Periodic(oversight.index_log, queues.INDEXING, 2, only_if=indexing.is_behind),
+    Periodic(oversight.make_audit_packages, queues.VERIFICATION, 3, only_if=audit_packages.any_due),
     Periodic(execution.reassess_new_payments, queues.MAINTENANCE, 5, only_if=new_payments.any_waiting),
     Periodic(proposals.verify_total_seals, queues.SEALS, 20),
     Periodic(identity.verify_authority_seals, queues.SEALS, 30),
@@ -54,6 +56,7 @@ SCHEDULE = (
     Periodic(oversight.remove_unattached_uploads, queues.RETENTION, 10 * MINUTE),
     Periodic(oversight.verify_log_if_due, queues.VERIFICATION, 10 * MINUTE),
     Periodic(oversight.erase_expired_proposals, queues.RETENTION, HOUR),
+    Periodic(oversight.remove_expired_audit_packages, queues.RETENTION, HOUR),
     Periodic(feed.delete_old_deliveries, queues.MAINTENANCE, HOUR),
     Periodic(notifications.delete_old_notices, queues.MAINTENANCE, HOUR),
 )

@@ -15,6 +15,7 @@ _TABS = {
     "reconciliation": _("Reconciliation"),
     "oversight": _("Oversight"),
     "who-could-approve": _("Who could approve"),
+    "audit-packages": _("Audit"),
     "records": _("Holds and erasure"),
     "log-health": _("Log health"),
 }

@@ -40,7 +40,7 @@ def entry_rows(events: Sequence[timeline.Event], directory: Directory) -> list[J
             "actor_name": sentences.name_of(event.actor, directory),
             "subject": event.subject,
             "sentence": sentence,
-            "details": event.body and {key: each for key, each in event.body.items() if key not in ("format", "salt")},
+            "details": event.details,
         }
         for event, sentence in zip(events, sentences.plain(events, directory), strict=True)
     ]

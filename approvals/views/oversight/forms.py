@@ -37,12 +37,12 @@ def _amount(label: Any) -> forms.DecimalField:
     return forms.DecimalField(label=label, required=False, min_value=0, max_digits=19, decimal_places=4)
 
 
-class _DateField(forms.DateField):
+class DateField(forms.DateField):
     input_formats = ["%Y-%m-%d"]  # 01/02/2027 is two different days
     default_error_messages = {"invalid": _("Write a date as year, month and day, such as 2027-01-31.")}
 
-    def __init__(self, label: Any) -> None:
-        super().__init__(label=label, required=False, widget=forms.DateInput({"type": "date"}))
+    def __init__(self, label: Any, *, required: bool = False) -> None:
+        super().__init__(label=label, required=required, widget=forms.DateInput({"type": "date"}))
 
     def validate(self, value: date | None) -> None:
         super().validate(value)
@@ -76,8 +76,8 @@ class FilterForm(Form):
 
 
 class _PeriodForm(FilterForm):
-    first = _DateField(_("From"))
-    last = _DateField(_("To"))
+    first = DateField(_("From"))
+    last = DateField(_("To"))
 
     @property
     def period(self) -> JSON:
@@ -96,7 +96,7 @@ def _by() -> forms.ChoiceField:
 
 
 class DayForm(FilterForm):
-    day = _DateField(_("Date"))
+    day = DateField(_("Date"))
 
 
 class TimelineForm(_PeriodForm):

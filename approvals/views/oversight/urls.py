@@ -1,6 +1,16 @@
 from django.urls import path
 
-from approvals.views.oversight import case, downloads, figures, readers, reconciliation, records, search, timeline
+from approvals.views.oversight import (
+    audit_packages,
+    case,
+    downloads,
+    figures,
+    readers,
+    reconciliation,
+    records,
+    search,
+    timeline,
+)
 
 urlpatterns = [
     path("timeline", timeline.show, name="timeline"),
@@ -16,6 +26,10 @@ urlpatterns = [
     path("timeline/records/person", records.preview_person_erasure, name="preview-person-erasure"),
     path("timeline/records/hold", records.preview_hold, name="preview-hold"),
     path("timeline/records/changes/<str:id>", records.preview_proposed, name="preview-records-change"),
+    path("timeline/audit", audit_packages.show, name="audit-packages"),
+    path("timeline/audit/new", audit_packages.create, name="create-audit-package"),
+    path("timeline/audit/<slug:id>/download", audit_packages.download, name="download-audit-package"),
+    path("timeline/audit/<slug:id>/remove", audit_packages.remove, name="remove-audit-package"),
     path("timeline/health", records.log_health, name="log-health"),
     path("timeline/readers", records.add_reader, name="add-reader"),
     path("timeline/export/entries.<str:format>", downloads.entries, name="export-entries"),
