@@ -7,7 +7,11 @@ import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, Self
+
+import urllib3
+from urllib3.connection import HTTPConnection, HTTPSConnection
 
 _CONNECT_SECONDS = 5  # for each of a host's addresses
 _CHECK_EVERY_SECONDS = 0.1
@@ -25,9 +29,11 @@ class Deadline:
 
     def __enter__(self) -> Self:
         _watchdog.add(self)
+        self._entered = _current.set(self)
         return self
 
     def __exit__(self, *_: object) -> None:
+        _current.reset(self._entered)
         _watchdog.remove(self)
         if self._watched:
             self._watched.close()
@@ -68,6 +74,29 @@ class Deadline:
             with suppress(OSError):
                 return socket.create_connection((address, port), min(_CONNECT_SECONDS, self.check()))
         return socket.create_connection((addresses[-1], port), min(_CONNECT_SECONDS, self.check()))
+
+
+_current: ContextVar[Deadline] = ContextVar("deadline")
+
+
+class _WatchedConnection(HTTPConnection):
+    def getresponse(self) -> Any:
+        _current.get().watch(self.sock)
+        return super().getresponse()
+
+
+class _WatchedHTTPSConnection(_WatchedConnection, HTTPSConnection):
+    pass
+
+
+class HTTPPool(urllib3.HTTPConnectionPool):
+    """For one request inside each `with Deadline(...)`, which then bounds the wait for the whole response."""
+
+    ConnectionCls = _WatchedConnection
+
+
+class HTTPSPool(urllib3.HTTPSConnectionPool):
+    ConnectionCls = _WatchedHTTPSConnection
 
 
 def _resolve(host: str, port: int, seconds: float) -> list[str]:

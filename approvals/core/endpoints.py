@@ -1,7 +1,6 @@
 """The addresses that operators give the console to call."""
 
 import ipaddress
-import time
 
 from urllib3 import BaseHTTPResponse
 from urllib3.util import Url, parse_url
@@ -44,12 +43,12 @@ def parse(url: str) -> Url:
     return parts
 
 
-def read_body(response: BaseHTTPResponse, deadline: float) -> bytes:
-    """The body, or nothing if it is too long or too slow to be an answer."""
+def read_body(response: BaseHTTPResponse) -> bytes:
+    """The body, or nothing if it is too long to be an answer. Call it inside the request's `Deadline`."""
     raw = b""
     while chunk := response.read1(MAX_BODY_BYTES):
         raw += chunk
-        if len(raw) > MAX_BODY_BYTES or time.monotonic() > deadline:
+        if len(raw) > MAX_BODY_BYTES:
             response.close()
             raw = b""
             break

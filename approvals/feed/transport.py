@@ -3,7 +3,7 @@
 import socket
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 import orjson
@@ -12,7 +12,7 @@ from django.utils import timezone
 from standardwebhooks import webhooks as standard
 from urllib3 import exceptions
 
-from approvals.core import endpoints
+from approvals.core import deadlines, endpoints
 from approvals.feed import addresses, changes, webhooks
 from approvals.feed.models import Item, Webhook
 from audit import keys
@@ -59,9 +59,9 @@ def post_all(webhook: Webhook, items: Sequence[Item]) -> list[Attempt]:
 def _pool(url: urllib3.util.Url, address: str) -> urllib3.HTTPConnectionPool:
     timeout = urllib3.Timeout(connect=5, total=ANSWER_SECONDS)
     if url.scheme == "http":
-        return urllib3.HTTPConnectionPool(address, url.port or 80, timeout=timeout, retries=False)
+        return deadlines.HTTPPool(address, url.port or 80, timeout=timeout, retries=False)
     name = (url.host or "").strip("[]")
-    return urllib3.HTTPSConnectionPool(address, url.port or 443, timeout=timeout, retries=False, server_hostname=name)
+    return deadlines.HTTPSPool(address, url.port or 443, timeout=timeout, retries=False, server_hostname=name)
 
 
 def _post(pools: list[urllib3.HTTPConnectionPool], url: urllib3.util.Url, webhook: Webhook, item: Item) -> int:
@@ -77,14 +77,24 @@ def _post(pools: list[urllib3.HTTPConnectionPool], url: urllib3.util.Url, webhoo
     }
     while True:
         try:
-            answer = pools[0].urlopen("POST", url.request_uri, body, headers, redirect=False, preload_content=False)
+            return _send(pools[0], url.request_uri, body, headers)
         except exceptions.ConnectTimeoutError:  # refusals too: a name often has one address that does not listen
             pools.pop(0)
             if not pools:
                 raise
-        else:
-            endpoints.read_body(answer, time.monotonic() + ANSWER_SECONDS)
-            return answer.status
+
+
+def _send(pool: urllib3.HTTPConnectionPool, path: str, body: bytes, headers: dict[str, str]) -> int:
+    with deadlines.Deadline(ANSWER_SECONDS) as deadline:
+        try:
+            answer = pool.urlopen("POST", path, body, headers, redirect=False, preload_content=False)
+        except exceptions.ProtocolError:
+            deadline.check()
+            raise
+        deadline.check()
+        with suppress(exceptions.HTTPError):  # the status is the answer, whatever becomes of the body
+            endpoints.read_body(answer)
+        return answer.status
 
 
 def _describe_error(error: Exception) -> str:
@@ -97,6 +107,6 @@ def _describe_error(error: Exception) -> str:
             return "No secure connection could be opened."
         case exceptions.ConnectTimeoutError():
             return "No connection could be opened."
-        case exceptions.TimeoutError():
+        case exceptions.TimeoutError() | TimeoutError():
             return f"No answer came in {ANSWER_SECONDS} seconds."
     return "The connection broke before an answer came."

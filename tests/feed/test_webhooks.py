@@ -19,7 +19,7 @@ from tests.client.support import examples
 from tests.support.clients import ok, refused
 from tests.support.console import intruder
 from tests.support.demo import eventually
-from tests.support.target import DROP, HANG, Target
+from tests.support.target import DRIP, DROP, HANG, Target
 
 
 def allow(text):
@@ -94,6 +94,15 @@ def test_a_later_success_does_not_hide_a_delivery_that_is_failing(console, agent
     assert {each["state"] for each in log(agent, webhook)} == {"pending", "delivered"}
     page = console.admin.page("/webhooks")
     assert ("Retrying" in page, "Delivered" in page) == (True, False)
+
+
+def test_an_endpoint_that_drips_its_answer_is_cut_off(agent, target, webhook, monkeypatch):
+    monkeypatch.setattr("approvals.feed.transport.ANSWER_SECONDS", 0.3)
+    target.on_order = DRIP
+    agent.propose()
+    deliveries.deliver(webhook["id"])
+    [delivery] = log(agent, webhook)
+    assert [attempt["error"] for attempt in delivery["attempts"]] == ["No answer came in 0.3 seconds."]
 
 
 def test_a_dead_endpoint_delays_no_other(agent, target, webhook):

@@ -8,13 +8,14 @@ from django.utils import timezone
 
 from approvals.core import endpoints
 from approvals.identity import authority
-from approvals.policy import store
+from approvals.policy import fact_sources, store
 from approvals.site import doctor
 from tests.policy.test_facts import assessment
 from tests.policy.test_file import MEDICATION
-from tests.support.clients import refused
+from tests.support.clients import ok, refused
 from tests.support.console import work
-from tests.support.target import DROP, Target
+from tests.support.demo import eventually
+from tests.support.target import DRIP, DROP, Target
 
 
 def measured(value, hours_ago=1):
@@ -119,3 +120,14 @@ def test_a_stored_policy_with_a_cleartext_source_loads_but_the_source_is_not_ask
     assert "potassium" in next(advice for _, subject, advice in doctor.examine() if subject == "fact sources")
     draft = store.in_force(authority.version()).source + "# more"
     assert "Use https" in console.admin.ask("adopt_policy", source=draft).text
+
+
+def test_a_source_that_drips_is_cut_off_then_not_waited_for_and_then_asked_again(console, ward, lab, monkeypatch):
+    monkeypatch.setattr(fact_sources, "TIMEOUT_SECONDS", 0.5)
+    lab.on_look_up = DRIP
+    batch = [order(patient=f"P-{number}") | {"idempotency_key": str(number)} for number in range(100)]
+    results = ok(ward.post("/batches", batch))["results"]
+    assert {potassium(each["proposal"])[0] for each in results} == {"not_evaluable"}
+    assert len(lab.look_ups) < 25
+    lab.on_look_up = measured(4.1)
+    eventually(lambda: potassium(ward.propose(order()))[0] == "satisfied")
