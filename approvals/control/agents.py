@@ -6,11 +6,12 @@ from typing import Annotated, Any
 from pydantic import Field, field_validator, model_validator
 
 from approvals.actions.fields import Name
-from approvals.control.base import ConsoleChange, conflict
+from approvals.control.base import ConsoleChange, Edit, conflict
 from approvals.identity import agents
 from approvals.identity.directory import Directory
 from approvals.identity.models import Token
 from approvals.policy import store
+from approvals.policy.facts import Snapshot
 from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import authorize
@@ -27,7 +28,7 @@ def _check_not_retired(tx: ProposalTransaction, agent: str) -> None:
         raise conflict("That agent was retired. Add a new one.")
 
 
-class SetAgent(ConsoleChange, action="set_agent"):
+class SetAgent(Edit, action="set_agent"):
     agent: str | None = None  # a new one, if absent
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$")
     owner: str
@@ -62,7 +63,7 @@ class SetAgent(ConsoleChange, action="set_agent"):
         ):
             raise conflict("Another agent has that name.")
 
-    def replaces(self, tx: ProposalTransaction) -> JSON | None:
+    def replaces(self, tx: ProposalTransaction | Snapshot) -> JSON | None:
         if not self.agent:
             return None
         agent = tx.directory.agent(self.agent)

@@ -9,8 +9,10 @@ from approvals.core import exceptions
 from approvals.identity.directory import Directory, Member
 from approvals.identity.models import ADMINISTRATOR, Grant, Invitation, Passkey
 from approvals.policy import verdicts
+from approvals.policy.facts import Snapshot
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.transaction import ProposalTransaction
+from audit.proof import canonical
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Quorum, Requirement
 
@@ -52,9 +54,6 @@ class ConsoleChange(pydantic.BaseModel):
         """What it would overwrite. That is signed too, so an approval cannot undo what was done in between."""
         return None
 
-    def require_based_on(self, tx: ProposalTransaction, version: str) -> None:
-        """Raises a RequestError if its form was filled in from a version that has since been replaced."""
-
     def only_restricts(self, tx: ProposalTransaction) -> bool:
         """If so, it is applied at once, with no second signature."""
         return False
@@ -72,6 +71,16 @@ class ConsoleChange(pydantic.BaseModel):
     def accountable_person(self, proposer: str) -> str:
         """Who, beside the proposer, cannot be the one to approve it."""
         return proposer
+
+
+class Edit(ConsoleChange):
+    """A change whose form is filled in with the values that it replaces. It is refused if those have changed."""
+
+    def replaces(self, tx: ProposalTransaction | Snapshot) -> JSON | None:
+        raise NotImplementedError
+
+    def version_replaced(self, tx: ProposalTransaction | Snapshot) -> str:
+        return canonical.digest(canonical.dumps({"replaces": self.replaces(tx)}))
 
 
 def one_signature_of(seat: str, *, proposer_signs: bool = False) -> Requirement:

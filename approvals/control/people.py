@@ -7,11 +7,12 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from approvals.actions.fields import Name, parse_day
-from approvals.control.base import ConsoleChange, conflict
+from approvals.control.base import ConsoleChange, Edit, conflict
 from approvals.identity import invitations, passkeys, people, stand_ins
 from approvals.identity.directory import Directory, Member
 from approvals.identity.models import REVIEWER, ROLES, Person
 from approvals.policy import payees, schema
+from approvals.policy.facts import Snapshot
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import authorize
 from audit.proof.canonical import JSON
@@ -72,7 +73,7 @@ class AddPerson(ConsoleChange, action="add_person"):
             people.limit_role(tx, person.id, self.role.partition(":")[0], people.end_of(self.last_day), actor=actor)
 
 
-class CorrectPerson(ConsoleChange, action="correct_person"):
+class CorrectPerson(Edit, action="correct_person"):
     """It takes a second person, as single sign-on and invitations go by the address."""
 
     person: str
@@ -92,7 +93,7 @@ class CorrectPerson(ConsoleChange, action="correct_person"):
             raise conflict("That is their name and address already.")
         _check_unique(self.name, self.email, but=self.person)
 
-    def replaces(self, tx: ProposalTransaction) -> JSON:
+    def replaces(self, tx: ProposalTransaction | Snapshot) -> JSON:
         person = tx.directory.person(self.person)
         return {"name": person.name, "email": person.email}
 

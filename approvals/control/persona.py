@@ -6,11 +6,12 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from approvals.actions.fields import Day
-from approvals.control.base import ConsoleChange, conflict
+from approvals.control.base import ConsoleChange, Edit, conflict
 from approvals.identity import time_zone
 from approvals.identity.directory import Directory
 from approvals.persona import costs, profiles, stop_conditions
 from approvals.persona.models import Profile, Qualification, RegisterEntry, Stop
+from approvals.policy.facts import Snapshot
 from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import kinds
 from audit.proof.canonical import JSON
@@ -25,7 +26,7 @@ class _AgentChange(ConsoleChange):
         tx.directory.agent(self.agent)
 
 
-class SetRegisterEntry(_AgentChange, action="set_register_entry"):
+class SetRegisterEntry(_AgentChange, Edit, action="set_register_entry"):
     evaluated_for: FreeText
     autonomy: FreeText
     never: FreeText
@@ -39,7 +40,7 @@ class SetRegisterEntry(_AgentChange, action="set_register_entry"):
         if date.fromisoformat(self.review_by) < time_zone.today():
             raise conflict("The review date has passed.")
 
-    def replaces(self, tx: ProposalTransaction) -> JSON | None:
+    def replaces(self, tx: ProposalTransaction | Snapshot) -> JSON | None:
         if not (entry := profiles.register_entries(tx.version).get(self.agent)):
             return None
         return {name: str(getattr(entry, name)) for name in ("evaluated_for", "autonomy", "never", "review_by")}

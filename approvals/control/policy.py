@@ -2,16 +2,16 @@
 
 from pydantic import ConfigDict, field_validator
 
-from approvals.control.base import ConsoleChange, conflict
-from approvals.core import exceptions
+from approvals.control.base import Edit, conflict
 from approvals.identity.directory import Directory
 from approvals.policy import store
+from approvals.policy.facts import Snapshot
 from approvals.policy.rules import Policy
 from approvals.proposals.transaction import ProposalTransaction
 from audit.proof.canonical import JSON
 
 
-class AdoptPolicy(ConsoleChange, action="adopt_policy"):
+class AdoptPolicy(Edit, action="adopt_policy"):
     """Always a proposal: whether one policy is stricter than another cannot be told by reading."""
 
     signed_alone = True
@@ -33,15 +33,7 @@ class AdoptPolicy(ConsoleChange, action="adopt_policy"):
         if self.source == store.in_force(tx.version).source:
             raise conflict("You have changed nothing: this is the current policy.")
 
-    def require_based_on(self, tx: ProposalTransaction, version: str) -> None:
-        if version != store.in_force(tx.version).digest:
-            raise exceptions.Conflict(
-                "stale",
-                "Someone changed the policy after you opened this page, so nothing was proposed. Your draft is kept"
-                " here. Open the policy in a new tab and make your change there, or it would undo theirs.",
-            )
-
-    def replaces(self, tx: ProposalTransaction) -> JSON:
+    def replaces(self, tx: ProposalTransaction | Snapshot) -> JSON:
         return {"policy": store.in_force(tx.version).digest}
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:

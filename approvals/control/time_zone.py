@@ -5,10 +5,11 @@ from zoneinfo import ZoneInfo
 from pydantic import field_validator
 
 from approvals.actions import payment_of
-from approvals.control.base import ConsoleChange, conflict
+from approvals.control.base import Edit, conflict
 from approvals.execution import rebuild_totals
 from approvals.identity import authority, time_zone
 from approvals.identity.directory import Directory
+from approvals.policy.facts import Snapshot
 from approvals.proposals import queries
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import reservations
@@ -16,7 +17,7 @@ from audit.proof.canonical import JSON
 from audit.proof.statuses import UNSENT
 
 
-class SetTimeZone(ConsoleChange, action="set_time_zone"):
+class SetTimeZone(Edit, action="set_time_zone"):
     time_zone: str
 
     @field_validator("time_zone")
@@ -33,7 +34,7 @@ class SetTimeZone(ConsoleChange, action="set_time_zone"):
         if self.time_zone == time_zone.at(tx.version).key and time_zone.is_intact(tx.version):
             raise conflict("That is the company's time zone already.")
 
-    def replaces(self, tx: ProposalTransaction) -> JSON:
+    def replaces(self, tx: ProposalTransaction | Snapshot) -> JSON:
         return {"time_zone": time_zone.at(tx.version).key}
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:

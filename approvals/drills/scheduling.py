@@ -16,7 +16,7 @@ from audit.proof import kinds
 
 def schedule(tx: Transaction, a_month: int, *, actor: str) -> None:
     if a_month:
-        Schedule(a_month=a_month, next_at=_next_time(tx.now, a_month)).save()
+        Schedule.objects.update_or_create(id=1, defaults={"a_month": a_month, "next_at": _next_time(tx.now, a_month)})
     else:
         Schedule.objects.all().delete()
     tx.record(kinds.DRILLS_SET, actor=actor, subject="drills", a_month=a_month)

@@ -6,7 +6,7 @@ from django.template.defaultfilters import pluralize
 from pydantic import AfterValidator, Field
 
 from approvals.actions.fields import Name
-from approvals.control.base import ConsoleChange, conflict
+from approvals.control.base import ConsoleChange, Edit, conflict
 from approvals.core import exceptions
 from approvals.identity.directory import Directory
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE
@@ -14,6 +14,7 @@ from approvals.oversight import holds, readers, retention
 from approvals.oversight.erasure import mentions, people, proposals
 from approvals.oversight.erasure.eraser import ORDER, Eraser
 from approvals.oversight.models import Reader
+from approvals.policy.facts import Snapshot
 from approvals.proposals import access
 from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import canonical
@@ -97,7 +98,7 @@ class ErasePerson(_Erasure, action="erase_person"):
         people.erase(eraser, eraser.tx.directory.person(self.person))
 
 
-class SetRetention(_RecordsChange, action="set_retention"):
+class SetRetention(_RecordsChange, Edit, action="set_retention"):
     signed_alone = True
 
     days: Annotated[int, Field(ge=1, le=36500)] | None = None  # absent: keep everything
@@ -109,7 +110,7 @@ class SetRetention(_RecordsChange, action="set_retention"):
         if self.days == retention.days():
             raise conflict(f"Retention is set to {retention.describe(self.days)} already.")
 
-    def replaces(self, tx: ProposalTransaction) -> JSON:
+    def replaces(self, tx: ProposalTransaction | Snapshot) -> JSON:
         return {"days": retention.days()}
 
     def apply(self, tx: ProposalTransaction, *, actor: str) -> None:

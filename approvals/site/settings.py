@@ -151,6 +151,7 @@ TEMPLATES = [
                 "approvals.views.text_filters",
                 "approvals.views.label_filters",
                 "approvals.views.admin.change_filters",
+                "approvals.views.admin.editor_tags",
                 "approvals.views.admin.payee_import",
                 "approvals.views.execution.panel",
                 "approvals.views.persona.register_filters",

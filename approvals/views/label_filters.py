@@ -80,7 +80,7 @@ def facts(verdict: CurrentVerdict, currency: str) -> list[JSON]:
     for name, fact in {**verdict.facts, **verdict.totals}.items():
         if name.startswith(_SAID_BY_A_CHECK) or name in (duplicate_check.FACT, "agent.name"):
             continue  # a check says what came of these
-        words = fact.get("value", fact.get("missing"))
+        words: Any = fact.get("value", fact.get("missing"))
         if "value" in fact and name.endswith(".total_24h"):
             words = money.display(words, currency)
         elif name == "payee.status":

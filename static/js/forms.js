@@ -1,8 +1,7 @@
-// What every form that posts gets, with no code of its own: it is sent once, it is not sent over someone else's newer
-// change, and if it fails the page says so and keeps what was typed. Forms that use a passkey are in passkeys.js.
+// What every form that posts gets, with no code of its own: it is sent once, and if it fails the page says so and keeps
+// what was typed. Forms that use a passkey are in passkeys.js.
 
 import { isSignInPage, problemIn, showProblem, hideProblem } from "./problems.js";
-import { isStale } from "./stale.js";
 
 const DOUBLE_CLICK_MS = 2000;
 const idempotencyKeys = new Map(); // by address. One lasts until it is answered, so trying again is safe.
@@ -23,14 +22,8 @@ function markAnswered(address) {
 
 const formOf = (element) => element.closest("form") ?? element;
 
-async function isCurrent(form) {
-  hideProblem();
-  form.ariaBusy = "true";
-  const stale = await isStale(form);
-  form.ariaBusy = "false";
-  if (stale) showProblem("stale");
-  return !stale;
-}
+// Only a request that began offline is known not to have arrived.
+const problemIfLost = () => (navigator.onLine ? "unanswered" : "offline");
 
 document.addEventListener("input", ({ target }) => {
   if (target.closest("form:is([hx-post], [method=post], [data-ceremony])")) hasUnsentText = true;
@@ -38,12 +31,13 @@ document.addEventListener("input", ({ target }) => {
 
 // Forms that htmx sends.
 
-document.addEventListener("htmx:confirm", async (event) => {
+document.addEventListener("htmx:confirm", (event) => {
   const { verb, elt, question, issueRequest } = event.detail;
   if (verb !== "post") return;
   event.preventDefault();
   if (formOf(elt).ariaBusy === "true" || (question && !confirm(question))) return;
-  if (await isCurrent(formOf(elt))) issueRequest(true);
+  hideProblem();
+  issueRequest(true);
 });
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
@@ -58,12 +52,13 @@ document.addEventListener("htmx:beforeSend", ({ detail: { requestConfig, xhr } }
   const form = formOf(elt);
   if (verb === "post") form.ariaBusy = "true";
   else if (!elt.matches("form")) return;
+  const ifLost = verb === "post" ? problemIfLost() : "unreachable";
   // On the request itself, as a live page may have replaced the form by the time that it ends.
   xhr.addEventListener("loadend", () => {
     const onward = xhr.getResponseHeader("HX-Redirect");
     const isDone = xhr.status >= 200 && xhr.status < 300 && !isSignInPage(onward);
     if (isDone) markAnswered(path);
-    if (!xhr.status) showProblem("unanswered");
+    if (!xhr.status) showProblem(ifLost);
     if (!isDone || !(onward || xhr.getResponseHeader("HX-Refresh"))) form.ariaBusy = "false";
   });
 });
@@ -125,9 +120,11 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (event.defaultPrevented || !form.matches("[method=post]:not([data-ceremony])")) return;
   event.preventDefault();
-  if (form.ariaBusy === "true" || !(await isCurrent(form))) return;
+  if (form.ariaBusy === "true") return;
+  hideProblem();
+  const ifLost = problemIfLost();
   form.ariaBusy = "true";
-  await post(form, event.submitter).catch(() => showProblem("unanswered"));
+  await post(form, event.submitter).catch(() => showProblem(ifLost));
   form.ariaBusy = "false";
 });
 
@@ -139,7 +136,7 @@ document.addEventListener("click", async (event) => {
   if (event.detail > 1) return;
   hideProblem();
   const probe = await fetch(document.body.dataset.signedIn, { method: "HEAD" }).catch(() => null);
-  if (!probe?.ok) showProblem("unanswered");
+  if (!probe?.ok) showProblem("unreachable");
   else if (probe.redirected) showProblem("signed-out");
   else save(link.href, link.download);
 });

@@ -17,8 +17,7 @@ export function problemIn(status, header, body) {
 }
 
 export function showProblem(kind, text = "") {
-  const shown = kind === "unanswered" && !navigator.onLine ? "offline" : kind;
-  const message = box.querySelector(`template[data-problem="${shown}"]`).content.cloneNode(true);
+  const message = box.querySelector(`template[data-problem="${kind}"]`).content.cloneNode(true);
   message.prepend(text);
   box.querySelector("p").replaceChildren(message);
   box.hidden = false;

@@ -42,6 +42,11 @@ _SEND = """async (forms) => {
     }
     return results;
 }"""
+_MAKE_STALE = """(form) => {
+    form.reset();
+    form.elements.based_on.value = "old";
+    for (const field of form.querySelectorAll("[required]")) field.value ||= field.type === "date" ? "2099-01-01" : "a";
+}"""
 _MOUNT = """(main, forms) => {
     main.innerHTML = forms.map((form) => `<div hx-target="next [data-answer]">${form}<p data-answer></div>`).join("");
     htmx.process(main);
@@ -105,7 +110,7 @@ def expect_failures_are_told(forms, *, offline, failed):
 
 def walk(forms):
     context = forms.page.context
-    posts = expect_failures_are_told(forms, offline="You are offline", failed="treat this as not done")
+    posts = expect_failures_are_told(forms, offline="You are offline", failed="may or may not have been done")
     assert all(post.headers["idempotency-key"] for post in posts)
     cookies = context.cookies()
     context.clear_cookies(name="sessionid")
@@ -114,13 +119,19 @@ def walk(forms):
 
 
 def expect_stale_editors_are_told(page):
-    editors = page.locator("form[data-walked]").filter(has=page.locator(_TYPED_IN))
-    editors.locator(_TYPED_IN).evaluate_all("(all) => all.forEach((field) => (field.defaultValue = 'an old value'))")
-    expect_each(editors, "Someone changed this")
+    """Returns the names of those that were tried."""
+    editors = page.locator("form[data-walked]").filter(has=page.locator("[name=based_on]"))
+    for editor in editors.all():
+        editor.evaluate(_MAKE_STALE)
+        editor.locator("button:not([type=button])").first.click()
+        expect(editor.locator("~ [data-answer]")).to_contain_text("Someone changed this")
+        expect(editor.locator("[name=based_on]")).to_have_value("old")
+    return {name_of(address) for address in editors.evaluate_all(_ADDRESSES)}
 
 
 def test_every_form(visitor):
     page, left = visitor("admin-1"), forms_in_templates()
+    editors = set()
     assert {("request-change", "freeze"), ("settle", None)} <= left.keys()
     for path in list(pages_with_forms(page)):
         page.goto(path)
@@ -129,8 +140,8 @@ def test_every_form(visitor):
         if any(is_new):
             forms.evaluate_all("(all, is) => all.forEach((f, n) => f.toggleAttribute('data-walked', is[n]))", is_new)
             walk(page.locator("form[data-walked]"))
-            expect_stale_editors_are_told(page)
-    assert ("request-change", "adopt_policy") not in left
+            editors |= expect_stale_editors_are_told(page)
+    assert {("request-change", "adopt_policy"), ("request-change", "correct_person")} <= editors
     page.goto("/signed-in")
     page.locator("main").evaluate(_MOUNT, list(left.values()))
     walk(page.locator("main form"))

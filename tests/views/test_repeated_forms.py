@@ -2,10 +2,17 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from django.conf import settings
 
 from approvals.identity.models import Freeze
 from approvals.proposals.models import Proposal
 from approvals.views.models import FormSubmission
+
+GATE = "actions: {tool.call: {mode: gate}}\n"
+PURPOSE = {"evaluated_for": "Invoices", "autonomy": "Tested", "never": "Payroll", "review_by": "2099-01-01"}
 
 
 def send(person, path, key="key", **fields):
@@ -51,15 +58,38 @@ def test_a_refused_form_can_be_sent_again(console):
         assert send(console.admin, "/admin/changes/freeze", agent="nobody", reason="Fraud").status_code == 404
 
 
-def test_an_editor_that_was_opened_on_an_earlier_policy_is_refused(console):
-    def opened():
-        return re.search(r'name="based_on" value="(.+?)"', console.admin.page("/admin/policy"))[1]
+@pytest.mark.parametrize(
+    ("path", "action", "theirs", "mine"),
+    [
+        ("/admin/policy", "adopt_policy", {"source": GATE + "# theirs"}, {"source": GATE + "# mine"}),
+        ("/admin/agents/{agent}", "set_agent", {"name": "theirs"}, {"name": "mine"}),
+        ("/admin/people/{person}", "correct_person", {"name": "Theirs"}, {"name": "Mine"}),
+        ("/admin/budgets", "set_time_zone", {"time_zone": "Asia/Tokyo"}, {"time_zone": "Europe/Oslo"}),
+        ("/admin/drills", "set_drills", {"a_month": 1}, {"a_month": 2}),
+        ("/timeline/records", "set_retention", {"days": 900}, {"days": 800}),
+        ("/agents/{agent}", "set_register_entry", PURPOSE | {"never": "Theirs"}, PURPOSE),
+    ],
+)
+def test_an_editor_that_was_opened_before_another_change_is_refused(console, path, action, theirs, mine):
+    about = {"agent": console.agent_id, "person": console.reviewer.id, "owner": console.admin.id}
 
-    earlier, draft = opened(), "actions: {tool.call: {mode: gate}}\n# mine\n"
-    console.adopt("actions: {tool.call: {mode: gate}}\n# theirs\n")
-    stale = console.admin.ask("adopt_policy", source=draft, based_on=earlier)
-    assert (stale.status_code, "Someone changed the policy" in stale.text) == (409, True)
-    assert "HX-Redirect" in console.admin.ask("adopt_policy", source=draft, based_on=opened()).headers
+    def opened():
+        return re.search(r'name="based_on" value="(.+?)"', console.admin.page(path.format(**about)))[1]
+
+    earlier = opened()
+    if "HX-Redirect" in (answer := console.admin.ask(action, **about, **theirs, based_on=earlier)).headers:
+        assert console.countersign(answer).status == "succeeded"
+    stale = console.admin.ask(action, **about, **mine, based_on=earlier)
+    assert (stale.status_code, "Someone changed this" in stale.text) == (409, True)
+    assert console.admin.ask(action, **about, **mine, based_on=opened()).status_code == 200
+
+
+def test_every_change_whose_form_is_filled_in_says_what_it_is_based_on():
+    filled_in = r'<input(?![^>]*type="hidden")[^>]*value="{{|%} (selected|checked){%|<textarea[^>]*>\s*{{'
+    for path in Path(settings.TEMPLATES[0]["DIRS"][0]).rglob("*.html"):
+        for form in re.findall(r"(?s)<form[^>]*'request-change' '.*?</form>", path.read_text()):
+            if re.search(filled_in, form) and not re.search("'(set_budget|name_stand_in)'", form):  # mere suggestions
+                assert "{% based_on" in form, path
 
 
 def test_an_older_tab_signs_out_but_another_site_does_not(reviewer):
