@@ -49,10 +49,13 @@ def _try_to_build(proposal: str, for_agent: bool, since: int | None) -> JSON | N
     note, checkpoint = evidence.current_checkpoint()
     size = checkpoint.size
     raws = queries.entries_about(proposal, size, MAX_REFUSALS)
+    for permission in _named_in(proposal, raws.values(), kinds.COVERED, "permission"):
+        raws |= queries.entries_about(permission, size, 0)
     own = {index: orjson.loads(raw) for index, raw in raws.items()}
     actors = {entry["actor"] for entry in own.values() if entry["kind"] in log_verifier.ESSENTIAL - {kinds.ERASED.name}}
     raws |= _entries(actors, _KINDS_ABOUT_ACTORS, size)
-    if absent := _stood_in_for(proposal, raws.values()) - actors:
+    # A stand-in's signature counts only with the roles of whom they stood in for.
+    if absent := _named_in(proposal, raws.values(), kinds.STAND_IN_NAMED, "absent") - actors:
         raws |= _entries(absent, [*signer_log.ROLE_KINDS, *_NAMING_KINDS], size)
     raws |= _entries([kinds.CONSOLE], [kinds.FOUNDED.name, kinds.KEY_ROTATED.name, kinds.RESTORED.name], size)
     if not for_agent:
@@ -95,11 +98,11 @@ def _cosigned(proposal: str, entries: dict[int, JSON], checkpoint: Checkpoint) -
     return cosignatures.around(min(own), {max(moves), max(own)}, checkpoint) if moves else []
 
 
-def _stood_in_for(proposal: str, raws: Iterable[bytes]) -> set[str]:
-    """A stand-in's signature counts only with the roles of whom they stood in for."""
-    bodies = [entry["body"] for entry in map(orjson.loads, raws) if entry["kind"] == kinds.STAND_IN_NAMED.name]
+def _named_in(proposal: str, raws: Iterable[bytes], kind: kinds.Kind, key: str) -> set[str]:
+    """What the bodies of the entries of this kind have under this key."""
+    bodies = [entry["body"] for entry in map(orjson.loads, raws) if entry["kind"] == kind.name]
     collector = ContentCollector(proposal)
-    return {collector.json(body, of=proposal)["absent"] for body in bodies}
+    return {collector.json(body, of=proposal)[key] for body in bodies}
 
 
 def _entries(subjects: Collection[str], kind_names: Collection[str], size: int) -> dict[int, bytes]:

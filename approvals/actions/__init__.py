@@ -1,5 +1,6 @@
 """What can be proposed. Each built-in action is one module here, and one entry in BUILT_IN."""
 
+from approvals.actions import permission
 from approvals.actions.base import Action, Payment, PaymentAction, summary_line
 from approvals.actions.document_release import DocumentRelease
 from approvals.actions.payment_mapping import IMPLIED, PaymentMapping
@@ -17,7 +18,9 @@ def action_of(document: JSON) -> Action | None:
 
     None for an operator's own action, a change to the console, and a document without parameters.
     """
-    return BUILT_IN.get(document["action"]) if document.get("parameters") else None
+    if not document.get("parameters"):
+        return None
+    return permission.PermissionRequest({}) if permission.is_request(document) else BUILT_IN.get(document["action"])
 
 
 def payment_of(document: JSON, *, has_amount: bool = False) -> Payment | None:

@@ -4,9 +4,12 @@ from approvals.proposals.models import CONSOLE, Proposal, Queue
 from approvals.proposals.queries import NO_ALARM, not_set_aside
 from approvals.proposals.transaction import ProposalTransaction
 from audit import sql
+from audit.proof.targets import PERMISSION
 
 _URGENT = "countersign: urgent"
-_AUTHORIZED = f"status = 'authorized' AND executor = '{CONSOLE}' AND {not_set_aside(Queue.APPLY)}"
+_AUTHORIZED = (
+    f"status = 'authorized' AND executor = '{CONSOLE}' AND action <> '{PERMISSION}' AND {not_set_aside(Queue.APPLY)}"
+)
 
 
 def authorized_change_ids() -> list[str]:

@@ -47,6 +47,7 @@ def _candidates(flaws: Sequence[str]) -> Iterator[tuple[Proposal, str, Draft]]:
         action__in=[name for name in actions if flaws_of[name]],
         proposer__in=directory.current().agents,
         allowance="",
+        permission="",
     )
     originals = intact(approved_by_people.order_by("-changed_at")[:_MAX_ORIGINALS])
     pairs = [(original, flaw) for original in originals for flaw in flaws_of[original.action]]

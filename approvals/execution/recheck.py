@@ -11,6 +11,7 @@ from approvals.actions import dialog
 from approvals.core import exceptions
 from approvals.execution import journal, new_payments, queries
 from approvals.identity import authority, time_zone
+from approvals.permissions import coverage
 from approvals.policy import assessments, current, fact_sources, store, verdicts
 from approvals.policy.facts import FactLoader, PolicyInput
 from approvals.proposals import expiry
@@ -31,7 +32,7 @@ REVOKED_TOKEN = verdicts.check_result(
     "No token of this agent has been revoked since it proposed this",
     verdicts.VIOLATED,
     "warn",
-    "A token of this agent was revoked after an allowance covered this. Whoever had the token may have proposed it.",
+    "No person saw this, and a token of its agent has been revoked since. Whoever had the token may have proposed it.",
 )
 
 FetchedFacts = Mapping[tuple[str, str], fact_sources.Readings]  # by policy digest and fingerprint
@@ -87,6 +88,7 @@ class Recheck:
         self._policy = store.in_force(tx.version)
         self._statements: dict[str, JSON] = {}
         self._inputs: dict[str, PolicyInput] = {}
+        self._checks: dict[str, list[JSON]] = {}  # as policy has them now
         self.failures: dict[str, RecheckFailure] = {}
 
         tx.contents.fetch(digest for p in proposals for digest in (p.fingerprint, p.assessment))
@@ -101,6 +103,9 @@ class Recheck:
             with self._failing_on_alarm(proposal):
                 if failure := self._check(self._states[proposal.id]):
                     self.failures[proposal.id] = failure
+        passed = [self._states[each.id] for each in readable if each.id not in self.failures]
+        for id, cause in coverage.lapsed(tx, passed, self._checks).items():
+            self.failures[id] = RecheckFailure(cause, kinds.REOPENED)
         for proposal in reservations.renew(tx, [each for each in readable if each.id not in self.failures]):
             self.failures[proposal.id] = RecheckFailure(reservations.NO_LONGER_COVERED, kinds.REOPENED)
 
@@ -158,7 +163,18 @@ class Recheck:
         self._verify_signatures(state)
         if not proposal.changes_console and (failure := self._check_policy(proposal, now)):
             return failure
+        if proposal.permission:
+            return self._verify_permission(proposal)
         return RecheckFailure(authorize.SIGNATURE_LAPSED, kinds.REOPENED) if state.missing else None
+
+    def _verify_permission(self, proposal: Proposal) -> RecheckFailure | None:
+        """Its signatures. Whether it still covers the proposal is asked afterwards, for the whole batch."""
+        try:
+            if held := coverage.covering(self._tx, proposal):
+                self._verify_signatures(held.state(self._tx.directory))
+        except Tampered as alarm:
+            return RecheckFailure(f"{coverage.LAPSED} An alarm was raised: {alarm}.", kinds.REOPENED)
+        return None
 
     def _verify_signatures(self, state: ApprovalState) -> None:
         proposal = state.proposal
@@ -210,8 +226,9 @@ class Recheck:
         if verdict.expires_in and proposal.revised_at + verdict.expires_in <= now:
             return RecheckFailure("It expired.", kinds.EXPIRED)
         signed = contents.json(proposal.assessment, of=proposal.id)
-        by_policy_alone = not self._states[proposal.id].requirement.quorums
-        if by_policy_alone and self._tx.directory.has_revoked_token(proposal.proposer, proposal.revised_at):
+        self._checks[proposal.id] = verdict.checks
+        is_unseen = proposal.permission or not self._states[proposal.id].requirement.quorums
+        if is_unseen and self._tx.directory.has_revoked_token(proposal.proposer, proposal.revised_at):
             verdict = verdict.with_warning(REVOKED_TOKEN)
         if not assessments.is_stricter(verdict, facts, than=signed):
             return None

@@ -17,6 +17,7 @@ from approvals.execution.dispatch import with_signed_request
 from approvals.execution.executors.base import Answer, Executor, Order, Outcome
 from approvals.execution.models import Dispatch, RestoreCheck
 from approvals.identity import authority, freezes
+from approvals.permissions import revocation
 from approvals.policy import assessments, verdicts
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.transaction import ProposalTransaction
@@ -53,6 +54,7 @@ def freeze_if_restored() -> None:
         rebuild_totals.after_restore()
         intact_before = authority.is_sealed(tx.version)
         freezes.freeze(tx, actor=kinds.CONSOLE, reason=REASON, after_restore=True)
+        revocation.revoke_all(tx)
         if intact_before:
             authority.reseal()
 

@@ -11,6 +11,7 @@ from pydantic import Field
 from approvals import actions
 from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH
 from approvals.actions.fields import ProposalId
+from approvals.actions.permission import PermissionRequest
 from approvals.core import exceptions, validation
 from approvals.identity import time_zone
 from approvals.identity.models import Agent
@@ -77,6 +78,8 @@ def parse(body: Any, agent: Agent, policy: Policy, zone: ZoneInfo) -> Draft:
     attached = attachments.describe(given.attachments or [], actor=agent.id)
     if action and not is_information:
         action.check_attachments(attached)
+        if isinstance(action, PermissionRequest):
+            _action(parameters["action"], agent, policy, is_information)  # it cannot ask for what it may not propose
         summary, payment = action.summary(parameters), action.payment(parameters)
         policy.document_target(action.name, parameters, _ANY_ID)  # refuses what no request can be built from
     else:

@@ -39,6 +39,7 @@ class NewRevision:
     policy_result: PolicyResult | None  # None for information
     revises: Proposal | None = None
     persona: RunContext = field(default_factory=RunContext)
+    offered_by: str = ""  # for a permission that a reviewer offers
 
     @property
     def revision(self) -> int:
@@ -91,7 +92,7 @@ def _record_proposal(
     else:
         proposal = _add_proposal(tx, new_revision, Status.PROPOSAL, fields | {"sampled": verdict.sampled})
         tx.record(kinds.SUBMITTED, actor=actor, subject=proposal.id, **details)
-    if new_revision.draft.claims:
+    if new_revision.draft.claims and not new_revision.offered_by:
         tx.record(kinds.EXPLAINED, actor=actor, subject=proposal.id, claims=claims_digest)
     if proposal.compensates:
         tx.record(kinds.COMPENSATED, actor=actor, subject=proposal.compensates, by=proposal.id)
@@ -140,6 +141,7 @@ def _store_document(tx: ProposalTransaction, new_revision: NewRevision, claims_d
     }
     return {
         "owner": new_revision.owner,
+        "offered_by": new_revision.offered_by,
         "revision": new_revision.revision,
         "fingerprint": tx.store(document),
         "action": draft.action or "",

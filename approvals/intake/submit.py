@@ -11,6 +11,7 @@ from approvals.identity import authority, directory, time_zone
 from approvals.intake import drafts, queries, revisions
 from approvals.intake.caps import Caps
 from approvals.intake.models import Revision
+from approvals.permissions import coverage
 from approvals.persona import runs
 from approvals.policy import fact_sources, store
 from approvals.policy.facts import FactLoader, PolicyInput
@@ -122,6 +123,7 @@ def submit_all(requests: Sequence[SubmitRequest]) -> list[SubmitResult | excepti
     with ProposalTransaction() as tx:
         batch = _Batch(tx, requests)
         results = [batch.submit(request) for request in requests]
+        coverage.reserve(tx, batch.in_review.values())
         authorize.advance(tx, batch.in_review.values())
         return results
 

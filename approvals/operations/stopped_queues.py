@@ -13,6 +13,7 @@ from approvals.proposals import set_aside
 from approvals.proposals.models import CONSOLE, Proposal, Queue
 from audit.models import Alarm
 from audit.proof.statuses import FINAL, UNSENT, Status
+from audit.proof.targets import PERMISSION
 
 STOPPED_AFTER = timedelta(minutes=1)
 _OPEN = sorted(set(Status) - FINAL)
@@ -29,7 +30,8 @@ def _oldest_work(now: datetime) -> Iterator[tuple[str, datetime | None]]:
     workable = Proposal.objects.exclude(id__in=Alarm.objects.values("subject"))
     workable = workable.exclude(id__in=set_aside.current().values("proposal"))
     yield Queue.EXPIRE.value, _earliest(workable.filter(status__in=sorted(UNSENT)), "expires_at")
-    yield Queue.APPLY.value, _earliest(workable.filter(status=Status.AUTHORIZED, executor=CONSOLE), "changed_at")
+    changes = workable.filter(status=Status.AUTHORIZED, executor=CONSOLE)
+    yield Queue.APPLY.value, _earliest(changes.exclude(action=PERMISSION), "changed_at")  # a freeze holds those back
 
     by_worker = workable.filter(status=Status.AUTHORIZED).exclude(executor__in=("", CONSOLE, sepa.EXECUTOR))
     for executor in by_worker.values_list("executor", flat=True).distinct():

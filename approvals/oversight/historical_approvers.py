@@ -96,6 +96,9 @@ class DayHistory:
             for spec in (allowance.spec for allowance in policy.allowances[action]):
                 if self._start.date() <= spec.review_by:
                     rules.append(approval_rule(action, f"Within the allowance: {spec.title}", Requirement()))
+            if policy.longest_permission(action):
+                when = "Ahead of time, by signing a standing permission that covers it"
+                rules.append(approval_rule(action, when, policy.always_demanded(action)))
         changes = Requirement((Quorum((ADMINISTRATOR,)),))
         return [*rules, approval_rule(_CONSOLE_CHANGES, "A change to the console that someone else proposed", changes)]
 

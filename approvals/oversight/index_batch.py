@@ -160,7 +160,8 @@ class IndexBatch:
 
     def _index_revision(self, proposal: IndexedProposal, index: int, id: str, body: JSON) -> None:
         proposal.position = index if proposal.position is None else proposal.position
-        who = search_terms.PERSON if proposal.executor == CONSOLE else search_terms.AGENT
+        changes_console = proposal.action.startswith(f"{CONSOLE}.")
+        who = search_terms.PERSON if changes_console else search_terms.AGENT
         proposal.terms = search_terms.outliving_a_revision(proposal.terms) | {
             who + proposal.proposer,
             search_terms.ACTION + proposal.action,
@@ -171,7 +172,7 @@ class IndexBatch:
             proposal.terms.add(search_terms.CURRENCY + proposal.currency)
             proposal.terms.add(search_terms.FROM_ACCOUNT + accounts.key_prefix(proposal.account))
         if document := self._read(body["fingerprint"]):
-            summary = "" if proposal.executor == CONSOLE else proposal.summary  # which names people, who may be erased
+            summary = "" if changes_console else proposal.summary  # which names people, who may be erased
             model = self._models.get(proposal.profile, "")
             proposal.terms |= search_terms.of_revision(document, self._read(document["claims"]), summary, model)
             self._attachments += [

@@ -95,6 +95,8 @@ def _approved_by(state: ApprovalState) -> str:
     proposal = state.proposal
     if names := [state.directory.name_of(each.person) for each in state.approvals_on_record]:
         return "; ".join(names)
+    if proposal.permission:
+        return f"permission: {proposal.permission}"
     if proposal.allowance and proposal.status not in (Status.PROPOSAL, Status.DENIED):
         return f"allowance: {proposal.allowance}"
     return ""

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from itertools import batched
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from approvals.identity import authority
@@ -12,12 +12,14 @@ from approvals.oversight import holds
 from approvals.oversight.erasure import proposals, runs
 from approvals.oversight.erasure.eraser import RETENTION, Eraser
 from approvals.oversight.models import Retention
+from approvals.permissions.models import Permission
 from approvals.proposals.models import CONSOLE, Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from audit.content import Contents
 from audit.models import Alarm, Erasure
 from audit.proof import kinds
 from audit.proof.statuses import FINAL
+from audit.proof.targets import PERMISSION
 from audit.seals import intact
 
 _BATCH_SIZE = 50  # nothing else changes while a batch is erased
@@ -51,9 +53,10 @@ def _still_applies(tx: ProposalTransaction, kept_for: int) -> bool:
 
 
 def _erase_proposals(kept_for: int, cutoff: datetime) -> None:
+    ended_permissions = Permission.objects.filter(ends_at__lt=cutoff).values("id")
     due = (
         Proposal.objects.filter(status__in=sorted(FINAL), changed_at__lt=cutoff)
-        .exclude(executor=CONSOLE)
+        .filter(~Q(executor=CONSOLE) | Q(id__in=ended_permissions) | Q(action=PERMISSION, sent_at=None))
         .exclude(Exists(Erasure.objects.filter(digest=OuterRef("fingerprint"))))
         .exclude(Exists(Alarm.objects.filter(subject=OuterRef("id"))))
         .order_by("changed_at", "id")

@@ -1,6 +1,5 @@
 """A profile is what an agent says that it runs on. A new or missing one can only bring more scrutiny."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -13,19 +12,12 @@ from approvals.persona import queries
 from approvals.persona.models import Profile, Qualification, RegisterEntry
 from approvals.proposals import totals
 from audit import keys
-from audit.proof import canonical
 from audit.proof.canonical import JSON
+from audit.proof.profiles import digest_of
 from audit.seals import intact
 
 MISSING = ""
 OUTCOMES = ("proposed", "approved", "rejected", "denied", "succeeded", "failed")
-
-
-def digest_of(part: Any) -> str:
-    """A part may be given as its digest or as itself: text hashes as UTF-8, anything else as canonical JSON."""
-    if isinstance(part, str):
-        return part if re.fullmatch(canonical.DIGEST_PATTERN, part) else canonical.digest(part.encode())
-    return "" if part is None else canonical.digest(canonical.dumps(part))
 
 
 def get_or_create_id(agent: str, claimed: Mapping[str, Any], now: datetime) -> str:

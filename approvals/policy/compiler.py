@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from approvals import actions
-from approvals.actions import custom, custom_payment, payment_mapping, sepa
+from approvals.actions import custom, custom_payment, payment_mapping, permission, sepa
 from approvals.actions.paying_accounts import Route, RoutedTransfer
 from approvals.actions.transfer import Transfer
 from approvals.core import exceptions
@@ -41,6 +41,11 @@ class Rule:
         if self.spec.source_of:
             names.add(parameter_sources.FACT)
         return frozenset(names)
+
+    @property
+    def is_unconditional(self) -> bool:
+        """Whether it makes its demand of every proposal."""
+        return not (self.when or self.check or self.spec.source_of)
 
     def evaluate(self, activation: Any, facts: JSON) -> JSON | None:
         """The result of its check, or None if the rule does not apply."""
@@ -84,6 +89,9 @@ class Compiler:
         self.implied_payments: set[str] = set()  # payments by `amount` and `currency`, as they once were not
 
         for name, settings in spec.actions.items():
+            if settings is schema.PERMISSION_SETTINGS:  # which comes last
+                self._add_permission_request(spec)
+                continue
             self._add_action(("actions", name), name, settings)
             if settings.owner_confirms and (action := self.actions.get(name)):
                 self._check_owner_confirms(("actions", name, "owner_confirms"), action, settings)
@@ -131,6 +139,11 @@ class Compiler:
             self.actions[name] = action
             self.errors += [((*path, *inner), message) for inner, message in action.errors()]
 
+    def _add_permission_request(self, spec: schema.PolicyFile) -> None:
+        longest = {name: spec.actions[name].permission_up_to for name in self.actions}
+        admitted = {name: (self.actions[name], duration) for name, duration in longest.items() if duration}
+        self.actions[permission.NAME] = permission.PermissionRequest(admitted)
+
     def _check_owner_confirms(
         self, path: strict_json.Path, action: actions.Action, settings: schema.ActionSettings
     ) -> None:
@@ -150,6 +163,9 @@ class Compiler:
         reads_money = any(part and part.reads_money for part in (when, check))
         payments = [name for name, action in (actions.BUILT_IN | self.actions).items() if action.moves_money]
         for action in dict.fromkeys(spec.actions or self.rules):
+            is_for_permission = isinstance(self.actions.get(action), permission.PermissionRequest)
+            if is_for_permission and not spec.actions and (reads_money or spec.confirmed_by_browser):
+                continue  # it is for the payments that the file lists, and the file does not list this action
             if reads_money and action not in payments:
                 self.errors.append((path, f"This reads what {action} has not. Say actions: [{', '.join(payments)}]."))
             elif spec.confirmed_by_browser and action not in payments:

@@ -94,8 +94,12 @@ def policy_input(
 
 def why_no_longer_allowed(policy: Policy, directory: Directory, proposal: Proposal, document: JSON) -> str:
     action, agent = document["action"], directory.agents.get(proposal.proposer)
-    if action not in policy.actions or not (proposal.is_drill or (agent and action in agent.actions)):
-        return f"The action {proposal.action} is no longer granted to this agent."
+    needed = [] if proposal.offered_by else [action]  # a reviewer can offer a permission to an agent that may not ask
+    if proposal.requests_permission:
+        needed.append(document["parameters"]["action"])
+    withheld = [name for name in needed if not proposal.is_drill and not (agent and name in agent.actions)]
+    if action not in policy.actions or withheld:
+        return f"The action {(withheld or [action])[0]} is no longer granted to this agent."
     try:
         signed = document["target"]
         if proposal.is_unsent:

@@ -1,10 +1,12 @@
 """A policy, loaded. Evaluating it is a pure function of the proposal and the facts, so it can be replayed."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from approvals import actions
-from approvals.actions import placeholders, requests, sepa
+from approvals.actions import permission, placeholders, requests, sepa
 from approvals.core import endpoints, exceptions
 from approvals.policy import (
     allowances,
@@ -20,7 +22,7 @@ from approvals.policy import (
 )
 from approvals.policy.compiler import Compiler, Rule
 from approvals.policy.shell import names as shell
-from approvals.policy.verdicts import NOT_EVALUABLE, ONE_REVIEWER, Verdict
+from approvals.policy.verdicts import NOT_EVALUABLE, ONE_REVIEWER, SATISFIED, Verdict
 from approvals.policy.yaml_file import YamlFile
 from audit.proof.canonical import JSON
 from audit.proof.quorum import OWNER, REVIEWER, Requirement, seat_for
@@ -70,6 +72,22 @@ class Policy:
         if self.settings[action].owner_confirms and not is_payment and not any(each.quorums for each in demands):
             anyone.add(OWNER)
         return requirement if anyone == {REVIEWER} else requirement.with_seat_replaced(REVIEWER, seat_for(anyone))
+
+    def longest_permission(self, action: str) -> timedelta | None:
+        """None if it admits no standing permission for this action."""
+        return self.settings[action].permission_up_to if action in self.settings else None
+
+    def bars_permission(self, action: str, checks: Sequence[JSON]) -> bool:
+        """Whether a check is violated or not evaluable. An allowance that cannot be evaluated just does not apply."""
+        inapplicable = {(allowance.spec.name, NOT_EVALUABLE) for allowance in self.allowances.get(action, [])}
+        return any(
+            each["outcome"] != SATISFIED and (each["rule"], each["outcome"]) not in inapplicable for each in checks
+        )
+
+    def always_demanded(self, action: str) -> Requirement:
+        """What every proposal of an action needs, and so a permission for it too. No dialog can show a permission."""
+        always = [rule.requirement for rule in self._rules[action] if rule.is_unconditional]
+        return replace(self.requirement(action, always, is_payment=True), confirmed_by_browser=False)
 
     def _groups_concerned_with(self, action: str) -> frozenset[str]:
         """Those that it is visible to, and those that its rules ask to sign. Empty if it concerns every reviewer."""
@@ -196,6 +214,8 @@ class Policy:
                 if check["effect"] == "escalate":
                     escalated.append(rule)
         requirement = self.requirement(action, [rule.requirement for rule in escalated], is_payment=bool(payment))
+        if isinstance(self.actions[action], permission.PermissionRequest):
+            requirement = Requirement.strictest(requirement, self.always_demanded(parameters["action"]))
         expiry = min((rule.spec.expires_in for rule in escalated if rule.spec.expires_in), default=None)
         return Verdict(checks, requirement, expiry), activations[None]
 

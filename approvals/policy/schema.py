@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from approvals.actions import accounts, fields, money, placeholders, sepa
+from approvals.actions import accounts, fields, money, permission, placeholders, sepa
 from approvals.actions.payment_mapping import PaymentMapping
 from approvals.core import endpoints
 from approvals.policy import yaml_file
@@ -131,6 +131,7 @@ class ActionSettings(Section):
     accounts: dict[Name, ListedAccount] = {}
     report_within: Duration = timedelta(hours=1)
     owner_confirms: bool = False
+    permission_up_to: Duration | None = None  # how long a standing permission for it may last. None admits none
     visible_to: list[Name] | None = Field(None, min_length=1)
     summary: Text | None = None
     schema_: FreeForm | None = Field(None, alias="schema")
@@ -177,6 +178,8 @@ class ActionSettings(Section):
     def _check_settings(self) -> Self:
         if ANY_REVIEWER in (self.visible_to or ()):
             raise ValueError("To let any reviewer see this action, leave out visible_to")
+        if self.permission_up_to and self.permission_up_to > permission.MAX_DURATION:
+            raise ValueError(f"A permission can last at most {permission.MAX_DURATION.days}d")
         paying = self.paying_accounts.values()
         for each in paying:
             if (self.mode == "execute") != bool(each.executor):
@@ -188,6 +191,9 @@ class ActionSettings(Section):
         if len({(each.account, each.currency) for each in paying}) < len(paying):
             raise ValueError("An account is listed twice in one currency")
         return self
+
+
+PERMISSION_SETTINGS = ActionSettings.model_construct()  # no executor: the console itself puts one in force
 
 
 class Rule(Section):
@@ -291,3 +297,12 @@ class PolicyFile(Section):
     exchange_rates: Annotated[dict[str, Decimal], BeforeValidator(_rates)] = {}
     rules: list[Rule] = []
     allow: list[Allowance] = []
+
+    @field_validator("actions")
+    @classmethod
+    def _add_permission_request(cls, actions: dict[str, ActionSettings]) -> dict[str, ActionSettings]:
+        if not any(settings.permission_up_to for settings in actions.values()):
+            return actions
+        if permission.NAME in actions:
+            raise ValueError(f"Leave out {permission.NAME}. It is there as soon as an action has permission_up_to")
+        return actions | {permission.NAME: PERMISSION_SETTINGS}

@@ -11,7 +11,7 @@ from approvals.policy import store
 from approvals.policy.models import Adoption
 from approvals.policy.rules import Policy
 from approvals.proposals import access
-from approvals.proposals.models import Proposal
+from approvals.proposals.models import CONSOLE, Proposal
 from audit.content import Contents
 from audit.seals import intact
 
@@ -47,13 +47,16 @@ def groups_of(action: str, version: authority.Version) -> frozenset[str]:
 
 def shown_as(proposal: Proposal) -> Proposal:
     """The proposal whose visibility this one has."""
-    if proposal.action != _SETTLE:
+    if proposal.action != _SETTLE and not proposal.requests_permission:
         return proposal
     contents = Contents()
     contents.fetch([proposal.fingerprint])
     if proposal.fingerprint not in contents.found:  # erased
         return proposal
-    return access.read(contents.json(proposal.fingerprint, of=proposal.id)["parameters"]["proposal"])
+    parameters = contents.json(proposal.fingerprint, of=proposal.id)["parameters"]
+    if proposal.requests_permission:  # it is seen by those who see what it covers
+        return Proposal(action=parameters["action"])
+    return access.read(parameters["proposal"])
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ class Viewer:
         ]
 
     def sees(self, proposal: Proposal) -> bool:
-        if proposal.changes_console and not self.hidden_actions:
+        if proposal.executor == CONSOLE and not self.hidden_actions:
             return True
         proposal = shown_as(proposal)
         if self.sees_action(proposal.action):

@@ -61,6 +61,8 @@ class Proposal(Sealed):
     profile = id_field(blank=True)
     allowance = id_field(blank=True)  # under which policy authorized it without a person
     sampled = models.BooleanField(default=False)  # an allowance covered it, but it was drawn for a person
+    permission = id_field(blank=True)  # the standing permission that covers it, and of which it holds a use
+    offered_by = id_field(blank=True)  # the reviewer who drew this request for a permission from a proposal
 
     submitted_at = models.DateTimeField()
     revised_at = models.DateTimeField()
@@ -97,6 +99,7 @@ class Proposal(Sealed):
             ),
             models.Index(Right("iban", 14), name="proposal_uk_iban", condition=Q(iban__startswith="GB")),
             models.Index(name="proposal_undoing", fields=["compensates"], condition=~Q(compensates="")),
+            models.Index(name="proposal_covered", fields=["permission", "revised_at"], condition=~Q(permission="")),
             models.Index(name="proposal_of_run", fields=["run"], condition=~Q(run="")),
             models.Index(
                 name="proposal_open_change",
@@ -133,6 +136,10 @@ class Proposal(Sealed):
     @property
     def changes_console(self) -> bool:
         return self.action.startswith(f"{CONSOLE}.")
+
+    @property
+    def requests_permission(self) -> bool:
+        return self.action == targets.PERMISSION and self.executor == CONSOLE
 
     @property
     def is_dated(self) -> bool:

@@ -20,12 +20,13 @@ _NO_END = ALWAYS + timedelta(days=1)
 _PROFILE_OUTCOMES = {Status.REJECTED, Status.DENIED, Status.SUCCEEDED, Status.FAILED}
 
 # The kinds of key that follow from proposals alone
-OF_PROPOSALS = ("payee", "agent", "allowed", "scheduled", "dated", "funds", "open")
+OF_PROPOSALS = ("payee", "agent", "allowed", "scheduled", "dated", "funds", "open", "permitted")
 # The kinds of key that are sealed, and how long their rows are kept. A profile's counts decide nothing, and stay.
 KEPT = dict.fromkeys([*OF_PROPOSALS, "unseen", "work"], timedelta(hours=25)) | {
     "scheduled": timedelta(days=100),  # longer than a payment can wait after its pay date
     "dated": timedelta(days=100),
     "funds": timedelta(days=400),
+    "permitted": timedelta(days=400),  # longer than a permission can last
     "requests": timedelta(minutes=10),
 }
 
@@ -51,6 +52,11 @@ def agent_key(agent: str) -> str:
 
 def allowance_key(agent: str, allowance: str) -> str:
     return f"allowed {agent} {allowance}"
+
+
+def permission_key(permission: str) -> str:
+    """Its uses are in the empty currency."""
+    return f"permitted {permission}"
 
 
 def scheduled_key(key: str) -> str:
@@ -130,6 +136,11 @@ def _contributions(proposal: Proposal, zone: ZoneInfo) -> Iterator[tuple[str, st
         yield from ((profile_key(proposal.profile, proposal.action, name), "", ALWAYS, 1) for name in outcomes)
     if proposal.sampled and proposal.status in (Status.WITHDRAWN, Status.EXPIRED):
         yield unseen_samples_key(proposal.proposer), "", minute_of(proposal.changed_at), 1
+    if proposal.permission and proposal.status not in ENDINGS:  # once sent it stays spent, whatever the outcome
+        key, day = permission_key(proposal.permission), bucket_of(proposal.revised_at.date())
+        yield key, "", day, 1
+        if proposal.amount:
+            yield key, proposal.currency, day, proposal.amount
     if money_moved.is_possible(proposal):
         yield from _to_24h_totals(proposal)
         if proposal.amount and proposal.funded_at:

@@ -93,6 +93,8 @@ class ProposalTransaction(authority.AuthorityTransaction):
             "wanted": [],
             "cause": details.get("cause", ""),
         }
+        if status == Status.PROPOSAL:  # back in review, it gives up its use of a permission
+            updates["permission"] = ""
         if status in statuses.UNSENT:
             updates["funded_at"] = None
         elif status == Status.EXECUTING:

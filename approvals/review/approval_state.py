@@ -19,7 +19,7 @@ from approvals.review.models import Decision
 from audit import timeline
 from audit.content import Contents
 from audit.models import Entry
-from audit.proof import kinds, signers
+from audit.proof import kinds, permissions, signers
 from audit.proof.quorum import OWNER, Quorum, Requirement, fills, roles_in
 from audit.proof.signers import Signature, Signer, SigningRules, VoidReason
 from audit.proof.statuses import UNSENT, Status
@@ -81,6 +81,10 @@ class ApprovalState:
     @property
     def missing(self) -> list[Quorum]:
         return self.requirement.missing(self._seated([]))
+
+    def is_met_by_permission(self, approvals: list[Decision], needed: Requirement) -> bool:
+        """Whether the signers of a standing permission, which itself `needed` this, could approve it now."""
+        return permissions.signers_suffice(self._rules, map(self._signature, approvals), needed)
 
     def missing_after(self, person: Member) -> list[Quorum]:
         """What would still be missing if this person approved."""

@@ -1,4 +1,4 @@
-"""The one place where a proposal becomes authorized: its requirement is met and a budget covers it."""
+"""The one place where a proposal becomes authorized: people or their permission approve, and a budget covers it."""
 
 from collections.abc import Collection
 from typing import Any
@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.identity import authority, directory
+from approvals.permissions import coverage
 from approvals.persona import profiles
 from approvals.policy.budgets import Funds
 from approvals.proposals import expiry, set_aside
@@ -28,12 +29,17 @@ def advance(
 ) -> None:
     """Takes each proposal as far as its signatures and the budgets allow. Give a version if `tx` has changed those."""
     approved = []
+    # One that is still in review has been given its permission in this very transaction.
+    lapsed = coverage.lapsed(tx, [state for state in states if state.proposal.status != Status.PROPOSAL])
     for state in states:
         if state.proposal.is_drill and state.approvals:
             tx.move(state.proposal, kinds.DENIED, actor=kinds.CONSOLE, cause="It was a drill.")
+        elif state.proposal.permission and state.proposal.id not in lapsed:
+            approved.append(state)
         elif roles := state.next_roles:
             if state.proposal.status != Status.PROPOSAL:
-                tx.move(state.proposal, kinds.REOPENED, actor=kinds.CONSOLE, cause=SIGNATURE_LAPSED)
+                cause = lapsed.get(state.proposal.id, SIGNATURE_LAPSED)
+                tx.move(state.proposal, kinds.REOPENED, actor=kinds.CONSOLE, cause=cause)
             tx.edit(state.proposal, wanted=roles, barred=sorted(state.excluded))
         else:
             approved.append(state)
@@ -60,7 +66,7 @@ def advance(
             assessment=proposal.assessment,
             signatures=[approval.signature for approval in state.approvals],
         )
-    signed = [state.proposal for state in approved if state.requirement.quorums]
+    signed = [state.proposal for state in approved if state.requirement.quorums and not state.proposal.permission]
     profiles.save_last_approved({each.proposer: each.profile for each in signed if not each.changes_console})
 
 

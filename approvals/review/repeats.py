@@ -23,20 +23,20 @@ def find(
     readable = [each for each in unsent if each.fingerprint in contents.found]
     if not readable:
         return {}
-    ended = intact(queries.ended_with_key({_key(each) for each in readable}, endings, _MAX_OF_EACH_ENDING))
+    ended = intact(queries.ended_with_key({key_of(each) for each in readable}, endings, _MAX_OF_EACH_ENDING))
     longest = max(len(contents.found[each.fingerprint]) for each in readable)
     calls = inbox.with_documents_up_to(longest + _ENVELOPE_BYTES, [each for each in ended if not each.twin_key])
     contents.fetch(each.fingerprint for each in calls)
-    return {each.id: [other for other in ended if _is_same(each, other, contents)] for each in readable}
+    return {each.id: [other for other in ended if is_same(each, other, contents)] for each in readable}
 
 
-def _key(proposal: Proposal) -> str:
+def key_of(proposal: Proposal) -> str:
     return proposal.twin_key or proposal.summary
 
 
-def _is_same(one: Proposal, other: Proposal, contents: Contents) -> bool:
+def is_same(one: Proposal, other: Proposal, contents: Contents) -> bool:
     """Payments are the same if they are duplicates. A summary is cut short, so calls are compared in full."""
-    if _key(one) != _key(other):
+    if key_of(one) != key_of(other):
         return False
     if one.twin_key:
         return True

@@ -15,6 +15,7 @@ from pydantic import Field, field_validator
 from approvals.core import exceptions, validation
 from approvals.identity import authority, challenges, directory, passkeys
 from approvals.identity.models import Challenge
+from approvals.permissions import activation
 from approvals.policy.facts import Snapshot
 from approvals.proposals import access
 from approvals.proposals.models import Proposal
@@ -25,6 +26,7 @@ from approvals.review.models import Decision
 from audit.content import Contents
 from audit.proof import assertions, canonical, formats, kinds, signatures
 from audit.proof.canonical import JSON
+from audit.proof.statuses import Status
 
 MAX_ITEMS = 100
 MAX_COMMENT = 2000
@@ -128,9 +130,20 @@ def _write_statement(
     )
 
 
+class _ChangesAuthority(Exception):
+    """The statement puts a permission in force, which takes a lock that other signatures do without."""
+
+
 def finish(signed: Sequence[SignedStatement]) -> list[list[Proposal]]:
     """Records the decision on every item of every statement, in one transaction."""
-    with ProposalTransaction() as tx:
+    try:
+        return _finish(signed, changes_authority=False)
+    except _ChangesAuthority:
+        return _finish(signed, changes_authority=True)
+
+
+def _finish(signed: Sequence[SignedStatement], *, changes_authority: bool) -> list[list[Proposal]]:
+    with ProposalTransaction(changes_authority=changes_authority) as tx:
         issued = challenges.consume(*((signatures.challenge_of(each.statement), each.actor) for each in signed))
         # From here on each statement is known to be one that `begin` wrote for its signer.
         ids = [item["proposal"] for each in signed for item in orjson.loads(each.statement)["items"]]
@@ -159,6 +172,11 @@ def finish(signed: Sequence[SignedStatement]) -> list[list[Proposal]]:
             for each, assertion, verified in zip(signed, claimed, results, strict=True)
         ]
         authorize.advance(tx, [each for choice, group in decided if choice == Choice.APPROVE for each in group])
+        requests = [state.proposal for state in states.values() if state.proposal.requests_permission]
+        if authorized := [request for request in requests if request.status == Status.AUTHORIZED]:
+            if not changes_authority:
+                raise _ChangesAuthority
+            activation.activate(tx, authorized, {})  # at once, so that the agent's very next proposal finds it
         return [[each.proposal for each in group] for _, group in decided]
 
 

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from approvals.actions import dialog
-from approvals.verifier import replay
+from approvals.verifier import permissions, replay
 from audit.proof import bundles, exports
 from audit.proof.cosignatures import WitnessKey
 from audit.proof.interpreter import Interpreter
 from audit.proof.notes import Checkpoint, VerifierKey
 
-_INTERPRETER = Interpreter(dialog.of, replay.discrepancy)
+_INTERPRETER = Interpreter(dialog.of, replay.discrepancy, permissions.limits, permissions.mismatch, permissions.amount)
 
 
 def verify_bundle(

@@ -16,14 +16,14 @@ from audit.proof.quorum import Requirement
 _TOTALS = ("agent.total_24h", "payee.total_24h")
 _END_OF_DAY = timedelta(hours=36)  # after it begins in UTC, a day has ended in every time zone
 
-_load = lru_cache(maxsize=8)(Policy)
+load_policy = lru_cache(maxsize=8)(Policy)
 
 
 def discrepancy(source: str, raw_document: bytes, raw_assessment: bytes, is_first: bool) -> str | None:
     """`is_first` is false for an assessment that replaced another of the same document."""
     document, assessment = orjson.loads(raw_document), orjson.loads(raw_assessment)
     try:
-        policy = _load(source)
+        policy = load_policy(source)
         if document["action"] not in policy.actions:
             return f"Its policy has no action {document['action']}."
         verdict = policy.evaluate(document["action"], document["parameters"], assessment["facts"])

@@ -20,6 +20,7 @@ from approvals.identity import agents, authority, directory
 from approvals.identity.directory import Directory, Member
 from approvals.identity.models import ADMINISTRATOR, COMPLIANCE, FINANCE, ROLES, TREASURER
 from approvals.operations import heartbeat
+from approvals.permissions import store as permissions
 from approvals.policy.visibility import Viewer
 from approvals.views import idempotency, sessions
 from approvals.views.middleware import MACHINE_PATH_PREFIXES
@@ -184,6 +185,7 @@ def page_context(request: ConsoleRequest) -> dict[str, Any]:
         "oversees": oversees(person),
         "does_month_end": not person.roles.keys().isdisjoint(MONTH_END),
         "reads_payees": not person.roles.keys().isdisjoint(READ_PAYEES_AND_BUDGETS),
+        "has_permissions": bool(permissions.in_force(request.version, timezone.now())),
         "freezes": request.directory.freezes,
         "full_freeze": next((freeze for freeze in request.directory.freezes if not freeze.agent), None),
         "frozen_agents": sorted({request.directory.name_of(freeze.agent) for freeze in request.directory.freezes}),

@@ -15,7 +15,7 @@ from approvals.policy.facts import Snapshot
 from approvals.policy.shell import names as shell
 from approvals.policy.verdicts import SATISFIED, VIOLATED
 from approvals.policy.visibility import Viewer
-from approvals.proposals.models import Proposal
+from approvals.proposals.models import CONSOLE, Proposal
 from approvals.review import repeats
 from approvals.review.approval_state import ApprovalState
 from approvals.views import finding_sentences, text_filters
@@ -115,7 +115,7 @@ def load(
             detail = _("They are invisible, reorder text or come from another script. Each is shown as a marked code.")
             found.append(Finding(Grade.ALERT, _("This has hidden or lookalike characters"), detail))
         stored = contents.json(proposal.assessment, of=proposal.id)
-        if not (verdict.is_stricter or proposal.changes_console or coverage.is_checked(stored, proposal.action)):
+        if not (verdict.is_stricter or proposal.executor == CONSOLE or coverage.is_checked(stored, proposal.action)):
             found.append(Finding(Grade.UNCHECKED, _("Not checked"), _("No rule looked at what this does.")))
         found.sort(key=lambda each: list(Grade).index(each.grade))
         reports[proposal.id] = Report(verdict, _each_once(found), before)

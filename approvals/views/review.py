@@ -20,6 +20,7 @@ from approvals.views import (
     forms,
     last_seen,
     live,
+    permissions,
     proposal_context,
     proposal_facts,
     revision_diff,
@@ -80,6 +81,7 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
     }
     if context["assessment"]:
         context |= _assessment_now(request, state, contents, now)
+        context |= permissions.review_context(request, proposal, contents, now)
         if context["payment"] and context["payment"].account:
             context["payee"] = proposal_facts.payee_history(proposal, context["payment"], request.viewer)
         if context["payment"] and proposal.is_unsent:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from approvals.views import attachments, batch, drills, inbox, notes, notifications, receipts, review
+from approvals.views import attachments, batch, drills, inbox, notes, notifications, permissions, receipts, review
 
 urlpatterns = [
     path("", inbox.show, name="inbox"),
@@ -20,6 +20,9 @@ urlpatterns = [
     path("proposals/<str:id>/attachments", attachments.show, name="attachments"),
     path("proposals/<str:id>/receipt", receipts.mine, name="own-receipt"),
     path("proposals/<str:id>/receipts/<str:signature>", receipts.show, name="receipt"),
+    path("proposals/<str:id>/offer", permissions.offer, name="offer-permission"),
+    path("proposals/<str:id>/revoke", permissions.revoke, name="revoke-permission"),
+    path("permissions", permissions.in_force, name="permissions"),
     path("notifications", notifications.show, name="notifications"),
     path("notifications/away", notifications.start_absence, name="start-absence"),
     path("notifications/back", notifications.end_absence, name="end-absence"),

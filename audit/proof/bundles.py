@@ -77,7 +77,7 @@ def _follow(
         except VerificationError as error:
             raise VerificationError(f"Entry {index}: {error}") from None
         last = index
-    if list(log.histories) != [bundle["proposal"]]:
+    if [id for id in log.histories if id not in log.permissions.relied_on] != [bundle["proposal"]]:
         raise VerificationError("Its entries are not those of the proposal that it names.")
     for digest in [digest for digest in bundle["contents"] if contents.used.get(digest) == formats.ASSESSMENT]:
         if assessment := contents.read(digest, formats.ASSESSMENT):

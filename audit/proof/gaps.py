@@ -13,4 +13,6 @@ class Gap(StrEnum):
     TOKENS = "That no signer had issued the agent's token, as the file does not show its tokens"
     SIGNATURE = "An approval whose signature was erased with the payment that it named"
     CONSOLE_CHANGE = "How many people a change to the console needed, which depends on who held which role"
+    PERMISSION_MATCH = "That it lay within its permission, as one of the two documents is erased"
+    PERMISSION_PROFILE = "That it had the profile of its permission, as that is erased or comes from the steps of a run"
     CLOCKS = "The order in time of entries less than a minute apart, as a later one has an earlier time"

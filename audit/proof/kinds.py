@@ -150,6 +150,11 @@ _AUTHORITY = "fingerprint assessment signatures"
 UNFUNDED = define("proposal.unfunded", "{subject} is approved, but no budget covers it", _AUTHORITY, Status.UNFUNDED)
 AUTHORIZED = define("proposal.authorized", "{actor} authorized {subject}", _AUTHORITY, Status.AUTHORIZED)
 
+# Standing permissions. The id of one is that of the proposal that asked for it.
+OFFERED = define("permission.offered", "{actor} offered {subject}, drawn from a proposal before them", "drawn_from")
+COVERED = define("permission.used", "A standing permission covers {subject}", "fingerprint permission")
+PERMISSION_REVOKED = define("permission.revoked", "{actor} revoked {subject}")
+
 _ATTEMPT = "fingerprint executor endpoint attempt not_after"
 _OUTCOME = "reference detail"
 SENT = define("execution.sent", "{actor} sent {subject} through the executor {executor}", _ATTEMPT, Status.EXECUTING)

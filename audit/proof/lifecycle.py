@@ -44,10 +44,13 @@ class ProposalHistory:
     owner: str = ""
     document: JSON | None = None  # None once erased
     model: str | None = None  # as the agent claims
+    claims: JSON | None = None
     policy: str | None = None  # None where the assessment is not at hand
     policy_source: str | None = None
     is_replayed: bool = False  # whether the requirement has been held to the policy
     is_denied: bool = False  # by a check in its assessment
+    checks: list[JSON] = field(default_factory=list)  # as far as the file shows them
+    permission: str = ""  # the standing permission that stands in for its signatures
     last_time: str = ""
     requirement: Requirement = field(default_factory=Requirement)
     decisions: list[Decision] = field(default_factory=list)
@@ -86,8 +89,8 @@ class ProposalHistory:
             named = document["console"], document["proposal"], document["revision"], document["proposer"]
             if named != (console, self.id, self.revision, self.proposer):
                 raise VerificationError("The document names another console, proposal, revision or proposer.")
-            claims = contents.read(document["claims"], formats.CLAIMS) or {}
-            self.model = claims.get("profile", {}).get("model")
+            self.claims = contents.read(document["claims"], formats.CLAIMS)
+            self.model = (self.claims or {}).get("profile", {}).get("model")
         elif not contents.is_erased(self.fingerprint):
             raise VerificationError("The document was left out, and the proof needs it.")
 
@@ -111,6 +114,7 @@ class ProposalHistory:
         ):
             raise VerificationError(f"It is dated {entry['time']}, but its assessment was made at {assessment['at']}.")
         self.is_denied = bool(assessment and any(check["effect"] == "deny" for check in assessment["checks"]))
+        self.checks = assessment["checks"] if assessment else []
         return assessment
 
     def check_refers_to_current(self, body: JSON) -> None:
@@ -200,6 +204,8 @@ class ProposalHistory:
         ]
         if set(cited or ()) - {approval.digest for approval in approvals}:
             raise VerificationError("It cites a signature that is not an approval of this document and assessment.")
+        if self.permission:  # whose signatures the log of permissions has held to these rules
+            return
         if missing := self.signing_rules().missing(each.signature for each in approvals if not each.was_barred):
             raise VerificationError(
                 f"The quorum was not met. No valid signature fills the seat: {missing[0].seats[0]}."

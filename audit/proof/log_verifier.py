@@ -11,6 +11,7 @@ from audit.proof.gaps import Gap
 from audit.proof.interpreter import Interpreter
 from audit.proof.lifecycle import ProposalHistory
 from audit.proof.notes import Checkpoint, InvalidNote, VerifierKey
+from audit.proof.permission_log import PermissionLog
 from audit.proof.policy_log import PolicyLog
 
 _NEW_REVISION = lifecycle.OPENING | {kinds.REVISED.name}
@@ -19,7 +20,11 @@ ASSESSING = frozenset(kind.name for kind in (kinds.SUBMITTED, kinds.REVISED, kin
 # The proof rests on the bodies of these. They hold only ids, digests and roles, and are never withheld or erased.
 ESSENTIAL = frozenset(
     {kinds.FOUNDED.name, kinds.RESTORED.name, kinds.UNFUNDED.name, kinds.AUTHORIZED.name, kinds.ERASED.name}.union(
-        {kinds.KEY_ROTATED.name}, _NEW_REVISION, ASSESSING, content_reader.DECISIONS, signer_log.KINDS
+        {kinds.KEY_ROTATED.name, kinds.COVERED.name},
+        _NEW_REVISION,
+        ASSESSING,
+        content_reader.DECISIONS,
+        signer_log.KINDS,
     )
 )
 
@@ -46,6 +51,7 @@ class LogVerifier:
         self._unrecorded_erasures: set[int] = set()
         self.gaps: Counter[Gap] = Counter()
         self.policies = PolicyLog(interpreter, checker, self.gaps)
+        self.permissions = PermissionLog(interpreter, self.gaps)
         self.signers = signer_log.SignerLog(key.name, interpreter, checker)
         self.histories: dict[str, ProposalHistory] = {}
         self.names: dict[str, str] = {}
@@ -73,11 +79,13 @@ class LogVerifier:
                 self.names[subject] = body["name"]
         elif name == kinds.PERSON_CORRECTED.name and body:
             self.names[subject] = body["name"]
-        if kind.status or name in targets.FURTHER_ATTEMPTS or name in content_reader.DECISIONS:
+        if kind.status or kind is kinds.COVERED or name in targets.FURTHER_ATTEMPTS or name in content_reader.DECISIONS:
             self.signers.advance(index, entry["time"])
             self._follow_proposal(index, entry, kind, body, contents)
         elif name in agent_log.KINDS:
             self._agents.follow(index, entry, body)
+        elif kind is kinds.PERMISSION_REVOKED:
+            self.permissions.revoke(subject)
         elif kind is kinds.POLICY_ADOPTED:
             self.policies.adopt(entry, body, contents)
         elif body and name in signer_log.KINDS:
@@ -120,6 +128,7 @@ class LogVerifier:
                 raise VerificationError("The log is handed over from a key that did not hold it.")
             self._named_key = body["verifier_key"]
         elif name == kinds.RESTORED.name:
+            self.permissions.revoke_all()
             self.restores.append(lost := range(body["lost_from"], body["lost_to"]))
             before = (range(gap.start, min(gap.stop, lost.start)) for gap in self._missing)
             after = (range(max(gap.start, lost.stop), gap.stop) for gap in self._missing)
@@ -152,7 +161,10 @@ class LogVerifier:
             if name in content_reader.DECISIONS:
                 signed = self.signers.verify(index, body["signature"], entry["actor"], history.document, contents)
                 history.decide(index, entry, body["signature"], signed, self.signers.signer(entry["actor"]))
+            elif kind is kinds.COVERED:
+                self.permissions.cover(history, body["permission"])
         if kind.status and name not in lifecycle.OPENING:
+            self.permissions.before_move(entry, history, kind.status)
             history.move(index, entry, body, kind.status)
         elif name in targets.FURTHER_ATTEMPTS:
             if history.status in statuses.UNSENT:

@@ -54,6 +54,9 @@ def of_bundle(verified: bundles.VerifiedBundle) -> Report:
     trusted = [f"{gap}." for gap in Gap if log.gaps[gap]]
     if model := verified.history.model:
         trusted.append(f"The agent named its model as {json.dumps(model, ensure_ascii=False)}. That is its own word.")
+    if verified.history.permission:
+        trusted.append("That its permission had uses and money left after other proposals. An export proves it.")
+        trusted.append("That it repeats no proposal that was rejected.")
     trusted += ["That no entry was left out, which the log's key attests. An export proves it.", *_ALWAYS_TRUSTED]
     proved = [*_bundle_proofs(verified), *_bundle_sightings(verified)]
     return Report(list(_bundle_summary(verified)), proved, [*trusted, *_unchecked_cosignatures(verified)])
@@ -115,7 +118,9 @@ def _bundle_proofs(verified: bundles.VerifiedBundle) -> Iterator[str]:
         yield f"The policy {history.policy}, run again on the recorded facts, demands no more than was required."
         if not log.gaps[Gap.ADOPTION]:
             yield "That policy had been adopted, and was in force."
-    if history.authorized_at and history.requirement.quorums and not log.gaps[Gap.SIGNATURE]:
+    if history.permission:
+        yield from _permission_proofs(log, history)
+    elif history.authorized_at and history.requirement.quorums and not log.gaps[Gap.SIGNATURE]:
         which = "quorum" if history.is_replayed else "quorum that the log states"
         yield f"The {which} ({_seats(history)}) was met when it was authorized at {history.authorized_at}."
         if not history.requirement.proposer_signs and not (log.gaps[Gap.OWNER] or log.gaps[Gap.TOKENS]):
@@ -130,6 +135,20 @@ def _bundle_proofs(verified: bundles.VerifiedBundle) -> Iterator[str]:
         f"All {len(verified.entries)} entries are in the log {verified.checkpoint.origin}, under its checkpoint at "
         f"{verified.checkpoint.size:,} entries."
     )
+
+
+def _permission_proofs(log: LogVerifier, history: ProposalHistory) -> Iterator[str]:
+    permission = log.permissions.granted[history.permission]
+    request = permission.request
+    yield f"No person signed it. It rests on the standing permission {request.id}, from {permission.starts_at}."
+    yield from (f"On that permission: {_describe_decision(log, request, each)}" for each in permission.approvals)
+    if request.document and history.document:
+        yield f"The proposal lies within its terms: {json.dumps(request.document['parameters'], ensure_ascii=False)}"
+    if history.authorized_at:
+        yield (
+            f"When it was authorized at {history.authorized_at}, the permission was in force, and its signers would "
+            f"have met the proposal's quorum ({_seats(history)})."
+        )
 
 
 def of_export(verified: exports.VerifiedExport) -> Report:
@@ -151,6 +170,11 @@ def of_export(verified: exports.VerifiedExport) -> Report:
         f"Signatures: {log.signers.verified:,}. Each was made with a passkey and a role that were the signer's at "
         f"that time. Confirmed in a browser's payment dialog: {log.signers.confirmed_by_browser:,}.",
     ]
+    if covered := log.permissions.relied_on.total():
+        proved.append(
+            f"Covered by a standing permission: {covered:,}. Each lay within its terms, uses, money and time, and its "
+            "signers would have met the quorum."
+        )
     trusted = [f"{gap}. Cases: {log.gaps[gap]:,}." for gap in Gap if log.gaps[gap]]
     proved += map(_cosigned, verified.sightings)
     for witness, size in {each.witness: each.size for each in verified.sightings}.items():

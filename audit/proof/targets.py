@@ -6,6 +6,7 @@ from audit.proof.canonical import JSON
 EXECUTE = "execute"
 GATE = "gate"
 CONSOLE = "console"  # the executor of changes to the console itself
+PERMISSION = "permission.request"  # the one action of an agent that the console carries out itself
 SEPA = "sepa"  # the executor that writes files for the bank
 
 FURTHER_ATTEMPTS = frozenset({kinds.SENT_AGAIN.name, kinds.MOVED_TO_FILE.name})

@@ -78,9 +78,13 @@ const ceremonies = {
 
   async decide(form, button) {
     const shown = "batch" in form.dataset ? [...form.querySelectorAll("[data-proposal]")] : [form];
-    const items = shown.map(({ dataset: { proposal, fingerprint, assessment } }) => ({ proposal, fingerprint, assessment }));
+    const subjects = shown.map(({ dataset }) => dataset);
+    // "Approve and allow similar": the permission that the page describes is proposed now, and signed together with this.
+    const { offer, terms } = button.dataset;
+    if (offer) subjects.push(...(await post(offer, { fingerprint: form.dataset.fingerprint, terms }, words.notBegun)).items);
+    const items = subjects.map(({ proposal, fingerprint, assessment }) => ({ proposal, fingerprint, assessment }));
     // The server refuses an approval that would do anything else than what the reviewer has had time to read.
-    const effects = Object.fromEntries(shown.map(({ dataset }) => [dataset.proposal, dataset.effectRead ?? dataset.effect]));
+    const effects = Object.fromEntries(subjects.map((each) => [each.proposal, each.effectRead ?? each.effect]));
     const asked = { decision: button.value, items, effects, comment: form.elements.comment?.value ?? "" };
     if (asked.decision === "request_changes" && !asked.comment.trim()) {
       form.elements.comment.focus();

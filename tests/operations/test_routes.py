@@ -19,7 +19,7 @@ MAY_USE = {
         / next batch sign/begin sign/finish signed-in passkeys passkeys/begin passkeys/finish freeze admin/changes/*
         proposals/* proposals/*/document proposals/*/attachments proposals/*/attachments/* proposals/*/preview
         proposals/*/attachments/*/pages/* proposals/*/receipt proposals/*/receipts/* runs/* agents/*
-        proposals/*/code proposals/*/notes
+        proposals/*/code proposals/*/notes proposals/*/offer proposals/*/revoke permissions
         batch/selection proposals/*/reassess
         notifications notifications/away notifications/back
         execution execution/calendar execution/contradictions

@@ -3,6 +3,7 @@
 actions:
   tool.call:
     mode: gate
+    permission_up_to: 1d
 
 rules:
   - name: destructive

@@ -4,6 +4,7 @@ actions:
     account: DE02120300000000202051
   tool.call:
     mode: gate
+    permission_up_to: 1d
 
 # Every proposal needs one reviewer. Rules add to that.
 rules:

@@ -23,6 +23,7 @@ from audit.content import ERASED, Contents
 from audit.models import Entry
 from audit.proof import formats, kinds
 from audit.proof.canonical import JSON
+from audit.proof.targets import PERMISSION
 
 NAMING = (kinds.PERSON_ADDED.name, kinds.PERSON_CORRECTED.name)
 STILL_OPEN = "A change to the console that has this name is still open. Decide it first."
@@ -92,7 +93,7 @@ def erase(eraser: Eraser, person: Member) -> None:
 
 def console_changes(contents: Contents) -> Iterator[tuple[Proposal, JSON]]:
     """Each that is not erased, with its parameters."""
-    changes = Proposal.objects.filter(executor=CONSOLE)
+    changes = Proposal.objects.filter(executor=CONSOLE).exclude(action=PERMISSION)
     contents.fetch(proposal.fingerprint for proposal in changes)
     for proposal in changes:
         if proposal.fingerprint in contents.found:

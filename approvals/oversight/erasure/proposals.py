@@ -5,17 +5,20 @@ from datetime import datetime
 
 import orjson
 from django.db.models import Min
+from django.utils import timezone
 
 from approvals import actions
 from approvals.actions.accounts import key_prefix, search_words
 from approvals.control.base import conflict
 from approvals.control.settlement import Settle
 from approvals.execution.erasure import erase_text
+from approvals.identity import authority
 from approvals.intake.models import Revision
 from approvals.oversight import holds, search_terms
 from approvals.oversight.erasure import attachments, runs
 from approvals.oversight.erasure.eraser import Eraser, entries_with_bodies
 from approvals.oversight.queries import index as queries
+from approvals.permissions import store as permissions
 from approvals.persona.erasure import orphaned_ids
 from approvals.policy import payees
 from approvals.proposals import access, total_seals, totals
@@ -30,7 +33,7 @@ from audit.proof.canonical import JSON
 
 # An entry's body is kept only if it has no other keys than these, so a new kind of entry is erased by default.
 _IMPERSONAL_KEYS = {"fingerprint", "assessment", "claims", "executor", "endpoint", "attempt", "not_after"}
-_IMPERSONAL_KEYS |= {"hold", "file", "outcome", "decision", "by"}
+_IMPERSONAL_KEYS |= {"hold", "file", "outcome", "decision", "by", "drawn_from"}
 HELD = "A legal hold covers this. It has to be lifted first."
 
 
@@ -40,6 +43,8 @@ def check(contents: Contents, id: str) -> None:
         raise conflict("This proposal has not ended. Only what has ended can be erased.")
     if content.erasures([proposal.fingerprint]):
         raise conflict("This proposal is erased already.")
+    if proposal.requests_permission and permissions.find(authority.version(), proposal, timezone.now()):
+        raise conflict("This permission is in force. Revoke it first.")
     settlements = _settlements(contents, [id])
     if holds.held([id, *(each.id for each in settlements), *_drills([id])]):
         raise conflict(HELD)

@@ -18,6 +18,7 @@ from approvals.views import paging, stand_ins
 from approvals.views.base import EVERY_ROLE, OVERSEERS, READ_PAYEES_AND_BUDGETS, ConsoleRequest, get_view
 from audit.proof.canonical import JSON
 from audit.proof.statuses import UNSENT
+from audit.proof.targets import PERMISSION
 
 PAYEES_PER_PAGE = 100
 VERSIONS_PER_PAGE = 10
@@ -25,8 +26,11 @@ HELD_BACK_PER_PAGE = 50
 
 
 def render_page(request: ConsoleRequest, template: str, section: str, context: JSON) -> HttpResponse:
-    waiting = Proposal.objects.filter(status__in=sorted(UNSENT), executor=CONSOLE).order_by("expires_at")
-    frame = {"section": section, "waiting": request.viewer.visible(waiting[:10]) if section else []}
+    waiting = Proposal.objects.filter(status__in=sorted(UNSENT), executor=CONSOLE).exclude(action=PERMISSION)
+    frame = {
+        "section": section,
+        "waiting": request.viewer.visible(waiting.order_by("expires_at")[:10]) if section else [],
+    }
     return render(
         request, f"admin/{template}.html", {"may_edit": ADMINISTRATOR in request.person.roles} | frame | context
     )

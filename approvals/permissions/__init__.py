@@ -1,0 +1,1 @@
+"""Standing permissions: one signature for a bounded class of later proposals."""

@@ -1,0 +1,60 @@
+"""Draws the terms of a narrow permission from one proposal. Whatever it does not recognise has to stay the same."""
+
+import posixpath
+from datetime import timedelta
+from typing import Any
+
+from jsonpointer import escape
+
+from approvals.actions import Action, Payment, matchers, money
+from approvals.actions.custom_payment import CustomPayment
+from approvals.actions.transfer import Transfer
+from audit.proof.canonical import JSON
+
+DURATION = timedelta(hours=1)
+CALLS = 50
+PAYMENTS = 5
+
+# Parameters by their names, in lower case and without separators. A command may look like a path, and is none.
+_FILES = {"path", "file", "filepath", "filename", "notebookpath", "absolutepath", "source", "destination"}
+_FOLDERS = {"dir", "directory", "folder", "cwd", "workdir", "repopath"}
+_TEXT = {"content", "contents", "edits", "oldstring", "newstring", "oldtext", "newtext", "description"}
+_OF_ONE_TRANSFER = ("/reference", "/invoice_number", "/due_date")
+
+
+def terms_for(action: Action, parameters: JSON, payment: Payment | None, longest: timedelta) -> JSON:
+    if action.is_tool_call and parameters["arguments"] and not payment:
+        arguments = parameters["arguments"].items()
+        match = {f"/arguments/{escape(name)}": _matcher(name, value) for name, value in arguments}
+        match["/tool"] = {"one_of": [parameters["tool"]]}
+    else:
+        match = {f"/{escape(name)}": {"one_of": [value]} for name, value in parameters.items()}
+    terms = {"action": action.name, "times": CALLS, "seconds": int(min(DURATION, longest).total_seconds())}
+    if payment:
+        match |= _for_payments(action, parameters)
+        total = money.decimal_text(PAYMENTS * payment.amount, payment.currency)
+        terms |= {"times": PAYMENTS, "total": total, "currency": payment.currency}
+    return terms | {"match": match}
+
+
+def _matcher(name: str, value: Any) -> Any:
+    plain = "".join(filter(str.isalnum, name.lower()))
+    if plain in _TEXT:
+        return matchers.ANY
+    if plain in _FILES | _FOLDERS and matchers.is_folder(value):
+        folder = value if plain in _FOLDERS else posixpath.dirname(value)
+        if folder.strip("/").count("/"):  # never the root, nor a folder such as /etc or /home
+            return {"under": folder}
+    return {"one_of": [value]}
+
+
+def _for_payments(action: Action, parameters: JSON) -> JSON:
+    """The same payee, for no more than this amount."""
+    if isinstance(action, Transfer):
+        return {"/amount": {"at_most": parameters["amount"]}} | dict.fromkeys(_OF_ONE_TRANSFER, matchers.ANY)
+    match: JSON = {}
+    if isinstance(action, CustomPayment):
+        for key, pointer in action.mapping.pointers.items():
+            if key in ("amount", "reference") and len(pointer.parts) == 1:
+                match[pointer.path] = {"at_most": pointer.resolve(parameters)} if key == "amount" else matchers.ANY
+    return match
