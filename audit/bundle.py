@@ -22,19 +22,13 @@ from audit.proof import (
     witnessed,
 )
 from audit.proof.canonical import JSON
+from audit.proof.disclosure import BODIES_SHOWN_TO_AGENTS, FORMATS_SHOWN_TO_AGENTS
 from audit.proof.notes import Checkpoint
 
 MAX_REFUSALS = 100  # an agent can earn any number, and no proof rests on them
 
 _NAMING_KINDS = [kinds.PERSON_ADDED.name, kinds.PERSON_CORRECTED.name]
 _KINDS_ABOUT_ACTORS = [*signer_log.KINDS, *agent_log.KINDS, *_NAMING_KINDS]
-# What an agent's copy shows is listed, so that a new kind of entry or content is withheld until someone decides.
-_BODIES_SHOWN_TO_AGENTS = (
-    log_verifier.ESSENTIAL
-    | agent_log.TOKEN_KINDS
-    | {kind.name for kind in (kinds.EXPLAINED, kinds.DENIED, kinds.CLAIMED, kinds.SUCCEEDED, kinds.FAILED)}
-)
-_FORMATS_SHOWN_TO_AGENTS = {formats.DOCUMENT, formats.CLAIMS, formats.SIGNATURE}
 
 
 def build(proposal: str, *, for_agent: bool = False, since: int | None = None) -> JSON:
@@ -120,7 +114,7 @@ def _adoptions(assessed_at: list[int], size: int) -> dict[int, bytes]:
 def _collect_contents(proposal: str, entries: list[JSON], for_agent: bool) -> tuple[ContentCollector, set[str]]:
     collector = ContentCollector(proposal)
     kind_of = {entry["body"]: entry["kind"] for entry in entries}
-    withheld = {body for body, kind in kind_of.items() if for_agent and kind not in _BODIES_SHOWN_TO_AGENTS}
+    withheld = {body for body, kind in kind_of.items() if for_agent and kind not in BODIES_SHOWN_TO_AGENTS}
 
     def references_of(digest: str) -> Iterator[ContentRef]:
         piece = collector.json(digest, of=proposal)
@@ -134,6 +128,6 @@ def _collect_contents(proposal: str, entries: list[JSON], for_agent: bool) -> tu
 
     references = collector.collect_references(kind_of.keys() - withheld, references_of)
     while references:
-        withheld.update(digest for digest, format in references if for_agent and format not in _FORMATS_SHOWN_TO_AGENTS)
+        withheld.update(digest for digest, format in references if for_agent and format not in FORMATS_SHOWN_TO_AGENTS)
         references = collector.collect_references({digest for digest, _ in references} - withheld, references_of)
     return collector, withheld

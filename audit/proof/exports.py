@@ -1,13 +1,14 @@
 """Verifies an export of the whole log, line by line."""
 
 import hashlib
+from array import array
 from base64 import b64decode
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import orjson
 
-from audit.proof import attestations, content_reader, formats, merkle, witnessed
+from audit.proof import attestations, content_reader, formats, lifecycle, merkle, witnessed
 from audit.proof.canonical import JSON
 from audit.proof.checkers import ParallelChecker
 from audit.proof.content_reader import ContentReader, VerificationError
@@ -29,6 +30,20 @@ class VerifiedExport:
     erased: int
     sightings: list[witnessed.Sighting]  # by the witnesses that were asked for
     is_cosigned: bool
+
+
+class _Submissions:
+    """The verifier forgets a proposal that has ended. This takes eight bytes of each to notice it being replayed."""
+
+    def __init__(self) -> None:
+        self._buckets = [array("q") for _ in range(256)]
+
+    def add(self, id: str) -> None:
+        self._buckets[hash(id) % 256].append(hash(id))
+
+    def check_each_once(self) -> None:
+        if any(len(set(bucket)) < len(bucket) for bucket in self._buckets):
+            raise VerificationError("A proposal was submitted twice.")
 
 
 def verify(
@@ -68,13 +83,14 @@ def _verify(
         )
 
     file_hash, tree, erased = hashlib.sha256(first + b"\n"), merkle.Frontier(), 0
+    submissions = _Submissions()
     for index, line in zip(range(checkpoint.size), rest, strict=False):
         file_hash.update(line + b"\n")
         try:
             item = orjson.loads(line)
             if "attestation" in item:
                 break
-            tree.append(_follow(log, index, item, sightings))
+            tree.append(_follow(log, index, item, sightings, submissions))
             erased += len(item.get("erased", ()))
         except VerificationError as error:
             raise VerificationError(f"Entry {index}: {error}") from None
@@ -95,6 +111,7 @@ def _verify(
         raise VerificationError(
             "Its entries are not those that the checkpoint signs: one was altered, or they were reordered."
         )
+    submissions.check_each_once()
     log.check_key()
     log.check_erasures()
     log.check_losses()
@@ -108,7 +125,9 @@ def _verify(
     return VerifiedExport(checkpoint, log, erased, sightings, "witnessed" in header)
 
 
-def _follow(log: LogVerifier, index: int, item: JSON, sightings: list[witnessed.Sighting]) -> bytes:
+def _follow(
+    log: LogVerifier, index: int, item: JSON, sightings: list[witnessed.Sighting], submissions: _Submissions
+) -> bytes:
     """Returns the leaf's hash."""
     if item.keys() not in (_LINE_KEYS, _LOST_KEYS) or item["index"] != index:
         raise VerificationError("It is not where it belongs: entries were removed, added or reordered.")
@@ -119,6 +138,8 @@ def _follow(log: LogVerifier, index: int, item: JSON, sightings: list[witnessed.
     for digest in item["erased"]:
         log.expect_erasure(digest)
     entry = log.follow(index, raw, contents)
+    if entry["kind"] in lifecycle.OPENING:
+        submissions.add(entry["subject"])
     if sightings:
         witnessed.check_time(sightings, index, entry)
     contents.check_all_used()

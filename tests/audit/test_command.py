@@ -1,4 +1,4 @@
-"""`countersign verify` on the files in docs/vectors, which were written by an earlier run of another console."""
+"""`countersign verify` on files that release 0.1 wrote."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ import pytest
 
 from approvals.verifier import command as verify
 
-VECTORS = Path(__file__).parents[2] / "docs/vectors"
+VECTORS = Path(__file__).parents[2] / "docs/vectors/release-0.1"
 KEY = str(VECTORS / "key.txt")
 
 
