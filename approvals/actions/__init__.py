@@ -3,6 +3,7 @@
 from approvals.actions import permission
 from approvals.actions.base import Action, Payment, PaymentAction, summary_line
 from approvals.actions.document_release import DocumentRelease
+from approvals.actions.gateway_call import TOOL_DIGEST, GatewayCall
 from approvals.actions.payment_mapping import IMPLIED, PaymentMapping
 from approvals.actions.tool_call import ToolCall
 from approvals.actions.transfer import Transfer
@@ -20,6 +21,8 @@ def action_of(document: JSON) -> Action | None:
     """
     if not document.get("parameters"):
         return None
+    if TOOL_DIGEST in (document["target"] or {}):
+        return GatewayCall(document["action"], {})
     return permission.PermissionRequest({}) if permission.is_request(document) else BUILT_IN.get(document["action"])
 
 

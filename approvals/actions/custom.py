@@ -58,16 +58,16 @@ class CustomAction(Action):
 
     def normalise(self, parameters: JSON) -> JSON:
         errors = islice(self._validator.iter_errors(parameters), exceptions.MAX_FIELD_ERRORS)
-        if field_errors := [each for error in errors for each in _field_errors(error)]:
-            raise exceptions.InvalidInput(*dict.fromkeys(field_errors))
+        if found := [each for error in errors for each in field_errors(error, PARAMETERS)]:
+            raise exceptions.InvalidInput(*dict.fromkeys(found))
         return parameters
 
     def summary(self, parameters: JSON) -> str:
         return placeholders.fill(self._summary, parameters, lambda value: "?" if value is None else value)
 
 
-def _field_errors(error: ValidationError) -> list[exceptions.FieldError]:
-    path = (*PARAMETERS, *error.absolute_path)
+def field_errors(error: ValidationError, under: tuple[str, ...]) -> list[exceptions.FieldError]:
+    path = (*under, *error.absolute_path)
     given: Any = error.instance
     schema: Any = error.schema
     if error.validator == "required":

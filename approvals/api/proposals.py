@@ -23,6 +23,7 @@ from approvals.core import exceptions, links, problems, validation
 from approvals.core.batching import BatchLoader
 from approvals.execution import gate
 from approvals.feed import listing
+from approvals.gateway import results
 from approvals.intake import attachments, authority_claims, submit
 from approvals.intake.drafts import Submission
 from approvals.proposals import access
@@ -104,6 +105,13 @@ def document(request: AgentRequest, id: str) -> HttpResponse:
     """The canonical bytes, whose SHA-256 is the fingerprint."""
     proposal = access.read_own(id, actor=request.auth.id)
     return HttpResponse(Contents().raw(proposal.fingerprint, of=id), "application/json")
+
+
+@api.get("/proposals/{id}/result", response={200: dict, 400: Problem})
+def result(request: AgentRequest, id: str) -> HttpResponse:
+    """What the server replied to a call through a gateway. Its SHA-256 is the proposal's reference."""
+    raw = results.read(access.read_own(id, actor=request.auth.id))
+    return HttpResponse(raw, "application/json", headers={"Cache-Control": "no-store"})
 
 
 @api.post(

@@ -110,6 +110,10 @@ _CORRECTIONS = {
 }
 
 
+def review_url(proposal: Proposal) -> str:
+    return settings.ORIGIN + proposal.get_absolute_url()
+
+
 def reply(proposal: Proposal, version: authority.Version) -> JSON:
     status = proposal.status
     next_step, reason = (_GATE_ADVICE if proposal.mode == GATE else _ADVICE)[status]
@@ -135,7 +139,7 @@ def reply(proposal: Proposal, version: authority.Version) -> JSON:
         "fingerprint": proposal.fingerprint,
         "assessment": proposal.assessment or None,
         "expires_at": proposal.expires_at and canonical.timestamp(proposal.expires_at),
-        "review_url": settings.ORIGIN + proposal.get_absolute_url(),
+        "review_url": review_url(proposal),
         "result": result,
         "reason": f"{reason} {proposal.cause}".strip(),
         "next": next_step,

@@ -54,6 +54,13 @@ def _options(arguments: list[str]) -> argparse.Namespace:
     add("--policy", metavar="FILE|NAME", help="the policy of a new demo: a file, or a starter (payments by default)")
     add("--executors", type=_file, metavar="FILE", help="more executors, beside the sandbox bank")
     add(
+        "--mcp",
+        action="append",
+        default=[],
+        metavar="NAME=URL|NAME=COMMAND",
+        help="put a gateway before this MCP server, and allow the tools that it marks read-only; repeatable",
+    )
+    add(
         "--bank",
         type=_url,
         metavar="URL",
@@ -121,7 +128,8 @@ def _run(options: argparse.Namespace, running: ExitStack) -> None:
         return started[-1]
 
     files = [f"--{name}={value}" for name in ("policy", "executors") if (value := getattr(options, name))]
-    preparing = start("prepare_demo", *files, *_flag("--empty", options.empty))
+    gateways = [f"--mcp={each}" for each in options.mcp]
+    preparing = start("prepare_demo", *files, *gateways, *_flag("--empty", options.empty))
     servers = [start("serve", f"--port={options.port}")]
     if bank_port:
         flags = _flag("--no-deduplication", options.no_deduplication)
@@ -131,7 +139,8 @@ def _run(options: argparse.Namespace, running: ExitStack) -> None:
     for server in servers:
         _ready(server)
     preparing.process.wait()
-    print(json.dumps(access) if options.json else welcome.text(access, directory, sandbox), flush=True)
+    names = [each.partition("=")[0] for each in options.mcp]
+    print(json.dumps(access) if options.json else welcome.text(access, directory, sandbox, names), flush=True)
     _restart_when_stopped(servers, postgres)
 
 

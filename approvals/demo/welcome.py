@@ -1,5 +1,6 @@
 """What the demo prints once it is running."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +22,20 @@ curl {url}/api/v1/proposals \\
 
 3. Approve it in the inbox, and see it arrive {where}
 
-The log's verifier key is {verifier_key}
+{gateways}The log's verifier key is {verifier_key}
 Everything is kept in {directory}. Ctrl-C stops the demo."""
+_GATEWAYS = """\
+4. Point an MCP client here, with the header 'Authorization: Bearer {agent_token}':
+
+{addresses}
+"""
 
 
-def text(access: dict[str, Any], directory: Path, sandbox_bank: str) -> str:
+def text(access: dict[str, Any], directory: Path, sandbox_bank: str, gateways: Sequence[str] = ()) -> str:
     invitations = "\n".join(f"   {handle:<11} {link}" for handle, link in access["invitations"].items())
     where = f"at your endpoint, signed with the secret in {directory / 'secrets/bank'}"
     if sandbox_bank:
         where = f"in the sandbox bank's ledger: {sandbox_bank}"
+    addresses = "".join(f"   {access['url']}/mcp/{name}\n" for name in gateways)
+    access = access | {"gateways": _GATEWAYS.format(addresses=addresses, **access) if gateways else ""}
     return _WELCOME.format_map(access | {"invitations": invitations, "where": where, "directory": directory})

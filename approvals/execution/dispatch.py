@@ -49,7 +49,7 @@ class Call:
 
 def start_first_attempts(name: str, executor: Executor, limit: int) -> tuple[list[Call], bool]:
     """Moves authorized proposals to executing. Returns the calls to make, and whether more may be waiting."""
-    fetched_facts = fetch_facts(lambda: queries.ready_to_send(name, limit))
+    fetched_facts = fetch_facts(lambda: queries.ready_to_send(name, limit, awaited=executor.is_gateway))
 
     def start(tx: ProposalTransaction, proposals: list[Proposal]) -> tuple[list[Call], bool]:
         failures = authorization.authorize_dispatch(tx, proposals, fetched_facts, endpoint=executor.endpoint)
@@ -66,7 +66,9 @@ def start_first_attempts(name: str, executor: Executor, limit: int) -> tuple[lis
         made_progress = any(proposal.status != Status.AUTHORIZED for proposal in proposals)
         return calls, len(proposals) == limit and made_progress
 
-    batches = set_aside.run_batch(Queue.SEND, lambda tx: queries.lock_ready_to_send(tx, name, limit), start)
+    batches = set_aside.run_batch(
+        Queue.SEND, lambda tx: queries.lock_ready_to_send(tx, name, limit, awaited=executor.is_gateway), start
+    )
     return [call for calls, _ in batches for call in calls], any(more for _, more in batches)
 
 
@@ -190,6 +192,8 @@ def _start_retries(
 def _reason_to_give_up(executor: Executor, dispatch: Dispatch, failure: RecheckFailure | None, now: datetime) -> str:
     if failure:
         return failure.cause
+    if executor.is_gateway:
+        return "Its caller may have left since."
     if dispatch.endpoint != executor.endpoint:
         return _OTHER_ENDPOINT
     return "It was tried for an hour." if now > dispatch.began_at + RETRY_FOR else ""

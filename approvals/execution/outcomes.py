@@ -7,6 +7,7 @@ from approvals.core import text
 from approvals.execution import contradictions, corrections
 from approvals.execution.executors.base import Answer, Outcome
 from approvals.execution.models import Dispatch
+from approvals.gateway import results
 from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from audit.proof import kinds
@@ -35,6 +36,8 @@ def record_answer(
     elif answer.outcome == Outcome.RETURNED:  # to the agent, "succeeded" would mislead, and "failed" may be untrue
         answer = replace(answer, outcome=Outcome.UNCLEAR, detail=f"The service says that it came back. {answer.detail}")
     outcome = answer.outcome
+    if answer.reply and not proposal.is_final and (outcome != Outcome.UNKNOWN or not is_late):
+        answer = replace(answer, reference=results.store(tx, proposal, answer.reply))
     if outcome in (Outcome.SUCCEEDED, Outcome.FAILED):
         if not proposal.is_final:
             settle(tx, proposal, dispatch, answer, actor=kinds.WORKER)

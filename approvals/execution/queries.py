@@ -1,11 +1,13 @@
 """The SQL that runs for every dispatch, or on every pass of a worker."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
 
 from approvals.execution.models import Dispatch, RestoreCheck
+from approvals.gateway.queries import IS_AWAITED_AT
 from approvals.identity import directory
 from approvals.identity.directory import Directory
 from approvals.proposals.models import Proposal, Queue
@@ -17,13 +19,19 @@ _READY_TO_SEND = "status = 'authorized' AND executor = %s AND due_at <= %s AND p
 _READY_TO_SEND += f" AND {not_set_aside(Queue.SEND)}"
 
 
-def ready_to_send(executor: str, limit: int) -> list[Proposal]:
-    """The executor's proposals that are authorized, due and not frozen."""
-    return _read(_READY_TO_SEND, executor, timezone.now(), *_frozen(directory.current()), limit=limit)
+def ready_to_send(executor: str, limit: int, *, awaited: bool = False) -> list[Proposal]:
+    """The executor's proposals that are authorized, due and not frozen. If `awaited`, those that a caller waits for."""
+    return _read(*_ready(executor, timezone.now(), directory.current(), awaited), limit=limit)
 
 
-def lock_ready_to_send(tx: ProposalTransaction, executor: str, limit: int) -> list[Proposal]:
-    return tx.take(_READY_TO_SEND, executor, tx.now, *_frozen(tx.directory), order="due_at", limit=limit)
+def lock_ready_to_send(tx: ProposalTransaction, executor: str, limit: int, *, awaited: bool = False) -> list[Proposal]:
+    return tx.take(*_ready(executor, tx.now, tx.directory, awaited), order="due_at", limit=limit)
+
+
+def _ready(executor: str, now: datetime, current: Directory, awaited: bool) -> tuple[str, *tuple[Any, ...]]:
+    """The condition, and then its parameters."""
+    parameters = executor, now, *_frozen(current)
+    return (f"{_READY_TO_SEND} AND {IS_AWAITED_AT}", *parameters, now) if awaited else (_READY_TO_SEND, *parameters)
 
 
 def lock_authorized(tx: ProposalTransaction, ids: list[str]) -> list[Proposal]:

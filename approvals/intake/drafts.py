@@ -9,8 +9,10 @@ from django.utils import timezone
 from pydantic import Field
 
 from approvals import actions
+from approvals.actions import gateway_call
 from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH
 from approvals.actions.fields import ProposalId
+from approvals.actions.gateway_call import GatewayCall
 from approvals.actions.permission import PermissionRequest
 from approvals.core import exceptions, validation
 from approvals.identity import time_zone
@@ -62,7 +64,7 @@ class Draft:
         return time_zone.start_of(self.payment.execute_on, zone) if self.payment and self.payment.execute_on else None
 
 
-def parse(body: Any, agent: Agent, policy: Policy, zone: ZoneInfo) -> Draft:
+def parse(body: Any, agent: Agent, policy: Policy, zone: ZoneInfo, *, through_gateway: bool = False) -> Draft:
     authority_claims.refuse_in_submission(body)
     with authority_claims.refuse_in_unknown_keys():
         given = validation.validate(Submission, body)
@@ -73,6 +75,9 @@ def parse(body: Any, agent: Agent, policy: Policy, zone: ZoneInfo) -> Draft:
         if not is_information:
             _require(given, "parameters")
         action = _action(given.action, agent, policy, is_information) if given.action is not None else None
+        if isinstance(action, GatewayCall) and not through_gateway and not is_information:
+            address = f"/mcp/{action.name.removeprefix(gateway_call.PREFIX)}"
+            raise exceptions.InvalidInput((("action",), f"This is a gateway. Call its tools over MCP, at {address}."))
         parameters = action.normalise(_parameters(given, action)) if action and given.parameters is not None else {}
 
     attached = attachments.describe(given.attachments or [], actor=agent.id)

@@ -10,7 +10,7 @@ from approvals.identity import time_zone
 from approvals.intake.drafts import Draft
 from approvals.intake.models import Revision
 from approvals.persona.runs import RunContext
-from approvals.policy import assessments, duplicates
+from approvals.policy import assessments, duplicates, tool_check
 from approvals.policy.verdicts import Verdict
 from approvals.proposals.models import DRILL, Proposal
 from approvals.proposals.transaction import ProposalTransaction
@@ -120,7 +120,7 @@ def _add_proposal(tx: ProposalTransaction, new_revision: NewRevision, status: St
 def _store_document(tx: ProposalTransaction, new_revision: NewRevision, claims_digest: str) -> JSON:
     """Stores the document, and returns what the proposal's row copies from it."""
     now, draft, policy_result = tx.now, new_revision.draft, new_revision.policy_result
-    target = policy_result.target if policy_result else {}
+    target = policy_result.target | tool_check.target(policy_result.facts) if policy_result else {}
     expires_at = None
     if policy_result:
         expires_at = now + min(draft.lifetime, policy_result.verdict.expires_in or draft.lifetime)
@@ -133,7 +133,7 @@ def _store_document(tx: ProposalTransaction, new_revision: NewRevision, claims_d
         "proposer": new_revision.proposer,
         "action": draft.action,
         "parameters": draft.parameters,
-        "target": policy_result and policy_result.target,
+        "target": policy_result and target,
         "attachments": draft.attachments,
         "claims": claims_digest,
         "expires_at": expires_at and canonical.timestamp(expires_at),

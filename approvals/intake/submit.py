@@ -42,7 +42,9 @@ class SubmitRequest:
         idempotency_key: str,
         version: authority.Version,
         revises: str | None = None,
+        through_gateway: bool = False,
     ) -> None:
+        self._through_gateway, self._repeats = through_gateway, ""
         self.actor, self.revises, self._body = actor, revises, body
         self.key = revision_key(idempotency_key, actor=actor)
         self.digest = keys.stable_id("request", revises, canonical.digest(canonical.dumps(body)))
@@ -62,7 +64,11 @@ class SubmitRequest:
         self.policy_input: PolicyInput | None = None
         try:
             self.draft = draft = drafts.parse(
-                self._body, directory.at(version).agent(self.actor), store.in_force(version), time_zone.at(version)
+                self._body,
+                directory.at(version).agent(self.actor),
+                store.in_force(version),
+                time_zone.at(version),
+                through_gateway=self._through_gateway,
             )
         except exceptions.RequestError as refusal:
             self.refuse(refusal)
@@ -77,7 +83,14 @@ class SubmitRequest:
                 is_revision=bool(self.revises),
                 readings=self.readings,
                 origins=draft.claims.get("sources", {}),
+                repeats=self._repeats,
             )
+
+    def identify(self, id: str, *, repeats: str) -> None:
+        """For a call through a gateway, whose id depends on the identical calls before it."""
+        self.key, self._repeats = id, repeats
+        if self.policy_input:
+            self.policy_input = replace(self.policy_input, id=id, repeats=repeats)
 
     def refuse(self, refusal: exceptions.RequestError) -> None:
         """Keeps the error for later: if this repeats a request that was accepted, it gets that answer instead."""
@@ -121,11 +134,17 @@ class SubmitResult(NamedTuple):
 def submit_all(requests: Sequence[SubmitRequest]) -> list[SubmitResult | exceptions.RequestError]:
     """One transaction, with a result for each request."""
     with ProposalTransaction() as tx:
-        batch = _Batch(tx, requests)
-        results = [batch.submit(request) for request in requests]
-        coverage.reserve(tx, batch.in_review.values())
-        authorize.advance(tx, batch.in_review.values())
-        return results
+        return submit_in(tx, requests)
+
+
+def submit_in(
+    tx: ProposalTransaction, requests: Sequence[SubmitRequest]
+) -> list[SubmitResult | exceptions.RequestError]:
+    batch = _Batch(tx, requests)
+    results = [batch.submit(request) for request in requests]
+    coverage.reserve(tx, batch.in_review.values())
+    authorize.advance(tx, batch.in_review.values())
+    return results
 
 
 class _Batch:

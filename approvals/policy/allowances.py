@@ -52,7 +52,9 @@ class Allowance:
                 return VIOLATED, f"The amount is over {money.display(each, payment.currency)}."
             if used > daily:
                 return VIOLATED, f"It is used up: {money.display(daily, payment.currency)} in 24 hours."
-        elif used > (spec.times_24h or 0):
+        elif not spec.times_24h:
+            return NOT_EVALUABLE, "It covers payments alone."
+        elif used > spec.times_24h:
             return VIOLATED, f"It is used up: {spec.times_24h} times in 24 hours."
         return (VIOLATED, _SAMPLED) if spec.sample and facts[DRAW] < spec.sample else None
 
@@ -60,6 +62,8 @@ class Allowance:
 def spec_error(spec: schema.Allowance, action: Action) -> str:
     if action.no_allowance_reason:
         return action.no_allowance_reason
+    if action.is_tool_call and spec.times_24h and not spec.up_to and not spec.up_to_24h:
+        return ""  # for those tools of a gateway that move no money: with no amounts, it covers no payment
     if action.moves_money and (not spec.up_to or spec.up_to.keys() != spec.up_to_24h.keys() or spec.times_24h):
         return "The limits of an allowance for payments are up_to and up_to_24h, in the same currencies."
     if not action.moves_money and (not spec.times_24h or spec.up_to or spec.up_to_24h):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from approvals import actions
-from approvals.actions import custom, custom_payment, payment_mapping, permission, sepa
+from approvals.actions import custom, custom_payment, gateway_call, payment_mapping, permission, sepa
 from approvals.actions.paying_accounts import Route, RoutedTransfer
 from approvals.actions.transfer import Transfer
 from approvals.core import exceptions
@@ -115,6 +115,10 @@ class Compiler:
         has_definition = settings.schema_ is not None or settings.summary is not None
         if name.startswith(f"{CONSOLE}."):
             self.errors.append((path, "Changes to the console are not governed by this file."))
+        elif name.startswith(gateway_call.PREFIX) and not has_definition:
+            self._add_gateway(path, name, settings)
+        elif settings.tools:
+            self.errors.append(((*path, "tools"), "This is for a gateway, whose action is mcp.NAME with no schema."))
         elif name in actions.BUILT_IN and settings.states_payment:
             self.errors.append(((*path, "payment"), "This action is built in, so it takes no payment key."))
         elif settings.executor == sepa.EXECUTOR and (name != sepa.ACTION or has_definition):
@@ -143,6 +147,15 @@ class Compiler:
         longest = {name: spec.actions[name].permission_up_to for name in self.actions}
         admitted = {name: (self.actions[name], duration) for name, duration in longest.items() if duration}
         self.actions[permission.NAME] = permission.PermissionRequest(admitted)
+
+    def _add_gateway(self, path: strict_json.Path, name: str, settings: schema.ActionSettings) -> None:
+        if settings.states_payment:
+            self.errors.append(((*path, "payment"), "Say which tool it is, as in tools: {refund: {payment: …}}."))
+        elif settings.executor in (None, sepa.EXECUTOR) or settings.request or settings.accounts:
+            self.errors.append((path, "A gateway needs an executor of type mcp, and takes no request or accounts."))
+        else:
+            payments = {tool: each.payment for tool, each in settings.tools.items()}
+            self.actions[name] = gateway_call.GatewayCall(name, payments)
 
     def _check_owner_confirms(
         self, path: strict_json.Path, action: actions.Action, settings: schema.ActionSettings

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from approvals.actions import Payment, accounts
+from approvals.actions.gateway_call import GatewayCall
+from approvals.gateway import tools
 from approvals.identity import authority, time_zone
 from approvals.identity.directory import Directory
 from approvals.persona import profiles
@@ -25,6 +27,7 @@ from approvals.policy import (
     payees,
     rates,
     schema,
+    tool_check,
     totals_24h,
 )
 from approvals.policy.rules import Policy
@@ -55,6 +58,7 @@ class PolicyInput:
     origins: Mapping[str, str] = field(default_factory=dict)  # where the agent says that each parameter came from
     persona: RunContext = field(default_factory=RunContext)
     due_at: datetime | None = None  # on a recheck before it is first sent
+    repeats: str = ""  # for a call through a gateway: the proposal under which the same call has just run
 
     @property
     def currency(self) -> str:
@@ -120,6 +124,8 @@ class FactLoader:
         elif proposal.payment:
             no_payee = {"missing": "This action names no payee.", "source": "policy", "at": self._timestamp}
             facts |= {"payee.status": no_payee, "payee.total_24h": no_payee}
+        if isinstance(self._policy.actions[proposal.action], GatewayCall):
+            facts |= self._tool_facts(proposal)
         if self._policy.allowances[proposal.action]:
             facts[allowances.TODAY] = self._fact("clock", self._today.isoformat())
             used = proposal.earlier_facts.get(allowances.PROFILES, {}).get("value", proposal.persona.used)
@@ -156,6 +162,15 @@ class FactLoader:
             stored = totals_24h.add_up(self._tx.totals, parts)
             facts[name] = self._total_fact(stored, proposal) if is_counted else self._total(parts, proposal)
         return self._policy.convert(facts, proposal.currency)
+
+    def _tool_facts(self, proposal: PolicyInput) -> dict[str, JSON]:
+        """A tool that has been accepted in another form since the call was made counts as hidden."""
+        tool = tools.accepted(self._tx.version, proposal.action).get(proposal.parameters["tool"])
+        present = self._fact("accepted tools", tool.digest if tool else "")
+        digest = proposal.earlier_facts.get(tool_check.DIGEST, present)
+        access = tool.access if tool and tool.digest == digest["value"] else tool_check.HIDDEN
+        facts = {tool_check.DIGEST: digest, tool_check.ACCESS: self._fact("accepted tools", access)}
+        return facts | ({tool_check.REPEATS: self._fact("proposals", proposal.repeats)} if proposal.repeats else {})
 
     def _submission_facts(self, proposal: PolicyInput) -> dict[str, JSON]:
         """The facts that are read once and then kept, less those that the proposal already has."""

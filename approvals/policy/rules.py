@@ -18,6 +18,7 @@ from approvals.policy import (
     payee_check,
     rates,
     schema,
+    tool_check,
     verdicts,
 )
 from approvals.policy.compiler import Compiler, Rule
@@ -174,6 +175,9 @@ class Policy:
             block = payee_check.evaluate(facts) if payment.account else None
             repeats = duplicate_check.evaluate(payment, parameters, facts), invoice_check.evaluate(facts)
             verdict.checks.extend(filter(None, (block, payee_check.evaluate_change(facts), *repeats)))
+        verdict = tool_check.apply(verdict, values, is_payment=bool(payment))
+        if not verdict.requirement.quorums:
+            return verdict
         return drift.apply(allowances.apply(self.allowances[action], verdict, activation, payment, values), values)
 
     def dry_run(self, action: str, parameters: JSON) -> tuple[Verdict, list[str]]:

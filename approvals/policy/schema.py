@@ -18,6 +18,7 @@ from audit.proof.targets import CONSOLE
 
 Effect = Literal["deny", "escalate", "warn"]
 NAME_PATTERN = r"^[a-z][a-z0-9_-]{0,62}$"
+_ACTION_PATTERN = r"^([a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)+|mcp\.[a-z][a-z0-9_-]*)$"
 ANY_REVIEWER = "any"
 DRAWS = 10_000  # a sample is drawn from this many
 
@@ -123,6 +124,12 @@ class ListedAccount(PayingAccount):
     currency: fields.Currency
 
 
+class ToolSettings(Section):
+    """Of one tool of a gateway."""
+
+    payment: PaymentMapping
+
+
 class ActionSettings(Section):
     mode: Literal["execute", "gate"] = "execute"
     executor: Name | None = None
@@ -137,6 +144,7 @@ class ActionSettings(Section):
     schema_: FreeForm | None = Field(None, alias="schema")
     payment: PaymentMapping | None = None  # `payment: false` leaves it None, and in `model_fields_set`
     request: RequestTemplate | None = None
+    tools: dict[str, ToolSettings] = {}
 
     @field_validator("payment", mode="before")
     @classmethod
@@ -292,7 +300,7 @@ def _origin_of(url: str) -> str:
 
 
 class PolicyFile(Section):
-    actions: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)+$")], ActionSettings]
+    actions: dict[Annotated[str, Field(pattern=_ACTION_PATTERN)], ActionSettings]
     sources: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Source] = {}
     exchange_rates: Annotated[dict[str, Decimal], BeforeValidator(_rates)] = {}
     rules: list[Rule] = []

@@ -1,6 +1,7 @@
 """Compares the target that a document was signed with to the one that policy would give it now."""
 
 from approvals.actions import payment_mapping
+from approvals.actions.gateway_call import TOOL_DIGEST
 from audit.proof.canonical import JSON
 
 
@@ -13,6 +14,7 @@ def has_become_payment(signed: JSON, current: JSON) -> bool:
 
 def describe_change(signed: JSON, current: JSON) -> str:
     """Empty if the document still says what would be done."""
+    signed = {key: value for key, value in signed.items() if key != TOOL_DIGEST}  # `tool_check` judges that
     if signed == current or has_become_payment(signed, current):
         return ""
     changed = {key for key in signed.keys() | current.keys() if signed.get(key) != current.get(key)}

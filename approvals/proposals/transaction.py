@@ -34,7 +34,7 @@ class ProposalTransaction(authority.AuthorityTransaction):
         self._moved: set[str] = set()
         self._move_times: dict[str, datetime] = {}
         self._stops_dispatch = False  # whether it ends or voids something that might have been sent
-        self._wakes_worker = False
+        self.wakes_worker = False
 
     def _begin(self) -> None:
         super()._begin()
@@ -103,7 +103,7 @@ class ProposalTransaction(authority.AuthorityTransaction):
         self._move_times[proposal.id] = proposal.changed_at
         self._stops_dispatch |= status in _STOPPING
         self.record(kind, actor=actor, subject=proposal.id, **details)
-        self._wakes_worker |= status == Status.AUTHORIZED and bool(proposal.executor)
+        self.wakes_worker |= status == Status.AUTHORIZED and bool(proposal.executor)
 
     def flush(self) -> None:
         for rows in [*self._new.values(), self._unsaved.values()]:
@@ -122,5 +122,5 @@ class ProposalTransaction(authority.AuthorityTransaction):
         self.totals.save()  # last, as these are the rows that transactions queue for
         if self._move_times:
             transaction.on_commit(lambda: last_moves.note(self._move_times, sync=self._stops_dispatch), robust=True)
-        if self._wakes_worker:
+        if self.wakes_worker:
             transaction.on_commit(lambda: work_arrived.send(ProposalTransaction), robust=True)

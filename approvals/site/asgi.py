@@ -2,6 +2,8 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
+from importlib import import_module
 from math import inf
 from typing import IO
 
@@ -42,6 +44,7 @@ class Application:
             "/sign/finish": signatures,
         }
         self._send = ResponseSender()
+        self._gateways: Callable[[Message, bytes, Receive, Send], Awaitable[None]] | None = None
         self._closing = False
 
     def release_waiting(self) -> None:
@@ -66,7 +69,19 @@ class Application:
             # Django refuses a body by its declared length, so that has to be the true one.
             headers = [header for header in scope["headers"] if header[0] != b"content-length"]
             scope["headers"] = [*headers, (b"content-length", b"%d" % size)]
-            await self._send(scope, await self._respond(scope, body), send)
+            if scope["path"].startswith("/mcp/"):
+                await self._serve_gateway(scope, body.read(), receive, send)
+            else:
+                await self._send(scope, await self._respond(scope, body), send)
+
+    async def _serve_gateway(self, scope: Message, body: bytes, receive: Receive, send: Send) -> None:
+        if not self._gateways:  # the SDK takes a second to import, which a console with no gateway is spared
+            module = await asyncio.to_thread(import_module, "approvals.site.mcp_server")
+            self._gateways = self._gateways or module.McpServer(self.listener, lambda: self._closing)
+        try:
+            await self._gateways(scope, body, receive, send)
+        except exceptions.RequestError as refusal:
+            await self._send(scope, problems.response(refusal), send)
 
     async def _respond(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
         path = scope["path"]

@@ -25,13 +25,15 @@ class Watch:
         self._statuses.append(status)
         self._notified.set()
 
-    async def wait(self, awaited: Container[str], deadline: float) -> None:
+    async def wait(self, awaited: Container[str], deadline: float) -> list[str]:
+        """Returns what it was told since it last waited."""
         with suppress(TimeoutError):
             async with asyncio.timeout_at(deadline):
                 while not any(status == _MISSED or status in awaited for status in self._statuses):
                     self._notified.clear()
                     await self._notified.wait()
-        self._statuses.clear()
+        told, self._statuses = self._statuses, []
+        return told
 
 
 class Listener:
@@ -39,8 +41,8 @@ class Listener:
         self._watches: dict[str, set[Watch]] = {}
 
     @contextmanager
-    def watch(self, proposal: str) -> Iterator[Watch]:
-        watch = Watch()
+    def watch(self, proposal: str, watch: Watch | None = None) -> Iterator[Watch]:
+        watch = watch or Watch()
         watches = self._watches.setdefault(proposal, set())
         watches.add(watch)
         try:

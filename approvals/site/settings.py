@@ -90,6 +90,7 @@ INSTALLED_APPS = [
     "approvals.intake",
     "approvals.execution",
     "approvals.control",
+    "approvals.gateway",
     "approvals.oversight",
     "approvals.feed",
     "approvals.notifications",
@@ -116,6 +117,7 @@ CONSOLE_CHANGE_MODULES = [
     "approvals.control.settlement",
     "approvals.control.time_zone",
     "approvals.drills.console_changes",
+    "approvals.gateway.console_changes",
     "approvals.notifications.console_changes",
     "approvals.oversight.console_changes",
 ]
@@ -154,6 +156,7 @@ TEMPLATES = [
                 "approvals.views.permission_filters",
                 "approvals.views.admin.change_filters",
                 "approvals.views.admin.editor_tags",
+                "approvals.views.admin.gateways",
                 "approvals.views.admin.payee_import",
                 "approvals.views.execution.panel",
                 "approvals.views.persona.register_filters",

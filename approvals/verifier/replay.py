@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import orjson
 
+from approvals.actions.gateway_call import TOOL_DIGEST, GatewayCall
 from approvals.core import exceptions
-from approvals.policy import allowances, rates, wording
+from approvals.policy import allowances, rates, tool_check, wording
 from approvals.policy.rules import Policy
 from approvals.policy.verdicts import Verdict
 from audit.proof import content_reader, times
@@ -29,6 +30,7 @@ def discrepancy(source: str, raw_document: bytes, raw_assessment: bytes, is_firs
         verdict = policy.evaluate(document["action"], document["parameters"], assessment["facts"])
         return (
             _in_verdict(verdict, assessment)
+            or _in_tool(policy, document, assessment["facts"])
             or _in_totals(policy, verdict, document, assessment["facts"])
             or _in_allowance(document, assessment)
             or ((_in_target(policy, document) or _in_expiry(verdict, document, assessment)) if is_first else None)
@@ -40,11 +42,21 @@ def discrepancy(source: str, raw_document: bytes, raw_assessment: bytes, is_firs
 def _in_target(policy: Policy, document: JSON) -> str | None:
     target = document["target"]
     expected = policy.document_target(document["action"], document["parameters"], document["proposal"])
+    target = {key: value for key, value in target.items() if key != TOOL_DIGEST}  # which `_in_tool` checks
     if "payment" not in target and document["action"] in policy.implied_payments:  # from before it became a payment
         expected.pop("payment", None)
     for key in sorted(target.keys() | expected.keys()):
         if target.get(key) != expected.get(key):
             return f"The document names another {key} than its policy does."
+    return None
+
+
+def _in_tool(policy: Policy, document: JSON, facts: JSON) -> str | None:
+    is_gateway = isinstance(policy.actions[document["action"]], GatewayCall)
+    if any((name in facts) != is_gateway for name in (tool_check.DIGEST, tool_check.ACCESS)):
+        return "The facts about an accepted tool belong to a call through a gateway, and to no other proposal."
+    if document["target"].get(TOOL_DIGEST) != tool_check.target(facts).get(TOOL_DIGEST):
+        return "The document names another definition of the tool than the one that was assessed."
     return None
 
 
@@ -78,6 +90,8 @@ def _in_allowance(document: JSON, assessment: JSON) -> str | None:
         return None
     if document["revision"] > 1:
         return "An allowance covered a revision, which always goes to a person."
+    if allowances.TODAY not in assessment["facts"] and tool_check.ACCESS in assessment["facts"]:
+        return None  # administrators allowed the tool, which has no end date
     if times.is_late(assessment["at"], f"{assessment['facts'][allowances.TODAY]['value']}T00Z", plus=_END_OF_DAY):
         return "An allowance covered it by an earlier date than that of the assessment."
     return None

@@ -17,6 +17,7 @@ EXPORT_V2 = "countersign/export/v2"  # its head also has witnessed
 POLICY = "countersign/policy/v1"
 SIGNATURE = "countersign/signature/v1"
 STATEMENT = "countersign/statement/v1"
+TOOL_RESULT = "countersign/tool-result/v1"
 
 
 def _keys(names: str) -> frozenset[str]:

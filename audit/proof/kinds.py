@@ -192,6 +192,10 @@ CONTRADICTION_CLOSED = define(
 )
 COMPENSATED = define("proposal.compensated", "{actor} proposed to undo {subject}", "by")
 
+# MCP gateways
+TOOL_SET = define("gateway.tool_set", "{actor} set the tool {tool} of {subject} to {access}", "tool digest access")
+RESULT_READ = define("gateway.result_read", "{actor} read the result of {subject}")
+
 # SEPA files and the bank's reports
 FILE_MADE = define("sepa.file_made", "{actor} made a SEPA file of {count} transfers", "digest count")
 FILE_DOWNLOADED = define("sepa.file_downloaded", "{actor} downloaded a SEPA file", "download")

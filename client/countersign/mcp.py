@@ -1,5 +1,7 @@
 """`countersign-mcp`: an MCP server over standard input and output. No tool of it can approve anything."""
 
+import argparse
+import asyncio
 import sys
 from collections.abc import Awaitable
 from typing import Annotated, Any, Literal
@@ -13,6 +15,8 @@ try:
     from mcp.server.mcpserver.exceptions import ToolError
     from mcp.types import ToolAnnotations
     from pydantic import Field
+
+    from countersign.gateway import Bridge
 except ImportError as error:
     raise ImportError("countersign-mcp needs the extra: pip install 'countersign-client[mcp]'") from error
 
@@ -91,8 +95,15 @@ def server(client: AsyncClient) -> MCPServer[Any]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser("countersign-mcp", description="An MCP server over standard input and output.")
+    parser.add_argument("name", nargs="?", help="a gateway of the console; without one, tools to propose and wait")
+    parser.add_argument("--wait", type=float, default=50, metavar="SECONDS", help="how long a call is held (50)")
+    options = parser.parse_args()
     try:
         client = AsyncClient(patience=10)
     except CountersignError as error:
         sys.exit(f"countersign-mcp: {error}")
-    server(client).run()
+    if options.name:
+        asyncio.run(Bridge(client.settings, options.name, options.wait).serve())
+    else:
+        server(client).run()

@@ -29,12 +29,13 @@ MAY_USE = {
         admin/people admin/people/* admin/agents admin/agents/* admin/policy admin/drills
         webhooks webhooks/* proposals/*/case proposals/*/evidence timeline timeline/entries/*
         timeline/authority timeline/oversight timeline/records timeline/health timeline/readers
+        admin/gateways proposals/*/result
         timeline/records/person timeline/records/proposal timeline/records/hold timeline/records/changes/*
         timeline/audit timeline/audit/new timeline/audit/*/download timeline/audit/*/remove
         timeline/export/entries.* timeline/export/log.jsonl
     """,
     frozenset({"administrator"}): """
-        admin/people/*/invitation admin/tokens admin/policy/preview admin/drills/file
+        admin/people/*/invitation admin/gateways/* admin/tokens admin/policy/preview admin/drills/file
         webhooks/*/remove webhooks/*/deliveries/*/redeliver
     """,
     frozenset({"compliance", "administrator", "treasurer"}): """

@@ -50,6 +50,7 @@ class Answer:
     outcome: Outcome
     detail: str = ""
     reference: str = ""
+    reply: bytes = field(default=b"", repr=False)  # an MCP server's, which is stored for the caller
 
 
 class Executor:
@@ -60,6 +61,7 @@ class Executor:
     takes_attachments = False
     sends_requests = False  # it carries out the documents that hold a request, and no others
     can_look_up = False
+    is_gateway = False  # it sends a call only while its caller waits, and never tries one again
 
     def __init__(self, settings: Settings) -> None:
         self.calls_at_once = settings.calls_at_once

@@ -14,7 +14,7 @@ from approvals.policy.yaml_file import YamlFile
 from approvals.proposals.models import CONSOLE
 
 GROUP = "countersign.executors"
-_BUILT_IN = ("http", "rest", "smtp")
+_BUILT_IN = ("http", "mcp", "rest", "smtp")
 
 
 def path() -> Path:

@@ -45,11 +45,14 @@ def _header_value(value: str) -> str:
     return value.strip()
 
 
+Headers = dict[
+    Annotated[str, pydantic.AfterValidator(_header_name)], Annotated[str, pydantic.AfterValidator(_header_value)]
+]
+
+
 class Settings(base.Settings):
     url: Annotated[str, pydantic.AfterValidator(endpoints.validate_url)]
-    headers: dict[
-        Annotated[str, pydantic.AfterValidator(_header_name)], Annotated[str, pydantic.AfterValidator(_header_value)]
-    ] = pydantic.Field({}, repr=False)
+    headers: Headers = pydantic.Field({}, repr=False)
     deduplicates_for: Duration | None = None
 
 

@@ -1,5 +1,6 @@
 """What erasing a proposal removes. Ids, times and digests stay, and so does each signature that names no payee."""
 
+import re
 from collections.abc import Collection
 from datetime import datetime
 
@@ -12,6 +13,7 @@ from approvals.actions.accounts import key_prefix, search_words
 from approvals.control.base import conflict
 from approvals.control.settlement import Settle
 from approvals.execution.erasure import erase_text
+from approvals.gateway import results
 from approvals.identity import authority
 from approvals.intake.models import Revision
 from approvals.oversight import holds, search_terms
@@ -28,7 +30,7 @@ from approvals.proposals.transaction import ProposalTransaction
 from audit import content
 from audit.content import ERASED, Contents
 from audit.models import Entry
-from audit.proof import content_reader, formats, kinds, log_verifier, payment_dialog
+from audit.proof import canonical, content_reader, formats, kinds, log_verifier, payment_dialog
 from audit.proof.canonical import JSON
 
 # An entry's body is kept only if it has no other keys than these, so a new kind of entry is erased by default.
@@ -128,6 +130,8 @@ def add_proposals(eraser: Eraser, ids: Collection[str]) -> set[str]:
     for entry in entries:
         id, name = entry["subject"], entry["kind"]
         if name not in log_verifier.ESSENTIAL:
+            if "reference" in kinds.KINDS[name].keys:
+                _add_tool_result(eraser, eraser.read(entry["body"]).get("reference", ""), about=id)
             if not kinds.KINDS[name].keys <= _IMPERSONAL_KEYS:
                 eraser.add(entry["body"], formats.BODY, about=id)
             continue
@@ -146,6 +150,14 @@ def add_proposals(eraser: Eraser, ids: Collection[str]) -> set[str]:
     accounts = {payment.account for payment in payments if payment and payment.account}
     _erase_copies(eraser.tx, ids, accounts)
     return accounts
+
+
+def _add_tool_result(eraser: Eraser, reference: str, *, about: str) -> None:
+    if re.fullmatch(canonical.DIGEST_PATTERN, reference):
+        contents = Contents()  # not the transaction's, which would keep them all in memory
+        contents.fetch([reference])
+        if results.is_result_of(about, contents.found.get(reference, b"")):
+            eraser.add(reference, formats.TOOL_RESULT, about=about)
 
 
 def _add_signature(eraser: Eraser, digest: str, *, about: str) -> None:

@@ -11,6 +11,7 @@ from approvals.execution import gate, restore, upgrade
 from approvals.execution.executors.base import Executor
 from approvals.execution.pool import ExecutorPool
 from approvals.feed import changes
+from approvals.gateway import watcher
 from approvals.operations import heartbeat
 from approvals.permissions import activation
 from approvals.proposals import expiry
@@ -54,6 +55,10 @@ class ExecutionLoops:
         self._pools = [ExecutorPool(name, executor) for name, executor in executors.items()]
         self._dispatchers = [threading.Thread(target=self._dispatch, args=(pool,), daemon=True) for pool in self._pools]
         self._stopping = threading.Event()
+        self._watchers = [watcher.Watcher(name, each) for name, each in executors.items() if each.is_gateway]
+        if self._watchers:
+            pools = {pool.name: pool for pool in self._pools}
+            self._loops.append(Loop(0.5, [partial(watcher.wake_on_calls, pools, self._stopping)]))
 
     def start(self) -> None:
         run_logging_failure(restore.freeze_if_restored)
@@ -62,12 +67,16 @@ class ExecutionLoops:
             dispatcher.start()
         for loop in self._loops:
             threading.Thread(target=self._repeat, args=(loop,), daemon=True).start()
+        for each in self._watchers:
+            threading.Thread(target=self._watch, args=(each,), daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
         self.wake()
         for dispatcher in self._dispatchers:
             dispatcher.join(_OPEN_CALLS_SECONDS)
+        for each in self._watchers:
+            each.executor.sessions.close()
 
     def wake(self, **_: Any) -> None:
         for pool in self._pools:
@@ -80,6 +89,11 @@ class ExecutionLoops:
         while pool.open_calls:
             pool.wait()
             run_logging_failure(pool.record_answers)
+
+    def _watch(self, gateway: watcher.Watcher) -> None:
+        while not self._stopping.wait(0.2):
+            run_logging_failure(gateway.run_once)
+            gateway.wait()
 
     def _repeat(self, loop: Loop) -> None:
         while not self._stopping.wait(loop.seconds):

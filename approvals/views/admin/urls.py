@@ -1,6 +1,6 @@
 from django.urls import path
 
-from approvals.views.admin import changes, pages, passkey_code, payee_import, policy_preview
+from approvals.views.admin import changes, gateways, pages, passkey_code, payee_import, policy_preview
 
 urlpatterns = [
     path("admin/people", pages.people, name="people"),
@@ -14,6 +14,9 @@ urlpatterns = [
     path("admin/payees/imports/<slug:id>", payee_import.preview, name="payee-import"),
     path("admin/payees/imports/<slug:id>/propose", payee_import.propose, name="propose-payee-import"),
     path("admin/budgets", pages.all_budgets, name="budgets"),
+    path("admin/gateways", gateways.show, name="gateways"),
+    path("admin/gateways/<str:action>", gateways.set_tools, name="set-tools"),
+    path("proposals/<str:id>/result", gateways.download_result, name="tool-result"),
     path("admin/policy", pages.policy, name="policy"),
     path("admin/policy/preview", policy_preview.preview_draft, name="preview-draft-policy"),
     path("admin/changes/<str:action>", changes.request_change, name="request-change"),

@@ -9,7 +9,7 @@ from django.core.management.base import CommandError
 from django.db import OperationalError
 
 from approvals.actions import sepa
-from approvals.demo import executors, ownership, policies, seed
+from approvals.demo import executors, gateways, ownership, policies, seed
 from approvals.demo.command import DemoCommand
 from approvals.demo.config import read_executors
 from approvals.identity import authority
@@ -25,6 +25,7 @@ class Command(DemoCommand):
         parser.add_argument("--empty", action="store_true")
         parser.add_argument("--policy")
         parser.add_argument("--executors", type=Path)
+        parser.add_argument("--mcp", action="append", default=[])
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
@@ -32,18 +33,21 @@ class Command(DemoCommand):
             policy = policies.read(options["policy"]) if options["policy"] else None
             if options["executors"]:
                 executors.add(options["executors"])
+            servers = gateways.add_executors(options["mcp"]) if options["mcp"] else []
             call_command("migrate", verbosity=0, skip_checks=True)
             access = seed.prepare(examples=not options["empty"], policy=policy)
+            if servers:
+                gateways.set_up(servers)
             if policy:
-                self._warn_of_what_is_missing(policy)
+                self._warn_of_what_is_missing(policy, servers)
             child_processes.say_ready(json.dumps(access))
         except OperationalError as error:
             raise CommandError(f"The database cannot be used: {error}") from None
         except (bootstrap.WrongFolder, ownership.CannotStart) as error:
             raise CommandError(str(error)) from None
 
-    def _warn_of_what_is_missing(self, given: Policy) -> None:
-        if store.in_force(authority.version()).source != given.source:
+    def _warn_of_what_is_missing(self, given: Policy, servers: list[str]) -> None:
+        if store.in_force(authority.version()).source != gateways.with_gateways(given.source, servers):
             self.stderr.write(
                 "This demo already has another policy, and keeps it: --policy is for a new demo. "
                 "Change it on the Policy page, or choose a new --data-dir."
