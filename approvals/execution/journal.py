@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from django.db import transaction
 
 from approvals.core import disk_space
-from approvals.execution import lost_payments, queries
+from approvals.execution import folder_check, lost_payments, queries
 from approvals.execution.models import Dispatch
 from audit import alarms, state
 
@@ -21,6 +21,7 @@ def write_on_commit(dispatches: Collection[Dispatch]) -> None:
     """Should the write fail, the error reaches the caller of the transaction, and nothing goes out."""
     if dispatches:
         disk_space.require_space()  # before the commit, or each would count as sent and never go out
+        folder_check.require_current()
         transaction.on_commit(lambda: _write(dispatches))
 
 

@@ -82,6 +82,13 @@ class UnkeyedPayment(models.Model):
     proposal = id_field(primary_key=True)
 
 
+class FolderCounter(models.Model):
+    """One row: a number that the data folder is known to have reached. See `folder_check`."""
+
+    id = models.SmallIntegerField(primary_key=True)
+    number = models.BigIntegerField()
+
+
 class SepaFile(Sealed):
     id = id_field(primary_key=True)  # its message id
     digest = id_field()

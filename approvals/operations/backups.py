@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import connection
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from approvals.execution import folder_check
 from approvals.identity import authority
 from approvals.operations import queries
 from audit import checkpoints, state
@@ -39,7 +40,7 @@ def create(target: Path) -> None:
         # After the dump, so that the folder knows of all that the dump does.
         (copy / "secrets").mkdir()
         with checkpoints.locked(seconds=_LOCK_SECONDS):
-            for name in [*_settings_in(settings.DATA_DIR), _JOURNAL, _LEAVES, _CHECKPOINT]:
+            for name in [*_settings_in(settings.DATA_DIR), _JOURNAL, _LEAVES, _CHECKPOINT, folder_check.FILE]:
                 if state.path(name).exists():
                     shutil.copyfile(state.path(name), copy / name)
         # One generation ahead of the dump, so that it counts as restored even in a folder that knows nothing newer.
@@ -111,6 +112,8 @@ def _merge(copy: Path) -> None:
     for name in _settings_in(copy):
         if not state.path(name).exists():
             _move_into_place(copy / name, state.path(name))
+    if (copy / folder_check.FILE).exists():
+        state.raise_counter(folder_check.FILE, int((copy / folder_check.FILE).read_text()))
     state.raise_counter(authority.SUBJECT, int((copy / authority.SUBJECT).read_text()))
 
 

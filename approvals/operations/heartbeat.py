@@ -2,6 +2,7 @@
 
 import time
 
+from approvals.execution import folder_check
 from approvals.operations import queries
 from audit import state
 
@@ -13,6 +14,7 @@ FILE = "heartbeat"
 def beat() -> None:
     queries.ping()  # a worker that cannot reach the database is as good as dead
     touch()
+    folder_check.advance()
 
 
 def touch() -> None:

@@ -8,10 +8,12 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from django.db import DatabaseError, connection
 
+from approvals.execution import folder_check
 from approvals.identity import authority
 from approvals.identity.models import Person
 from approvals.operations import database_role
 from approvals.site import bootstrap, child_processes, queries
+from approvals.site.worker.failures import run_logging_failure
 from audit import checkpoints, state, timeline
 from audit.proof import kinds
 
@@ -19,6 +21,7 @@ from audit.proof import kinds
 def require_valid() -> None:
     if not child_processes.is_supervised():  # the demo starts its servers while it is still preparing their database
         check()
+        run_logging_failure(folder_check.advance)
         connection.close()
 
 

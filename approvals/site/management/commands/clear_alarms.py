@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from approvals.execution import rebuild_totals
+from approvals.execution import folder_check, rebuild_totals
 from approvals.identity import authority, freezes
 from audit.models import Alarm
 from audit.proof import kinds
@@ -12,6 +12,7 @@ from audit.proof import kinds
 class Command(BaseCommand):
     help = (
         "After an alarm was looked into: accepts the people, keys, policy and budgets that are stored now, "
+        "and this data folder, "
         "rebuilds the running totals, and freezes dispatch until two administrators have checked them. "
         "A row whose seal is broken stays void."
     )
@@ -25,6 +26,7 @@ class Command(BaseCommand):
             reason = "Alarms were cleared. Check people, passkeys, agents, payees, budgets and policy."
             freezes.freeze(tx, actor=kinds.CONSOLE, reason=reason)
             authority.reseal()
+            folder_check.accept()
             cleared, _ = Alarm.objects.all().delete()
             altered = rebuild_totals.rebuild()
         for id in altered:

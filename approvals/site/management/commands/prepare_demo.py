@@ -12,10 +12,12 @@ from approvals.actions import sepa
 from approvals.demo import executors, gateways, ownership, policies, seed
 from approvals.demo.command import DemoCommand
 from approvals.demo.config import read_executors
+from approvals.execution import folder_check
 from approvals.identity import authority
 from approvals.policy import store
 from approvals.policy.rules import Policy
 from approvals.site import bootstrap, child_processes
+from approvals.site.worker.failures import run_logging_failure
 
 
 class Command(DemoCommand):
@@ -38,6 +40,7 @@ class Command(DemoCommand):
             access = seed.prepare(examples=not options["empty"], policy=policy)
             if servers:
                 gateways.set_up(servers)
+            run_logging_failure(folder_check.advance)
             if policy:
                 self._warn_of_what_is_missing(policy, servers)
             child_processes.say_ready(json.dumps(access))
