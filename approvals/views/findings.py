@@ -45,6 +45,7 @@ class Finding:
     sentence: str
     detail: str = ""
     is_about_account: bool = False  # the payee is registered with another
+    other: str = ""  # the id of a proposal that this one repeats
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,9 @@ def load(
         is_read = proposal.fingerprint in contents.found
         document = contents.json(proposal.fingerprint, of=proposal.id) if is_read else {}
         verdict, before = verdicts[proposal.id], viewer.visible(earlier.get(proposal.id, []))
-        found = list(_of_checks(proposal, document, verdict, changes.get((proposal.proposer, proposal.profile))))
+        found = list(
+            _of_checks(viewer, proposal, document, verdict, changes.get((proposal.proposer, proposal.profile)))
+        )
         if rejected := next((each for each in before if each.status == Status.REJECTED), None):
             same = _("The same payment was rejected before") if proposal.amount else _("This was rejected before")
             comment = text.one_line(rejected.cause, _MAX_COMMENT_LENGTH)
@@ -131,7 +134,7 @@ def _each_once(found: list[Finding]) -> list[Finding]:
 
 
 def _of_checks(
-    proposal: Proposal, document: JSON, verdict: CurrentVerdict, change: profiles.Change | None
+    viewer: Viewer, proposal: Proposal, document: JSON, verdict: CurrentVerdict, change: profiles.Change | None
 ) -> Iterator[Finding]:
     try:
         policy = store.load(verdict.policy)
@@ -141,7 +144,10 @@ def _of_checks(
     subject = Subject(policy, proposal.action, payment, verdict.facts, verdict.totals)
     checks = [check for check in verdict.verdict.checks if check["effect"]]
     if verdict.duplicate:
-        yield Finding(Grade.ALERT, *finding_sentences.duplicate(verdict.duplicate, subject))
+        other = verdict.duplicate.other
+        has_page = other.proposer and not viewer.hidden_among([other.id])  # one that a restore lost has no proposer
+        sentence, detail = finding_sentences.duplicate(verdict.duplicate, subject)
+        yield Finding(Grade.ALERT, sentence, detail, other=other.id if has_page else "")
     if verdict.denial and not verdict.verdict.denial:
         yield Finding(Grade.DENY, _("Policy no longer allows this"), verdict.denial)
     if danger := subject.value(shell.DANGER):

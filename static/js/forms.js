@@ -81,6 +81,11 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   }
 });
 
+// A refusal is shown below its form, which may be below the window.
+document.addEventListener("htmx:afterSwap", ({ detail: { xhr }, target }) => {
+  if (xhr.status >= 400) target.scrollIntoView({ block: "nearest" });
+});
+
 // A refusal names a field as programs know it. People know it by its label.
 document.addEventListener("htmx:afterSwap", ({ detail: { requestConfig }, target }) => {
   const notice = target.querySelector(":scope > [data-field]");

@@ -125,6 +125,7 @@ def expect_stale_editors_are_told(page):
         editor.evaluate(_MAKE_STALE)
         editor.locator("button:not([type=button])").first.click()
         expect(editor.locator("~ [data-answer]")).to_contain_text("Someone changed this")
+        expect(editor.locator("~ [data-answer]")).to_be_in_viewport(ratio=0.9)
         expect(editor.locator("[name=based_on]")).to_have_value("old")
     return {name_of(address) for address in editors.evaluate_all(_ADDRESSES)}
 

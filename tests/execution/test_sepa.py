@@ -301,7 +301,7 @@ def test_a_statement_settles_by_id_and_amount_and_shows_what_did_not_match(conso
     page = console.compliance.page(report.headers["HX-Redirect"])
     assert "differs from the 20.00 EUR" in page
     assert "another amount" in console.reviewer.page("/execution")
-    assert "about no transfer of this console" in page
+    assert "matches no transfer that this console sent" in page
 
 
 def test_one_booking_for_the_whole_file_has_to_add_up(console, sent):

@@ -169,7 +169,7 @@ def test_a_treasurer_lets_the_transfers_of_a_refused_file_fail(console, agent):
     path = f"/execution/sepa/files/{file}"
     assert console.treasurer.submit(f"{path}/fail").status_code == 409
     refuse(console, file)
-    assert "Let its transfers fail" in console.treasurer.page(path)
+    assert "Mark its transfers as failed" in console.treasurer.page(path)
     console.treasurer.submit(f"{path}/fail")
     assert (statuses(console, transfers), open_contradictions()) == (["failed"] * 2, [])
     assert "AM04" in agent.read(transfers[0])["reason"]
@@ -224,3 +224,13 @@ def test_the_calendar_lists_scheduled_payments_by_day(console, agent, reviewer):
     page = console.treasurer.page("/execution/calendar")
     assert [each["id"] in page for each in (*scheduled, today)] == [True, True, True, False]
     assert re.search(f"(?s){days[0]:%A %-d %B %Y}.{{0,20}}€200.00.*{days[2]:%A %-d %B %Y}.{{0,20}}€100.00", page)
+
+
+def test_a_files_page_shows_that_one_of_its_transfers_was_debited_twice(console):
+    file, [one] = send(console, "120.00")
+    load(console, statement(*(booking("120.00", details(one), reference) for reference in ("A", "B"))))
+    assert "may have been paid twice" in console.treasurer.page(f"/execution/sepa/files/{file}")
+
+
+def test_the_last_approval_of_a_sepa_transfer_says_that_a_treasurer_comes_next(console):
+    assert "releases it to a treasurer" in console.reviewer.page(console.agent.propose())

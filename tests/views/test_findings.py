@@ -167,6 +167,7 @@ def test_an_invoice_that_is_paid_meanwhile_is_a_warning_and_stops_a_click_from_b
     assert "No warnings" in opened
     second = agent.propose(transfer("101.00", reference="Invoice 77"))
     assert "€101.00 for the same invoice is still unresolved" in words(reviewer.page(first))
+    assert f'/proposals/{second["id"]}">Open the other payment' in reviewer.page(first)
     reviewer.approve(second)
     work(bank)
 

@@ -68,7 +68,7 @@ class _Matcher:
         for line in lines:
             found = self._match_transfer(line) if line.end_to_end_id else self._match_file(line)
             if not found:
-                yield Match(line, why_not="It is about no transfer of this console.")
+                yield Match(line, why_not="It matches no transfer that this console sent.")
             elif line.kind == LineKind.UNRELATED:
                 yield found._replace(why_not="It is about a fee or another message, not about the payment.")
             elif line.account and line.account != self._account(found):

@@ -72,12 +72,14 @@ def show(request: ConsoleRequest, id: str) -> HttpResponse:
     entries = Entry.objects.filter(subject=id).order_by("id")
     history = paging.paginate(request, entries.values_list("id", flat=True), _EVENTS_PER_PAGE, parameter="history")
     is_replaceable = not replacement.why_not_replaceable(file)
+    transfers = paging.paginate(request, files.transfers_in(file), _TRANSFERS_PER_PAGE)
+    warnings = contradictions.still_open().filter(about__in=[id, *(each.id for each in transfers)])
     context = {
         "file": file,
-        "transfers": paging.paginate(request, files.transfers_in(file), _TRANSFERS_PER_PAGE),
+        "transfers": transfers,
         "history": history,
         "lines": sentences.read(timeline.events_of(entries.filter(id__in=list(history))), request.directory),
-        "contradictions": contradiction_rows(contradictions.still_open().filter(about=id), request.directory),
+        "contradictions": contradiction_rows(warnings, request.directory),
         "other_versions": file.versions().exclude(id=id).order_by("made_at"),
         "may_download": is_treasurer and files.may_download_again(file),
         "pending": pending.changes(ReplaceFile, file=id),
