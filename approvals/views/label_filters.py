@@ -82,9 +82,9 @@ def facts(verdict: CurrentVerdict, currency: str) -> list[JSON]:
             continue  # a check says what came of these
         words: Any = fact.get("value", fact.get("missing"))
         if "value" in fact and name.endswith(".total_24h"):
-            words = money.display(words, currency)
+            words = money.display(fact["value"], currency)
         elif name == "payee.status":
-            words = _PAYEE_WORDS.get(words, words)
+            words = _PAYEE_WORDS.get(fact.get("value", ""), words)
         worded.append(
             {
                 **fact,

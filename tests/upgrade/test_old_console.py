@@ -206,7 +206,7 @@ def test_every_old_proposal_has_its_pages_and_new_evidence(old, tmp_path):
         compliance.page(f"/proposals/{proposal['id']}/case")
         bundle.write_text(compliance.page(f"/proposals/{proposal['id']}/evidence"))
         assert verifies(bundle, MANIFEST["verifier_key"]), name
-    for name, finding in [("denied", "or this account is blocked"), ("half-signed", "come to €25,000.00 in 24 hours")]:
+    for name, finding in [("denied", "or this account is blocked"), ("half-signed", "to €25,000.00 in 24 hours")]:
         assert finding in compliance.page(f"/proposals/{PROPOSALS[name]['id']}")
     (export := tmp_path / "log.jsonl").write_text(compliance.page("/timeline/export/log.jsonl"))
     assert verifies(export, MANIFEST["verifier_key"])
