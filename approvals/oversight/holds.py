@@ -17,7 +17,7 @@ from audit.models import Entry
 from audit.proof import kinds
 
 EVERYTHING = "everything"
-_MAX_LISTED = 10
+_MAX_LISTED = 5
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,13 @@ from audit.proof.notes import Checkpoint, Signer
 from tests.audit import test_forgeries, test_replay
 from tests.audit.evidence import Forgery, agents_copy, attested, attested_lines, key
 from tests.audit.test_cosigning import configure, cosign_now
-from tests.audit.test_forgeries import AUTHORIZED, SENT
+from tests.audit.test_forgeries import AUTHORIZED, SENT, SUBMITTED
 from tests.audit.test_format_page import VECTORS
 from tests.audit.vector_folder import VectorFolder
 from tests.execution import test_rest, test_sepa
 from tests.execution.test_http import keep_working
 from tests.execution.test_restore import backup  # noqa: F401 - a fixture
+from tests.gateway.conftest import gateway, http_shop, new_gateway, shop  # noqa: F401 - fixtures
 from tests.oversight.test_erasure import erase, erase_person
 from tests.permissions import support as permissions
 from tests.review import test_browser_confirmation as dialog
@@ -190,8 +191,8 @@ def test_other_policies(console, agent, reviewer, vectors, good):
     mapping = "    payment: {amount: /cents, unit: minor, currency: EUR, payee: /order}\n    request:"
     console.adopt(test_rest.POLICY.replace("    request:", mapping))
     refund = {"order": "A/1", "cents": 1250, "ticket": "7"}
-    shop = console.add_agent(actions=["shop.refund"])
-    reviewer.approve(proposal := shop.propose({"status": "proposal", "action": "shop.refund", "parameters": refund}))
+    seller = console.add_agent(actions=["shop.refund"])
+    reviewer.approve(proposal := seller.propose({"status": "proposal", "action": "shop.refund", "parameters": refund}))
     good("rest request unfunded", proposal)
 
 
@@ -263,6 +264,22 @@ def test_standing_permissions(console, agent, reviewer, bank, vectors, good, mon
         ("parameter outside its permission", tool_call({"path": "/srv/app/a", "mode": 1}, "write_file")),
     ):
         vectors.bad(name, bundle.build(agent.propose(body)["id"]), "lies outside its permission")
+
+
+def test_a_gateway(console, gateway, vectors, good):  # noqa: F811
+    good("gateway tool allowed", allowed := gateway.proposal(gateway.call("look", what="stock")))
+    good("gateway tool in review", gateway.proposal(gateway.ask("write", text="Hello")))
+    for name, value, error in (
+        ("tool.access", "review", "policy demands 1 reviewer"),
+        ("tool.digest", test_forgeries.OTHER, "another definition of the tool"),
+    ):
+        forgery = Forgery(allowed)
+        digest = forgery.replace(
+            forgery.body(SUBMITTED)["assessment"], facts=test_replay.with_fact(forgery, name, value)
+        )
+        for kind in (SUBMITTED, AUTHORIZED):
+            forgery.edit(kind, assessment=digest)
+        vectors.bad(f"gateway {name}", forgery.signed(), error)
 
 
 def test_a_restore(console, agent, reviewer, bank, target, vectors, good, backup):  # noqa: F811

@@ -14,7 +14,8 @@ _STEPS = {
     11: "witness|cosignature|had seen it by",
     1: "checkpoint|order of the log|not where it belongs|cut short",
     10: "that the console signed|attestation",
-    9: "policy (demands|cannot|was adopted|does|allows)|another policy|recorded facts|The recorded|needs a signature",
+    9: "policy (demands|cannot|was adopted|does|allows)|another policy|recorded facts|The recorded|needs a signature"
+    "|definition of the tool|an allowance|An allowance",
     2: "format|know|canonical|altered|is missing|left out|no entry names",
     3: "another key|handed over|must begin|no erasure|no restore",
     4: "registered before",
