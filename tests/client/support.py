@@ -9,11 +9,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
+import pytest
 
 from countersign import gate
 
 ROOT = Path(__file__).parents[2]
 PROGRAMS = sysconfig.get_path("scripts")
+TYPESCRIPT = ROOT / "client-ts"
 PARALLEL = [("call_1", {"service": "billing", "replicas": "3"}), ("call_2", {"service": "mail"})]
 
 
@@ -107,3 +109,19 @@ class Relay(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
         self._upstream.close()
+
+
+def node(*arguments, **options):
+    """Starts Node.js in the TypeScript client's folder."""
+    if not (TYPESCRIPT / "node_modules").exists():
+        pytest.skip("bin/setup found no Node.js 26, so the TypeScript client is not installed")
+    return subprocess.Popen(["node", *arguments], cwd=TYPESCRIPT, stdout=subprocess.PIPE, text=True, **options)
+
+
+def printed(process, given=None):
+    try:
+        output, _ = process.communicate(given, timeout=60)
+    finally:
+        process.kill()
+    assert process.returncode == 0, output
+    return output
