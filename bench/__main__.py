@@ -13,7 +13,7 @@ import psycopg
 import uvloop
 
 from approvals.demo.postgres import PrivatePostgres
-from bench import crowd, cycles, large, systems
+from bench import crowd, cycles, gateway, large, systems
 
 Run = Callable[[float, int], Awaitable[float]]  # seconds and proposals at once, to cycles a second
 
@@ -99,10 +99,13 @@ async def main() -> None:
     parser.add_argument("--samples", type=int, default=100, help="of each latency")
     parser.add_argument("--waiting", type=int, default=10_000, help="agents at once, in multiples of 500")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
+    parser.add_argument("--gateway", action="store_true", help="time the MCP gateway, beside CTRLRun and mcp-airlock")
+    parser.add_argument("--short", action="store_true", help="with --gateway: one round of two seconds")
+    options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     async with systems.session() as http:
         with ExitStack() as running:
-            await measure(parser.parse_args(), running, http)
+            await (gateway.measure if options.gateway else measure)(options, running, http)
 
 
 uvloop.run(main())

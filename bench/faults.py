@@ -1,6 +1,6 @@
 """Pushes transfers through two workers while everything is being killed, then holds the bank's ledger against ours.
 
-python -m bench.faults [--transfers N] [--seed N] [--no-deduplication] [--executor http|rest]
+python -m bench.faults [--transfers N] [--seed N] [--no-deduplication] [--executor http|rest|mcp]
 """
 
 import argparse
@@ -23,7 +23,7 @@ import httpx
 import psutil
 import psycopg
 
-from bench import rest_bank
+from bench import gateway_faults, mcp_stub, rest_bank, systems
 from tests.support.clients import transfer
 from tests.support.demo import Demo
 from tests.support.rest_api import RestApi
@@ -44,10 +44,8 @@ class Run:
     harm: Counter[str] = field(default_factory=Counter)
 
     def sql(self, statement: str) -> list[Any]:
-        settings = dict(line.split("=", 1) for line in (self.demo.directory / "console.env").read_text().splitlines())
-        with psycopg.connect(settings["DATABASE_URL"], autocommit=True) as connection:
-            cursor = connection.execute(statement)
-            return cursor.fetchall() if cursor.description else []
+        rows: list[Any] = self.demo.sql(statement)
+        return rows
 
 
 def _persistently(call: Callable[[], httpx.Response]) -> httpx.Response:
@@ -214,21 +212,49 @@ def fault_run(
         return *_compare(run), run.harm
 
 
+def gateway_fault_run(
+    count: int, seed: int, *, between_kills: float
+) -> tuple[dict[str, int], Counter[str], Counter[str]]:
+    """The same for tool calls through a gateway, of which half need a reviewer."""
+    chance, calls = random.Random(seed), []
+    for number in range(count):
+        fate = chance.choices(["allowed", "approve", "reject", "ignore"], [10, 8, 1, 1])[0]
+        mishap = chance.choice(mcp_stub.MISHAPS) if chance.random() < 0.25 else ""
+        calls.append(gateway_faults.ToolCall(f"order-{number}", fate, mishap))
+
+    with tempfile.TemporaryDirectory(prefix="countersign-faults-") as folder, systems.mcp_stub() as stub:
+        executors = {"shop": {"type": "mcp", "url": f"{stub}/mcp", "timeout": "2s"}}
+        Path(folder, "executors.yaml").write_text(json.dumps(executors))
+        with systems.gateway_demo(Path(folder), stub, "--workers=2", allowing="note") as demo:
+            run = Run(demo, list)
+            demo.person("reviewer-1")
+            decide = partial(_decide, run, "reviewer-1")
+            with _mayhem(run, chance, between_kills), ThreadPoolExecutor(32) as pool:
+                list(pool.map(lambda call: gateway_faults.make(demo, call, _persistently, decide), calls))
+            _wait_until_quiet(run)
+            rows = run.sql("SELECT id, status, summary FROM proposals_proposal WHERE action = 'mcp.shop'")
+            faults, statuses = gateway_faults.compare(calls, httpx.get(f"{stub}/ledger", trust_env=False).json(), rows)
+            return faults | {"alarms": len(run.sql("SELECT 1 FROM audit_alarm"))}, statuses, run.harm
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--transfers", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--no-deduplication", action="store_true")
-    parser.add_argument("--executor", choices=["http", "rest"], default="http")
+    parser.add_argument("--executor", choices=["http", "rest", "mcp"], default="http")
     options = parser.parse_args()
-    faults, statuses, harm = fault_run(
-        options.transfers,
-        options.seed,
-        executor=options.executor,
-        deduplicates=not options.no_deduplication,
-        seconds=30,
-        between_kills=3,
-    )
+    if options.executor == "mcp":
+        faults, statuses, harm = gateway_fault_run(options.transfers, options.seed, between_kills=3)
+    else:
+        faults, statuses, harm = fault_run(
+            options.transfers,
+            options.seed,
+            executor=options.executor,
+            deduplicates=not options.no_deduplication,
+            seconds=30,
+            between_kills=3,
+        )
     for counted in (harm, statuses, faults):
         print(", ".join(f"{count:,} {name}" for name, count in counted.items()))
     raise SystemExit(any(faults.values()))

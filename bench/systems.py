@@ -112,21 +112,40 @@ class Peer(_Client):
             raise RuntimeError("The peer's cycle did not succeed.")
 
 
-def _listens(port: int) -> bool:
+def listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager
-def _serving(command: list[Any], **options: Any) -> Iterator[str]:
-    """Runs a server whose last argument is its port."""
+def listening(command: list[Any], **options: Any) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    """Runs a server, with a free port in place of {port}."""
     port = free_port()
-    with subprocess.Popen([*command, str(port)], **options) as process:
+    with subprocess.Popen([str(word).replace("{port}", str(port)) for word in command], **options) as process:
         try:
-            eventually(lambda: _listens(port), 60)
-            yield f"http://127.0.0.1:{port}"
+            eventually(lambda: listens(port), 60)
+            yield f"http://127.0.0.1:{port}", process
         finally:
             process.kill()
+
+
+@contextmanager
+def _serving(command: list[Any], **options: Any) -> Iterator[str]:
+    """Runs a server whose last argument is its port."""
+    with listening([*command, "{port}"], **options) as (url, _):
+        yield url
+
+
+def mcp_stub() -> Any:
+    return _serving([sys.executable, "-m", "bench.mcp_stub"])
+
+
+@contextmanager
+def gateway_demo(directory: Path, stub_url: str, *options: str, allowing: str) -> Iterator[Demo]:
+    """With the stub as the gateway `shop`, and one more tool allowed than those that only read."""
+    with Demo(directory, "--empty", f"--mcp=shop={stub_url}/mcp", *options) as running:
+        running.allow_tools("mcp.shop", allowing)
+        yield running
 
 
 def demo(directory: Path, stub_url: str, **environment: str) -> Demo:
@@ -137,7 +156,8 @@ def stub() -> Any:
     return _serving([sys.executable, "-m", "bench.stub"])
 
 
-def peer(name: str, database_url: str, stub_url: str) -> Any:
+def install(name: str) -> Path:
+    """A peer's own environment."""
     home = Path.home() / ".cache/countersign-bench" / name
     pins = PEERS / f"{name}.txt"
     wanted = f"{sys.version}\n{pins.read_text()}"
@@ -146,6 +166,16 @@ def peer(name: str, database_url: str, stub_url: str) -> Any:
         subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
         subprocess.run([home / "bin/pip", "install", "-qq", "--no-deps", "-r", pins], check=True)
         (home / "pins").write_text(wanted)
-    command = [home / "bin/uvicorn", f"{name}_app:app", "--log-level=warning", "--timeout-keep-alive=120", "--port"]
+    return home
+
+
+def peer(name: str, database_url: str, stub_url: str) -> Any:
+    command = [
+        install(name) / "bin/uvicorn",
+        f"{name}_app:app",
+        "--log-level=warning",
+        "--timeout-keep-alive=120",
+        "--port",
+    ]
     environment = os.environ | _NO_TELEMETRY | {"DATABASE_URL": database_url, "STUB_URL": stub_url}
     return _serving(command, cwd=PEERS, env=environment)

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import httpx2
-import psycopg
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
@@ -38,9 +37,7 @@ def connect(demo, how):
 
 
 def waiting_callers(demo):
-    settings = dict(line.split("=", 1) for line in (demo.directory / "console.env").read_text().splitlines())
-    with psycopg.connect(settings["DATABASE_URL"]) as connection:
-        return connection.execute("SELECT count(*) FROM gateway_call, unnest(waiting_until)").fetchone()[0]
+    return demo.sql("SELECT deadline FROM gateway_call, unnest(waiting_until) deadline")
 
 
 @pytest.mark.parametrize("how", ["auto", "legacy", "stdio"])

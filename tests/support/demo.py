@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import socket
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import time
 
 import httpx
 import psutil
+import psycopg
 
 from tests.support.clients import Agent, Person, ok
 
@@ -65,6 +67,24 @@ class Demo:
             self._people[handle] = Person(self.client())
             ok(self._people[handle].register(self.entrance["invitations"][handle]))
         return self._people[handle]
+
+    def allow_tools(self, action, *names):
+        """Has both administrators allow these tools of a gateway."""
+        first, second = self.person("admin-1"), self.person("admin-2")
+        digests = re.findall(r'name="(sha256:\w+)" aria-label="Who may call ([^"]+)"', first.page("/admin/gateways"))
+        asked = first.submit(f"/admin/gateways/{action}", **{key: "allowed" for key, name in digests if name in names})
+        page = asked.headers["HX-Redirect"]
+        [[id, fingerprint, assessment]] = self.sql(
+            "SELECT id, fingerprint, assessment FROM proposals_proposal WHERE id = %s", page.rpartition("/")[2]
+        )
+        second.approve({"id": id, "fingerprint": fingerprint, "assessment": assessment})
+        eventually(lambda: self.sql("SELECT 1 FROM proposals_proposal WHERE id = %s AND status = 'succeeded'", id))
+
+    def sql(self, statement, *parameters):
+        settings = dict(line.split("=", 1) for line in (self.directory / "console.env").read_text().splitlines())
+        with psycopg.connect(settings["DATABASE_URL"], autocommit=True) as connection:
+            cursor = connection.execute(statement, parameters or None)
+            return cursor.fetchall() if cursor.description is not None else []
 
     def child(self, name):
         children = psutil.Process(self.process.pid).children()
