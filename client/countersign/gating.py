@@ -3,12 +3,11 @@
 import copy
 import inspect
 import json
-import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from countersign import arguments, calls
 from countersign.clients import AsyncClient, Client, Settings
@@ -16,11 +15,20 @@ from countersign.errors import CountersignError, Mismatch, Refused, not_run
 from countersign.results import JSON, Proposal, Status
 from countersign.wire import Deadline, Flow, Pause
 
+if TYPE_CHECKING:
+    import logging
+
 ACTION = "tool.call"
-logger = logging.getLogger("countersign")
 
 _LONGEST_RUN_NAME = 200
 _context: ContextVar[calls.Details] = ContextVar("countersign")
+
+
+def _logger() -> logging.Logger:
+    """Imported on first use, as the hook starts anew for each command and an allowed one logs nothing."""
+    import logging
+
+    return logging.getLogger("countersign")
 
 
 class Options(TypedDict, total=False):
@@ -67,7 +75,7 @@ class Call:
                 raise
             proposal = earlier
         if proposal.undecided:
-            logger.info("%s waits for approval at %s", self.tool, proposal.review_url)
+            _logger().info("%s waits for approval at %s", self.tool, proposal.review_url)
         return proposal
 
     def _twin(self, parameters: JSON) -> Flow[Proposal | None]:
@@ -156,7 +164,7 @@ class Gate:
             else:
                 error.add_note(f"It may have taken effect. Find out, and report on the proposal {proposal.id}.")
         except CountersignError as failure:
-            logger.warning("The outcome of %s could not be reported: %s", proposal.id, failure)
+            _logger().warning("The outcome of %s could not be reported: %s", proposal.id, failure)
 
 
 def _finished[T](result: T) -> T:

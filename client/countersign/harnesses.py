@@ -34,7 +34,17 @@ def _claude_result(event: JSON) -> Outcome:
     """For work in the background, the event comes as soon as the work has started."""
     response = _as_object(event.get("tool_response"))
     is_unfinished = any(response.get(field) for field in ("backgroundTaskId", "isAsync", "interrupted"))
-    return None if is_unfinished or event["tool_input"].get("run_in_background") else "succeeded"
+    if is_unfinished or _asks_for_background(event):
+        return None
+    # It passes over an exit code that the last program may mean harmlessly, as of `make && grep …`, whoever gave it.
+    return "failed" if response.get("returnCodeInterpretation") else "succeeded"
+
+
+def _asks_for_background(event: JSON) -> bool:
+    """A lone `&` counts even in quotes: when in doubt, no outcome is reported."""
+    given = event["tool_input"]
+    has_ampersand = re.search(r"(?<![&<>|])&(?![&>])", str(given.get("command")))
+    return bool(has_ampersand or given.get("run_in_background") or given.get("is_background"))
 
 
 def _failure(event: JSON) -> Outcome:
@@ -63,9 +73,9 @@ def _cursor_result(event: JSON) -> Outcome:
         output = {}
     if output.get("isError") or output.get("exitCode"):
         return "failed"
-    if event["tool_name"] == "Shell":
-        return "succeeded" if output.get("exitCode") == 0 else None
-    return None if event["tool_input"].get("run_in_background") else "succeeded"
+    if _asks_for_background(event):
+        return None
+    return "succeeded" if event["tool_name"] != "Shell" or output.get("exitCode") == 0 else None
 
 
 CODEX = Harness(

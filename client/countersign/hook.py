@@ -3,7 +3,6 @@
 A harness lets the call through when its hook crashes or is late. So this one answers in time, whatever happens.
 """
 
-import itertools
 import json
 import os
 import queue
@@ -14,16 +13,25 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from countersign import arguments, calls, harnesses
-from countersign.clients import Client
 from countersign.errors import Mismatch, NotRun, Pending, Refused
 from countersign.gating import ACTION, Call
+from countersign.quick_client import QuickClient
 from countersign.results import JSON, Proposal, Status
 from countersign.wire import Deadline, Flow
 
 _BLOCK = 2  # the exit status that every harness obeys, given a reason on standard error
 _SECONDS = "50"  # harnesses have waited as little as 60
-_USAGE = """Reads a tool event of Claude Code, Codex, Gemini CLI or Cursor from standard input. It takes no arguments.
-Set COUNTERSIGN_URL and COUNTERSIGN_TOKEN, and COUNTERSIGN_HOOK_TIMEOUT to fewer seconds than the harness waits."""
+_LOOK_BACK = 8  # how many identical calls may run side by side, and each still be reported
+_USAGE = """usage: countersign-hook install [--all-tools] {claude-code,codex,gemini-cli,cursor}
+       countersign-hook uninstall {claude-code,codex,gemini-cli,cursor}
+       countersign-hook [--settings FILE]
+
+The last reads a harness's tool event from standard input. Set COUNTERSIGN_URL and COUNTERSIGN_TOKEN, and
+COUNTERSIGN_HOOK_TIMEOUT to fewer seconds than the harness waits, or name the file in which install has put them."""
+
+SETTINGS_OPTION = "--settings"
+VARIABLES = ("COUNTERSIGN_URL", "COUNTERSIGN_TOKEN", "COUNTERSIGN_HOOK_TIMEOUT", "SSL_CERT_FILE", "SSL_CERT_DIR")
+CHECK_EVENT = "CountersignCheck"  # from install, to see that the hook reaches the console
 
 
 @dataclass(frozen=True)
@@ -72,12 +80,16 @@ class _Hook:
         if not isinstance(event, dict):
             raise ValueError("The event is not a JSON object.")
         name = event.setdefault("hook_event_name", harnesses.CLAUDE_CODE.before)
+        if name == CHECK_EVENT:
+            with QuickClient(patience=min(5, deadline.left)) as client:
+                client.actions()
+            return _Answer()
         self._harness = harness = harnesses.sender_of(event)
         self._has_run = name in harness.after
         if not isinstance(event.get("tool_name"), str) or not isinstance(event.get("tool_input"), dict):
             raise ValueError("The event has no tool_name and tool_input.")
         event["session_id"] = event.get(harness.session_field) or event.get("session_id")
-        with Client(patience=min(5, deadline.left)) as client:
+        with QuickClient(patience=min(5, deadline.left)) as client:
             if not self._has_run:
                 return _Answer(harness.allow(f"Approved: {client.drive(_clear(event, deadline)).review_url}"))
             client.drive(_report(event, harness.after[name](event)))
@@ -85,9 +97,16 @@ class _Hook:
 
 
 def main() -> NoReturn:
-    status = _BLOCK
+    status, given = _BLOCK, sys.argv[1:]
+    if given[:1] in (["install"], ["uninstall"]):
+        from countersign.install import command
+
+        sys.exit(command.main(given))
     try:
-        answer = _Answer(blocks_because=_USAGE) if sys.argv[1:] else _answer_in_time()
+        if len(given) == 2 and given[0] == SETTINGS_OPTION:
+            _load_settings(given[1])
+            given = []
+        answer = _Answer(blocks_because=_USAGE) if given else _answer_in_time()
         if answer.blocks_because:
             print(answer.blocks_because, file=sys.stderr, flush=True)
         if answer.output is not None:
@@ -99,8 +118,19 @@ def main() -> NoReturn:
         os._exit(status)  # the other thread may be stuck in a read
 
 
+def _load_settings(path: str) -> None:
+    """They win over the environment, which a project's settings can change."""
+    with open(path, encoding="utf-8") as file:  # noqa: PTH123 (pathlib is slow to import)
+        settings = json.load(file)
+    for name in VARIABLES:
+        if value := settings.get(name):
+            os.environ[name] = value
+        else:
+            os.environ.pop(name, None)
+
+
 def _answer_in_time() -> _Answer:
-    hook, seconds = _Hook(), _seconds()
+    hook, seconds = _Hook(), seconds_allowed()
     answers: queue.SimpleQueue[_Answer] = queue.SimpleQueue()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: answers.put(hook.give_up("The approval hook was interrupted.")))
@@ -111,7 +141,7 @@ def _answer_in_time() -> _Answer:
         return hook.give_up("The approval console did not answer in time. Try again later.")
 
 
-def _seconds() -> float:
+def seconds_allowed() -> float:
     given = os.environ.get("COUNTERSIGN_HOOK_TIMEOUT") or _SECONDS
     if not given.replace(".", "", 1).isdecimal() or not 0 < float(given) <= 86400:
         raise ValueError(f"COUNTERSIGN_HOOK_TIMEOUT is a number of seconds, up to a day, unlike {given!r}.")
@@ -119,7 +149,7 @@ def _seconds() -> float:
 
 
 def _clear(event: JSON, deadline: Deadline) -> Flow[Proposal]:
-    key, _ = yield from _history(event)
+    key = _key(event, (yield from _count_spent(event)))
     details = calls.Details(rationale=event.get("cwd") and f"Working directory: {event['cwd']}")
     call = _Exact(event["tool_name"], event["tool_input"], key, run=event.get("session_id"))
     proposal, approved = yield from call.clear(details, deadline.left)
@@ -132,11 +162,18 @@ def _clear(event: JSON, deadline: Deadline) -> Flow[Proposal]:
 def _report(event: JSON, outcome: harnesses.Outcome) -> Flow[None]:
     if outcome is None:  # the console marks the proposal indeterminate when no report comes
         return
-    _, earlier = yield from _history(event)
-    claimed = [each for each in earlier if each.next == "report"] or (yield from _claimed_elsewhere(event))
+    claimed = (yield from _claimed_here(event)) or (yield from _claimed_elsewhere(event))
     if claimed:
         detail = "The tool ended in an error. It may have acted in part." if outcome == "failed" else None
         yield from calls.report(claimed[-1], outcome, detail=detail)
+
+
+def _claimed_here(event: JSON) -> Flow[list[Proposal]]:
+    for number in reversed(range((yield from _count_spent(event)))[-_LOOK_BACK:]):
+        found = yield from calls.find(_key(event, number))
+        if found is not None and found.next == "report":
+            return [found]
+    return []
 
 
 def _claimed_elsewhere(event: JSON) -> Flow[list[Proposal]]:
@@ -149,16 +186,20 @@ def _claimed_elsewhere(event: JSON) -> Flow[list[Proposal]]:
     return alike if len(alike) == 1 and not unreported.before else []
 
 
-def _history(event: JSON) -> Flow[tuple[str, list[Proposal]]]:
-    """The key of this call, and the spent proposals of identical calls in this session.
-
-    A model's retry has a new call id. Leaving the id out lets the retry take up the proposal that still waits.
-    """
+def _key(event: JSON, number: int) -> str:
+    """A model's retry has a new call id. Leaving the id out lets the retry take up the proposal that still waits."""
     call: list[Any] = [event.get(part) for part in ("session_id", "cwd", "tool_name", "tool_input")]
-    spent: list[Proposal] = []
-    for number in itertools.count():
-        found = yield from calls.find(key := arguments.key_of("hook", call, number))
+    return arguments.key_of("hook", call, number)
+
+
+def _count_spent(event: JSON) -> Flow[int]:
+    """How many identical calls this session has had decided. It doubles and bisects, as there may be hundreds."""
+    low, high = 0, None  # all numbers below `low` are spent, and `high` is not
+    while low != high:
+        number = 2 * low if high is None else (low + high) // 2
+        found = yield from calls.find(_key(event, number))
         if found is None or found.undecided or found.status == Status.AUTHORIZED:
-            break
-        spent.append(found)
-    return key, spent
+            high = number
+        else:
+            low = number + 1
+    return low

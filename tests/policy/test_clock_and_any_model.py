@@ -4,10 +4,12 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
+from approvals import verifier
 from approvals.identity import time_zone
 from approvals.policy import clock
 from approvals.policy.rules import Policy
 from approvals.policy.yaml_file import ConfigError
+from audit import bundle, keys
 from tests.support.clients import tool_call
 
 POLICY = """
@@ -61,6 +63,7 @@ def test_the_clock_is_the_companys_is_recorded_and_is_read_again_at_the_claim(co
     assert agent.propose(tool_call())["status"] == "proposal"
     assert agent.act(in_time, "claim").status_code == 409
     call_command("replay", in_time["id"])
+    verifier.verify_bundle(bundle.build(in_time["id"]), keys.log_signer().verifier_key)
 
 
 @pytest.mark.parametrize(

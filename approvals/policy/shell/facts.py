@@ -14,8 +14,16 @@ from approvals.policy.shell.syntax import Script
 from audit.proof.canonical import JSON
 
 _TOOLS = {"Bash", "run_shell_command", "Shell"}  # of Claude Code and Codex, Gemini CLI, and Cursor
-_DIRECTORY_ARGUMENTS = {"dir_path", "directory", "cwd", "working_directory"}
-_KNOWN_ARGUMENTS = {"command", "description", "timeout", "run_in_background", "is_background", *_DIRECTORY_ARGUMENTS}
+_DIRECTORY_ARGUMENTS = {"dir_path", "directory"}  # given only to leave the project's folder, unlike Cursor's two below
+_KNOWN_ARGUMENTS = {
+    "command",
+    "description",
+    "timeout",
+    "run_in_background",
+    "is_background",
+    "cwd",
+    "working_directory",
+}
 _MAX_NESTED_COMMANDS = 20  # that other commands run
 _MAX_NESTED_SCRIPTS = 2
 _MAX_DANGERS_NAMED = 3
@@ -33,7 +41,9 @@ def of_proposal(policy: Policy, action: str, parameters: JSON) -> dict[str, JSON
 def of_command(arguments: JSON) -> dict[str, JSON]:
     if len(arguments["command"]) > syntax.MAX_BYTES:
         return _facts(_TOO_LARGE, [], None)
-    unknown = sorted(name for name in arguments.keys() - _KNOWN_ARGUMENTS if arguments[name] is not False)
+    unknown = sorted(
+        name for name in arguments.keys() - _KNOWN_ARGUMENTS - _DIRECTORY_ARGUMENTS if arguments[name] is not False
+    )
     doubt, found, programs = _sort(arguments["command"], any(map(arguments.get, _DIRECTORY_ARGUMENTS)))
     if unknown:
         return _facts(f"Its argument {unknown[0][:60]} may change what the command does.", found, None)

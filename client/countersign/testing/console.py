@@ -123,8 +123,11 @@ class Console:
 
 
 @contextmanager
-def running() -> Iterator[Console]:
-    """Runs `countersign demo` in a temporary folder. COUNTERSIGN_COMMAND names one in another environment."""
+def running(policy: str | None = None) -> Iterator[Console]:
+    """Runs `countersign demo` in a temporary folder. COUNTERSIGN_COMMAND names one in another environment.
+
+    `policy` is a file, or the name of a starter.
+    """
     installed = shutil.which("countersign", path=sysconfig.get_path("scripts")) or shutil.which("countersign")
     command = shlex.split(os.environ.get("COUNTERSIGN_COMMAND", "")) or ([installed] if installed else [])
     if not command:
@@ -135,6 +138,7 @@ def running() -> Iterator[Console]:
     with ExitStack() as exits:
         folder = exits.enter_context(tempfile.TemporaryDirectory(prefix="countersign-"))
         command += ["demo", "--json", "--empty", f"--data-dir={folder}", f"--port={port}"]
+        command += [f"--policy={policy}"] if policy else []
         demo = exits.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, env=environment))
         exits.callback(demo.terminate)
         if not (line := demo.stdout and demo.stdout.readline()):

@@ -1,10 +1,12 @@
 import pytest
 from django.core.management import call_command
 
+from approvals import verifier
 from approvals.demo import policies
 from approvals.policy import examples
 from approvals.policy.rules import Policy
 from approvals.policy.yaml_file import ConfigError
+from audit import bundle, keys
 from tests.support.clients import tool_call
 
 STARTER = policies.read("coding-agent")
@@ -28,6 +30,7 @@ def test_reads_go_through_the_rest_is_held_and_the_destructive_has_a_warning(con
     assert "deletes folders with all that is in them, which cannot be undone" in reviewer.page(destructive)
     for each in (read, held, destructive):
         call_command("replay", each["id"])
+        verifier.verify_bundle(bundle.build(each["id"]), keys.log_signer().verifier_key)
 
 
 def test_a_reviewer_is_told_of_danger_under_any_policy(agent, reviewer):

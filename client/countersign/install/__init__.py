@@ -1,0 +1,1 @@
+"""`countersign-hook install` and `uninstall`."""
