@@ -28,7 +28,9 @@ class Erased(Exception):
 
 
 def erasures(digests: Iterable[str]) -> dict[str, Erasure]:
-    return {row.digest: row for row in intact(Erasure.objects.filter(digest__in=list(digests)))}
+    if not (wanted := list(digests)):
+        return {}
+    return {row.digest: row for row in intact(Erasure.objects.filter(digest__in=wanted))}
 
 
 class Contents:

@@ -5,6 +5,7 @@ A stand-in lasts no longer than the absence that they were named for.
 
 from datetime import date, datetime
 from typing import Self
+from zoneinfo import ZoneInfo
 
 import pydantic
 
@@ -51,8 +52,8 @@ def end(*, actor: str) -> None:
             tx.record(kinds.BACK, actor=actor, subject=actor)
 
 
-def at(now: datetime) -> dict[str, date]:
+def at(now: datetime, zone: ZoneInfo | None = None) -> dict[str, date]:
     """Who is away, and until which day."""
-    today = time_zone.day_of(now, time_zone.current())
+    today = time_zone.day_of(now, zone or time_zone.current())
     away = Absence.objects.filter(first_day__lte=today, last_day__gte=today)
     return {absence.person: absence.last_day for absence in away}

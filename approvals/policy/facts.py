@@ -85,6 +85,9 @@ class Snapshot:
     now: datetime
     totals: Totals = field(default_factory=Totals)
 
+    def __post_init__(self) -> None:
+        self.totals.zone = time_zone.at(self.version)
+
 
 class FactLoader:
     """Reads what a batch of proposals needs in a few queries."""

@@ -1,5 +1,6 @@
 """What the inbox says of each proposal."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -64,6 +65,7 @@ def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, 
     states = approval_state.load(in_review, request.directory, contents)
     reports = findings.load(request.viewer, in_review, contents, Snapshot(request.version, request.directory, now))
     rows = []
+    reachable: dict[Hashable, bool] = {}
     for proposal in proposals:
         row = Row(proposal, request.directory.name_of(proposers[proposal.id]), expiry.status_at(proposal, now))
         is_read = proposal.fingerprint in contents.found
@@ -76,7 +78,7 @@ def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, 
         if (state := states.get(proposal.id)) and row.status == Status.PROPOSAL and proposal.expires_at:
             report = reports[proposal.id]
             state = report.state_now(state)
-            row.reasons = _reasons(state, report)
+            row.reasons = _reasons(state, report, reachable)
             if proposal.id in pickable and not is_read:
                 row.reasons.append(Finding(Grade.WARN, _("Too long to sign with others")))
             row.reasons = row.reasons or [Finding(Grade.NOTE, _("No warnings"))]
@@ -88,9 +90,14 @@ def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, 
     return rows
 
 
-def _reasons(state: ApprovalState, report: findings.Report) -> list[Finding]:
-    reasons = list(report.findings)
-    if not state.is_reachable:
+def _reasons(state: ApprovalState, report: findings.Report, reachable: dict[Hashable, bool]) -> list[Finding]:
+    """`reachable` keeps an answer that takes a pass over all people, and that most rows share."""
+    reasons, proposal = list(report.findings), state.proposal
+    terms = (state.requirement, proposal.action, proposal.owner, frozenset(state.excluded))
+    key = proposal.id if state.decisions or proposal.changes_console else terms
+    if key not in reachable:
+        reachable[key] = state.is_reachable
+    if not reachable[key]:
         reasons.append(Finding(Grade.WARN, _("Too few people can sign this")))
     if state.proposal.sampled:
         reasons.append(Finding(Grade.NOTE, _("Picked at random for a spot check")))

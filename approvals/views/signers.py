@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from approvals.identity import time_zone
 from approvals.identity.directory import Directory
 from approvals.notifications import absences, recipients
 from approvals.proposals.models import Proposal
@@ -37,5 +38,5 @@ def earlier_decisions(earlier: list[Proposal], directory: Directory, contents: C
 
 def eligible(state: ApprovalState, now: datetime) -> list[JSON]:
     people = sorted(recipients.able_to_sign(state, now), key=lambda person: person.name)
-    away = absences.at(now) if people else {}
+    away = absences.at(now, time_zone.at(state.directory.version)) if people else {}
     return [{"person": person, "away_until": away.get(person.id)} for person in people]

@@ -147,4 +147,11 @@ def test_the_number_of_queries_is_fixed(agent, reviewer, bank, monkeypatch):
         proposals = [agent.propose(transfer("1.00")) for _ in range(more)]
         batch = batch_of(picks(reviewer.page("/")))
         counts.append([queries(path) for path in ("/", "/?q=supplies", proposals[0], batch)])
-    assert counts == [[10, 11, 26, 13]] * 2
+    assert counts == [[10, 11, 24, 12]] * 2
+
+
+def test_only_the_row_that_too_few_can_sign_says_so(console, agent, reviewer):
+    console.add_rules("\n  - {name: crowd, title: Nine people, actions: [tool.call], require: {any: 9}}\n")
+    for body in (transfer("1.00"), tool_call(), transfer("2.00")):
+        agent.propose(body)
+    assert reviewer.page("/").count("Too few people can sign this") == 1
