@@ -8,6 +8,7 @@ from pydantic import Field
 
 from approvals.actions import fields, matchers, money
 from approvals.actions.base import PARAMETERS, Action, Payment
+from approvals.actions.gateway_call import GatewayCall
 from approvals.core import exceptions, validation
 from audit.proof import canonical, targets
 from audit.proof.canonical import JSON
@@ -69,8 +70,7 @@ class PermissionRequest(Action):
         return {"mode": targets.EXECUTE, "executor": targets.CONSOLE}
 
     def summary(self, parameters: JSON) -> str:
-        tools = parameters["match"].get("/tool")
-        names = tools.get("one_of", ()) if isinstance(tools, dict) else ()
+        names = _tools_named(parameters)
         what = f"{', '.join(map(str, names))} ({parameters['action']})" if names else parameters["action"]
         times = "once" if parameters["times"] == 1 else f"{parameters['times']:,} times"
         cost = f", up to {money.display(total, parameters['currency'])}" if (total := total_of(parameters)) else ""
@@ -82,7 +82,7 @@ class PermissionRequest(Action):
         action, longest = self._admitted[terms["action"]]
         if terms["seconds"] > longest.total_seconds():
             raise _error("seconds", f"Policy lets this permission last at most {longest.total_seconds():.0f} seconds.")
-        if action.moves_money and not action.is_tool_call and "total" not in terms:
+        if "total" not in terms and _is_for_payments(action, terms):
             raise _error("total", "A permission for payments needs a total, in major units, and its currency.")
 
 
@@ -114,6 +114,18 @@ def duration_words(seconds: int) -> str:
     unit = next(unit for unit, length in _UNITS.items() if not seconds % length)
     count = seconds // _UNITS[unit]
     return f"1 {unit}" if count == 1 else f"{count:,} {unit}s"
+
+
+def _tools_named(terms: JSON) -> list[Any]:
+    matcher = terms["match"].get("/tool")
+    return matcher.get("one_of", []) if isinstance(matcher, dict) else []
+
+
+def _is_for_payments(action: Action, terms: JSON) -> bool:
+    """One for any tool of a gateway may go without a total, and then covers those that move no money."""
+    if isinstance(action, GatewayCall):
+        return any(tool in _tools_named(terms) for tool in action.payments)
+    return action.moves_money
 
 
 def _normalise_match(match: JSON) -> JSON:

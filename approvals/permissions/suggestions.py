@@ -1,13 +1,13 @@
 """Draws the terms of a narrow permission from one proposal. Whatever it does not recognise has to stay the same."""
 
 import posixpath
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
-from jsonpointer import escape
+from jsonpointer import escape, resolve_pointer
 
 from approvals.actions import Action, Payment, matchers, money
-from approvals.actions.custom_payment import CustomPayment
 from approvals.actions.transfer import Transfer
 from audit.proof.canonical import JSON
 
@@ -23,15 +23,17 @@ _OF_ONE_TRANSFER = ("/reference", "/invoice_number", "/due_date")
 
 
 def terms_for(action: Action, parameters: JSON, payment: Payment | None, longest: timedelta) -> JSON:
-    if action.is_tool_call and parameters["arguments"] and not payment:
-        arguments = parameters["arguments"].items()
-        match = {f"/arguments/{escape(name)}": _matcher(name, value) for name, value in arguments}
+    if action.is_tool_call and parameters["arguments"]:
+        match = {
+            f"/arguments/{escape(name)}": {"one_of": [value]} if payment else _matcher(name, value)
+            for name, value in parameters["arguments"].items()
+        }
         match["/tool"] = {"one_of": [parameters["tool"]]}
     else:
         match = {f"/{escape(name)}": {"one_of": [value]} for name, value in parameters.items()}
     terms = {"action": action.name, "times": CALLS, "seconds": int(min(DURATION, longest).total_seconds())}
     if payment:
-        match |= _for_payments(action, parameters)
+        match |= _for_payments(action, parameters, named=match.keys())
         total = money.decimal_text(PAYMENTS * payment.amount, payment.currency)
         terms |= {"times": PAYMENTS, "total": total, "currency": payment.currency}
     return terms | {"match": match}
@@ -48,13 +50,14 @@ def _matcher(name: str, value: Any) -> Any:
     return {"one_of": [value]}
 
 
-def _for_payments(action: Action, parameters: JSON) -> JSON:
+def _for_payments(action: Action, parameters: JSON, named: Collection[str]) -> JSON:
     """The same payee, for no more than this amount."""
     if isinstance(action, Transfer):
         return {"/amount": {"at_most": parameters["amount"]}} | dict.fromkeys(_OF_ONE_TRANSFER, matchers.ANY)
+    mapping = action.target(parameters).get("payment", {})
     match: JSON = {}
-    if isinstance(action, CustomPayment):
-        for key, pointer in action.mapping.pointers.items():
-            if key in ("amount", "reference") and len(pointer.parts) == 1:
-                match[pointer.path] = {"at_most": pointer.resolve(parameters)} if key == "amount" else matchers.ANY
+    if (pointer := mapping.get("reference")) in named and pointer != mapping.get("payee"):
+        match[pointer] = matchers.ANY
+    if (pointer := mapping.get("amount")) in named:
+        match[pointer] = {"at_most": resolve_pointer(parameters, pointer)}
     return match

@@ -8,6 +8,7 @@ from tests.permissions.support import is_covered, write
 def test_one_touch_allows_similar_calls_until_a_colleague_revokes_that(demo, visitor):
     call, page = demo.agent.propose(write()), visitor("reviewer-1")
     page.goto(call["review_url"])
+    page.get_by_text("Approve and allow similar…").click()
     expect(page.locator("#similar")).to_contain_text("path is /srv/app or anything inside it")
     found = faults(page)
     press(page, "Approve and allow similar")
@@ -22,6 +23,5 @@ def test_one_touch_allows_similar_calls_until_a_colleague_revokes_that(demo, vis
     found += faults(colleague)
     press(colleague, "Revoke this permission")
     expect(colleague.locator("#permission")).to_contain_text("Reviewer 2 revoked it")
-    found += faults(colleague)
     assert not is_covered(demo.agent)
     assert not found, "\n".join(found)

@@ -5,12 +5,13 @@ from datetime import timedelta
 import pytest
 
 from approvals.actions import BUILT_IN
+from approvals.drills import creation
 from approvals.permissions import suggestions
 from approvals.proposals.models import Proposal
 from tests.audit.evidence import proven
 from tests.permissions.support import MATCH, PAYMENTS_POLICY, approve_and_allow_similar, is_covered, offer, write
 from tests.support.clients import STRANGER, ok, refused, tool_call, transfer
-from tests.support.console import DEMO_POLICY
+from tests.support.console import DEMO_POLICY, work
 
 BUTTON = "Approve and allow similar"
 
@@ -75,6 +76,16 @@ def test_similar_payments_go_to_the_same_payee_for_no_more(console, agent, revie
     assert "The most that it can cost is <b>€100.00</b>" in reviewer.page(payment)
     approve_and_allow_similar(reviewer, payment)
     assert [is_covered(agent, transfer(amount)) for amount in ("20.00", "20.01")] == [True, False]
+
+
+def test_a_drill_looks_the_same_and_no_permission_comes_of_it(console, agent, reviewer, bank):
+    console.adopt(PAYMENTS_POLICY)
+    reviewer.approve(agent.propose(transfer("20.00", reference="Paper")))
+    work(bank)
+    drill = creation.create_drill(actor="console", flaws=("tenfold",))
+    shown = {"id": drill.id, "fingerprint": drill.fingerprint, "review_url": drill.get_absolute_url()}
+    assert ok(offer(reviewer, shown)) == {"items": []}
+    assert not Proposal.objects.filter(action="permission.request").exists()
 
 
 @pytest.mark.parametrize(
