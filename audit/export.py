@@ -14,7 +14,7 @@ from audit.proof import attestations, content_reader, formats, merkle
 from audit.proof.canonical import JSON
 
 _BATCH_SIZE = 250
-_MAX_BATCH_BYTES = 8 * 2**20
+_MAX_BATCH_BYTES = 2 * 2**20
 
 type _Row = tuple[int, bytes, str, str]
 type _References = dict[str, list[ContentRef]]

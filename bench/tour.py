@@ -163,6 +163,7 @@ class Tour:
             *("model=small large", "text=invoice nowhere", "text=invoice&status=failed", "text=invoice&least=20000"),
         ]
         searches = {query or "all": query for query in same} | {
+            **{f"{by} in a week": f"by={by}&{week}" for by in ("decided", "paid", "returned")},
             "a later page": f"before={old.position}",
             "a reference": f"text={old.reference}",
             "the busy payee": f"iban={PAYEES[0]['iban']}",

@@ -43,7 +43,6 @@ class IndexedProposal:
 
     terms: set[str]
     proposer: str
-    executor: str
     action: str
     account: str
     amount: int | None
@@ -61,6 +60,10 @@ class IndexedProposal:
     returned: int
     paid_on: date | None
     returned_on: date | None
+
+    @property
+    def changes_console(self) -> bool:
+        return self.action.startswith(f"{CONSOLE}.")
 
     def as_row(self, id: str) -> JSON:
         copied = ("position", "status", "currency", "submitted_at", "asked_at", "decided_on")
@@ -122,7 +125,7 @@ class IndexBatch:
 
     def _count(self, proposal: IndexedProposal, name: str, key: str = "") -> None:
         term = search_terms.COUNTED + daily_counts.label(name, key)
-        if proposal.proposer != DRILL and proposal.executor != CONSOLE and term not in proposal.terms:
+        if proposal.proposer != DRILL and not proposal.changes_console and term not in proposal.terms:
             proposal.terms.add(term)
             self._counts.add(proposal.submitted_at, name, key)
 
@@ -160,8 +163,7 @@ class IndexBatch:
 
     def _index_revision(self, proposal: IndexedProposal, index: int, id: str, body: JSON) -> None:
         proposal.position = index if proposal.position is None else proposal.position
-        changes_console = proposal.action.startswith(f"{CONSOLE}.")
-        who = search_terms.PERSON if changes_console else search_terms.AGENT
+        who = search_terms.PERSON if proposal.changes_console else search_terms.AGENT
         proposal.terms = search_terms.outliving_a_revision(proposal.terms) | {
             who + proposal.proposer,
             search_terms.ACTION + proposal.action,
@@ -172,7 +174,7 @@ class IndexBatch:
             proposal.terms.add(search_terms.CURRENCY + proposal.currency)
             proposal.terms.add(search_terms.FROM_ACCOUNT + accounts.key_prefix(proposal.account))
         if document := self._read(body["fingerprint"]):
-            summary = "" if changes_console else proposal.summary  # which names people, who may be erased
+            summary = "" if proposal.changes_console else proposal.summary  # which names people, who may be erased
             model = self._models.get(proposal.profile, "")
             proposal.terms |= search_terms.of_revision(document, self._read(document["claims"]), summary, model)
             self._attachments += [

@@ -8,6 +8,7 @@ for (const field of document.querySelectorAll("input[name=zone]")) {
 for (const form of document.querySelectorAll("form:has([name=zone]), form[data-filters]")) {
   form.addEventListener("formdata", ({ formData }) => {
     for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+    if (formData.get("by") === "proposed") formData.delete("by");
     if (!["first", "last", "day"].some((name) => formData.has(name))) formData.delete("zone");
   });
 }

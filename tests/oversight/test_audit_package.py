@@ -16,6 +16,7 @@ from approvals.oversight.audit_package import check, contents, jobs
 from approvals.oversight.models import AuditPackage, AuditPackagePart
 from approvals.verifier import command
 from tests.oversight.support import words
+from tests.permissions.support import approve_and_allow_similar, write
 from tests.support.clients import STRANGER, ok, transfer
 from tests.support.console import DEMO_POLICY, work
 
@@ -47,6 +48,8 @@ def test_a_package_holds_the_period_and_verifies_offline(console, agent, reviewe
     population.append(warned := agent.propose(transfer("99", payee=STRANGER)))
     reviewer.approve(population[0], population[1])
     reviewer.approve(warned)
+    population.append(call := agent.propose(write()))
+    population.append(permission := approve_and_allow_similar(reviewer, call))
     work(bank)
     agent.send(transfer(approved=True))
     console.change(people.set_roles, console.third.id, [])
@@ -72,6 +75,8 @@ def test_a_package_holds_the_period_and_verifies_offline(console, agent, reviewe
     assert {row["name"] for row in table(tmp_path / "authority/roles.csv") if row["until"]} == {"Reviewer 3"}
     assert [row["could_not_approve"] for row in table(tmp_path / "authority/agents.csv")] == ["Administrator 1"]
     assert "Reviewer 2" in {row["name"] for row in table(tmp_path / "authority/approvers.csv")}
+    [granted] = table(tmp_path / "authority/permissions.csv")
+    assert (granted["id"], granted["approved_by"]) == (permission["id"], "Reviewer 1")
     assert len(table(tmp_path / "policy/versions.csv")) == 2
     assert "+# Reviewed" in next(tmp_path.glob("policy/*.diff")).read_text()
     assert {"policy.adopted", "role.revoked"} <= {row["kind"] for row in table(tmp_path / "settings.csv")}

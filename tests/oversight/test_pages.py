@@ -7,7 +7,8 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from approvals.identity import people
+from approvals.identity import agents, people
+from approvals.identity.authority import AuthorityTransaction
 from approvals.oversight import daily_counts, figures, health, indexing, replay
 from approvals.policy.rules import Policy
 from approvals.proposals.models import Proposal
@@ -181,6 +182,13 @@ def test_who_could_approve_on_a_date(console, later):
     assert "Reviewer 3 until" in on(2)
     assert "Large sums1 of finance No one" in on(3)
     assert not re.search("Reviewer 3|Without a passkey", on(3))
+
+
+def test_who_could_approve_marks_whoever_issued_the_agents_token(console, reviewer):
+    with AuthorityTransaction() as tx:
+        agents.issue_token(tx, console.agent_id, agents.token_digest(agents.new_token()), actor=reviewer.id)
+    page = words(console.compliance.page("/timeline/authority"))
+    assert re.search(r"Reviewer 1 [^R]*\(not for payables-agent\) Reviewer 2", page)
 
 
 def test_the_figures_count_what_happened(console, agent, reviewer, bank, later, monkeypatch):

@@ -168,6 +168,14 @@ def test_the_old_statement_is_in_the_table_of_bookings(old):
     assert query(old.database, f"SELECT entry_reference FROM execution_booking WHERE about = '{paid}'") == [("R-1",)]
 
 
+def test_the_search_index_is_built_again_by_itself(old):
+    compliance = old.old_person("compliance")
+    exported = compliance.page("/timeline/export/proposals.jsonl?by=paid&first=2026-06-10&last=2026-06-10")
+    assert PROPOSALS["sepa-paid"]["id"] in exported
+    everything = compliance.page("/timeline/export/proposals.jsonl")
+    assert [name for name, proposal in PROPOSALS.items() if proposal["id"] not in everything] == []
+
+
 def test_the_erased_stays_erased(old):
     refused(old.old_agent.document(PROPOSALS["erased"]), 410, "erased")
     assert "Quixote" not in old.old_person("compliance").page(f"/proposals/{PROPOSALS['erased']['id']}/case")

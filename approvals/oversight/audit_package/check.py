@@ -32,11 +32,11 @@ def proposed_by_agents(log: Path, start: str, end: str) -> Iterator[str]:
     with log.open(encoding="utf-8") as lines:
         for line in lines:
             entry = json.loads(json.loads(line).get("entry", "{}"))
-            if entry.get("kind") == "agent.set":
+            kind = entry.get("kind")
+            if kind == "agent.set":
                 agents.add(entry["subject"])
-            elif (
-                entry.get("kind") == "proposal.submitted" and entry["actor"] in agents and start <= entry["time"] < end
-            ):
+            is_agents = kind == "permission.offered" or (kind == "proposal.submitted" and entry["actor"] in agents)
+            if is_agents and start <= entry["time"] < end:
                 yield entry["subject"]
 
 
@@ -59,7 +59,7 @@ def checks(folder: Path) -> Iterator[tuple[bool, str]]:
     yield is_whole, "Each sampled case has its bundle"
     if given["with_log"]:
         logged = proposed_by_agents(folder / "log.jsonl", given["start"], given["end"])
-        yield sorted(logged) == sorted(population), "The population is all that the log has for the period"
+        yield sorted(set(logged)) == sorted(population), "The population is all that the log has for the period"
 
 
 if __name__ == "__main__":

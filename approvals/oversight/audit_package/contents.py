@@ -78,6 +78,7 @@ class _Writer:
             ("roles", tables.ROLE_COLUMNS, history.roles()),
             ("passkeys", tables.PASSKEY_COLUMNS, history.passkeys()),
             ("approvers", tables.APPROVER_COLUMNS, history.approvers()),
+            ("permissions", tables.PERMISSION_COLUMNS, history.permissions()),
             ("agents", tables.AGENT_COLUMNS, history.agents()),
         ):
             self._add_table(f"authority/{name}.csv", columns, rows, "Who held which authority")

@@ -4,13 +4,16 @@ import difflib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from datetime import datetime
+from itertools import batched
 
 from approvals.identity.directory import Directory
 from approvals.identity.models import Passkey
 from approvals.oversight import daily_counts, exports, proposal_rows, search, search_terms
 from approvals.oversight.historical_approvers import DayHistory
+from approvals.permissions.models import Permission
 from approvals.policy import store
 from approvals.policy.models import Adoption
+from approvals.proposals.queries import proposals_by_id
 from audit import timeline
 from audit.content import Contents
 from audit.proof import canonical, kinds
@@ -22,6 +25,7 @@ ROLE_COLUMNS = ("person", "name", "role", "standing_in_for", "since", "until")
 PASSKEY_COLUMNS = ("person", "name", "passkey", "device_bound", "since", "until")
 APPROVER_COLUMNS = ("policy", "action", "when", "needs", "role", "person", "name", "since", "until")
 AGENT_COLUMNS = ("agent", "name", "could_not_approve")
+PERMISSION_COLUMNS = ("id", "proposer", "summary", "approved_by", "since", "until")
 POLICY_COLUMNS = ("version", "policy", "adopted_at", "file")
 EVENT_COLUMNS = ("index", "time", "kind", "actor", "subject", "sentence", "details")
 
@@ -86,6 +90,14 @@ class History:
         name_of = self._directory.name_of
         for agent, people in self._approvers.excluded().items():
             yield {"agent": agent, "name": name_of(agent), "could_not_approve": "; ".join(sorted(map(name_of, people)))}
+
+    def permissions(self) -> Iterator[JSON]:
+        found = Permission.objects.filter(ends_at__gte=self._start, starts_at__lt=self._end).order_by("starts_at")
+        for batch in batched(found.iterator(exports.BATCH_SIZE), exports.BATCH_SIZE, strict=False):
+            spans = {each.id: self._span(Period(each.starts_at, each.revoked_at or each.ends_at)) for each in batch}
+            for row in proposal_rows.of(proposals_by_id(list(spans)), self._directory):
+                if span := spans[row["id"]]:
+                    yield row | span
 
     def _adoptions(self) -> list[Adoption]:
         """The one in force at the start, and each since."""

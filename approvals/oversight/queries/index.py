@@ -49,7 +49,7 @@ def entries_from(start: int, kinds: Iterable[str]) -> list[bytes]:
 def proposals_as_indexed(ids: Iterable[str]) -> list[tuple[Any, ...]]:
     """The id of each, its terms so far, and then the other fields of an `index_batch.IndexedProposal`."""
     return sql.rows(
-        "SELECT id, tsvector_to_array(terms), proposer, executor, action, account, p.amount, p.currency, reference,"
+        "SELECT id, tsvector_to_array(terms), proposer, action, account, p.amount, p.currency, reference,"
         " summary, profile, sent_at, coalesce(c.status, p.status), p.submitted_at, asked_at, position, decided_on,"
         " coalesce(debited, 0), coalesce(returned, 0), paid_on, returned_on FROM unnest(%s::text[]) s(subject),"
         " LATERAL (SELECT * FROM proposals_proposal WHERE id = subject LIMIT 1) p"

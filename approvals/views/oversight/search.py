@@ -31,7 +31,8 @@ def show(request: ConsoleRequest) -> HttpResponse:
     context = {
         "form": form,
         "behind": behind,
-        "active_filters": form.given.keys() - {"text", "zone", "counted"},
+        "active_filters": {name for name, value in form.given.items() if (name, value) != ("by", "proposed")}
+        - {"text", "zone", "counted"},
         "actions": [each for each in store.in_force(request.version).actions if request.viewer.sees_action(each)],
         "rows": [(each, request.directory.name_of(each.proposer), amounts[each.id]) for each in proposals],
         "next_cursor": cursor,

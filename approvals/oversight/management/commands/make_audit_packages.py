@@ -8,6 +8,7 @@ from approvals.oversight.audit_package import jobs
 
 class Command(BaseCommand):
     help = "Makes the audit packages that have been asked for, at low priority. The worker runs this by itself."
+    requires_system_checks = []  # the worker has passed them, and they load every view
 
     def handle(self, *args: Any, **options: Any) -> None:
         os.nice(10)
