@@ -39,4 +39,6 @@ class ToolCall(Action):
 
 def _json_prefix(value: Any) -> str:
     """Enough of the value's JSON to fill a summary, at a cost that does not grow with the value."""
+    if not isinstance(value, dict | list):  # in one step, which is several times as fast
+        return _ENCODER.encode(value)
     return "".join(islice(_ENCODER.iterencode(value), SUMMARY_LENGTH))

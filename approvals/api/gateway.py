@@ -121,7 +121,8 @@ def _check(waiting: Sequence[tuple[Caller, Waiter]]) -> list[Progress | exceptio
             if progress.is_answered:
                 delivered.append((waiter, int(bool(proposal and proposal.status != Status.CHANGES_REQUESTED))))
     if delivered:
-        calls.leave_all(delivered, timezone.now())
+        # Never before the outcome, whatever the clocks of two machines say.
+        calls.leave_all(delivered, max(timezone.now(), *(each.changed_at for each in proposals if each)))
     return found
 
 

@@ -73,11 +73,9 @@ def set_up(names: Collection[str]) -> None:
         source = store.in_force(tx.version).source
         if (extended := with_gateways(source, offered)) != source:
             store.adopt(tx, extended, actor=CONSOLE)
-        _grant(
-            tx,
-            {PREFIX + name for name in offered}
-            | (Policy(extended).actions.keys() & {permission.NAME} if offered else set()),
-        )
+        if offered:
+            wanted = {permission.NAME, *(PREFIX + name for name in offered)}
+            _grant(tx, wanted & Policy(extended).actions.keys())
         for name, definitions in offered.items():
             for tool, definition in definitions.items():
                 access = (

@@ -34,6 +34,7 @@ class UnknownTool(exceptions.NotFound):
 class Waiter:
     proposal: str
     until: datetime
+    is_on_its_way: bool = False  # it has just been authorized with no person, so there is nothing to tell yet
 
 
 class CallRequest:
@@ -61,21 +62,26 @@ def open_all(requests: Sequence[CallRequest]) -> list[Waiter | exceptions.Reques
         offered = queries.offered_digests({request.executor for request in requests})
         usable = [request for request in requests if _is_callable(tx, request, offered.get(request.executor, {}))]
         calls = _find_or_propose(tx, usable)
-        results = [calls[each.key] if each in usable else UnknownTool() for each in requests]
-        joining = []
-        for request, call in zip(requests, results, strict=True):
-            if isinstance(call, Call) and call._state.adding:
+        results: dict[CallRequest, Waiter | exceptions.RequestError] = {}
+        joining, to_wake = [], set()
+        for request in usable:
+            if isinstance(call := calls[request.key], exceptions.RequestError):
+                results[request] = call
+                continue
+            is_new, is_authorized = call._state.adding, call.proposal.status == Status.AUTHORIZED
+            results[request] = Waiter(call.proposal_id, request.until, is_new and is_authorized)
+            if is_new:
                 call.waiting_until.append(request.until)
-            elif isinstance(call, Call):
+            else:
                 joining.append((call.proposal_id, request.until))
+            if is_authorized or not is_new:  # an open one may be approved before this commits
+                to_wake.add(request.executor)
         if joining:
             queries.add_waiters(joining, tx.now)
+        if to_wake:
+            queries.notify(queries.WORKER_CHANNEL, to_wake)
         tx.wakes_worker = False  # the broker would take longer than the call
-        queries.notify(queries.WORKER_CHANNEL, {request.executor for request in usable})
-    return [
-        Waiter(call.proposal_id, request.until) if isinstance(call, Call) else call
-        for request, call in zip(requests, results, strict=True)
-    ]
+    return [results.get(request) or UnknownTool() for request in requests]
 
 
 def leave_all(leaving: Sequence[tuple[Waiter, int]], now: datetime) -> None:
@@ -108,7 +114,7 @@ def _find_or_propose(
         if last := latest.get(key):
             last.check_seal()
         if last and _can_be_taken_up(last, proposals[last.proposal_id], tx.now):
-            calls[key] = last
+            calls[key], last.proposal = last, proposals[last.proposal_id]
         else:
             new.append(_next_call(request, last, proposals[last.proposal_id] if last else None, tx.now))
     if new:
@@ -117,7 +123,7 @@ def _find_or_propose(
             if isinstance(result, exceptions.RequestError):
                 calls[call.key] = result
             else:
-                calls[call.key] = call
+                calls[call.key], call.proposal = call, result.proposal
                 tx.add(call)
     return calls
 
@@ -133,7 +139,9 @@ def _can_be_taken_up(call: Call, proposal: Proposal, now: datetime) -> bool:
     if not proposal.is_final:
         return True
     has_lapsed = call.is_read_only and proposal.sent_at and now >= proposal.changed_at + READ_LAPSES_AFTER
-    return not call.deliveries and not has_lapsed
+    # A caller who was told that the outcome is unknown has yet to hear that it ran.
+    is_news = status == Status.SUCCEEDED and call.delivered_at is not None and call.delivered_at < proposal.changed_at
+    return (is_news or not call.deliveries) and not has_lapsed
 
 
 def _next_call(request: CallRequest, last: Call | None, proposal: Proposal | None, now: datetime) -> Call:

@@ -54,7 +54,11 @@ def add_waiters(waiters: Collection[tuple[str, datetime]], now: datetime) -> Non
 
 
 def remove_waiters(waiters: Collection[tuple[str, datetime, int]], now: datetime) -> None:
-    """Each is a proposal's id, a deadline, and what to add to the count of its deliveries."""
+    """Each is a proposal's id, a deadline, and what to add to the count of its deliveries.
+
+    Where all were answered, the commit waits for no disk: if it is lost, their results only await take-up again.
+    """
+    durability = "off" if all(delivered > 0 for _, _, delivered in waiters) else "on"
     sql.rows(
         f"""
         UPDATE gateway_call c SET waited_until = %s,
@@ -64,11 +68,13 @@ def remove_waiters(waiters: Collection[tuple[str, datetime, int]], now: datetime
         FROM (SELECT id, array_agg(until) AS deadlines, sum(delivered) AS delivered
               FROM json_to_recordset(%s) AS waiter(id text, until timestamptz, delivered integer) GROUP BY id) leaving
         WHERE leaving.id = c.proposal_id AND {_LOCKED}
+        RETURNING set_config('synchronous_commit', %s, true)
         """,
         now,
         now,
         sql.as_json([{"id": id, "until": until, "delivered": delivered} for id, until, delivered in waiters]),
         [id for id, _, _ in waiters],
+        durability,
     )
 
 

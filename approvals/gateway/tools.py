@@ -72,5 +72,5 @@ def check_arguments(tool: AcceptedTool, arguments: JSON) -> None:
 def _validator(definition: str) -> Validator:
     schema = orjson.loads(definition)["inputSchema"]
     dialect = validators.validator_for(schema, default=Draft202012Validator)
-    dialect.check_schema(schema)
+    dialect.check_schema(schema, format_checker=None)  # type: ignore[call-arg]
     return dialect(schema, registry=Registry())  # with an empty registry, no $ref is ever fetched

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, cast
 
 import psycopg
+from django import db
 from django.conf import settings
 
 from approvals.execution.executors.base import Executor
@@ -48,7 +49,10 @@ class Watcher:
 
 def wake_on_calls(pools: Mapping[str, ExecutorPool], stopping: threading.Event) -> None:
     """Returns when the worker stops or the connection breaks. A pool's own sweep finds what it was not told of."""
-    with psycopg.connect(settings.DATABASE_URL, autocommit=True, connect_timeout=5, keepalives_idle=10) as connection:
+    with (
+        db.connection.wrap_database_errors,
+        psycopg.connect(settings.DATABASE_URL, autocommit=True, connect_timeout=5, keepalives_idle=10) as connection,
+    ):
         queries.listen_for_calls(connection)
         while not stopping.is_set():
             for notification in connection.notifies(timeout=EVERY_SECONDS):

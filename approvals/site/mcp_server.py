@@ -32,6 +32,7 @@ from audit.proof.canonical import JSON
 
 DEFAULT_WAIT_SECONDS = 50
 _PROGRESS_SECONDS = 5
+_FIRST_CHECK_SECONDS = 0.25
 _CHUNK_BYTES = 2**16
 _SESSION_HEADER = b"mcp-session-id"
 _CANCELLED = "cancelled"
@@ -152,6 +153,10 @@ class McpServer:
         deadline = began + (waiter.until - timezone.now()).total_seconds()
         reports_progress = "progress_token" in (context.meta or {})
         try:
+            if waiter.is_on_its_way:
+                # This spares a query. It is short, because a quick worker may have finished before the watch began.
+                told = await exchange.watch.wait(_AWAITED, min(deadline, began + _FIRST_CHECK_SECONDS))
+                exchange.is_gone |= _CANCELLED in told
             while not exchange.is_gone:
                 with suppress(exceptions.Unavailable):  # still waiting, as far as anyone knows
                     progress = await self._reads(exchange.request, gateway.check_call, exchange.caller, waiter)

@@ -8,12 +8,15 @@ from django.utils.html import strip_tags
 
 from approvals import verifier
 from approvals.gateway.models import Call
+from approvals.identity import agents
 from approvals.policy import budgets
 from approvals.proposals.models import Proposal
 from audit import bundle, keys
 from audit.proof import canonical
 from tests.gateway.conftest import CREDENTIAL, POLICY, said, status
+from tests.permissions.support import approve_and_allow_similar
 from tests.support.clients import ok, refused
+from tests.support.console import proposed
 from tests.support.demo import eventually
 
 REFUNDS = """\
@@ -199,3 +202,46 @@ def test_one_tool_is_a_payment_with_limits_and_its_error_is_no_failure(gateway, 
     assert status(unclear) == "indeterminate"
     assert "No such order" in said(unclear)
     assert status(gateway.ask("refund", order="E", cents=5000)) == "proposal"  # past the day's limit
+
+
+def test_one_signature_covers_similar_calls_but_not_a_repeat(gateway, console, reviewer):
+    console.adopt(POLICY + "    permission_up_to: 1d\n")
+    approve_and_allow_similar(reviewer, gateway.proposal(gateway.ask("write", text="a", content="1")))
+    covered = gateway.call("write", text="a", content="2")
+    assert said(covered) == "done 1"
+    verified(gateway.proposal(covered))
+    assert status(gateway.ask("write", text="a", content="2")) == "proposal"
+    assert status(gateway.ask("write", text="b", content="3")) == "proposal"
+
+
+def test_a_freeze_holds_back_an_allowed_call_and_a_revoked_token_gets_no_result(gateway, console, shop):
+    console.reviewer.ask("freeze", reason="Checking")
+    assert "freeze" in said(gateway.ask("look"))
+    with ThreadPoolExecutor() as threads:
+        waiting = threads.submit(gateway.ask, "look", wait=1)
+        call = eventually(lambda: Call.objects.filter(waiting_until__len=1).first())
+        gateway.work()
+        console.change(agents.retire, call.proposal.proposer)
+    assert "revoked" in said(waiting.result())
+    assert not shop.calls
+
+
+def test_a_permission_drawn_from_a_refund_covers_no_larger_one(gateway, console, reviewer):
+    console.adopt(POLICY + REFUNDS + "    permission_up_to: 1d\n")
+    first = gateway.proposal(gateway.ask("refund", order="A", cents=500))
+    agent = Proposal.objects.get(id=first["id"]).proposer
+    console.change(budgets.set_budget, holder=agent, currency="USD", period="month", limit=10**6)
+    approve_and_allow_similar(reviewer, first)
+    assert status(gateway.call("refund", order="A", cents=400)) == "succeeded"
+    assert status(gateway.ask("refund", order="A", cents=501)) == "proposal"
+
+
+@pytest.mark.parametrize(("outcome", "then"), [("succeeded", ["succeeded", "proposal"]), ("failed", ["authorized"])])
+def test_a_call_with_an_unknown_outcome_is_taken_again_once_it_is_settled(gateway, console, later, outcome, then):
+    arguments = {"order": "A", "cents": 1, "then": "raise", "code": -32603}
+    proposal = gateway.proposal(gateway.call("refund", **arguments))
+    later(minutes=6)
+    asked = console.admin.submit("/execution/settle", proposal=proposal["id"], outcome=outcome, evidence="I asked them")
+    console.reviewer.approve(proposed(asked))
+    console.countersign(asked, console.second)
+    assert [status(gateway.ask("refund", **arguments)) for _ in then] == then

@@ -85,3 +85,18 @@ def test_a_gateway_is_added_to_a_policy_of_any_layout(source):
 def test_a_bad_option_is_refused(option):
     with pytest.raises(CannotStart, match="--mcp"):
         gateways.add_executors([option])
+
+
+def test_a_large_result_that_broke_off_goes_whole_to_the_next_identical_call(demo):
+    params = {"name": "look", "arguments": {"then": "swell", "bytes": 16_000_000}}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    with demo.agent.http.stream("POST", "/mcp/my-shop", json=call, headers=ACCEPT):
+        pass
+    [(first,)] = eventually(
+        lambda: demo.sql(
+            "SELECT id FROM gateway_call JOIN proposals_proposal ON id = proposal_id"
+            " WHERE summary LIKE '%swell%' AND deliveries = 0"
+        )
+    )
+    result = demo.agent.http.post("/mcp/my-shop", json=call, headers=ACCEPT).json()["result"]
+    assert (result["_meta"]["countersign/proposal"]["id"], len(result["content"][0]["text"])) == (first, 16_000_000)

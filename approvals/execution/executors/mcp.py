@@ -37,6 +37,7 @@ Argument = Annotated[str, pydantic.Field(pattern=r"^[^\x00]*$")]
 
 class Settings(base.Settings):
     timeout: Duration = pydantic.Field(timedelta(seconds=60), le=timedelta(minutes=3))
+    calls_at_once: int = pydantic.Field(64, ge=1, le=256)
     url: Annotated[str, pydantic.AfterValidator(endpoints.validate_url)] | None = None
     headers: rest.Headers = pydantic.Field({}, repr=False)
     command: list[Argument] | None = pydantic.Field(None, min_length=1, repr=False)
