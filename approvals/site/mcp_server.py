@@ -33,7 +33,8 @@ from audit.proof.canonical import JSON
 DEFAULT_WAIT_SECONDS = 50
 _PROGRESS_SECONDS = 5
 _FIRST_CHECK_SECONDS = 0.25
-_CHUNK_BYTES = 2**16
+_CHUNK_BYTES = 2**18
+_NOTICE_SECONDS = 0.05
 _SESSION_HEADER = b"mcp-session-id"
 _CANCELLED = "cancelled"
 _AWAITED = {*gateway.ANSWERED, _CANCELLED}
@@ -106,7 +107,9 @@ class McpServer:
 
         async def relay(message: Any) -> None:
             nonlocal is_whole
-            is_whole = await _send(exchange, message, send)
+            was_there = await _send(exchange, message, send)
+            if message.get("body"):  # a stream ends with an empty one, by when a satisfied client may have left
+                is_whole = was_there
 
         try:
             await manager.handle_request(scope, replay, relay)
@@ -244,13 +247,13 @@ async def _send(exchange: Exchange, message: Message, send: Send) -> bool:
         await send(message | {"headers": headers})
         return False
     body = message.get("body", b"")
-    starts = range(0, len(body) or 1, _CHUNK_BYTES)
-    for start in starts:
-        if exchange.is_gone and exchange.delivering and len(starts) > 1:
-            return False
-        was_there, more = not exchange.is_gone, start != starts[-1] or message.get("more_body", False)
-        try:
-            await send({"type": "http.response.body", "body": body[start : start + _CHUNK_BYTES], "more_body": more})
-        except OSError, RuntimeError:
-            return False
+    if len(body) > _CHUNK_BYTES and exchange.delivering:
+        # The server takes a chunk when the network has room for it or the client has gone, and tells of that later.
+        for start in range(0, len(body) - 1, _CHUNK_BYTES):
+            chunk = body[start : min(start + _CHUNK_BYTES, len(body) - 1)]
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        await asyncio.sleep(_NOTICE_SECONDS)
+        message = message | {"body": body[-1:]}
+    was_there = not exchange.is_gone
+    await send(message)
     return was_there
