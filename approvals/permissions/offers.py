@@ -53,6 +53,8 @@ def suggest(policy: Policy, proposal: Proposal, contents: Contents) -> Suggestio
         terms = policy.actions[permission.NAME].normalise(terms)
     except exceptions.InvalidInput:  # as where a value is too long to be listed
         return None
+    if not suggestions.is_brief(terms):
+        return None
     verdict, _ = policy.dry_run(permission.NAME, terms)
     would_cover = not verdict.denial and verdict.requirement.implies(requirement)
     return Suggestion(terms, verdict.requirement) if would_cover else None

@@ -9,11 +9,13 @@ from jsonpointer import escape, resolve_pointer
 
 from approvals.actions import Action, Payment, matchers, money
 from approvals.actions.transfer import Transfer
+from audit.proof import canonical
 from audit.proof.canonical import JSON
 
 DURATION = timedelta(hours=1)
 CALLS = 50
 PAYMENTS = 5
+_MAX_BYTES = 2000
 
 # Parameters by their names, in lower case and without separators. A command may look like a path, and is none.
 _FILES = {"path", "file", "filepath", "filename", "notebookpath", "absolutepath", "source", "destination"}
@@ -37,6 +39,12 @@ def terms_for(action: Action, parameters: JSON, payment: Payment | None, longest
         total = money.decimal_text(PAYMENTS * payment.amount, payment.currency)
         terms |= {"times": PAYMENTS, "total": total, "currency": payment.currency}
     return terms | {"match": match}
+
+
+def is_brief(terms: JSON) -> bool:
+    """Whether they can be read at a glance. A script or a long text would hardly come again, word for word."""
+    raw = canonical.dumps(terms["match"])
+    return len(raw) <= _MAX_BYTES and rb"\n" not in raw.replace(rb"\\", b"")
 
 
 def _matcher(name: str, value: Any) -> Any:

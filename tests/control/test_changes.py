@@ -115,7 +115,7 @@ def test_no_form_gives_a_500_or_takes_what_the_console_derives(console):
 def test_a_mistake_in_a_policy_is_shown_with_its_line(console):
     response = console.admin.ask("adopt_policy", source=DEMO_POLICY.replace("payee.total_24h", "payee.total"))
     assert response.status_code == 422
-    assert "line 13, rules.0.check" in response.text
+    assert "line 14, rules.0.check" in response.text
 
 
 def test_an_approval_cannot_undo_what_was_done_in_between(console):

@@ -67,7 +67,8 @@ def test_nothing_is_offered_that_would_cover_nothing(console, agent, reviewer):
     assert BUTTON in reviewer.page(agent.propose(transfer()))
     assert BUTTON not in reviewer.page(agent.propose(transfer(payee=STRANGER)))
     assert BUTTON not in reviewer.page(agent.propose(tool_call(tool="drop")))
-    assert BUTTON not in reviewer.page(agent.propose(tool_call({"query": "x" * 30_000})))
+    for long in ("x" * 2001, "x" * 30_000, "two\nlines"):
+        assert BUTTON not in reviewer.page(agent.propose(tool_call({"query": long})))
 
 
 def test_similar_payments_go_to_the_same_payee_for_no_more(console, agent, reviewer):
