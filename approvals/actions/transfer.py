@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from approvals.actions import accounts
 from approvals.actions.base import Payment, PaymentAction
@@ -12,8 +12,16 @@ from approvals.core import validation
 from audit.proof.canonical import JSON
 
 MAX_METADATA = 20
-# Never trimmed, or two keys could become one.
-MetadataKey = Annotated[str, Field(max_length=100, pattern=r"^[^\s\p{C}](?:[^\p{C}\p{Zl}\p{Zp}]*[^\s\p{C}])?$")]
+
+
+def _metadata_key(key: str) -> str:
+    """Never trimmed, or two keys could become one."""
+    if key != key.strip() or not key.isprintable():
+        raise ValueError("A key is one line of text, with no space around it")
+    return key
+
+
+MetadataKey = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_metadata_key)]
 
 
 class Payee(validation.StrictModel, AccountFields):

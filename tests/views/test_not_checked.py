@@ -40,7 +40,7 @@ def test_a_call_whose_content_no_check_judged_says_so_everywhere(console, agent,
     assert "data-by-hand" in reviewer.page("/")
 
 
-@pytest.mark.parametrize("body", [DANGER, transfer()])
+@pytest.mark.parametrize("body", [tool_call({"command": "ls"}, tool="Bash"), transfer()])
 def test_what_a_check_judged_has_no_warnings(console, agent, reviewer, body):
     console.add_rules(rule("""check: '!parameters.arguments.command.contains("sudo")', otherwise: warn"""))
     assert not_checked_on(reviewer, agent.propose(body)) == set()
