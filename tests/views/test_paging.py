@@ -1,6 +1,8 @@
 import html
 import re
 
+import pytest
+
 from tests.support.clients import ok, tool_call
 from tests.views.reading import words
 
@@ -48,3 +50,22 @@ def test_two_lists_on_one_screen_are_paged_apart(console, agent, reviewer, monke
     page = reviewer.page(f"{path}?runs=2")
     assert re.findall(r"\w+er-(?:model|run)", words(page)) == ["older-model", "older-run"]  # qualified profiles lead
     assert 'href="?runs=2&amp;profiles=2"' in page
+
+
+@pytest.mark.parametrize("path", ["/admin/people", "/admin/agents", "/admin/budgets"])
+def test_the_pages_of_a_list_in_settings_add_up_to_the_whole(console, monkeypatch, path):
+    console.add_agent()
+    console.countersign(
+        console.admin.ask("set_budget", holder=console.agent_id, currency="EUR", period="day", limit="5")
+    )
+
+    def rows(page):
+        return re.findall(r"(?s)<li>.*?</li>", re.findall(r'(?s)<ul class="(?:card )?items">.*?</ul>', page)[0])
+
+    whole = rows(console.admin.page(path))
+    monkeypatch.setattr("approvals.views.admin.pages.ROWS_PER_PAGE", 1)
+    pages = [console.admin.page(path)]
+    while 'rel="next"' in pages[-1]:
+        pages.append(follow(console.admin, path, pages[-1]))
+    assert len(pages) > 1
+    assert [rows(page) for page in pages] == [[row] for row in whole]

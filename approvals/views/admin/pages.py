@@ -20,6 +20,7 @@ from audit.proof.canonical import JSON
 from audit.proof.statuses import UNSENT
 from audit.proof.targets import PERMISSION
 
+ROWS_PER_PAGE = 50  # of people, agents and budgets
 PAYEES_PER_PAGE = 100
 VERSIONS_PER_PAGE = 10
 HELD_BACK_PER_PAGE = 50
@@ -37,7 +38,7 @@ def render_page(request: ConsoleRequest, template: str, section: str, context: J
 
 
 def _people_by_name(request: ConsoleRequest) -> list[Member]:
-    return sorted(request.directory.people.values(), key=lambda person: (not person.roles, person.name))
+    return sorted(request.directory.people.values(), key=lambda person: (not person.roles, person.name, person.id))
 
 
 def _known_roles(request: ConsoleRequest) -> list[str]:
@@ -53,9 +54,8 @@ def _passkeys(request: ConsoleRequest, person: Member) -> JSON:
 
 @get_view(OVERSEERS)
 def people(request: ConsoleRequest) -> HttpResponse:
-    return render_page(
-        request, "people", "people", {"people": _people_by_name(request), "roles": _known_roles(request)}
-    )
+    page = paging.paginate(request, _people_by_name(request), ROWS_PER_PAGE)
+    return render_page(request, "people", "people", {"page": page, "roles": _known_roles(request)})
 
 
 @get_view(OVERSEERS)
@@ -94,11 +94,14 @@ def _agent_form(request: ConsoleRequest) -> JSON:
 @get_view(OVERSEERS)
 def agents(request: ConsoleRequest) -> HttpResponse:
     directory = request.directory
+    by_name = sorted(directory.agents.values(), key=lambda agent: (bool(agent.retired_at), agent.name, agent.id))
+    page = paging.paginate(request, by_name, ROWS_PER_PAGE)
     rows = [
         {"agent": agent, "owner": directory.name_of(agent.owner_id), "frozen": directory.freeze_on(agent.id)}
-        for agent in sorted(directory.agents.values(), key=lambda agent: (bool(agent.retired_at), agent.name))
+        for agent in page
     ]
-    return render_page(request, "agents", "agents", {"rows": rows, "default_caps": DEFAULT_CAPS} | _agent_form(request))
+    context = {"page": page, "rows": rows, "default_caps": DEFAULT_CAPS}
+    return render_page(request, "agents", "agents", context | _agent_form(request))
 
 
 @get_view(OVERSEERS)
@@ -131,8 +134,8 @@ def payee_register(request: ConsoleRequest) -> HttpResponse:
 def all_budgets(request: ConsoleRequest) -> HttpResponse:
     directory, sums = request.directory, Totals(time_zone.at(request.version))
     today = time_zone.day_of(timezone.now(), sums.zone)
-    stored = list(Budget.objects.order_by("holder", "-currency", "period"))
-    sums.fetch(budgets.period_of(budget, today) for budget in stored)
+    page = paging.paginate(request, Budget.objects.order_by("holder", "-currency", "period"), ROWS_PER_PAGE)
+    sums.fetch(budgets.period_of(budget, today) for budget in page)
     rows = [
         {
             "budget": budget,
@@ -140,13 +143,13 @@ def all_budgets(request: ConsoleRequest) -> HttpResponse:
             "terms": budgets.describe(budget.currency, budget.period, budget.limit),
             "used": sums.sum(budgets.period_of(budget, today)),
         }
-        for budget in stored
+        for budget in page
     ]
     holders = {
         holder: budgets.holder_name(directory, holder)
         for holder in payees_and_budgets.holders(directory, store.in_force(request.version))
     }
-    context = {"rows": rows, "holders": holders, "periods": Budget.Period.values}
+    context = {"page": page, "rows": rows, "holders": holders, "periods": Budget.Period.values}
     return render_page(request, "budgets", "budgets", context | {"zone": sums.zone.key, "zones": time_zone.names()})
 
 
