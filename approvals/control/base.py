@@ -106,3 +106,11 @@ def is_sole_administrator(person: str) -> bool:
 
 def conflict(detail: str) -> exceptions.Conflict:
     return exceptions.Conflict("not_possible", detail)
+
+
+def stale_editor() -> exceptions.Conflict:
+    return exceptions.Conflict(
+        "stale",
+        "Someone changed this after you opened the page, so nothing was saved. What you typed is kept here. Open the"
+        " page in a new tab and make your change there, or it would undo theirs.",
+    )

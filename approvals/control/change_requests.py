@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 
 from approvals.actions import summary_line
-from approvals.control.base import ConsoleChange, Edit
+from approvals.control.base import ConsoleChange, Edit, stale_editor
 from approvals.control.urgent import UrgentTransaction
 from approvals.core import exceptions
 from approvals.identity.directory import current as current_directory
@@ -20,10 +20,6 @@ from audit.seals import intact
 
 REPLACES = "replaces"
 _TARGET = {"mode": EXECUTE, "executor": CONSOLE, "account": None}
-_STALE = (
-    "Someone changed this after you opened the page, so nothing was saved. What you typed is kept here. Open the page"
-    " in a new tab and make your change there, or it would undo theirs."
-)
 
 
 def request_change(
@@ -34,7 +30,7 @@ def request_change(
     with UrgentTransaction() if is_urgent else ProposalTransaction(changes_authority=True) as tx:
         is_checked = based_on and change.may_request(tx.directory.person(actor))
         if is_checked and isinstance(change, Edit) and based_on != change.version_replaced(tx):
-            raise exceptions.Conflict("stale", _STALE)
+            raise stale_editor()
         return request_change_in(tx, change, actor=actor, attachment_ids=attachment_ids)
 
 

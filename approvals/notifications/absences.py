@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 import pydantic
 
+from approvals.control.base import stale_editor
 from approvals.identity import people, time_zone
 from approvals.identity.models import StandIn
 from approvals.notifications.console_changes import EndStandIn
@@ -36,16 +37,33 @@ class Dates(pydantic.BaseModel):
         )
 
 
-def start(dates: Dates, *, actor: str) -> None:
+def upcoming(person: str) -> Absence | None:
+    """Their away dates, unless those have passed."""
+    return Absence.objects.filter(person=person, last_day__gte=time_zone.today()).first()
+
+
+def version_of(absence: Absence | None) -> str:
+    """What a form sends back as `based_on`, so that it cannot undo what was saved after it was drawn."""
+    return f"{absence.first_day}/{absence.last_day}" if absence else "none"
+
+
+def _refuse_if_stale(person: str, based_on: str) -> None:
+    if based_on and based_on != version_of(upcoming(person)):
+        raise stale_editor()
+
+
+def start(dates: Dates, *, actor: str, based_on: str = "") -> None:
     with ProposalTransaction(changes_authority=True) as tx:
+        _refuse_if_stale(actor, based_on)
         Absence.objects.update_or_create(person=actor, defaults=dates.model_dump())
         if any(each.absent_id == actor and not dates.cover(each) for each in tx.directory.stand_ins):
             EndStandIn(person=actor).apply(tx, actor=actor)
         tx.record(kinds.AWAY, actor=actor, subject=actor, **dates.model_dump(mode="json"))
 
 
-def end(*, actor: str) -> None:
+def end(*, actor: str, based_on: str = "") -> None:
     with ProposalTransaction(changes_authority=True) as tx:
+        _refuse_if_stale(actor, based_on)
         if any(each.absent_id == actor for each in tx.directory.stand_ins):
             EndStandIn(person=actor).apply(tx, actor=actor)
         if Absence.objects.filter(person=actor).delete()[0]:

@@ -8,7 +8,7 @@ from approvals.core import validation
 from approvals.identity import time_zone
 from approvals.identity.models import ADMINISTRATOR
 from approvals.notifications import absences, config
-from approvals.notifications.models import Absence, Outlet
+from approvals.notifications.models import Outlet
 from approvals.notifications.recipients import CHANNEL
 from approvals.policy.yaml_file import ConfigError
 from approvals.views import stand_ins
@@ -18,11 +18,12 @@ from audit.proof.canonical import JSON
 
 @get_view(EVERY_ROLE)
 def show(request: ConsoleRequest) -> HttpResponse:
-    today = time_zone.today()
+    absence = absences.upcoming(request.person.id)
     context: JSON = {
-        "today": today,
+        "today": time_zone.today(),
         "zone": time_zone.at(request.version),
-        "absence": Absence.objects.filter(person=request.person.id, last_day__gte=today).first(),
+        "absence": absence,
+        "absence_version": absences.version_of(absence),
         "administers": ADMINISTRATOR in request.person.roles,
     }
     try:
@@ -42,11 +43,12 @@ def show(request: ConsoleRequest) -> HttpResponse:
 
 @post_view(EVERY_ROLE)
 def start_absence(request: ConsoleRequest) -> HttpResponse:
-    absences.start(validation.validate(absences.Dates, request.POST.dict()), actor=request.person.id)
+    dates = validation.validate(absences.Dates, request.POST.dict())
+    absences.start(dates, actor=request.person.id, based_on=request.POST.get("based_on", ""))
     return HttpResponseClientRefresh()
 
 
 @post_view(EVERY_ROLE)
 def end_absence(request: ConsoleRequest) -> HttpResponse:
-    absences.end(actor=request.person.id)
+    absences.end(actor=request.person.id, based_on=request.POST.get("based_on", ""))
     return HttpResponseClientRefresh()

@@ -84,6 +84,24 @@ def test_an_editor_that_was_opened_before_another_change_is_refused(console, pat
     assert console.admin.ask(action, **about, **mine, based_on=opened()).status_code == 200
 
 
+def test_an_older_tab_neither_replaces_nor_clears_newer_away_dates(reviewer):
+    def opened():
+        form = re.search(r'(?s)hx-post="/notifications/away".*?</form>', reviewer.page("/notifications"))[0]
+        return re.search(r'name="based_on" value="(.+?)"', form)[1]
+
+    def save(last_day, based_on):
+        return reviewer.submit("/notifications/away", first_day="2099-01-01", last_day=last_day, based_on=based_on)
+
+    for last_day in ("2099-01-10", "2099-01-20"):
+        earlier = opened()
+        assert save(last_day, earlier).status_code == 200
+        for stale in (save("2099-01-05", earlier), reviewer.submit("/notifications/back", based_on=earlier)):
+            assert (stale.status_code, "Someone changed this" in stale.text) == (409, True)
+        assert f'value="{last_day}"' in reviewer.page("/notifications")
+    assert reviewer.submit("/notifications/back", based_on=opened()).status_code == 200
+    assert "You are away" not in reviewer.page("/notifications")
+
+
 def test_every_change_whose_form_is_filled_in_says_what_it_is_based_on():
     filled_in = r'<input(?![^>]*type="hidden")[^>]*value="{{|%} (selected|checked){%|<textarea[^>]*>\s*{{'
     for path in Path(settings.TEMPLATES[0]["DIRS"][0]).rglob("*.html"):
