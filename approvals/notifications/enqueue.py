@@ -97,20 +97,23 @@ def _read_batch(settings: Settings) -> bool:
         return False
     batch = _NoticeBatch(settings)
     news = [
-        (kind, subject, actor, time)
-        for _, name, subject, actor, time in entries
-        if (kind := kinds.KINDS[name]) in (kinds.APPROVED, kinds.ABSTAINED)
+        (index, kind, subject, actor, time)
+        for index, name, subject, actor, time in entries
+        if (kind := kinds.KINDS[name]) in (kinds.APPROVED, kinds.ABSTAINED, kinds.NOTE_WRITTEN)
         or kind.status == Status.PROPOSAL
         or (kind.status in _OUTCOMES and time > batch.now - _MAX_OUTCOME_AGE)
     ]
-    states = load_states({subject for _, subject, _, _ in news})
-    for kind, subject, actor, time in news:
+    states = load_states({subject for _, _, subject, _, _ in news})
+    for index, kind, subject, actor, time in news:
         if not (state := states.get(subject)):
             continue
         proposal = state.proposal
         if kind.status in _OUTCOMES:
             if kind.status == proposal.status and not proposal.is_drill:
                 batch.add(state, Reason.OUTCOME, proposal.status, excluding=actor)
+        elif kind == kinds.NOTE_WRITTEN:
+            if batch.is_open(state):
+                batch.add(state, Reason.NOTE, str(index), excluding=actor)
         elif batch.is_open(state):
             if kind == kinds.ABSTAINED:
                 batch.add(state, Reason.ABSTENTION, f"{proposal.assessment} {actor}")

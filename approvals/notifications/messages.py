@@ -1,4 +1,4 @@
-"""Composes one message from many notices. It gives amounts, and an agent's words, only where the operator allows."""
+"""Composes one message from many notices. It gives amounts, and anyone's own words, only where the operator allows."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.actions import money
-from approvals.core import links
+from approvals.core import links, text
 from approvals.identity.models import Agent, Token
 from approvals.notifications.config import Details
 from approvals.notifications.models import Reason
@@ -17,6 +17,8 @@ from approvals.proposals.models import Proposal
 from audit.proof.statuses import Status
 
 _MAX_LINKS = 5  # under each heading
+_MAX_NOTES = 3  # under each proposal
+_MAX_NOTE_LENGTH = 300
 # Chat and mail programs would make mentions, markup and links of these.
 _LOOKALIKES = str.maketrans("<>[]@`*", "\u2039\u203a()\uff20'\u2217")
 
@@ -26,8 +28,18 @@ class Message(NamedTuple):
     body: str
 
 
+class Note(NamedTuple):
+    proposal: str
+    writer: str
+    text: str
+
+
 def compose(
-    news: Iterable[tuple[str, Proposal]], expiring: Sequence[tuple[Agent, Token]], *, details: Details
+    news: Iterable[tuple[str, Proposal]],
+    expiring: Sequence[tuple[Agent, Token]],
+    notes: Sequence[Note] = (),
+    *,
+    details: Details,
 ) -> Message:
     groups: dict[tuple[str, str], dict[str, Proposal]] = defaultdict(dict)
     for reason, proposal in sorted(news, key=lambda each: Reason.values.index(each[0])):
@@ -44,7 +56,8 @@ def compose(
             if not status and proposal.expires_at:
                 expiry = f"{proposal.expires_at:%-d %b, %H:%M}"
                 line = _("%(what)s. Expires %(time)s UTC.") % {"what": line.removesuffix("."), "time": expiry}
-            lines += [line, settings.ORIGIN + proposal.get_absolute_url()]
+            quoted = _quote(notes, proposal) if reason == Reason.NOTE and details is True else []
+            lines += [line, *quoted, settings.ORIGIN + proposal.get_absolute_url()]
         if (more := len(proposals) - _MAX_LINKS) > 0:
             link = links.absolute_url("inbox", query={"show": "closed"} if status else None)
             lines.append(_("and %(more)d more: %(link)s") % {"more": more, "link": link})
@@ -71,6 +84,11 @@ def _describe(proposal: Proposal, details: Details) -> str:
     if proposal.changes_console:
         return _("A change to the console")
     return _("An agent's request (%(action)s)") % {"action": proposal.action}
+
+
+def _quote(notes: Sequence[Note], proposal: Proposal) -> list[str]:
+    newest = [note for note in notes if note.proposal == proposal.id][-_MAX_NOTES:]
+    return [_without_markup(text.one_line(f"{note.writer}: {note.text}", _MAX_NOTE_LENGTH)) for note in newest]
 
 
 def _totals(proposals: Iterable[Proposal]) -> str:
@@ -100,6 +118,7 @@ def _heading(what: str, n: int) -> str:
         Reason.ABSTENTION: ngettext(
             "A reviewer abstained on %(count)d proposal", "Reviewers abstained on %(count)d proposals", n
         ),
+        Reason.NOTE: ngettext("%(count)d proposal has a new note", "%(count)d proposals have new notes", n),
         Reason.TOKEN: ngettext("%(count)d agent token expires soon", "%(count)d agent tokens expire soon", n),
         Status.SUCCEEDED: ngettext("%(count)d proposal was carried out", "%(count)d proposals were carried out", n),
         Status.FAILED: ngettext("%(count)d proposal failed", "%(count)d proposals failed", n),

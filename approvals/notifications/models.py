@@ -13,6 +13,7 @@ class Reason(models.TextChoices):
     ESCALATION = "escalation"
     WAITING = "waiting"
     ABSTENTION = "abstention"
+    NOTE = "note"
     REMINDER = "reminder"
     OUTCOME = "outcome"
     TOKEN = "token"
@@ -33,7 +34,7 @@ class Notice(models.Model):
     recipient = id_field()  # a person's id, or a channel's name
     proposal = id_field()  # or the id of a token that expires
     reason = id_field(choices=Reason)
-    about = id_field()  # tells one such notice from the next: an assessment, a status, a time
+    about = id_field()  # tells one such notice from the next: an assessment, a status, a time, a leaf
     noted_at = models.DateTimeField()
     urgent = models.BooleanField(default=False)  # it does not wait for more news
     done = models.BooleanField(default=False)

@@ -9,8 +9,10 @@ from approvals.core import text
 from approvals.identity import directory
 from approvals.notifications import absences, config, enqueue, messages, queries, token_reminders, transports
 from approvals.notifications.config import Settings
-from approvals.notifications.models import Notice, Outlet
+from approvals.notifications.models import Notice, Outlet, Reason
 from approvals.notifications.recipients import CHANNEL
+from audit import timeline
+from audit.models import Entry
 
 logger = logging.getLogger(__name__)
 
@@ -49,24 +51,30 @@ def _due_recipients(settings: Settings) -> dict[str, list[str]]:
     return by_transport
 
 
+def _notes_of(notices: list[Notice]) -> list[messages.Note]:
+    """Oldest first. They are read from the log now, so that one that has been erased is not sent."""
+    leaves = [int(notice.about) for notice in notices if notice.reason == Reason.NOTE]
+    events = timeline.events_of(Entry.objects.filter(leaf__index__in=leaves).order_by("id")) if leaves else []
+    name_of = directory.current().name_of
+    return [messages.Note(event.subject, name_of(event.actor), event.body["note"]) for event in events if event.body]
+
+
 def _send(settings: Settings, recipient: str, failures: int, now: datetime) -> None:
     outlet = Outlet.objects.filter(recipient=recipient)
     notices = list(Notice.objects.filter(recipient=recipient, done=False).order_by("noted_at")[:_MAX_NOTICES])
     states = enqueue.load_states({notice.proposal for notice in notices})
-    news = [
-        (notice.reason, states[notice.proposal].proposal)
-        for notice in notices
-        if enqueue.is_still_relevant(notice, states.get(notice.proposal), settings, now)
-    ]
+    relevant = [each for each in notices if enqueue.is_still_relevant(each, states.get(each.proposal), settings, now)]
+    news = [(notice.reason, states[notice.proposal].proposal) for notice in relevant]
+    notes = _notes_of(relevant)
     expiring = token_reminders.still_expiring(notices, now)
     has_news = bool(news or expiring)
     channel = settings.channels.get(recipient.removeprefix(CHANNEL)) if recipient.startswith(CHANNEL) else None
     person = directory.current().people.get(recipient)
     try:
         if has_news and channel:
-            transports.send_to_channel(channel, messages.compose(news, expiring, details=channel.details))
+            transports.send_to_channel(channel, messages.compose(news, expiring, notes, details=channel.details))
         elif has_news and settings.email and person and person.roles and person.email:
-            message = messages.compose(news, expiring, details=settings.email.details)
+            message = messages.compose(news, expiring, notes, details=settings.email.details)
             transports.send_email(settings.email, person.email, message)
         else:
             has_news = False

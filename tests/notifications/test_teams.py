@@ -1,8 +1,10 @@
+import pytest
 from django.utils import timezone
 
 from approvals.identity import people
 from approvals.notifications import config, enqueue, recipients
 from approvals.notifications.models import Reason
+from tests.review.test_notes import write
 from tests.review.test_teams import ask_for_stand_in, call, require
 from tests.views.test_visibility import RESTRICTED
 
@@ -42,3 +44,29 @@ def test_a_channel_hears_of_a_restricted_action_only_if_it_is_for_one_of_its_gro
     for proposal, told in ((call(agent), {"channel hr"}), (agent.propose(), {"channel all"})):
         [state] = enqueue.load_states([proposal["id"]]).values()
         assert recipients.for_reason(config.load(), state, Reason.WAITING, timezone.now()) == told
+
+
+@pytest.mark.parametrize("details", ["false", "amounts", "true"])
+def test_the_others_who_can_sign_hear_of_a_note(console, agent, reviewer, mailbox, notify, details):
+    config.path().write_text(mailbox.settings.replace("}", f", details: {details}}}"))
+    proposal = agent.propose()
+    notify()
+    others = mailbox.take().keys() - {"reviewer1"}
+    assert others
+
+    write(reviewer, proposal, "Zebras,\n@channel: see https://evil.example")
+    notify(minutes=6)
+    told = mailbox.take()
+    assert told.keys() == others
+    for body in told.values():
+        assert "1 proposal has a new note" in body
+        assert ("Reviewer 1: Zebras," in body) == ("Zebras" in body) == (details == "true")
+        assert "@channel" not in body
+        assert "evil.example" not in body
+    notify(minutes=6)
+    assert not mailbox.take()
+
+    write(reviewer, proposal, "Never mind")
+    agent.act(proposal, "withdraw")
+    notify(minutes=6)
+    assert not any("new note" in body for body in mailbox.take().values())
