@@ -26,6 +26,7 @@ from approvals.core import exceptions, problems, validation
 from approvals.core.batching import BatchQueue
 from approvals.gateway import calls, queries
 from approvals.site.listener import CHANNEL, Listener, Watch
+from approvals.site.responses import MAX_PAUSE_SECONDS
 from approvals.site.serving import Message, Receive, Send
 from audit import keys
 from audit.proof.canonical import JSON
@@ -112,7 +113,8 @@ class McpServer:
                 is_whole = was_there
 
         try:
-            await manager.handle_request(scope, replay, relay)
+            with suppress(TimeoutError):  # the client stopped reading
+                await manager.handle_request(scope, replay, relay)
         finally:
             noticing.cancel()
             if exchange.delivering and not is_whole:
@@ -251,7 +253,8 @@ async def _send(exchange: Exchange, message: Message, send: Send) -> bool:
         # The server takes a chunk when the network has room for it or the client has gone, and tells of that later.
         for start in range(0, len(body) - 1, _CHUNK_BYTES):
             chunk = body[start : min(start + _CHUNK_BYTES, len(body) - 1)]
-            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            async with asyncio.timeout(MAX_PAUSE_SECONDS):
+                await send({"type": "http.response.body", "body": chunk, "more_body": True})
         await asyncio.sleep(_NOTICE_SECONDS)
         message = message | {"body": body[-1:]}
     was_there = not exchange.is_gone

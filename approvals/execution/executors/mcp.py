@@ -26,7 +26,7 @@ from approvals.gateway.upstream.session import Session
 from approvals.gateway.upstream.sessions import Sessions
 from approvals.gateway.upstream.stdio import StdioConnection
 from approvals.policy.schema import Duration
-from audit.proof import canonical
+from audit import keys
 from audit.proof.canonical import JSON
 
 HOMES = "mcp-homes"  # in the data folder
@@ -130,7 +130,7 @@ class McpExecutor(base.Executor):
         settings = self._settings
         if not settings.command:
             return HttpConnection(self.endpoint, settings.headers, self.timeout)
-        server = canonical.digest(canonical.dumps(settings.command))[-16:]
+        server = keys.stable_id("home", settings.command, settings.env)[:16]
         home = Path(django_settings.DATA_DIR) / HOMES / f"{server}-{agent}"
         try:
             return StdioConnection(programs.start(settings.command, settings.env, home=home, cwd=settings.cwd))
