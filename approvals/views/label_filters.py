@@ -40,7 +40,7 @@ _CHOICE_WORDS = {
     "request_changes": gettext_lazy("requested changes"),
     "abstain": gettext_lazy("abstained"),
 }
-_SAID_BY_A_CHECK = ("allowance.", "claimed.", "duplicate.", "shell.", payee_check.CHANGED)
+_SAID_BY_A_CHECK = ("tool.", "allowance.", "claimed.", "duplicate.", "shell.", payee_check.CHANGED)
 _FACT_NAMES = {
     "agent.total_24h": gettext_lazy("From this agent in 24 hours"),
     "clock.date": gettext_lazy("Date"),
