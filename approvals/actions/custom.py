@@ -1,7 +1,6 @@
 """An action that the operator defines: a JSON Schema and a summary."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from jsonschema import Draft202012Validator as Validator
@@ -12,6 +11,7 @@ from referencing.jsonschema import DRAFT202012
 
 from approvals.actions import placeholders
 from approvals.actions.base import PARAMETERS, Action
+from approvals.actions.bounded_schema import BoundedValidator, TooCostly
 from approvals.core import exceptions, text, validation
 from audit.proof.canonical import JSON
 
@@ -25,8 +25,7 @@ _KEYWORDS = {
 class CustomAction(Action):
     def __init__(self, name: str, schema: JSON, summary: str) -> None:
         self.name, self._schema, self._summary = name, schema, summary
-        # With an empty registry, no $ref is ever fetched.
-        self._validator = Validator(schema, registry=Registry(), format_checker=Validator.FORMAT_CHECKER)
+        self._validator = BoundedValidator(schema, format_checker=Validator.FORMAT_CHECKER)
 
     def errors(self) -> Iterator[exceptions.FieldError]:
         """What is wrong with the operator's definition."""
@@ -57,16 +56,24 @@ class CustomAction(Action):
         return self._schema
 
     def normalise(self, parameters: JSON) -> JSON:
-        errors = islice(self._validator.iter_errors(parameters), exceptions.MAX_FIELD_ERRORS)
-        if found := [each for error in errors for each in field_errors(error, PARAMETERS)]:
-            raise exceptions.InvalidInput(*dict.fromkeys(found))
+        require_valid(self._validator, parameters, PARAMETERS)
         return parameters
 
     def summary(self, parameters: JSON) -> str:
         return placeholders.fill(self._summary, parameters, lambda value: "?" if value is None else value)
 
 
-def field_errors(error: ValidationError, under: tuple[str, ...]) -> list[exceptions.FieldError]:
+def require_valid(validator: BoundedValidator, given: JSON, under: tuple[str, ...]) -> None:
+    """Raises InvalidInput, with each error's path under this one."""
+    try:
+        errors = validator.errors_in(given, at_most=exceptions.MAX_FIELD_ERRORS)
+    except TooCostly as error:
+        raise exceptions.InvalidInput((under, str(error))) from None
+    if found := [each for error in errors for each in _field_errors(error, under)]:
+        raise exceptions.InvalidInput(*dict.fromkeys(found))
+
+
+def _field_errors(error: ValidationError, under: tuple[str, ...]) -> list[exceptions.FieldError]:
     path = (*under, *error.absolute_path)
     given: Any = error.instance
     schema: Any = error.schema

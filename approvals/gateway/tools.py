@@ -3,16 +3,15 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from itertools import islice
 
 import orjson
+import regex
 from django.utils import timezone
 from jsonschema import Draft202012Validator, SchemaError, validators
-from jsonschema.protocols import Validator
-from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from approvals.actions import custom
+from approvals.actions.bounded_schema import BoundedValidator
 from approvals.core import exceptions
 from approvals.gateway.models import AcceptedTool, Offer, definition_digest
 from approvals.identity import authority
@@ -60,17 +59,15 @@ def save_offer(executor: str, definitions: Mapping[str, str] | None, problem: st
 def check_arguments(tool: AcceptedTool, arguments: JSON) -> None:
     """Raises InvalidInput unless they fit the schema that was accepted."""
     try:
-        errors = list(islice(_validator(tool.definition).iter_errors(arguments), exceptions.MAX_FIELD_ERRORS))
-    except SchemaError, Unresolvable, RecursionError, re.error:
+        custom.require_valid(_validator(tool.definition), arguments, ("arguments",))
+    except SchemaError, Unresolvable, RecursionError, re.error, regex.error:
         detail = "The tool's schema is invalid, or refers to one outside itself, so no call can be checked."
         raise exceptions.InvalidInput((("arguments",), detail)) from None
-    if found := [each for error in errors for each in custom.field_errors(error, ("arguments",))]:
-        raise exceptions.InvalidInput(*dict.fromkeys(found))
 
 
 @lru_cache(maxsize=1024)
-def _validator(definition: str) -> Validator:
+def _validator(definition: str) -> BoundedValidator:
     schema = orjson.loads(definition)["inputSchema"]
     dialect = validators.validator_for(schema, default=Draft202012Validator)
     dialect.check_schema(schema, format_checker=None)  # type: ignore[call-arg]
-    return dialect(schema, registry=Registry())  # with an empty registry, no $ref is ever fetched
+    return BoundedValidator(schema, dialect=dialect)

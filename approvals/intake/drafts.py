@@ -19,6 +19,7 @@ from approvals.identity import time_zone
 from approvals.identity.models import Agent
 from approvals.intake import attachments, authority_claims
 from approvals.persona.runs import ClaimedProfile
+from approvals.policy import rule_cost
 from approvals.policy.rules import Policy
 from approvals.proposals.models import Proposal
 from audit.proof.canonical import JSON
@@ -85,6 +86,7 @@ def parse(body: Any, agent: Agent, policy: Policy, zone: ZoneInfo, *, through_ga
         action.check_attachments(attached)
         if isinstance(action, PermissionRequest):
             _action(parameters["action"], agent, policy, is_information)  # it cannot ask for what it may not propose
+        rule_cost.require_affordable(policy, action.name, parameters)
         summary, payment = action.summary(parameters), action.payment(parameters)
         policy.document_target(action.name, parameters, _ANY_ID)  # refuses what no request can be built from
     else:

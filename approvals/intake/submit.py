@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from approvals.core import exceptions
+from approvals.core import exceptions, problems
 from approvals.identity import authority, directory, time_zone
 from approvals.intake import drafts, queries, revisions
 from approvals.intake.caps import Caps
@@ -24,6 +24,8 @@ from audit import keys, sql
 from audit.proof import canonical, kinds
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
+
+_MAX_PARSES = 10  # of one request, while the set-up keeps changing
 
 
 def revision_key(idempotency_key: str, *, actor: str) -> str:
@@ -133,8 +135,13 @@ class SubmitResult(NamedTuple):
 
 def submit_all(requests: Sequence[SubmitRequest]) -> list[SubmitResult | exceptions.RequestError]:
     """One transaction, with a result for each request."""
-    with ProposalTransaction() as tx:
-        return submit_in(tx, requests)
+    for _ in range(_MAX_PARSES):
+        with ProposalTransaction() as tx:
+            if all(request.version == tx.version for request in requests):
+                return submit_in(tx, requests)
+        for request in requests:  # outside the lock, as parsing takes as long as the agent's input makes it
+            request.refresh(tx.version)
+    raise problems.busy()
 
 
 def submit_in(

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import Min, Q, QuerySet
 from django.utils import timezone
 
-from approvals.actions import sepa
+from approvals.actions import gateway_call, sepa
 from approvals.execution import queries as execution
 from approvals.execution.models import Dispatch
 from approvals.proposals import set_aside
@@ -34,8 +34,8 @@ def _oldest_work(now: datetime) -> Iterator[tuple[str, datetime | None]]:
     yield Queue.APPLY.value, _earliest(changes.exclude(action=PERMISSION), "changed_at")  # a freeze holds those back
 
     by_worker = workable.filter(status=Status.AUTHORIZED).exclude(executor__in=("", CONSOLE, sepa.EXECUTOR))
-    for executor in by_worker.values_list("executor", flat=True).distinct():
-        for first in execution.ready_to_send(executor, 1):
+    for executor, action in by_worker.values_list("executor", "action").distinct():
+        for first in execution.ready_to_send(executor, 1, awaited=action.startswith(gateway_call.PREFIX)):
             if not _has_sent_since(executor, now - STOPPED_AFTER):  # or else it is a backlog, which moves
                 yield f"{Queue.SEND.value}:{executor}", max(first.changed_at, first.due_at)
 

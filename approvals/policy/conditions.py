@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from cel_expr_python import cel
@@ -44,6 +45,7 @@ _BARE_NUMBER = re.compile(rf"{_MONEY}\s*[<>=!]=?\s*[1-9]|(?<![\w.])[1-9][\d.]*\s
 _PAYMENT_VARIABLES = {"amount", "currency", LIMIT, "agent.total_24h", "payee.status", "payee.total_24h"}
 _CONTENT_VARIABLES = {"amount", "parameters", "payee.status", "payee.total_24h", *shell.FACTS}
 _TOOL_NAME = re.compile(r"""\bparameters\s*(?:\.\s*tool\b|\[\s*["']tool["']\s*\])""")
+_LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|map|filter)\s*\(")
 PAYEE_STATUSES = ("known", "new", "blocked", "other_account", "other_name")
 
 
@@ -54,6 +56,7 @@ class Condition:
     reads_limit: bool
     reads_money: bool
     reads_content: bool  # the amount, the payee, or any parameter but the name of a tool
+    rereads_parameters: bool  # inside a loop, so that its cost can grow with the square of their size
 
     def holds(self, activation: Any) -> bool | None:
         """None where it is not evaluable. An error's value is its message."""
@@ -67,6 +70,15 @@ class Condition:
 def _reads_content(source: str) -> bool:
     code = _STRING.sub("", _TOOL_NAME.sub("", source))
     return any({name, f"{name}.{member}"} & _CONTENT_VARIABLES for name, _, member in _NAME.findall(code))
+
+
+def _rereads_parameters(code: str) -> bool:
+    for loop in _LOOP.finditer(code):
+        depths = accumulate({"(": 1, ")": -1}.get(character, 0) for character in code[loop.end() :])
+        body = code[loop.end() :][: next((at for at, depth in enumerate(depths) if depth < 0), None)]
+        if re.search(r"(?<![\w.])parameters\b", body) or _LOOP.search(body):
+            return True
+    return False
 
 
 def compile_expression(environment: Any, source: str) -> Any:
@@ -116,6 +128,7 @@ class Environment:
             reads_limit=LIMIT in names,
             reads_money=bool(names & _PAYMENT_VARIABLES),
             reads_content=_reads_content(source),
+            rereads_parameters=_rereads_parameters(code),
         )
 
     def check_value(self, name: str, value: object) -> None:

@@ -57,11 +57,7 @@ class Application:
         with request_bodies.new_file() as body:
             try:
                 size = await request_bodies.read(scope, receive, body) if scope["method"] == "POST" else 0
-            except (
-                OSError,
-                db.OperationalError,
-                db.InterfaceError,
-            ):  # no room for an upload, or no way to ask whose it is
+            except OSError, db.OperationalError, db.InterfaceError:  # no room for it, or no telling whose it is
                 await self._send(scope, problems.response(problems.unavailable()), send)
                 return
             if size is None:
