@@ -38,7 +38,9 @@ class Application:
         self._polls = SharedHandler(BatchQueue(api, threads=1), activity, share=8, alone=inf)
         signatures = BatchQueue(pages, threads=4)
         self._busy_posts: dict[str, AsyncHandler] = {
-            "/api/v1/proposals": SharedHandler(BatchQueue(api, threads=5), activity, share=4, alone=inf),
+            "/api/v1/proposals": SharedHandler(
+                BatchQueue(api, threads=5), activity, share=4, alone=inf, apart=BatchQueue(api, threads=3)
+            ),
             "/api/v1/batches": SharedHandler(HandlerPool(api, threads=4), activity, share=1, alone=3),
             "/sign/begin": signatures,
             "/sign/finish": signatures,

@@ -56,6 +56,23 @@ def test_a_flood_is_held_to_its_share_only_beside_another_agent(other, served_at
     asyncio.run(run())
 
 
+def test_a_flood_is_served_apart_beside_an_agent_whose_requests_piled_up(monkeypatch):
+    monkeypatch.setattr(shares, "ACTIVE_FOR_SECONDS", 3600)
+
+    async def run():
+        handler, apart = Handler(), Handler()
+        handler.shared = shares.SharedHandler(handler, shares.Activity(), share=2, alone=5, apart=apart)
+        await asyncio.gather(*(handler.ask("agent") for _ in range(10)))
+        flood = [handler.ask("flood") for _ in range(20)]
+        await handler.ask("agent")
+        handler.let_go.set()
+        apart.let_go.set()
+        await asyncio.gather(*flood)
+        assert (handler.began, apart.began) == (2, 18)
+
+    asyncio.run(run())
+
+
 def test_a_request_that_waits_too_long_for_its_turn_is_refused(monkeypatch):
     monkeypatch.setattr(shares, "MAX_WAIT_SECONDS", 0.01)
 

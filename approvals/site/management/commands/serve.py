@@ -1,5 +1,6 @@
 import asyncio
 import resource
+import sys
 from argparse import ArgumentParser
 from contextlib import suppress
 from ipaddress import ip_address
@@ -13,6 +14,9 @@ from approvals.proposals.transaction import work_arrived
 from approvals.site import garbage_collection, ports, serving, startup
 from approvals.site.asgi import Application
 from approvals.site.celery import Waker
+
+# Beside a thread that computes, a request waits this long after each of its queries. Python's own 5 ms adds up.
+_SWITCH_SECONDS = 0.0005
 
 
 class Command(BaseCommand):
@@ -32,6 +36,7 @@ class Command(BaseCommand):
         _, max_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError):  # each waiting agent is an open socket
             resource.setrlimit(resource.RLIMIT_NOFILE, (max_files, max_files))
+        sys.setswitchinterval(_SWITCH_SECONDS)
         work_arrived.connect(Waker(), weak=False)
         uvloop.run(self._serve(host, port))
 
