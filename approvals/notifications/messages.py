@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.actions import money
+from approvals.control import action_names
 from approvals.core import links, text
 from approvals.identity.models import Agent, Token
 from approvals.notifications.config import Details
@@ -83,7 +84,7 @@ def _describe(proposal: Proposal, details: Details) -> str:
         return _("A payment")
     if proposal.changes_console:
         return _("A change to the console")
-    return _("An agent's request (%(action)s)") % {"action": proposal.action}
+    return _("An agent's request (%(action)s)") % {"action": action_names.noun_for(proposal.action)}
 
 
 def _quote(notes: Sequence[Note], proposal: Proposal) -> list[str]:

@@ -1,7 +1,7 @@
 """How a draft policy would have treated past proposals, on the facts that were recorded then."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import batched
 
 from approvals.core import exceptions
@@ -9,7 +9,6 @@ from approvals.identity import time_zone
 from approvals.policy import allowances, clock, duplicate_check, parameter_sources, targets, wording
 from approvals.policy.rules import Policy
 from approvals.policy.shell import facts as shell
-from approvals.policy.verdicts import Verdict
 from approvals.proposals.models import CONSOLE, Proposal
 from audit.content import Contents
 from audit.models import Entry
@@ -20,10 +19,26 @@ _BATCH_SIZE = 50
 
 
 @dataclass(frozen=True)
+class Treatment:
+    outcome: str
+    warning_rules: frozenset[str] = frozenset()
+    warning_titles: tuple[str, ...] = field(default=(), compare=False)  # a new title changes nothing
+    other_target: str = ""
+
+    def __str__(self) -> str:
+        words = [self.outcome]
+        if self.warning_titles:
+            words.append("with a warning under " + " and ".join(f"“{title}”" for title in self.warning_titles))
+        if self.other_target:
+            words.append(f"with {self.other_target}")
+        return ", ".join(words)
+
+
+@dataclass(frozen=True)
 class Comparison:
     proposal: Proposal
-    was: str
-    would: str
+    was: Treatment
+    would: Treatment
 
     @property
     def differs(self) -> bool:
@@ -49,14 +64,14 @@ def compare(before: Policy, draft: Policy, count: int) -> Iterator[Comparison]:
                 yield Comparison(proposal, was, would)
 
 
-def _reassess(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON, contents: Contents) -> str:
+def _reassess(draft: Policy, proposal: Proposal, document: JSON, assessment: JSON, contents: Contents) -> Treatment:
     if not (action := draft.actions.get(document["action"])):
-        return "refused: no such action"
+        return Treatment("refused: no such action")
     try:
         action.normalise(document["parameters"])
         target = draft.document_target(action.name, document["parameters"], proposal.id)
     except exceptions.InvalidInput:
-        return "refused: outside the schema"
+        return Treatment("refused: outside the schema")
     day, revised = time_zone.day_of(proposal.revised_at, time_zone.current()), proposal.revision > 1
     best_case = allowances.best_case_facts(draft.allowances[action.name], proposal.amount, day, revised=revised)
     best_case[duplicate_check.FACT] = duplicate_check.NONE  # for an action that the draft makes a payment
@@ -65,12 +80,11 @@ def _reassess(draft: Policy, proposal: Proposal, document: JSON, assessment: JSO
     facts |= shell.of_proposal(draft, action.name, document["parameters"])
     if draft.origins_for(action.name):
         facts[parameter_sources.FACT] = {"value": contents.json(document["claims"], of=proposal.id).get("sources", {})}
-    description = _describe(draft.evaluate(action.name, document["parameters"], facts))
-    change = targets.describe_change(document["target"], target)
-    return f"{description}; {change}" if change else description
-
-
-def _describe(verdict: Verdict) -> str:
-    warnings = sorted(check["rule"] for check in verdict.checks if check["effect"] == "warn")
-    needs = wording.describe_verdict(verdict)
-    return f"{needs}, warned of {' and '.join(warnings)}" if warnings and not verdict.denial else needs
+    verdict = draft.evaluate(action.name, document["parameters"], facts)
+    warnings = [check for check in verdict.checks if check["effect"] == "warn" and not verdict.denial]
+    return Treatment(
+        wording.describe_verdict(verdict),
+        frozenset(check["rule"] for check in warnings),
+        tuple(check["title"] for check in warnings),
+        targets.describe_change(document["target"], target),
+    )

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from approvals import actions
 from approvals.actions import money
-from approvals.control import catalogue
+from approvals.control import action_names, catalogue
 from approvals.core import text
 from approvals.drills import disguise
 from approvals.policy import wording
@@ -32,6 +32,7 @@ class Row:
     proposal: Proposal
     proposer: str
     status: str
+    kind: str  # its action, in words
     amount: str = ""
     party: str = ""
     reference: str = ""
@@ -64,10 +65,12 @@ def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, 
     in_review = [proposal for proposal in proposals if proposal.wanted and proposal.assessment in contents.found]
     states = approval_state.load(in_review, request.directory, contents)
     reports = findings.load(request.viewer, in_review, contents, Snapshot(request.version, request.directory, now))
+    kinds = {action: action_names.noun_for(action) for action in {each.action for each in proposals}}
     rows = []
     reachable: dict[Hashable, bool] = {}
     for proposal in proposals:
-        row = Row(proposal, request.directory.name_of(proposers[proposal.id]), expiry.status_at(proposal, now))
+        proposer = request.directory.name_of(proposers[proposal.id])
+        row = Row(proposal, proposer, expiry.status_at(proposal, now), kinds[proposal.action])
         is_read = proposal.fingerprint in contents.found
         document = contents.json(proposal.fingerprint, of=proposal.id) if is_read else {}
         if proposal.amount:

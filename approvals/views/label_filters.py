@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from approvals.actions import money
+from approvals.control import action_names
 from approvals.policy import duplicate_check, payee_check, wording
 from approvals.policy.current import CurrentVerdict
 from approvals.review.models import Decision
@@ -15,6 +16,7 @@ from approvals.views import finding_sentences
 from audit.proof.canonical import JSON
 
 register = template.Library()
+register.filter("action_noun", action_names.noun_for)
 register.filter("group", wording.group_name)
 register.filter("seats", wording.describe_quorums)
 
@@ -66,6 +68,11 @@ def status_words(status: str) -> str:
 @register.filter
 def choice_words(choice: str) -> str:
     return str(_CHOICE_WORDS[choice])
+
+
+@register.filter
+def rule_title(rule: str, assessment: JSON) -> str:
+    return next((str(check["title"]) for check in assessment["checks"] if check["rule"] == rule), rule)
 
 
 @register.filter

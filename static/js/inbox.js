@@ -24,7 +24,7 @@ function boxesForSelectAll() {
 function showSelectAll(label) {
   const plain = boxesForSelectAll();
   label.control.checked = plain.length > 0 && plain.every((box) => box.checked);
-  label.querySelector("[data-name]").textContent = plain[0]?.dataset.action;
+  label.querySelector("[data-name]").textContent = plain[0]?.dataset.kind;
   label.querySelector("[data-some]").hidden = !plain.length;
   label.querySelector("[data-none]").hidden = plain.length > 0;
 }

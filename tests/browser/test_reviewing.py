@@ -57,7 +57,7 @@ def test_select_all_skips_what_was_not_checked_and_keeps_to_one_action(demo, vis
     payment, command = (page.locator(f"#p-{each['id']} input") for each in (paid, call))
     expect(page.locator(f"#p-{call['id']}")).to_contain_text("Not checked")
     for _ in range(2):
-        page.get_by_label("Select all payment.transfer without warnings").check()
+        page.get_by_label("Select every bank transfer without warnings").check()
         expect(payment).to_be_checked()
         expect(command).not_to_be_checked()
         page.keyboard.press("*")

@@ -14,6 +14,7 @@ from audit.proof.canonical import JSON
 register = template.Library()
 
 _NAMING_SOMEONE = {"person", "owner", "agent", "invited_by", "frozen_by", "stand_in", "covers"}
+_TECHNICAL = {"digest", "passkey", "policy", "profile", "public_key"}  # nobody can judge these by reading them
 _LABELS = {
     "iban": "IBAN",
     "bic": "BIC",
@@ -21,7 +22,7 @@ _LABELS = {
     "most_open": "Open proposals",
     "upload_mb_a_day": "Uploads a day (MB)",
     "lasts_days": "Expires after (days)",
-    "policy": "Replaces the policy",
+    "policy": "Digest of the policy that it replaces",
     "digest": "Digest of the token",
     "others_end_in_hours": "Old tokens expire after (hours)",
     "in_hours": "Expires in (hours)",
@@ -54,7 +55,8 @@ _EMPTY: tuple[object, ...] = (None, "", [])
 
 
 @register.filter
-def change_fields(parameters: JSON, directory: Directory) -> list[JSON]:
+def change_fields(parameters: JSON, directory: Directory) -> dict[str, list[JSON]]:
+    """The `plain` fields, and the `technical` ones."""
     before = parameters[REPLACES] or {}
 
     def words(key: str, value: Any) -> str:
@@ -78,12 +80,10 @@ def change_fields(parameters: JSON, directory: Directory) -> list[JSON]:
     def says_something(key: str, value: Any) -> bool:
         return value not in _EMPTY or key in _IF_EMPTY or before.get(key) not in _EMPTY
 
-    return [
-        {
-            "label": label(key, value),
-            "words": words(key, value),
-            "was": words(key, before[key]) if key in before and before[key] != value else "",
-        }
-        for key, value in (before | parameters).items()
-        if key not in (REPLACES, "source", "code", "hold", "texts") and says_something(key, value)
-    ]
+    fields: dict[str, list[JSON]] = {"plain": [], "technical": []}
+    for key, value in (before | parameters).items():
+        if key not in (REPLACES, "source", "code", "hold", "texts") and says_something(key, value):
+            was = words(key, before[key]) if key in before and before[key] != value else ""
+            field = {"label": label(key, value), "words": words(key, value), "was": was}
+            fields["technical" if key in _TECHNICAL else "plain"].append(field)
+    return fields

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from approvals.control import change_requests
 from approvals.control.policy import AdoptPolicy
 from approvals.identity.models import ADMINISTRATOR
-from approvals.policy import missing_setup, preview, store
+from approvals.policy import missing_setup, preview, store, stranded
 from approvals.policy.rules import Policy
 from approvals.proposals import access
 from approvals.views import forms
@@ -41,6 +41,7 @@ def _preview(request: ConsoleRequest, before: Policy, source: str) -> HttpRespon
     comparisons = [each for each in preview.compare(before, draft, MAX_REPLAYED) if request.viewer.sees(each.proposal)]
     context = {
         "missing": missing_setup.find_missing(draft, request.directory, request.version),
+        "stranded": stranded.count(before, draft, request.directory).sentences(),
         "lines": list(_diff_lines(before.source, source)),
         "replayed": len(comparisons),
         "differing": [each for each in comparisons if each.differs],

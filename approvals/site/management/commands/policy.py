@@ -6,8 +6,8 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError
 
 from approvals.actions.custom_payment import CustomPayment
-from approvals.identity import authority
-from approvals.policy import examples, missing_setup, preview, store
+from approvals.identity import authority, directory
+from approvals.policy import examples, missing_setup, preview, store, stranded
 from approvals.policy.rules import Policy
 from approvals.policy.yaml_file import ConfigError
 
@@ -68,7 +68,8 @@ class Command(BaseCommand):
 
     def _replay(self, policy: Policy, count: int) -> None:
         replayed = differing = 0
-        for each in preview.compare(store.in_force(authority.version()), policy, count):
+        in_force = store.in_force(authority.version())
+        for each in preview.compare(in_force, policy, count):
             replayed += 1
             if each.differs:
                 differing += 1
@@ -76,3 +77,5 @@ class Command(BaseCommand):
                     f"{each.proposal.id}  {each.proposal.summary}\n    was: {each.was}\n    would be: {each.would}"
                 )
         self.stdout.write(f"{differing} of {replayed} proposals would have been treated differently.")
+        for sentence in stranded.count(in_force, policy, directory.current()).sentences():
+            self.stdout.write(sentence)
