@@ -122,6 +122,15 @@ def leaves_with_entries(start: int, end: int) -> list[tuple[Any, ...]]:
     )
 
 
+def last_entries_about(subject: str, kinds: list[str], count: int) -> list[tuple[int, int | None, bytes]]:
+    """The id, place in the tree and bytes of each, newest first."""
+    statement = """
+        SELECT id, (SELECT index FROM audit_leaf WHERE entry_id = e.id), raw FROM audit_entry e
+        WHERE subject = %s AND kind = ANY(string_to_array(%s, ' ')) ORDER BY id DESC LIMIT %s
+    """
+    return sql.rows(statement, subject, " ".join(kinds), count)
+
+
 def newest_entry_ids(
     count: int,
     *,

@@ -81,7 +81,7 @@ def newest(
 
 def for_subject(subject: str, count: int, *, named: Iterable[str] = kinds.KINDS) -> list[Event]:
     """The last events of one subject, oldest first."""
-    return events_of(Entry.objects.filter(subject=subject, kind__in=list(named)).order_by("-id")[:count])[::-1]
+    return _read(queries.last_entries_about(subject, list(named), count))[::-1]
 
 
 def by_index(start: int, count: int) -> list[Event]:
@@ -98,7 +98,11 @@ def _ids(entries: QuerySet[Entry]) -> Iterable[int]:
 
 
 def events_of(entries: QuerySet[Entry]) -> list[Event]:
-    rows = [(*row, orjson.loads(row[2])) for row in entries.values_list("id", "leaf__index", "raw")]
+    return _read(entries.values_list("id", "leaf__index", "raw"))
+
+
+def _read(stored: Iterable[tuple[int, int | None, bytes | memoryview]]) -> list[Event]:
+    rows = [(*row, orjson.loads(row[2])) for row in stored]
     bodies, contents = {entry["body"] for *_, entry in rows}, Contents()
     contents.fetch(bodies)
     gone = bodies - contents.found.keys()

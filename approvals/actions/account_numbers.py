@@ -13,6 +13,7 @@ from approvals.core import text
 _SPACING = re.compile(r"[\s\-\u00ad\u200b\u2010-\u2015\u2060\u2212\ufeff]+")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # as East Asian keyboards type ASCII
 _IBAN_LABEL = re.compile(r"^IBAN:?", re.IGNORECASE | re.ASCII)
+_STORED_IBAN = re.compile(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{1,30}")
 _DOTTED_SORT_CODE = re.compile(r"[0-9]{2}\.[0-9]{2}\.[0-9]{2}")
 # Federal Reserve districts, the same for thrifts and for electronic payments, the government, and traveller's cheques.
 _ROUTING_PREFIX = re.compile(r"0[0-9]|1[0-2]|[26][1-9]|[37][0-2]|80")
@@ -30,8 +31,10 @@ def _compact(given: str, pattern: str, expected: str) -> str:
 
 
 def iban(given: str) -> str:
-    unlabelled = _IBAN_LABEL.sub("", given.strip())
-    compact = _compact(unlabelled, r"[A-Za-z0-9]{1,34}", "an IBAN, which is up to 34 letters and digits")
+    compact = given
+    if not _STORED_IBAN.fullmatch(given):  # a list of payments reads hundreds that need no tidying
+        unlabelled = _IBAN_LABEL.sub("", given.strip())
+        compact = _compact(unlabelled, r"[A-Za-z0-9]{1,34}", "an IBAN, which is up to 34 letters and digits")
     try:
         return _validate_iban(compact)
     except exceptions.InvalidChecksumDigits:

@@ -53,6 +53,8 @@ class DuplicateIndex:
     def __init__(self, payments: Collection[Payment], register: PayeeRegister) -> None:
         self._register = register
         self._by_key: dict[str, list[queries.Duplicate]] = {}
+        self._duplicate_keys_of: dict[Payment, list[str]] = {}
+        self._invoice_keys_of: dict[Payment, list[str]] = {}
         if payments:
             duplicate_keys = {key for payment in payments for key in self._duplicate_keys(payment)}
             invoice_keys = {key for payment in payments for key in self._invoice_keys(payment)}
@@ -95,8 +97,17 @@ class DuplicateIndex:
         return max(found, key=lambda each: (not each.is_paid, each.revised_at), default=None)
 
     def _duplicate_keys(self, payment: Payment) -> list[str]:
-        return [duplicate_key(replace(payment, account=key)) for key in self._register.spellings.of(payment.account)]
+        if payment not in self._duplicate_keys_of:
+            spelt = self._register.spellings.of(payment.account)
+            self._duplicate_keys_of[payment] = [duplicate_key(_to(payment, account)) for account in spelt]
+        return self._duplicate_keys_of[payment]
 
     def _invoice_keys(self, payment: Payment) -> list[str]:
-        related = self._register.related_accounts(payment) if payment.account else []
-        return [key for account in related if (key := invoice_key(replace(payment, account=account)))]
+        if payment not in self._invoice_keys_of:
+            related = self._register.related_accounts(payment) if payment.account else []
+            self._invoice_keys_of[payment] = [key for each in related if (key := invoice_key(_to(payment, each)))]
+        return self._invoice_keys_of[payment]
+
+
+def _to(payment: Payment, account: str) -> Payment:
+    return payment if account == payment.account else replace(payment, account=account)

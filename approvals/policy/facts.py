@@ -233,13 +233,12 @@ class FactLoader:
             paid_at = max(paid_at, time_zone.start_of(proposal.payment.execute_on, self._zone))
         return {
             fact: totals_24h.around(keys, proposal.currency, paid_at, self._now)
-            for fact, keys in self._total_keys(proposal).items()
-            if fact not in proposal.earlier_facts
+            for fact, keys in self._total_keys(proposal, without=proposal.earlier_facts).items()
         }
 
-    def _total_keys(self, proposal: PolicyInput) -> dict[str, list[str]]:
+    def _total_keys(self, proposal: PolicyInput, *, without: Collection[str] = ()) -> dict[str, list[str]]:
         keys = {}
-        if proposal.payment and proposal.payment.account:
+        if proposal.payment and proposal.payment.account and "payee.total_24h" not in without:
             paid_at = self._register.accounts(proposal.payment.account)
             paid_at += [payees.erased_account(account) for account in paid_at]
             keys["payee.total_24h"] = [totals.payee_key(account) for account in paid_at]
@@ -248,7 +247,7 @@ class FactLoader:
         for allowance in self._policy.allowances[proposal.action]:
             name = allowance.spec.name
             keys[allowances.USED + name] = [totals.allowance_key(proposal.proposer, name)]
-        return keys
+        return {fact: each for fact, each in keys.items() if fact not in without}
 
     def _needs_draw(self, proposal: PolicyInput) -> bool:
         return bool(self._policy.allowances[proposal.action]) and allowances.DRAW not in proposal.earlier_facts

@@ -67,7 +67,8 @@ def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, 
     reports = findings.load(request.viewer, in_review, contents, Snapshot(request.version, request.directory, now))
     kinds = {action: action_names.noun_for(action) for action in {each.action for each in proposals}}
     rows = []
-    reachable: dict[Hashable, bool] = {}
+    # Most rows have the same terms, and who can meet them takes a pass over all people.
+    by_terms: dict[Hashable, tuple[bool, str]] = {}
     for proposal in proposals:
         proposer = request.directory.name_of(proposers[proposal.id])
         row = Row(proposal, proposer, expiry.status_at(proposal, now), kinds[proposal.action])
@@ -81,11 +82,14 @@ def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, 
         if (state := states.get(proposal.id)) and row.status == Status.PROPOSAL and proposal.expires_at:
             report = reports[proposal.id]
             state = report.state_now(state)
-            row.reasons = _reasons(state, report, reachable)
+            if (terms := _terms_of(state)) not in by_terms:
+                by_terms[terms] = state.is_reachable, _needs(request, state, mine=mine)
+            is_reachable, needs = by_terms[terms]
+            row.reasons = _reasons(proposal, report, is_reachable=is_reachable)
             if proposal.id in pickable and not is_read:
                 row.reasons.append(Finding(Grade.WARN, _("Too long to sign with others")))
             row.reasons = row.reasons or [Finding(Grade.NOTE, _("No warnings"))]
-            row.needs = _("Cannot be approved") if report.current.denial else _needs(request, state, mine=mine)
+            row.needs = _("Cannot be approved") if report.current.denial else needs
             row.time_left = text_filters.time_left(proposal.expires_at)
             row.is_urgent = (proposal.expires_at - now).total_seconds() < _URGENT_SECONDS
             row.pick = batch.pick_of(proposal) if proposal.id in pickable else ""
@@ -93,16 +97,19 @@ def build(request: ConsoleRequest, proposals: list[Proposal], now: datetime, *, 
     return rows
 
 
-def _reasons(state: ApprovalState, report: findings.Report, reachable: dict[Hashable, bool]) -> list[Finding]:
-    """`reachable` keeps an answer that takes a pass over all people, and that most rows share."""
-    reasons, proposal = list(report.findings), state.proposal
-    terms = (state.requirement, proposal.action, proposal.owner, frozenset(state.excluded))
-    key = proposal.id if state.decisions or proposal.changes_console else terms
-    if key not in reachable:
-        reachable[key] = state.is_reachable
-    if not reachable[key]:
+def _terms_of(state: ApprovalState) -> Hashable:
+    """The same for proposals that need the same signatures, from the same people."""
+    proposal = state.proposal
+    if state.decisions or proposal.changes_console:
+        return proposal.id
+    return state.requirement, proposal.action, proposal.owner, frozenset(state.excluded)
+
+
+def _reasons(proposal: Proposal, report: findings.Report, *, is_reachable: bool) -> list[Finding]:
+    reasons = list(report.findings)
+    if not is_reachable:
         reasons.append(Finding(Grade.WARN, _("Too few people can sign this")))
-    if state.proposal.sampled:
+    if proposal.sampled:
         reasons.append(Finding(Grade.NOTE, _("Picked at random for a spot check")))
     return reasons
 

@@ -44,9 +44,10 @@ class _Proposals:
         self._summaries = {(id, number): summary for id, number, summary in revisions}
         self._revised_at: dict[str, list[int]] = defaultdict(list)
         revised = {id for id, number in self._summaries if number > 1}
-        entries = Entry.objects.filter(subject__in=revised, kind=kinds.REVISED.name).order_by("id")
-        for subject, entry in entries.values_list("subject", "id"):
-            self._revised_at[subject].append(entry)
+        if revised:
+            entries = Entry.objects.filter(subject__in=revised, kind=kinds.REVISED.name).order_by("id")
+            for subject, entry in entries.values_list("subject", "id"):
+                self._revised_at[subject].append(entry)
 
     def _number(self, event: Event) -> int:
         return 1 + bisect_right(self._revised_at[event.subject], event.id)

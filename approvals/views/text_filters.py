@@ -32,7 +32,9 @@ _MAX_NUMBERED = 10_000  # lines
 @register.filter
 def shown(words: object, keep: str = "") -> SafeString:
     """Text as text, with each character that would hide or reorder others as a marked escape."""
-    pieces = text.split_escapes(str(words), keep=keep)
+    if text.is_plain(whole := str(words)):
+        return SafeString(f"<bdi>{html.escape(whole)}</bdi>")
+    pieces = text.split_escapes(whole, keep=keep)
     inner = "".join(f"<mark>{piece}</mark>" if escaped else html.escape(piece) for piece, escaped in pieces)
     return mark_safe(f"<bdi>{inner}</bdi>")
 
