@@ -23,16 +23,21 @@ MAX_BUNDLE_BYTES = 256 * 2**20
 MAX_LINE_BYTES = 32 * 2**20
 _HEAD_BYTES = 4096
 _LINES_PER_PROGRESS_UPDATE = 2000
+_IN_PART = "VERIFIED ONLY IN PART. This file leaves out what a full proof needs, and a forger could leave out the same."
 
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         "countersign verify",
         description="Checks an evidence bundle or an export of the whole log, offline.",
-        epilog="Exits with 0 if everything holds, 1 if something does not, and 2 if it could not begin.",
+        epilog="Exits with 0 if all that the file holds is sound, 1 if something is not, and 2 if it could not begin. "
+        "With --full or --witness, it exits with 3 if the file is verified only in part.",
     )
     parser.add_argument("file", type=Path, metavar="FILE")
     terminal.add_key(parser)
+    parser.add_argument(
+        "--full", action="store_true", help="demand a full proof, from a file that leaves nothing out. Use it to audit"
+    )
     parser.add_argument("--since", metavar="CHECKPOINT", help="a file with an earlier checkpoint, which it must extend")
     parser.add_argument(
         "--witness",
@@ -57,10 +62,13 @@ def main(arguments: list[str]) -> int:
         return 1
     if since:
         report.proved.append(f"The log extends the earlier checkpoint at {since.size:,} entries.")
-    terminal.print_safely("VERIFIED")
+    terminal.print_safely(_IN_PART if report.unproved else "VERIFIED")
     for line in report.lines():
         terminal.print_safely(line)
-    return 0
+    if not report.unproved:
+        return 0
+    terminal.print_safely('This is NOT A FULL PROOF: see "Not proved" above.')
+    return 3 if options.full or options.witness else 0
 
 
 def _witness_key(given: str) -> WitnessKey:

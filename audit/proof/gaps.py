@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Gap(StrEnum):
-    """Each reads as an item under "Taken on trust"."""
+    """Each reads as an item under "Not proved" or "Taken on trust"."""
 
     REQUIREMENT = "Who had to sign, as the document, assessment or policy is withheld or erased"
     ADOPTION = "That the policy was adopted and in force, as the file does not show that"
@@ -16,3 +16,8 @@ class Gap(StrEnum):
     PERMISSION_MATCH = "That it lay within its permission, as one of the two documents is erased"
     PERMISSION_PROFILE = "That it had the profile of its permission, as that is erased or comes from the steps of a run"
     CLOCKS = "The order in time of entries less than a minute apart, as a later one has an earlier time"
+
+    @property
+    def is_omission(self) -> bool:
+        """Whether it comes of something left out, which a forger can do too. A whole file can have the others."""
+        return self not in (Gap.CONSOLE_CHANGE, Gap.PERMISSION_PROFILE, Gap.CLOCKS)

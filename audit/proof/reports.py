@@ -40,26 +40,39 @@ _ALWAYS_TRUSTED = (
 class Report:
     summary: list[str]
     proved: list[str]
-    trusted: list[str]
+    trusted: list[str]  # as they would be of a whole file too
+    unproved: list[str]  # because something was left out; empty for a full proof
 
     def lines(self) -> Iterator[str]:
-        yield from (f"- {line}" for line in self.summary)
-        for heading, lines in (("Proved:", self.proved), ("Taken on trust:", self.trusted)):
-            yield heading
-            yield from (f"- {line}" for line in lines)
+        for heading, lines in (
+            ("Not proved:", self.unproved),
+            ("What it says:", self.summary),
+            ("Proved:", self.proved),
+            ("Taken on trust:", self.trusted),
+        ):
+            if lines:
+                yield heading
+                yield from (f"- {line}" for line in lines)
 
 
 def of_bundle(verified: bundles.VerifiedBundle) -> Report:
     log = verified.log
-    trusted = [f"{gap}." for gap in Gap if log.gaps[gap]]
+    unproved = [f"{gap}." for gap in Gap if log.gaps[gap] and gap.is_omission]
+    if verified.withheld:
+        unproved.append("Whatever is in the pieces that are withheld. A full bundle withholds nothing.")
+    trusted = [f"{gap}." for gap in Gap if log.gaps[gap] and not gap.is_omission]
     if model := verified.history.model:
         trusted.append(f"The agent named its model as {json.dumps(model, ensure_ascii=False)}. That is its own word.")
     if verified.history.permission:
         trusted.append("That its permission had uses and money left after other proposals. An export proves it.")
         trusted.append("That it repeats no proposal that was rejected.")
-    trusted += ["That no entry was left out, which the log's key attests. An export proves it.", *_ALWAYS_TRUSTED]
+    trusted.append(
+        "That no entry was left out, such as a revocation or a later policy. The log's key attests that, and an export "
+        "proves it."
+    )
+    trusted += [*_ALWAYS_TRUSTED, *_unchecked_cosignatures(verified)]
     proved = [*_bundle_proofs(verified), *_bundle_sightings(verified)]
-    return Report(list(_bundle_summary(verified)), proved, [*trusted, *_unchecked_cosignatures(verified)])
+    return Report(list(_bundle_summary(verified)), proved, trusted, unproved)
 
 
 def _unchecked_cosignatures(verified: bundles.VerifiedBundle | exports.VerifiedExport) -> Iterator[str]:
@@ -93,10 +106,10 @@ def _bundle_summary(verified: bundles.VerifiedBundle) -> Iterator[str]:
         yield "That proposer is neither an agent nor a person, so the proposal could never be authorized."
     if not history.authorized_at:
         yield "It does not stand authorized."
-    elif not history.is_replayed and log.gaps[Gap.REQUIREMENT]:
+    elif log.gaps[Gap.ADOPTION] or (not history.is_replayed and log.gaps[Gap.REQUIREMENT]):
         yield (
             f"This file does not prove its quorum. That it needed {_seats(history) or 'no signature'} is the "
-            "console's word, which only a full bundle with nothing erased can hold to the policy."
+            "console's word, which only a full bundle with nothing erased can hold to the policy in force."
         )
     if document:
         parameters = json.dumps(document["parameters"], ensure_ascii=False)
@@ -114,18 +127,21 @@ def _bundle_summary(verified: bundles.VerifiedBundle) -> Iterator[str]:
 def _bundle_proofs(verified: bundles.VerifiedBundle) -> Iterator[str]:
     history, log = verified.history, verified.log
     yield from (_describe_decision(log, history, decision) for decision in history.decisions if decision.signed)
-    if history.is_replayed:
+    # Anyone can enclose a policy that demands nothing, so a replay proves the requirement only with its adoption.
+    is_requirement_proved = history.is_replayed and not log.gaps[Gap.ADOPTION]
+    if is_requirement_proved:
         yield f"The policy {history.policy}, run again on the recorded facts, demands no more than was required."
-        if not log.gaps[Gap.ADOPTION]:
-            yield "That policy had been adopted, and was in force."
+        yield "That policy had been adopted, and was in force."
+    elif history.is_replayed:
+        yield f"The record agrees with the enclosed policy {history.policy}, which may never have been in force."
     if history.permission:
         yield from _permission_proofs(log, history)
     elif history.authorized_at and history.requirement.quorums and not log.gaps[Gap.SIGNATURE]:
-        which = "quorum" if history.is_replayed else "quorum that the log states"
+        which = "quorum" if is_requirement_proved else "quorum that the log states"
         yield f"The {which} ({_seats(history)}) was met when it was authorized at {history.authorized_at}."
         if not history.requirement.proposer_signs and not (log.gaps[Gap.OWNER] or log.gaps[Gap.TOKENS]):
             yield "No one counted who was barred, as its proposer, its agent's owner or the issuer of its token."
-    elif history.authorized_at and history.is_replayed:
+    elif history.authorized_at and is_requirement_proved and not history.requirement.quorums:
         yield f"Policy authorized it at {history.authorized_at}. No person's signature was required."
     if history.status in _SENT and not log.gaps[Gap.EXECUTOR]:
         yield "The log has it carried out in the mode, and by the executor, that the document names."
@@ -154,18 +170,21 @@ def _permission_proofs(log: LogVerifier, history: ProposalHistory) -> Iterator[s
 def of_export(verified: exports.VerifiedExport) -> Report:
     log = verified.log
     summary = list(_console(log))
+    cases = {gap: f"{gap}. Cases: {log.gaps[gap]:,}." for gap in Gap if log.gaps[gap]}
+    unproved = [line for gap, line in cases.items() if gap.is_omission]
     if log.lost:
-        summary.append(f"Lost in a restore, and here only as their hashes: {log.lost:,} of them.")
+        unproved.append(f"The entries that were lost in a restore, and are here only as their hashes: {log.lost:,}.")
     summary += [
         "Withheld: nothing. Attachments are named by their digests, and are not in the export.",
         f"Erased, on the record: {verified.erased:,} pieces of content." if verified.erased else "Erased: nothing.",
     ]
+    policy = "the policy that each names" if log.gaps[Gap.ADOPTION] else "the policy in force"
     proved = [
         f"All {verified.checkpoint.size:,} entries of the log {verified.checkpoint.origin} are here, in order, "
         "and match its checkpoint.",
         f"Proposals: {log.proposals:,}, of which {len(log.histories):,} had not ended. Each followed the status "
         "table, with its times in order, and was authorized and sent only with its quorum met, as its document says.",
-        f"Assessments: {log.policies.replayed:,} were run again under the policy in force, which demands no more "
+        f"Assessments: {log.policies.replayed:,} were run again under {policy}, which demands no more "
         "than was required.",
         f"Signatures: {log.signers.verified:,}. Each was made with a passkey and a role that were the signer's at "
         f"that time. Confirmed in a browser's payment dialog: {log.signers.confirmed_by_browser:,}.",
@@ -175,14 +194,14 @@ def of_export(verified: exports.VerifiedExport) -> Report:
             f"Covered by a standing permission: {covered:,}. Each lay within its terms, uses, money and time, and its "
             "signers would have met the quorum."
         )
-    trusted = [f"{gap}. Cases: {log.gaps[gap]:,}." for gap in Gap if log.gaps[gap]]
+    trusted = [line for gap, line in cases.items() if not gap.is_omission]
     proved += map(_cosigned, verified.sightings)
     for witness, size in {each.witness: each.size for each in verified.sightings}.items():
         if size < verified.checkpoint.size:
             trusted.append(
                 f"The last {verified.checkpoint.size - size:,} entries, which {witness.name} has not cosigned."
             )
-    return Report(summary, proved, [*trusted, *_ALWAYS_TRUSTED, *_unchecked_cosignatures(verified)])
+    return Report(summary, proved, [*trusted, *_ALWAYS_TRUSTED, *_unchecked_cosignatures(verified)], unproved)
 
 
 def _seats(history: ProposalHistory) -> str:

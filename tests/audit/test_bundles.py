@@ -171,5 +171,5 @@ def test_the_command_needs_no_django(agent, reviewer, tmp_path):
     program = "import sys; sys.modules['django'] = None; from approvals.site.cli import main; main()"
     command = [sys.executable, "-c", program, "verify", file, "--key", str(key())]
     result = subprocess.run(command, capture_output=True, text=True, env={})
-    assert (result.returncode, result.stdout.partition("\n")[0]) == (0, "VERIFIED"), result.stderr
+    assert (result.returncode, result.stdout.partition(".")[0]) == (0, "VERIFIED ONLY IN PART"), result.stderr
     assert "\\x9b2J" in result.stdout

@@ -81,9 +81,10 @@ def test_cosignatures_bound_the_time_of_a_proposal(console, agent, reviewer, ban
     later(minutes=3)
     agent.propose()
     cosign_now()
-    for copy in (console.compliance.get(f"/proposals/{proposal['id']}/evidence").json(), agents_copy(agent, proposal)):
+    full = console.compliance.get(f"/proposals/{proposal['id']}/evidence").json()
+    for copy, expected in ((full, 0), (agents_copy(agent, proposal), 3)):
         status, said = verify(copy, stand_in.key)
-        assert status == 0, said
+        assert status == expected, said
         assert re.findall(r"first (\d+) entries at \S+ (None|All)", said) == [
             (f"{before}", "None"),
             (f"{after}", "All"),

@@ -92,7 +92,7 @@ def test_entries_that_a_restore_lost_are_owned_up_to(console, agent, reviewer, b
     restore.look_up_open_proposals({"bank": bank})
     reviewer.approve(agent.read(proposal))
 
-    assert "here only as their hashes: 2 of them" in " ".join(reports.of_export(health.verify()).lines())
+    assert "here only as their hashes: 2." in " ".join(reports.of_export(health.verify()).lines())
     assert verifier.verify_export(export.lines(), key(), signed)
     assert "may have lost entries" in findings(agents_copy(agent, proposal))
     assert console.compliance.page(f"/proposals/{proposal['id']}/case").count("gives the same assessment") == 2

@@ -240,13 +240,13 @@ def test_an_agents_copy_says_that_it_does_not_prove_its_quorum(agent, paid):
         said = findings(evidence)
         assert "This file does not prove its quorum" in said
         assert "The quorum (" not in said
-        assert "Who had to sign" in said.split("Taken on trust:")[1]
+        assert "Who had to sign" in said.split("What it says:")[0]
 
 
 def test_a_bundle_from_before_adoptions_were_carried_is_replayed_all_the_same(paid):
     older = Forgery(paid)
     older.remove(ADOPTED)
-    assert "That the policy was adopted" in findings(older.signed()).split("Taken on trust:")[1]
+    assert "That the policy was adopted" in findings(older.signed()).split("What it says:")[0]
     without_signers(older)
     with pytest.raises(VerificationError, match="policy demands 2 reviewers"):
         findings(older.signed())

@@ -70,7 +70,7 @@ def test_a_package_holds_the_period_and_verifies_offline(console, agent, reviewe
     evidence = [*tmp_path.glob("*/*.bundle.json"), tmp_path / "log.jsonl"]
     assert {path.name.partition(".")[0] for path in evidence} == {*drawn, change.id, "log"}
     for path in evidence:
-        assert command.main([str(path), "--key", str(tmp_path / "key.txt")]) == 0
+        assert command.main([str(path), "--full", "--key", str(tmp_path / "key.txt")]) == 0
 
     assert {row["name"] for row in table(tmp_path / "authority/roles.csv") if row["until"]} == {"Reviewer 3"}
     assert [row["could_not_approve"] for row in table(tmp_path / "authority/agents.csv")] == ["Administrator 1"]
