@@ -184,6 +184,8 @@ class Period:
             side, why = Side.CONSOLE, "The bank booked it in another period." if booked else "No statement shows it."
         elif not proposal.is_final and not booked and proposal.sent_at and proposal.sent_at < self._end:
             side, day = Side.IN_TRANSIT, time_zone.day_of(proposal.sent_at, self._zone)
+            if proposal.status == Status.INDETERMINATE:
+                why = "Its outcome is unknown, so the bank may have paid it."
         else:
             return
         references = ", ".join(dict.fromkeys(reference for _, _, reference in here if reference))

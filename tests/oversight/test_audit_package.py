@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import io
+import json
 import re
 import subprocess
 import sys
@@ -87,10 +88,20 @@ def test_a_package_holds_the_period_and_verifies_offline(console, agent, reviewe
     assert SEED in words(readme)
 
     checked = subprocess.run([sys.executable, "-I", "-S", tmp_path / "check.py"], capture_output=True, check=True)
-    assert checked.stdout.count(b"OK: ") == 4
+    assert checked.stdout.count(b"OK: ") == 5
+    case = tmp_path / "cases" / f"{drawn[0]}.bundle.json"
+    sound = json.loads(case.read_bytes())
+    *others, last = sound["entries"]
+    for entries in (
+        [each for each in sound["entries"] if "proposal.submitted" not in each["entry"]],
+        [*others, last | {"entry": others[0]["entry"]}],
+        [*others, last, last | {"index": 10**6}],
+    ):
+        case.write_text(json.dumps(sound | {"entries": entries}))
+        assert not check.agree_with_log([case], tmp_path / "log.jsonl")
     lines = (tmp_path / "population.csv").read_bytes().splitlines(keepends=True)
     (tmp_path / "population.csv").write_bytes(b"".join(line for line in lines if drawn[0].encode() not in line))
-    assert [holds for holds, _ in check.checks(tmp_path)] == [False] * 4
+    assert [holds for holds, _ in check.checks(tmp_path)] == [False] * 5
 
 
 def test_progress_is_shown_and_a_dead_workers_package_is_begun_again(console, agent, later, monkeypatch):

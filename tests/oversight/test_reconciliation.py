@@ -61,3 +61,15 @@ def test_a_period_has_to_be_one(console):
     assert "No payments or bookings" in console.treasurer.page("/timeline/reconciliation")
     for query in ("first=2027-02-01&last=2027-01-31", "first=2020-01-01&last=2027-01-01", "first=2027-01-01", "last=x"):
         assert console.treasurer.get(f"/timeline/reconciliation?{query}").status_code == 422
+    for path in ("search", "export/proposals.csv"):
+        assert console.treasurer.get(f"/timeline/{path}?first=2027-02-01&last=2027-01-31").status_code == 422
+    assert "for this account alone" in console.treasurer.page("/timeline/reconciliation?account=DE02")
+
+
+def test_an_unknown_outcome_may_have_been_paid(console, agent, reviewer, bank, target):
+    target.on_order = (500, {})
+    reviewer.approve(agent.propose())
+    work(bank)
+    today = timezone.now().date().isoformat()
+    [row] = exported(console.treasurer, "reconciliation", first=today, last=today)
+    assert (row["side"], row["why"]) == ("in_transit", "Its outcome is unknown, so the bank may have paid it.")

@@ -40,6 +40,27 @@ def proposed_by_agents(log: Path, start: str, end: str) -> Iterator[str]:
                 yield entry["subject"]
 
 
+def agree_with_log(bundles: Iterable[Path], log: Path) -> bool:
+    """Whoever holds the log's key could sign a bundle from another history, or one that leaves out a step."""
+    claimed: dict[int, set[bytes]] = {}
+    covered: dict[str, tuple[int, set[int]]] = {}  # by proposal: its checkpoint's size, and the bundle's indexes
+    for path in bundles:
+        bundle = json.loads(path.read_bytes())
+        size = int(bundle["checkpoint"].splitlines()[1])
+        covered[bundle["proposal"]] = size, {item["index"] for item in bundle["entries"]}
+        for item in bundle["entries"]:
+            claimed.setdefault(item["index"], set()).add(hashlib.sha256(item["entry"].encode()).digest())
+    with log.open(encoding="utf-8") as lines:
+        for item in (each for each in map(json.loads, lines) if "entry" in each):
+            index, entry = item["index"], json.loads(item["entry"])
+            if index in claimed and claimed.pop(index) != {hashlib.sha256(item["entry"].encode()).digest()}:
+                return False
+            size, indexes = covered.get(entry["subject"], (0, set()))
+            if index < size and index not in indexes and not entry["kind"].startswith("refusal."):
+                return False
+    return not claimed
+
+
 def is_unchanged(path: Path, digest: str) -> bool:
     if not path.is_file():
         return False
@@ -60,6 +81,8 @@ def checks(folder: Path) -> Iterator[tuple[bool, str]]:
     if given["with_log"]:
         logged = proposed_by_agents(folder / "log.jsonl", given["start"], given["end"])
         yield sorted(set(logged)) == sorted(population), "The population is all that the log has for the period"
+        agree = agree_with_log(folder.glob("*/*.bundle.json"), folder / "log.jsonl")
+        yield agree, "Each bundle's entries are the log's, and none about its proposal is left out"
 
 
 if __name__ == "__main__":

@@ -79,6 +79,12 @@ class _PeriodForm(FilterForm):
     first = DateField(_("From"))
     last = DateField(_("To"))
 
+    def clean_last(self) -> date | None:
+        first, last = self.cleaned_data.get("first"), self.cleaned_data["last"]
+        if first and last and last < first:  # an empty export would pass for a period without payments
+            raise forms.ValidationError(_("A period ends on or after its first day."))
+        return cast("date | None", last)
+
     @property
     def period(self) -> JSON:
         first, last = self.cleaned_data["first"], self.cleaned_data["last"]
@@ -200,8 +206,8 @@ class ReconciliationForm(_PeriodForm):
 
     def clean(self) -> None:
         first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")
-        if first and last and not 0 <= (last - first).days < reconciliation.MAX_DAYS:
-            message = _("A period ends on or after its first day, and has at most %(most)d days.")
+        if first and last and (last - first).days >= reconciliation.MAX_DAYS:
+            message = _("A period has at most %(most)d days.")
             self.add_error("last", message % {"most": reconciliation.MAX_DAYS})
 
     @property
