@@ -12,7 +12,7 @@ import threading
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from countersign import arguments, calls, harnesses
+from countersign import arguments, calls, git_settings, harnesses
 from countersign.errors import Mismatch, NotRun, Pending, Refused
 from countersign.gating import ACTION, Call
 from countersign.quick_client import QuickClient
@@ -89,6 +89,7 @@ class _Hook:
         if not isinstance(event.get("tool_name"), str) or not isinstance(event.get("tool_input"), dict):
             raise ValueError("The event has no tool_name and tool_input.")
         event["session_id"] = event.get(harness.session_field) or event.get("session_id")
+        event["tool_input"] = git_settings.added_to(event)
         with QuickClient(patience=min(5, deadline.left)) as client:
             if not self._has_run:
                 return _Answer(harness.allow(f"Approved: {client.drive(_clear(event, deadline)).review_url}"))
@@ -178,11 +179,13 @@ def _claimed_here(event: JSON) -> Flow[list[Proposal]]:
 
 def _claimed_elsewhere(event: JSON) -> Flow[list[Proposal]]:
     """After a `cd` the event names the new directory, so the call is known by its input, if no other has it."""
-    call = arguments.shown({"tool": event["tool_name"], "arguments": event["tool_input"]})
+    call = [event["tool_name"], git_settings.removed_from(arguments.shown(event["tool_input"]))]
     unreported, alike = (yield from calls.proposals(Status.EXECUTING, Status.INDETERMINATE)), []
     for each in unreported.proposals:
-        if each.reply["action"] == ACTION and arguments.same((yield from calls.document(each))["parameters"], call):
-            alike.append(each)
+        if each.reply["action"] == ACTION:
+            signed = (yield from calls.document(each))["parameters"]
+            if arguments.same([signed["tool"], git_settings.removed_from(signed["arguments"])], call):
+                alike.append(each)
     return alike if len(alike) == 1 and not unreported.before else []
 
 

@@ -24,6 +24,7 @@ _KNOWN_ARGUMENTS = {
     "cwd",
     "working_directory",
 }
+_GIT_SETTINGS = "git_settings"  # countersign-hook adds it, as it can see the repository
 _MAX_NESTED_COMMANDS = 20  # that other commands run
 _MAX_NESTED_SCRIPTS = 2
 _MAX_DANGERS_NAMED = 3
@@ -45,6 +46,8 @@ def of_command(arguments: JSON) -> dict[str, JSON]:
         name for name in arguments.keys() - _KNOWN_ARGUMENTS - _DIRECTORY_ARGUMENTS if arguments[name] is not False
     )
     doubt, found, programs = _sort(arguments["command"], any(map(arguments.get, _DIRECTORY_ARGUMENTS)))
+    if _GIT_SETTINGS in arguments:
+        return _facts("The repository's own settings may make git run another program.", found, None)
     if unknown:
         return _facts(f"Its argument {unknown[0][:60]} may change what the command does.", found, None)
     return _facts(doubt, found, programs)
