@@ -58,7 +58,7 @@ class _NoticeBatch:
         return reason == Reason.ESCALATION and expires_soon
 
     def is_open(self, state: ApprovalState) -> bool:
-        return expiry.status_at(state.proposal, self.now) == Status.PROPOSAL
+        return expiry.status_at(state.proposal, self.now) == Status.PROPOSAL and not state.is_unsigned_offer
 
     def watch(self, state: ApprovalState, *, reminds: bool = False, remind_at: datetime | None = None) -> None:
         """Escalates when time is short, or too few who could sign are here. Then sets the next look."""
@@ -109,7 +109,8 @@ def _read_batch(settings: Settings) -> bool:
             continue
         proposal = state.proposal
         if kind.status in _OUTCOMES:
-            if kind.status == proposal.status and not proposal.is_drill:
+            is_routine = proposal.status == Status.INDETERMINATE and proposal.self_reported
+            if kind.status == proposal.status and not proposal.is_drill and not is_routine:
                 batch.add(state, Reason.OUTCOME, proposal.status, excluding=actor)
         elif kind == kinds.NOTE_WRITTEN:
             if batch.is_open(state):

@@ -99,6 +99,11 @@ class ApprovalState:
         return sorted(self._naming_owner(roles))
 
     @property
+    def is_unsigned_offer(self) -> bool:
+        """An offer of a permission is stored before its passkey prompt. Until it is signed, it waits for nobody."""
+        return bool(self.proposal.offered_by) and not self.decisions
+
+    @property
     def is_reachable(self) -> bool:
         """Whether the people who have passkeys now could meet the requirement, if all of them signed."""
         return self._is_reachable_after([])

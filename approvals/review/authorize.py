@@ -40,7 +40,7 @@ def advance(
             if state.proposal.status != Status.PROPOSAL:
                 cause = lapsed.get(state.proposal.id, SIGNATURE_LAPSED)
                 tx.move(state.proposal, kinds.REOPENED, actor=kinds.CONSOLE, cause=cause)
-            tx.edit(state.proposal, wanted=roles, barred=sorted(state.excluded))
+            tx.edit(state.proposal, wanted=[] if state.is_unsigned_offer else roles, barred=sorted(state.excluded))
         else:
             approved.append(state)
 

@@ -47,6 +47,17 @@ def test_a_second_click_offers_nothing_more_and_an_unsigned_offer_covers_nothing
     assert not is_covered(agent)
 
 
+def test_an_offer_reaches_the_inbox_only_once_it_is_signed(console, agent):
+    console.add_rules("  - {name: two, title: Two, actions: [tool.call], require: {any: 2}}\n")
+    call = agent.propose(write())
+    [offered] = ok(offer(console.reviewer, call))["items"]  # and the passkey's prompt is cancelled
+    for person in (console.reviewer, console.second):
+        assert call["id"] in person.page("/")
+        assert offered["proposal"] not in person.page("/")
+    approve_and_allow_similar(console.reviewer, call)
+    assert offered["proposal"] in console.second.page("/")
+
+
 def test_only_what_the_page_said_is_offered_and_only_by_who_can_approve(console, agent, reviewer):
     call = agent.propose(write())
     shown = reviewer.page(call).split('data-terms="')[1].split('"')[0]
