@@ -8,7 +8,7 @@ from pydantic import Field
 
 from approvals.actions import fields, matchers, money
 from approvals.actions.base import PARAMETERS, Action, Payment
-from approvals.actions.gateway_call import GatewayCall
+from approvals.actions.tool_call import ToolCall
 from approvals.core import exceptions, validation
 from audit.proof import canonical, targets
 from audit.proof.canonical import JSON
@@ -122,8 +122,8 @@ def _tools_named(terms: JSON) -> list[Any]:
 
 
 def _is_for_payments(action: Action, terms: JSON) -> bool:
-    """One for any tool of a gateway may go without a total, and then covers those that move no money."""
-    if isinstance(action, GatewayCall):
+    """One for any tool may go without a total, and then covers those that move no money."""
+    if isinstance(action, ToolCall):
         return any(tool in _tools_named(terms) for tool in action.payments)
     return action.moves_money
 

@@ -1,11 +1,13 @@
 """A call to one of the agent's own tools, with any arguments."""
 
 import json
+from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
-from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Action
+from approvals.actions.base import PARAMETERS, SUMMARY_LENGTH, Action, Payment
 from approvals.actions.fields import ExactName
+from approvals.actions.payment_mapping import PaymentMapping
 from approvals.core import validation
 from audit.proof.canonical import JSON
 
@@ -25,6 +27,26 @@ class ToolCall(Action):
     template_parameters = frozenset({"tool", "arguments"})
     is_tool_call = True
 
+    def __init__(self, payments: Mapping[str, PaymentMapping] | None = None) -> None:
+        """`payments` is by tool, and points into a call's arguments."""
+        self.payments = {tool: _within_arguments(mapping) for tool, mapping in (payments or {}).items()}
+
+    @property
+    def moves_money(self) -> bool:
+        """Whether any of its tools does."""
+        return bool(self.payments)
+
+    def target(self, parameters: JSON) -> JSON:
+        mapping = self.payments.get(parameters["tool"])
+        return {"payment": mapping.to_json()} if mapping else {}
+
+    def payment(self, parameters: JSON) -> Payment | None:
+        mapping = self.payments.get(parameters["tool"])
+        return mapping.read(self.name, parameters) if mapping else None
+
+    def with_payment(self, parameters: JSON, payment: Payment) -> JSON:
+        return self.payments[parameters["tool"]].write(parameters, payment)
+
     def normalise(self, parameters: JSON) -> JSON:
         validation.validate(Parameters, parameters, PARAMETERS)
         return parameters
@@ -35,6 +57,10 @@ class ToolCall(Action):
         if len(arguments) > len(shown):
             shown.append("…")
         return f"{parameters['tool']}({', '.join(shown)})"
+
+
+def _within_arguments(mapping: PaymentMapping) -> PaymentMapping:
+    return mapping.model_copy(update={key: f"/arguments{pointer.path}" for key, pointer in mapping.pointers.items()})
 
 
 def _json_prefix(value: Any) -> str:

@@ -63,7 +63,7 @@ def spec_error(spec: schema.Allowance, action: Action) -> str:
     if action.no_allowance_reason:
         return action.no_allowance_reason
     if action.is_tool_call and spec.times_24h and not spec.up_to and not spec.up_to_24h:
-        return ""  # for those tools of a gateway that move no money: with no amounts, it covers no payment
+        return ""  # for those tools that move no money: with no amounts, it covers no payment
     if action.moves_money and (not spec.up_to or spec.up_to.keys() != spec.up_to_24h.keys() or spec.times_24h):
         return "The limits of an allowance for payments are up_to and up_to_24h, in the same currencies."
     if not action.moves_money and (not spec.times_24h or spec.up_to or spec.up_to_24h):

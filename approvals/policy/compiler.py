@@ -6,6 +6,7 @@ from typing import Any
 from approvals import actions
 from approvals.actions import custom, custom_payment, gateway_call, payment_mapping, permission, sepa
 from approvals.actions.paying_accounts import Route, RoutedTransfer
+from approvals.actions.tool_call import ToolCall
 from approvals.actions.transfer import Transfer
 from approvals.core import exceptions
 from approvals.policy import (
@@ -25,6 +26,8 @@ from audit.proof import signers, strict_json
 from audit.proof.canonical import JSON
 from audit.proof.quorum import Requirement
 from audit.proof.targets import CONSOLE
+
+_NAME_THE_TOOL = "Say which tool it is, as in tools: {refund: {payment: …}}."
 
 
 @dataclass(frozen=True)
@@ -117,8 +120,10 @@ class Compiler:
             self.errors.append((path, "Changes to the console are not governed by this file."))
         elif name.startswith(gateway_call.PREFIX) and not has_definition:
             self._add_gateway(path, name, settings)
-        elif settings.tools:
-            self.errors.append(((*path, "tools"), "This is for a gateway, whose action is mcp.NAME with no schema."))
+        elif settings.tools and name != ToolCall.name:
+            self.errors.append(((*path, "tools"), "This is for tool.call, and for a gateway: mcp.NAME with no schema."))
+        elif name == ToolCall.name and settings.states_payment:
+            self.errors.append(((*path, "payment"), _NAME_THE_TOOL))
         elif name in actions.BUILT_IN and settings.states_payment:
             self.errors.append(((*path, "payment"), "This action is built in, so it takes no payment key."))
         elif settings.executor == sepa.EXECUTOR and (name != sepa.ACTION or has_definition):
@@ -127,6 +132,8 @@ class Compiler:
             self.actions[name] = RoutedTransfer([_route(*each) for each in settings.paying_accounts.items()])
         elif settings.accounts:
             self.errors.append(((*path, "accounts"), f"This is for {Transfer.name}. Other actions take one account."))
+        elif name == ToolCall.name and not has_definition:
+            self.actions[name] = ToolCall(settings.tool_payments)
         elif name in actions.BUILT_IN and not has_definition:
             self.actions[name] = actions.BUILT_IN[name]
         elif name in actions.BUILT_IN:
@@ -150,12 +157,11 @@ class Compiler:
 
     def _add_gateway(self, path: strict_json.Path, name: str, settings: schema.ActionSettings) -> None:
         if settings.states_payment:
-            self.errors.append(((*path, "payment"), "Say which tool it is, as in tools: {refund: {payment: …}}."))
+            self.errors.append(((*path, "payment"), _NAME_THE_TOOL))
         elif settings.executor in (None, sepa.EXECUTOR) or settings.request or settings.accounts:
             self.errors.append((path, "A gateway needs an executor of type mcp, and takes no request or accounts."))
         else:
-            payments = {tool: each.payment for tool, each in settings.tools.items()}
-            self.actions[name] = gateway_call.GatewayCall(name, payments)
+            self.actions[name] = gateway_call.GatewayCall(name, settings.tool_payments)
 
     def _check_owner_confirms(
         self, path: strict_json.Path, action: actions.Action, settings: schema.ActionSettings

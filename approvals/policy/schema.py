@@ -154,6 +154,10 @@ class ActionSettings(Section):
         return given if isinstance(given, dict) else None
 
     @property
+    def tool_payments(self) -> dict[str, PaymentMapping]:
+        return {tool: each.payment for tool, each in self.tools.items()}
+
+    @property
     def states_payment(self) -> bool:
         return "payment" in self.model_fields_set
 
