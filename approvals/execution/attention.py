@@ -15,7 +15,7 @@ _OVERDUE_AFTER = timedelta(days=3)
 def unresolved() -> QuerySet[Proposal]:
     """Those whose outcome is unknown, then those that are overdue or being retried. The newest come first."""
     is_stuck = Q(sent_at__lt=timezone.now() - _OVERDUE_AFTER) | Q(dispatch__step=Dispatch.Step.RETRY)
-    sent = Proposal.objects.filter(status__in=(Status.INDETERMINATE, Status.EXECUTING))
+    sent = Proposal.objects.filter(status__in=(Status.INDETERMINATE, Status.EXECUTING), self_reported=False)
     return sent.filter(Q(status=Status.INDETERMINATE) | is_stuck).order_by("-status", "-sent_at", "id")
 
 

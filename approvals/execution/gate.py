@@ -30,7 +30,7 @@ class Claim(NamedTuple):
 
 
 class Report(validation.StrictModel):
-    status: Literal["succeeded", "failed"]
+    status: Literal["succeeded", "failed", "indeterminate"]
     reference: str | None = Field(None, max_length=outcomes.MAX_DETAIL_LENGTH)
     detail: str | None = Field(None, max_length=outcomes.MAX_DETAIL_LENGTH)
 
@@ -79,13 +79,23 @@ def report(id: str, report: Report, *, actor: str) -> Proposal:
             if not found:
                 raise exceptions.Conflict("not_claimed", "Claim this proposal before you act or report.", subject=id)
             [(proposal, dispatch)] = found
-            if not proposal.is_final:
+            if not proposal.is_final and report.status == Status.INDETERMINATE:
+                _record_unknowable(tx, proposal, dispatch, report)
+            elif not proposal.is_final:
                 answer = Answer(Outcome(report.status), report.detail or "", report.reference or "")
                 outcomes.settle(tx, proposal, dispatch, answer, actor=actor)
             elif proposal.status != report.status:
                 detail = f"This proposal is already settled as {proposal.status}."
                 raise exceptions.Conflict("already_settled", detail, subject=id)
             return proposal
+
+
+def _record_unknowable(tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch, report: Report) -> None:
+    """No report is missing, so nobody is asked to look into it, unless it moves money."""
+    if proposal.status == Status.EXECUTING:
+        why = report.detail or "The agent cannot tell how it ended."
+        outcomes.mark_indeterminate(tx, proposal, dispatch, why, report.reference or "", actor=proposal.proposer)
+        dispatch.due_at = None
 
 
 def mark_unreported() -> None:

@@ -88,12 +88,19 @@ def settle(tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch, answ
 
 
 def mark_indeterminate(
-    tx: ProposalTransaction, proposal: Proposal, dispatch: Dispatch, why: str, reference: str = ""
+    tx: ProposalTransaction,
+    proposal: Proposal,
+    dispatch: Dispatch,
+    why: str,
+    reference: str = "",
+    *,
+    actor: str = kinds.WORKER,
 ) -> None:
     if proposal.status == Status.EXECUTING:
         why, reference = text.one_line(why.strip(), MAX_DETAIL_LENGTH), text.one_line(reference, MAX_DETAIL_LENGTH)
-        fields = {"cause": why, "reference": reference or proposal.reference}
-        tx.move(proposal, kinds.INDETERMINATE, actor=kinds.WORKER, fields=fields, detail=why, reference=reference)
+        is_own_word = actor == proposal.proposer and not proposal.amount  # for money, its word settles nothing
+        fields = {"cause": why, "reference": reference or proposal.reference, "self_reported": is_own_word}
+        tx.move(proposal, kinds.INDETERMINATE, actor=actor, fields=fields, detail=why, reference=reference)
         dispatch.news = why
     else:
         record_progress(tx, proposal, dispatch, why, reference)

@@ -42,4 +42,4 @@ def for_last_days(count: int) -> Figures:
 def indeterminate() -> QuerySet[Proposal]:
     """Oldest first. The first condition lets PostgreSQL use the index of open proposals."""
     found = Proposal.objects.filter(status__in=sorted(set(Status) - FINAL)).filter(status=Status.INDETERMINATE)
-    return found.order_by("changed_at")
+    return found.filter(self_reported=False).order_by("changed_at")

@@ -181,9 +181,13 @@ def claim(proposal: Ref) -> Flow[Claim]:
 
 
 def report(
-    proposal: Ref, status: Literal["succeeded", "failed"], *, reference: str | None = None, detail: str | None = None
+    proposal: Ref,
+    status: Literal["succeeded", "failed", "indeterminate"],
+    *,
+    reference: str | None = None,
+    detail: str | None = None,
 ) -> Flow[Proposal]:
-    """Say `failed` only if it is known not to have happened."""
+    """Say `failed` only if it is known not to have happened, and `indeterminate` if you will never know."""
     body = {"status": status, "reference": reference, "detail": detail and detail[:300]}
     return Proposal.of((yield from ask(Request("POST", f"{_path(proposal)}/outcome", encode(body)))))
 

@@ -19,6 +19,7 @@ class Harness:
     deny: Callable[[str], JSON]
     session_field: str = "session_id"
     marker: str = "hook_event_name"  # a field that tells it from a later harness with the same event names
+    reports: bool = True  # its events after a call can say how it ended
 
 
 def _permission(decision: str, reason: str) -> JSON:
@@ -84,6 +85,7 @@ CODEX = Harness(
     allow=lambda reason: {},  # Codex marks a hook that answers "allow" as failed
     deny=lambda reason: _permission("deny", reason),
     marker="turn_id",
+    reports=False,
 )
 CLAUDE_CODE = Harness(
     before="PreToolUse",

@@ -9,11 +9,12 @@ import queue
 import signal
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from countersign import arguments, calls, git_settings, harnesses
-from countersign.errors import Mismatch, NotRun, Pending, Refused
+from countersign.errors import CountersignError, Mismatch, NotRun, Pending, Refused
 from countersign.gating import ACTION, Call
 from countersign.quick_client import QuickClient
 from countersign.results import JSON, Proposal, Status
@@ -22,6 +23,7 @@ from countersign.wire import Deadline, Flow
 _BLOCK = 2  # the exit status that every harness obeys, given a reason on standard error
 _SECONDS = "50"  # harnesses have waited as little as 60
 _LOOK_BACK = 8  # how many identical calls may run side by side, and each still be reported
+_NEVER_TOLD = "It was let through. This harness does not say how a call ends."
 _USAGE = """usage: countersign-hook install [--all-tools] {claude-code,codex,gemini-cli,cursor}
        countersign-hook uninstall {claude-code,codex,gemini-cli,cursor}
        countersign-hook [--settings FILE]
@@ -92,7 +94,11 @@ class _Hook:
         event["tool_input"] = git_settings.added_to(event)
         with QuickClient(patience=min(5, deadline.left)) as client:
             if not self._has_run:
-                return _Answer(harness.allow(f"Approved: {client.drive(_clear(event, deadline)).review_url}"))
+                proposal = client.drive(_clear(event, deadline))
+                if not harness.reports:
+                    with suppress(CountersignError):  # the console then waits for a report, and comes to the same
+                        client.drive(calls.report(proposal, "indeterminate", detail=_NEVER_TOLD))
+                return _Answer(harness.allow(f"Approved: {proposal.review_url}"))
             client.drive(_report(event, harness.after[name](event)))
             return _Answer({})
 

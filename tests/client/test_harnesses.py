@@ -49,7 +49,7 @@ def test_a_rejected_call_is_blocked_and_the_model_is_told_why(countersign, harne
 @pytest.mark.parametrize(
     ("harness", "answer", "after", "status"),
     [
-        ("codex", {}, {"hook_event_name": "PostToolUse", "tool_response": ""}, "executing"),
+        ("codex", {}, {"hook_event_name": "PostToolUse", "tool_response": ""}, "indeterminate"),
         (
             "gemini",
             {"decision": "allow"},

@@ -57,7 +57,8 @@ def test_reads_run_freely_and_the_rest_as_a_reviewer_decides(console, harness, s
     assert len(seen) == 4
     statuses = [each.status for each in reversed(console.client.proposals(limit=6).proposals)]
     reported = ["succeeded", "succeeded", "rejected", "failed", "failed", "executing"]
-    assert statuses == (["executing", "executing", "rejected", *["executing"] * 3] if harness == "codex" else reported)
+    unknown = [each if each == "rejected" else "indeterminate" for each in reported]
+    assert statuses == (unknown if harness == "codex" else reported)
 
 
 @EACH

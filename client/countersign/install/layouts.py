@@ -19,7 +19,6 @@ class Layout:
     shell_tool: str
     path: Callable[[], Path]
     before: Callable[[int], JSON]  # the options of the hook before a call, given the seconds that it may take
-    reports: bool = True  # its events after a call can say how it ended
     is_flat: bool = False  # a hook holds its own matcher, and is in no group
 
     def with_hook(self, settings: JSON, command: str, seconds: int, *, all_tools: bool) -> JSON:
@@ -28,7 +27,7 @@ class Layout:
         hooks = settings.setdefault("hooks", {})
         matcher = {} if all_tools else {"matcher": self.shell_tool}
         entries = {self.harness.before: {"command": f"{command} || exit 2", **self.before(seconds)}}
-        entries |= {event: {"command": command} for event in self.harness.after if self.reports}
+        entries |= {event: {"command": command} for event in self.harness.after if self.harness.reports}
         for event, entry in entries.items():
             listed = entry if self.is_flat else {"hooks": [{"type": "command", **entry}]}
             hooks.setdefault(event, []).append(matcher | listed)
@@ -72,7 +71,6 @@ LAYOUTS = {
         "Bash",
         lambda: folder("CODEX_HOME", ".codex") / "hooks.json",
         lambda seconds: {"timeout": seconds},
-        reports=False,
     ),
     "gemini-cli": Layout(
         "Gemini CLI",
