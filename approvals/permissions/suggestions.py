@@ -1,6 +1,7 @@
 """Draws the terms of a narrow permission from one proposal. Whatever it does not recognise has to stay the same."""
 
 import posixpath
+import re
 from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
@@ -21,6 +22,8 @@ _MAX_BYTES = 2000
 _FILES = {"path", "file", "filepath", "filename", "notebookpath", "absolutepath", "source", "destination"}
 _FOLDERS = {"dir", "directory", "folder", "cwd", "workdir", "repopath"}
 _TEXT = {"content", "contents", "edits", "oldstring", "newstring", "oldtext", "newtext", "description"}
+# The root, a folder such as /etc, or someone's home, which holds their keys and their shell's and agent's settings.
+_TOO_WIDE = re.compile(r"(/home|/Users|/var/home)?/[^/]*/?")
 _OF_ONE_TRANSFER = ("/reference", "/invoice_number", "/due_date")
 
 
@@ -53,7 +56,7 @@ def _matcher(name: str, value: Any) -> Any:
         return matchers.ANY
     if plain in _FILES | _FOLDERS and matchers.is_folder(value):
         folder = value if plain in _FOLDERS else posixpath.dirname(value)
-        if folder.strip("/").count("/"):  # never the root, nor a folder such as /etc or /home
+        if not _TOO_WIDE.fullmatch(folder):
             return {"under": folder}
     return {"one_of": [value]}
 

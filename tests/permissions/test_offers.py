@@ -102,7 +102,12 @@ def test_a_drill_looks_the_same_and_no_permission_comes_of_it(console, agent, re
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"command": "/usr/bin/ls -l"}, {"path": "/etc/hosts"}, {"path": "notes/a.txt"}, {"path": "/a/b/../c"}, {"id": 7}],
+    [
+        {"command": "/usr/bin/ls -l"},
+        *({"path": path} for path in ("/a", "/etc/hosts", "/home/ada/notes.txt", "notes/a.txt", "/a/b/../c")),
+        {"cwd": "/Users/ada/"},
+        {"id": 7},
+    ],
 )
 def test_what_is_not_known_to_be_safe_to_vary_stays_exact(arguments):
     terms = suggestions.terms_for(BUILT_IN["tool.call"], {"tool": "t", "arguments": arguments}, None, timedelta(days=1))
