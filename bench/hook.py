@@ -25,7 +25,7 @@ def milliseconds(event: dict[str, object], environment: dict[str, str]) -> float
 
 
 def measure(environment: dict[str, str]) -> None:
-    call = {"session_id": "bench", "cwd": "/srv", "tool_name": "Bash", "tool_input": {"command": "git status"}}
+    call = {"session_id": "bench", "cwd": "/", "tool_name": "Bash", "tool_input": {"command": "git status"}}
     times: dict[str, list[float]] = {"PreToolUse": [], "PostToolUse": []}
     for _ in range(ROUNDS):
         for name, taken in times.items():

@@ -79,7 +79,7 @@ def report(id: str, report: Report, *, actor: str) -> Proposal:
             if not found:
                 raise exceptions.Conflict("not_claimed", "Claim this proposal before you act or report.", subject=id)
             [(proposal, dispatch)] = found
-            if not proposal.is_final and report.status == Status.INDETERMINATE:
+            if not proposal.is_final and report.status == "indeterminate":
                 _record_unknowable(tx, proposal, dispatch, report)
             elif not proposal.is_final:
                 answer = Answer(Outcome(report.status), report.detail or "", report.reference or "")
