@@ -10,6 +10,7 @@ from approvals.identity.models import Token
 from tests.support import clients
 from tests.support.clients import STRANGER, ok
 from tests.support.console import DEMO_POLICY, work
+from tests.views.reading import words
 
 PROFILE = {"model": "small"}
 transfer, tool_call = (partial(body, profile=PROFILE) for body in (clients.transfer, clients.tool_call))
@@ -108,3 +109,8 @@ def test_after_a_token_is_revoked_what_no_person_signed_goes_to_a_person(console
     reviewer.approve(agent.read(allowed))
     work(bank)
     assert (agent.status(allowed), len(target.orders)) == ("succeeded", 3)
+
+
+def test_the_page_names_the_allowance_by_its_title(agent, reviewer):
+    page = words(reviewer.page(agent.propose(transfer("20.00"))))
+    assert re.search("Authorized by policy, under “ ?Small invoices ?”", page)
