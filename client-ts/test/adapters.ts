@@ -1,6 +1,7 @@
 // An agent on each real framework, with a scripted model, for tests/client/test_typescript.py.
 // It pauses, resumes from what it stored, and then resumes from the same point again. Prints what the model was told.
 
+import { text } from "node:stream/consumers";
 import { z } from "zod";
 import { scale } from "./support.ts";
 
@@ -32,8 +33,11 @@ async function ai() {
     input: JSON.stringify(input),
   }));
   const { approvals, result } = await step(messages, calls);
-  const stored = JSON.stringify([...messages, ...result.responseMessages, await approvals.decided(result.content)]);
-  return async () => (await step(JSON.parse(stored), [])).model.doGenerateCalls[0].prompt.at(-1);
+  const stored = JSON.stringify([...messages, ...result.responseMessages]);
+  return async () => {
+    const { model } = await step([...JSON.parse(stored), await approvals.decided(result.content)], []);
+    return model.doGenerateCalls[0].prompt.at(-1);
+  };
 }
 
 async function openaiAgents() {
@@ -71,15 +75,17 @@ async function langgraph() {
   const said = new AIMessage({ content: "", tool_calls: CALLS.map(([id, args]) => ({ id, args, name: "scale" })) });
   const paused = await graph.invoke({ messages: [said] }, thread);
   const { config } = await graph.getState(thread);
-  let resume = await decided(paused.__interrupt__);
+  let interrupts = paused.__interrupt__;
   return async () => {
-    let result = await graph.invoke(resume, config);
+    let result = await graph.invoke(interrupts && (await decided(interrupts)), config);
     while (result.__interrupt__) result = await graph.invoke(await decided(result.__interrupt__), thread);
-    resume = null;
+    interrupts = null;
     return result.messages.slice(1).map((message) => message.content);
   };
 }
 
 const resume = await { ai, langgraph, "openai-agents": openaiAgents }[framework]();
+console.log("paused");
+await text(process.stdin); // until the test closes it
 console.log(JSON.stringify(await resume()));
 console.log(JSON.stringify(await resume()));

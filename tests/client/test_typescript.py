@@ -27,9 +27,9 @@ def test_the_quick_start(countersign):
 
 @pytest.mark.parametrize("framework", ["ai", "openai-agents", "langgraph"])
 def test_parallel_calls_pause_resume_and_never_run_twice(countersign, effects, framework):
-    agent = node("test/adapters.ts", framework, fresh())
+    agent = node("test/adapters.ts", framework, fresh(), stdin=subprocess.DEVNULL)
     decide_out_of_order(countersign)
-    resumed, resumed_again = printed(agent).splitlines()
+    _, resumed, resumed_again = printed(agent).splitlines()
     assert "Scaled billing" in resumed
     assert "Not during the newsletter." in resumed
     assert "Not run again" in resumed_again
@@ -38,7 +38,8 @@ def test_parallel_calls_pause_resume_and_never_run_twice(countersign, effects, f
 
 @pytest.mark.parametrize("framework", ["ai", "openai-agents", "langgraph"])
 def test_the_model_is_told_of_a_revision(countersign, effects, framework):
-    agent = node("test/adapters.ts", framework, fresh())
+    agent = node("test/adapters.ts", framework, fresh(), stdin=subprocess.PIPE)
+    assert agent.stdout.readline() == "paused\n"
     first, second = countersign.waiting(2)
     revision = {"tool": "scale", "arguments": {"service": "search", "replicas": 2}}
     countersign.approve(countersign.client.revise(first, "tool.call", revision))
