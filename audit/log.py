@@ -68,6 +68,11 @@ class Transaction:
         self._entries.append({"raw": raw, **entry})
         return body
 
+    def write_contents(self) -> None:
+        """Writes what was stored so far, for code inside this transaction that reads it from the database."""
+        queries.append_entries(self._new_contents, [], b"", seal_of(b""))
+        self._new_contents = {}
+
     def _begin(self) -> None:
         """The first thing inside the transaction."""
 

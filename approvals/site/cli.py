@@ -12,6 +12,7 @@ _HELP = """Countersign: an approval console for AI agents.
 
   countersign demo        run everything on this machine, with example proposals
   countersign init        set up a console for real use, and invite its founders
+  countersign setup       export the set-up to a file, apply one, or test executors
   countersign policy      check, test or replay a policy file
   countersign serve       run the web server
   countersign worker      run the worker

@@ -115,6 +115,7 @@ CONSOLE_CHANGE_MODULES = [
     "approvals.control.persona",
     "approvals.control.policy",
     "approvals.control.settlement",
+    "approvals.control.setup.change",
     "approvals.control.time_zone",
     "approvals.drills.console_changes",
     "approvals.gateway.console_changes",

@@ -9,9 +9,10 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from approvals.control.setup import checklist
 from approvals.core import exceptions
 from approvals.drills import disguise
-from approvals.identity.models import COMPLIANCE
+from approvals.identity.models import ADMINISTRATOR, COMPLIANCE
 from approvals.oversight import indexing, search
 from approvals.policy import store
 from approvals.proposals import access
@@ -60,6 +61,7 @@ def show(request: ConsoleRequest) -> HttpResponse:
         return response
     context["agents"] = sorted(request.directory.agents.values(), key=lambda agent: agent.name)
     context["actions"] = sorted(filter(request.viewer.sees_action, store.in_force(request.version).actions))
+    context["is_new"] = ADMINISTRATOR in request.person.roles and not checklist.has_agent_proposed(request.directory)
     return render(request, "inbox.html", context | {"most_picked": signing.MAX_ITEMS})
 
 

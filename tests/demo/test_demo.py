@@ -1,3 +1,4 @@
+import html
 import json
 import re
 import shutil
@@ -31,6 +32,47 @@ def test_a_second_start_and_a_busy_port_get_a_clear_message(demo, tmp_path):
     busy = demo.run("demo", f"--data-dir={tmp_path}", f"--port={demo.port}")
     assert busy.returncode == 1
     assert f"Port {demo.port} is not free" in busy.stderr
+
+
+def run_and_approve(demo, script, folder, approvals):
+    """Runs shell commands as the demo's agent, while a reviewer approves what they propose."""
+    environment = ENVIRONMENT | {
+        "PATH": f"{Path(sys.executable).parent}:{ENVIRONMENT['PATH']}",
+        "COUNTERSIGN_URL": demo.url,
+        "COUNTERSIGN_TOKEN": demo.agent.token,
+        "VERIFIER_KEY": demo.entrance["verifier_key"],
+    }
+    waiting = "SELECT id FROM proposals_proposal WHERE status = 'proposal'"
+    earlier = set(demo.sql(waiting))
+    options = {"cwd": folder, "env": environment, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(["bash", "-ec", script], **options) as shell:
+        for _ in range(approvals):
+            [[id]] = eventually(lambda: set(demo.sql(waiting)) - earlier, 60)
+            demo.person().approve(demo.agent.read({"id": id}))
+        return shell.communicate(timeout=120)[0]
+
+
+def test_the_tutorial_leads_from_a_proposal_to_verified_evidence(demo, tmp_path):
+    tutorial = (Path(__file__).parents[2] / "docs/tutorial.md").read_text("utf-8")
+    output = run_and_approve(demo, "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", tutorial)), tmp_path, approvals=2)
+    assert re.search(r'(?s)"status": "proposal".*"succeeded".*Hello, world\nVERIFIED.*\nNOT VERIFIED', output), output
+    assert len(demo.payments(json.loads((tmp_path / "proposal.json").read_text()))) == 1
+
+
+def test_the_snippets_that_come_with_a_token_run_as_they_are_pasted(demo, tmp_path):
+    [[agent]] = demo.sql("SELECT id FROM identity_agent WHERE name = 'payables-agent'")
+    page = demo.person("admin-1").submit("/admin/tokens", agent=agent).text
+    snippets = {name: html.unescape(text) for name, text in re.findall(r'(?s)id="snippet-(\w+)">(.*?)</pre>', page)}
+    id = re.search(r"/proposals/(\w+)", page)[1]
+    [row] = demo.sql("SELECT id, fingerprint, assessment FROM proposals_proposal WHERE id = %s", id)
+    demo.person("admin-2").approve(dict(zip(("id", "fingerprint", "assessment"), row, strict=True)))
+    eventually(lambda: demo.sql("SELECT 1 FROM proposals_proposal WHERE id = %s AND status = 'succeeded'", id))
+
+    assert '"greet' in run_and_approve(demo, f"{snippets['environment']}\n{snippets['curl']}", tmp_path, approvals=1)
+    (tmp_path / "greet.py").write_text(snippets["python"].replace("world", "Ada"))
+    assert run_and_approve(demo, f"{snippets['environment']}\npython greet.py", tmp_path, approvals=1) == "Hello, Ada\n"
+    settings = json.loads(snippets["mcp"])["mcpServers"]["countersign"]["env"]
+    assert snippets["environment"].split("\n") == [f"export {name}={value}" for name, value in settings.items()]
 
 
 @pytest.mark.parametrize("part", ["postgres", "worker", "sandbox_bank"])

@@ -24,6 +24,6 @@ def test_a_freeze_names_its_agent_lists_what_it_holds_back_and_tells_the_agent(c
 
 
 def test_a_token_that_awaits_its_signature_is_told_so(console):
-    [token] = re.findall(r"cs_[\w-]+", console.admin.submit("/admin/tokens", agent=console.agent_id).text)
+    token = re.search(r"cs_[\w-]+", console.admin.submit("/admin/tokens", agent=console.agent_id).text)[0]
     problem = refused(Agent(client(), token).send({}), 401, "unknown_token")
     assert "once an administrator has signed" in problem["detail"]

@@ -26,7 +26,7 @@ from audit.proof.canonical import JSON
 
 type Report = Callable[[str, int, int], None]  # the step, and how much of how much is done
 
-_ADOPT_POLICY = "console.adopt_policy"
+_CHANGING_POLICY = ("console.adopt_policy", "console.apply_setup")
 
 
 def write(package: AuditPackage, file: IO[bytes], report: Report) -> None:
@@ -89,11 +89,12 @@ class _Writer:
         for name, text in history.policy_files():
             self._add(f"policy/{name}", [text.encode()])
         # One that was adopted in the period may have been proposed before it.
-        adopted = search.Query(action=_ADOPT_POLICY, status="succeeded", end=self._end)
-        for batch in search.batches(adopted, exports.BATCH_SIZE):
-            for proposal in self._counting(step, batch, len(batch)):
-                if proposal.changed_at >= self._start:
-                    self._add_bundle("policy", proposal.id)
+        for action in _CHANGING_POLICY:
+            adopted = search.Query(action=action, status="succeeded", end=self._end)
+            for batch in search.batches(adopted, exports.BATCH_SIZE):
+                for proposal in self._counting(step, batch, len(batch)):
+                    if proposal.changed_at >= self._start:
+                        self._add_bundle("policy", proposal.id)
         self._add_table("settings.csv", tables.EVENT_COLUMNS, history.changes_of_settings(), "Changes of settings")
 
     def _write_exceptions(self) -> None:

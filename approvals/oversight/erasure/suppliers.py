@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from approvals.control.payee_import import ImportPayees
 from approvals.control.payees_and_budgets import SetPayee
+from approvals.control.setup.change import ApplySetup
 from approvals.core import validation
 from approvals.oversight.erasure import people
 from approvals.oversight.erasure.eraser import entries_with_bodies
@@ -42,4 +43,7 @@ def _accounts_in(proposal: Proposal, parameters: JSON) -> set[str]:
     if proposal.action == SetPayee.action:
         given = {key: value for key, value in parameters.items() if key in SetPayee.model_fields}
         return {validation.validate(SetPayee, given).account_key()}
+    if proposal.action == ApplySetup.action:
+        change = validation.validate(ApplySetup, {key: parameters[key] for key in ApplySetup.model_fields})
+        return {step.account for step in change.steps} | {each.account_key() for each in change.setup.payees or ()}
     return set()

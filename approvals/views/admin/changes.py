@@ -1,5 +1,6 @@
 """Takes the form for any change to the console."""
 
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
@@ -24,10 +25,11 @@ def request_change(request: ConsoleRequest, action: str) -> HttpResponse:
 @post_view([ADMINISTRATOR])
 def issue_token(request: ConsoleRequest) -> HttpResponse:
     token = agents.new_token()
-    proposal = change_requests.request_change(
-        forms.parse_change(IssueToken, request.POST, digest=agents.token_digest(token)), actor=request.person.id
-    )
-    return render(request, "admin/secret.html", {"secret": token, "proposal": proposal})
+    change = forms.parse_change(IssueToken, request.POST, digest=agents.token_digest(token))
+    proposal = change_requests.request_change(change, actor=request.person.id)
+    may_call_tools = "tool.call" in request.directory.agent(request.POST["agent"].strip()).actions
+    context = {"secret": token, "proposal": proposal, "origin": settings.ORIGIN, "may_call_tools": may_call_tools}
+    return render(request, "admin/secret.html", context)
 
 
 @post_view([ADMINISTRATOR])

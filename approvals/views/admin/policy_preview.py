@@ -8,6 +8,7 @@ from django.shortcuts import render
 
 from approvals.control import change_requests
 from approvals.control.policy import AdoptPolicy
+from approvals.control.setup.change import ApplySetup
 from approvals.identity.models import ADMINISTRATOR
 from approvals.policy import missing_setup, preview, store, stranded
 from approvals.policy.rules import Policy
@@ -30,7 +31,7 @@ def preview_draft(request: ConsoleRequest) -> HttpResponse:
 @get_view(EVERY_ROLE)
 def preview_proposed(request: ConsoleRequest, id: str) -> HttpResponse:
     document = Contents().json(access.read(id).fingerprint, of=id)
-    if document["action"] != AdoptPolicy.action:
+    if document["action"] not in (AdoptPolicy.action, ApplySetup.action) or not document["parameters"]["source"]:
         raise access.not_found()
     parameters = document["parameters"]
     return _preview(request, store.load(parameters[change_requests.REPLACES]["policy"]), parameters["source"])

@@ -1,8 +1,9 @@
 from django.urls import path
 
-from approvals.views.admin import changes, gateways, pages, passkey_code, payee_import, policy_preview
+from approvals.views.admin import changes, checklist, gateways, pages, passkey_code, payee_import, policy_preview
 
 urlpatterns = [
+    path("admin/checklist", checklist.show, name="checklist"),
     path("admin/people", pages.people, name="people"),
     path("admin/people/<str:id>", pages.person, name="person"),
     path("admin/people/<str:id>/invitation", changes.invite, name="invite"),
