@@ -156,6 +156,7 @@ def test_only_an_administrator_is_named_as_having_filed_it(console, apply):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("", "The file is empty"),
         ("tokens: []", "line 1, tokens: This key is not known"),
         ("payees:", "line 1, payees"),
         ("people: []", "too few administrators"),

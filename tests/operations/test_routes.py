@@ -26,7 +26,7 @@ MAY_USE = {
         execution/sepa execution/sepa/files/* execution/sepa/reports/*
     """,
     frozenset({"compliance", "administrator"}): """
-        admin/people admin/people/* admin/agents admin/agents/* admin/policy admin/drills
+        admin/people admin/people/* admin/agents admin/agents/* admin/policy admin/drills admin/checklist
         webhooks webhooks/* proposals/*/case proposals/*/evidence timeline timeline/entries/*
         timeline/authority timeline/oversight timeline/records timeline/health timeline/readers
         admin/gateways proposals/*/result

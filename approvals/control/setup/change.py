@@ -14,7 +14,7 @@ from approvals.identity.directory import Directory
 from approvals.identity.models import ADMINISTRATOR
 from approvals.policy import store, verdicts
 from approvals.policy.verdicts import Verdict
-from approvals.policy.yaml_file import YamlFile
+from approvals.policy.yaml_file import ConfigError, YamlFile
 from approvals.proposals.models import Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from audit.proof.canonical import JSON
@@ -68,6 +68,8 @@ def compare(text: str, *, actor: str) -> ApplySetup:
     """Makes the changes and takes them back, so each is checked as it will be made. Raises ConfigError."""
     yaml_file = YamlFile(text)
     wanted = yaml_file.validate(file.SetupFile)
+    if not wanted.model_fields_set:
+        raise ConfigError(["line 1: The file is empty. Start from the output of `countersign setup export`."])
     with suppress(_RollBack), ProposalTransaction(changes_authority=True) as tx:
         digest, policy = file.digest(tx.directory), store.in_force(tx.version).digest
         try:
