@@ -131,7 +131,7 @@ def test_a_file_is_one_proposal_that_shows_the_difference_and_takes_both_adminis
     assert "already as the file says" in apply(setup, console.admin)
     assert Payee.objects.get(iban=SUPPLIES["iban"]).standing == "retired"
     assert [found.id for _, found in suppliers.changes(Contents(), [STRANGER["iban"]])] == [proposal["id"]]
-    assert "The evidence is valid" in console.compliance.page(f"/proposals/{proposal['id']}/case")
+    assert "The evidence is valid." in console.compliance.page(f"/proposals/{proposal['id']}/case")
     console.reviewer.approve(waiting)
     assert console.agent.status(waiting) == "proposal"  # the removed reviewer's signature is void
     assert not Alarm.objects.exists()

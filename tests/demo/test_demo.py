@@ -38,6 +38,7 @@ def run_and_approve(demo, script, folder, approvals):
     """Runs shell commands as the demo's agent, while a reviewer approves what they propose."""
     environment = ENVIRONMENT | {
         "PATH": f"{Path(sys.executable).parent}:{ENVIRONMENT['PATH']}",
+        "COUNTERSIGN_DATA_DIR": str(demo.directory),
         "COUNTERSIGN_URL": demo.url,
         "COUNTERSIGN_TOKEN": demo.agent.token,
         "VERIFIER_KEY": demo.entrance["verifier_key"],
@@ -45,7 +46,7 @@ def run_and_approve(demo, script, folder, approvals):
     waiting = "SELECT id FROM proposals_proposal WHERE status = 'proposal'"
     earlier = set(demo.sql(waiting))
     options = {"cwd": folder, "env": environment, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(["bash", "-ec", script], **options) as shell:
+    with subprocess.Popen(["bash", "-c", script], **options) as shell:
         for _ in range(approvals):
             [[id]] = eventually(lambda: set(demo.sql(waiting)) - earlier, 60)
             demo.person().approve(demo.agent.read({"id": id}))
@@ -55,7 +56,9 @@ def run_and_approve(demo, script, folder, approvals):
 def test_the_tutorial_leads_from_a_proposal_to_verified_evidence(demo, tmp_path):
     tutorial = (Path(__file__).parents[2] / "docs/tutorial.md").read_text("utf-8")
     output = run_and_approve(demo, "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", tutorial)), tmp_path, approvals=2)
-    assert re.search(r'(?s)"status": "proposal".*"succeeded".*Hello, world\nVERIFIED.*\nNOT VERIFIED', output), output
+    assert re.search(r'(?s)"status": "proposal".*"succeeded".*Hello, world\n', output), output
+    verdicts = re.findall(r"(?m)^(?:NOT )?VERIFIED(?: ONLY IN PART)?", output)
+    assert verdicts == ["VERIFIED ONLY IN PART", "NOT VERIFIED", "VERIFIED"], output
     assert len(demo.payments(json.loads((tmp_path / "proposal.json").read_text()))) == 1
 
 
