@@ -16,6 +16,7 @@ NOUNS = {
     "console.add_person": _("new person"),
     "console.add_reader": _("new reader of the record"),
     "console.adopt_policy": _("policy change"),
+    "console.apply_setup": _("set-up file"),
     "console.correct_person": _("correction of a name or address"),
     "console.disqualify_profile": _("disqualification of an agent's profile"),
     "console.end_stand_in": _("end of a stand-in"),
