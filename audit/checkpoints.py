@@ -1,19 +1,21 @@
 """Signs the log. The newest checkpoint is kept outside the database, where a restore cannot undo it."""
 
-import os
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from itertools import batched, chain, islice
 
 from django.conf import settings
 
-from audit import alarms, keys, log, sql, state, tree
+from audit import alarms, keys, log, sql, state, stores, tree
 from audit.proof import merkle
 from audit.proof.merkle import HASH_SIZE
 from audit.proof.notes import Checkpoint, Signer
+from audit.stores.base import WriteConflict
 
 BEHIND = "the log is shorter than its checkpoint"
 HAND_OVER = "hand-over-"  # and the id of the key that was retired
-_FILE = "checkpoint"
-_LEAVES = "leaves"  # the hash of every signed leaf, so that the tree outlives a restore
+FILE = "checkpoint"
+LEAVES = "leaves"  # the hash of every signed leaf, so that the tree outlives a restore
+_TRIES = 5
 
 
 class LogBehindCheckpoint(alarms.Tampered):
@@ -22,17 +24,24 @@ class LogBehindCheckpoint(alarms.Tampered):
 
 
 def newest() -> str | None:
-    return state.load(_FILE)
+    return stores.current().load(FILE)
 
 
 def locked(*, seconds: float | None = None) -> AbstractContextManager[None]:
-    return state.locked(_FILE, seconds=seconds)
+    return stores.current().locked(FILE, seconds=seconds)
 
 
 def advance() -> str:
     """Brings what has been committed under a checkpoint, and returns that checkpoint."""
+    for _ in range(_TRIES - 1):
+        with suppress(WriteConflict):  # another machine signed meanwhile, so all is checked again from there
+            return _advance()
+    return _advance()
+
+
+def _advance() -> str:
     with locked():
-        note = newest()
+        note = previous = newest()
         signer = keys.log_signer()
         signed = Checkpoint.open(note, signer.verifier_key) if note else None
         with log.Transaction():
@@ -47,7 +56,7 @@ def advance() -> str:
         if not note or not signed or edge.size > signed.size:
             note = signer.sign(str(Checkpoint(settings.LOG_ORIGIN, edge.size, edge.root())))
             _save_leaves(edge.size)
-            state.store(_FILE, note)
+            stores.current().replace(FILE, note, previous=previous)
         return note
 
 
@@ -55,10 +64,10 @@ def hand_over(successor: Signer) -> None:
     """Has both keys sign the newest checkpoint, so that either can go on from it, and keeps a copy for good."""
     with locked():
         signer = keys.log_signer()
-        text = signer.verifier_key.open(newest() or "")
+        text = signer.verifier_key.open((previous := newest()) or "")
         note = signer.sign(text) + successor.sign(text).removeprefix(f"{text}\n")
-        state.store(f"{HAND_OVER}{signer.verifier_key.id.hex()}", note)
-        state.store(_FILE, note)
+        state.write(state.path(f"{HAND_OVER}{signer.verifier_key.id.hex()}"), note)
+        stores.current().replace(FILE, note, previous=previous)
 
 
 def _check_extends(edge: merkle.Frontier, signed: Checkpoint) -> None:
@@ -80,23 +89,19 @@ def restore_leaves() -> range:
     edge = tree.frontier(tree.size())
     lost = range(edge.size, max(edge.size, _saved_leaf_count()))
     if lost:
-        with state.path(_LEAVES).open("rb") as file:
-            file.seek(lost.start * HASH_SIZE)
-            tree.restore_leaves(edge, (file.read(HASH_SIZE) for _ in lost))
+        saved = chain.from_iterable(stores.current().read(LEAVES, lost.start * HASH_SIZE))
+        tree.restore_leaves(edge, map(bytes, islice(batched(saved, HASH_SIZE, strict=False), len(lost))))
     if note := newest():
         _check_extends(edge, Checkpoint.open(note, keys.log_signer().verifier_key))
     return lost
 
 
 def _saved_leaf_count() -> int:
-    path = state.path(_LEAVES)
-    return path.stat().st_size // HASH_SIZE if path.exists() else 0
+    return stores.current().size(LEAVES) // HASH_SIZE
 
 
 def _save_leaves(size: int) -> None:
-    with state.path(_LEAVES).open("ab") as file:
-        file.truncate((start := _saved_leaf_count()) * HASH_SIZE)  # a crash may have left part of one
-        for hashes in tree.leaf_hashes(start, size):
-            file.write(hashes)
-        file.flush()
-        os.fsync(file.fileno())
+    offset = _saved_leaf_count() * HASH_SIZE
+    for hashes in tree.leaf_hashes(offset // HASH_SIZE, size):
+        stores.current().append_at(LEAVES, offset, hashes)
+        offset += len(hashes)

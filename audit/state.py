@@ -1,13 +1,9 @@
-"""State that is kept in the data folder, where neither SQL nor a restored backup can turn it back."""
+"""Files in this machine's data folder. What all machines must share is in `audit.stores`."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from django.conf import settings
-
-from audit import file_locks
 
 
 def path(name: str) -> Path:
@@ -21,15 +17,15 @@ def load(name: str) -> str | None:
         return None
 
 
-def store(name: str, text: str) -> None:
-    """Whole or not at all, and on disk when it returns. The caller holds `locked`."""
-    draft = path(f"{name}.new")
+def write(target: Path, text: str) -> None:
+    """Whole or not at all, and on disk when it returns. The caller keeps other writers out."""
+    draft = target.with_name(f"{target.name}.new")
     with draft.open("w", encoding="utf-8") as file:
         file.write(text)
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(path(name))
-    sync(settings.DATA_DIR)
+    draft.replace(target)
+    sync(target.parent)
 
 
 def sync(directory: Path) -> None:
@@ -39,22 +35,3 @@ def sync(directory: Path) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
-
-
-@contextmanager
-def locked(name: str, *, seconds: float | None = None) -> Iterator[None]:
-    """Raises LockTimeout if another process holds it for too long."""
-    with path(f"{name}.lock").open("w") as lock:
-        file_locks.acquire(lock.fileno(), path(f"{name}.lock"), seconds=seconds)
-        yield
-
-
-def read_counter(name: str) -> int:
-    """A number that only ever rises."""
-    return int(load(name) or 0)
-
-
-def raise_counter(name: str, number: int) -> None:
-    if number > read_counter(name):
-        with locked(name):
-            store(name, str(max(number, read_counter(name))))

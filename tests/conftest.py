@@ -26,7 +26,14 @@ POSTGRES = PrivatePostgres(DATA / "postgres", durable=False)
 data_folder.make_secrets(DATA)
 os.environ.update(DJANGO_SETTINGS_MODULE="approvals.site.settings", COUNTERSIGN_DATA_DIR=str(DATA))
 os.environ.update(DATABASE_URL=POSTGRES.url, COUNTERSIGN_ORIGIN="http://localhost:8000")
-for name in ("DATABASE_URL_FILE", "COUNTERSIGN_ORIGIN_FILE"):  # they would win, and may be a real console's
+# These would win, and may be a real console's.
+for name in (
+    "DATABASE_URL_FILE",
+    "COUNTERSIGN_ORIGIN_FILE",
+    "COUNTERSIGN_STATE_URL",
+    "COUNTERSIGN_STATE_URL_FILE",
+    "COUNTERSIGN_EXECUTORS_FILE",
+):
     os.environ.pop(name, None)
 django.setup()
 

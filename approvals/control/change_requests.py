@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from approvals.actions import summary_line
 from approvals.control.base import ConsoleChange, Edit, stale_editor
@@ -14,6 +15,7 @@ from approvals.policy import store
 from approvals.proposals.models import CONSOLE, EXECUTE, Proposal
 from approvals.proposals.transaction import ProposalTransaction
 from approvals.review import authorize
+from audit import stores
 from audit.proof.canonical import JSON
 from audit.proof.statuses import Status
 from audit.seals import intact
@@ -27,7 +29,10 @@ def request_change(
 ) -> Proposal | None:
     """Applies a change that only restricts, and returns None. Proposes any other, and returns the proposal."""
     is_urgent = change.is_urgent and change.may_request(current_directory().person(actor))
-    with UrgentTransaction() if is_urgent else ProposalTransaction(changes_authority=True) as tx:
+    with (
+        stores.urgent() if is_urgent else nullcontext(),
+        UrgentTransaction() if is_urgent else ProposalTransaction(changes_authority=True) as tx,
+    ):
         is_checked = based_on and change.may_request(tx.directory.person(actor))
         if is_checked and isinstance(change, Edit) and based_on != change.version_replaced(tx):
             raise stale_editor()

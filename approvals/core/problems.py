@@ -10,7 +10,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
 from approvals.core import disk_space, exceptions, rate_limits, refusal_log, text, validation
-from audit import alarms, content, log, sql
+from audit import alarms, content, log, sql, stores
 from audit.file_locks import LockTimeout
 from audit.proof import kinds
 
@@ -21,6 +21,7 @@ EXPECTED_ERRORS = (
     OperationalError,
     InterfaceError,
     LockTimeout,
+    stores.StoreUnavailable,
 )
 _RETRY_SECONDS = 2
 
@@ -67,6 +68,9 @@ def to_request_error(request: HttpRequest, error: Exception, actor: str | None) 
         pass
     if isinstance(error, LockTimeout) or sql.is_lock_timeout(error):
         return busy()
+    if isinstance(error, stores.StoreUnavailable):
+        detail = "The console cannot reach its state store. Send the same request again shortly."
+        return exceptions.Unavailable("unavailable", detail)
     disk_space.record_if_database_is_full(error)
     return unavailable()
 

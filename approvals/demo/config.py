@@ -20,7 +20,14 @@ from approvals.site import data_folder, ports
 
 SANDBOX = "sandbox"
 BANK = "bank"  # the name of its executor
-_NOT_INHERITED = ("CELERY_BROKER_URL", "COUNTERSIGN_ORIGIN", "COUNTERSIGN_SANDBOX_BANK", "DATABASE_URL")
+_NOT_INHERITED = (
+    "CELERY_BROKER_URL",
+    "COUNTERSIGN_ORIGIN",
+    "COUNTERSIGN_SANDBOX_BANK",
+    "DATABASE_URL",
+    "COUNTERSIGN_STATE_URL",
+    "COUNTERSIGN_EXECUTORS",
+)
 _BANK_PORTS = range(20_000, 32_000)  # below the ports that the system hands to outgoing connections
 
 

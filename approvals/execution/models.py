@@ -83,7 +83,7 @@ class UnkeyedPayment(models.Model):
 
 
 class FolderCounter(models.Model):
-    """One row: a number that the data folder is known to have reached. See `folder_check`."""
+    """A number that the state store is known to have reached. See `folder_check`."""
 
     id = models.SmallIntegerField(primary_key=True)
     number = models.BigIntegerField()

@@ -29,8 +29,8 @@ _SUBMISSIONS = (kinds.SUBMITTED.name, kinds.REVISED.name)
 
 
 def was_never_sealed() -> bool:
-    """As after an upgrade that was cut short. SQL cannot bring this about, as the data folder remembers seals."""
-    return not total_seals.VERSIONS.exists() and not TotalSeal.objects.exists()
+    """As after an upgrade that was cut short. SQL cannot bring this about, as the state store remembers seals."""
+    return not total_seals.saved_versions().exists() and not TotalSeal.objects.exists()
 
 
 @transaction.atomic
@@ -39,7 +39,7 @@ def after_upgrade() -> None:
     if not Proposal.objects.exists() and not Total.objects.exists():
         return
     authority.lock(exclusive=True)
-    if total_seals.VERSIONS.exists():  # this data folder had seals before, so unsealed totals cannot be trusted
+    if total_seals.saved_versions().exists():  # this state store had seals before, so unsealed totals cannot be trusted
         rebuild()
         return
     now = timezone.now()

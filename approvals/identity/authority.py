@@ -18,7 +18,7 @@ from django.db import transaction
 from approvals.core.batching import BatchLoader
 from approvals.identity import queries
 from approvals.identity.models import Authoritative, AuthorityVersion
-from audit import alarms, guards, keys, log, state
+from audit import alarms, guards, keys, log, stores
 from audit.seals import intact
 
 SUBJECT = "authority"
@@ -28,6 +28,8 @@ ROLLED_BACK = "people, keys, policy or budgets are older than the console has kn
 IDLE_TRANSACTION_TIMEOUT = "30s"
 LOCK_TIMEOUT = "15s"  # for the authority lock
 LATER_LOCK_TIMEOUT = "5s"  # for each lock after it, as a change to authority may be waiting for this transaction
+
+_PROVISIONAL = "provisional authority"
 
 Version = NewType("Version", str)
 
@@ -91,12 +93,20 @@ class AuthorityTransaction(log.Transaction):
 
     def _begin(self) -> None:
         self.version = lock(exclusive=self.changes_authority)
-        self._reseals = self.changes_authority and is_intact(self.version)
+        self._is_provisional = False
+        try:
+            self._reseals = self.changes_authority and is_intact(self.version)
+        except stores.StoreUnavailable:
+            if not stores.is_urgent():
+                raise
+            self._reseals, self._is_provisional = False, is_sealed(self.version)
 
     def _finish(self) -> None:
         super()._finish()
         if self._reseals:
-            reseal()
+            reseal(after=_generation(self.version))
+        elif self._is_provisional:
+            _seal_provisionally(_generation(self.version))
 
 
 def is_intact(version: Version) -> bool:
@@ -110,19 +120,39 @@ def is_intact(version: Version) -> bool:
 
 
 def is_rolled_back(version: Version) -> bool:
-    return _generation(version) < state.read_counter(SUBJECT)
+    return _generation(version) < stores.current().read_counter(SUBJECT)
 
 
-def reseal() -> None:
-    """Declares the authority that is stored now to be the console's own."""
-    generation = max(_generation(lock(exclusive=True)), state.read_counter(SUBJECT)) + 1
+def reseal(*, after: int | None = None) -> None:
+    """Declares the authority that is stored now to be the console's own. `after` spares asking the store."""
+    in_database = _generation(lock(exclusive=True))
+    generation = max(in_database, stores.current().read_counter(SUBJECT) if after is None else after) + 1
     AuthorityVersion.objects.update(value=secrets.token_hex(16), generation=generation, seal=_seal(generation))
     _save_generation_on_commit(generation)
 
 
+def _seal_provisionally(generation: int) -> None:
+    """For a freeze while the state store is silent. The generation stays, as a higher one could hide a rollback."""
+    seal = _seal(generation, _PROVISIONAL)
+    AuthorityVersion.objects.update(value=secrets.token_hex(16), generation=generation, seal=seal)
+
+
+def confirm_provisional_seal() -> None:
+    """Gives such a freeze a generation of its own, once the store answers."""
+    if _is_provisional(current := version()) and not is_rolled_back(current):
+        with AuthorityTransaction():
+            pass
+
+
+@VersionCache
+def _is_provisional(version: Version) -> bool:
+    row = AuthorityVersion.objects.get()
+    return bool(row.seal) and row.seal == _seal(row.generation, _PROVISIONAL)
+
+
 def _save_generation_on_commit(generation: int) -> None:
     """The change has happened even if the data folder is full. The next `is_intact` catches up, before any dispatch."""
-    transaction.on_commit(lambda: state.raise_counter(SUBJECT, generation), robust=True)
+    transaction.on_commit(lambda: stores.current().raise_counter(SUBJECT, generation), robust=True)
 
 
 def verify_seals() -> None:
@@ -137,17 +167,17 @@ def verify_seals() -> None:
 @VersionCache
 def is_sealed(version: Version) -> bool:
     row = AuthorityVersion.objects.get()
-    if row.seal != _seal(row.generation):
+    if row.seal != _seal(row.generation) and row.seal != _seal(row.generation, _PROVISIONAL):
         alarms.raise_alarm(SUBJECT, "people, keys, policy or budgets were added or removed outside the console")
         return False
     return True
 
 
-def _seal(generation: int) -> str:
+def _seal(generation: int, purpose: str = "authority") -> str:
     digest = queries.digest_of_seals(_tables())
     if not digest and not generation:  # a console that has not been set up
         return ""
-    return keys.mac("authority", generation, digest and digest.hex())
+    return keys.mac(purpose, generation, digest and digest.hex())
 
 
 def _generation(version: Version) -> int:

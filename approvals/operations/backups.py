@@ -1,4 +1,4 @@
-"""A backup is one tar file: a dump of the database, attachments included, and the data folder."""
+"""A backup is one tar file: a dump of the database, attachments included, the data folder and the state store."""
 
 import os
 import shutil
@@ -11,16 +11,16 @@ from django.conf import settings
 from django.db import connection
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from approvals.execution import folder_check
+from approvals.execution import journal
 from approvals.identity import authority
-from approvals.operations import queries
-from audit import checkpoints, state
+from approvals.operations import queries, state_copy
+from audit import checkpoints, state, stores
+from audit.stores.folder import FolderStore
 
 _DUMP = "database"
 _LOCK_SECONDS = 60
 _IDENTITY = ("secrets/names", "secrets/log-origin")
 _ROTATED = ("secrets/console", "secrets/log-key")
-_JOURNAL, _LEAVES, _CHECKPOINT = "sent", "leaves", "checkpoint"
 
 
 class BackupError(Exception):
@@ -40,12 +40,14 @@ def create(target: Path) -> None:
         # After the dump, so that the folder knows of all that the dump does.
         (copy / "secrets").mkdir()
         with checkpoints.locked(seconds=_LOCK_SECONDS):
-            for name in [*_settings_in(settings.DATA_DIR), _JOURNAL, _LEAVES, _CHECKPOINT, folder_check.FILE]:
-                if state.path(name).exists():
-                    shutil.copyfile(state.path(name), copy / name)
+            for name in _settings_in(settings.DATA_DIR):
+                shutil.copyfile(state.path(name), copy / name)
+            state_copy.export(stores.current(), copy)
         # One generation ahead of the dump, so that it counts as restored even in a folder that knows nothing newer.
         generation = int(authority.version().partition(" ")[0])
-        (copy / authority.SUBJECT).write_text(str(max(generation, state.read_counter(authority.SUBJECT)) + 1))
+        (copy / authority.SUBJECT).write_text(
+            str(max(generation, stores.current().read_counter(authority.SUBJECT)) + 1)
+        )
         files = sorted(path for path in copy.rglob("*") if path.is_file())
         with tarfile.open(draft := copy / "draft", "w") as archive:
             for path in files:
@@ -94,41 +96,23 @@ def _merge(copy: Path) -> None:
     if _differs(copy, _ROTATED):
         raise BackupError(
             f"A rotation lies between this backup and {settings.DATA_DIR}. "
-            f"Restore into a new folder, with a copy of the file {_JOURNAL} in it."
+            f"Restore into a new folder, with a copy of the file {journal.FILE} in it."
         )
-    with checkpoints.locked(seconds=_LOCK_SECONDS):
-        if not _begins_with(state.path(_LEAVES), copy / _LEAVES):
-            if not _begins_with(copy / _LEAVES, state.path(_LEAVES)):
-                raise BackupError(f"The log in {settings.DATA_DIR} has gone another way than this backup's.")
-            _move_into_place(copy / _LEAVES, state.path(_LEAVES))
-            if (copy / _CHECKPOINT).exists():
-                _move_into_place(copy / _CHECKPOINT, state.path(_CHECKPOINT))
-    if not _begins_with(state.path(_JOURNAL), copy / _JOURNAL):
-        with (copy / _JOURNAL).open("rb") as lines, state.path(_JOURNAL).open("ab") as journal:
-            shutil.copyfileobj(lines, journal)
-            journal.flush()
-            os.fsync(journal.fileno())
+    try:
+        with checkpoints.locked(seconds=_LOCK_SECONDS):
+            state_copy.merge_records(FolderStore(copy), stores.current())
+    except state_copy.Diverged:
+        raise BackupError(f"The log in {stores.current()} has gone another way than this backup's.") from None
     state.path("secrets").mkdir(mode=0o700, exist_ok=True)
     for name in _settings_in(copy):
         if not state.path(name).exists():
             _move_into_place(copy / name, state.path(name))
-    if (copy / folder_check.FILE).exists():
-        state.raise_counter(folder_check.FILE, int((copy / folder_check.FILE).read_text()))
-    state.raise_counter(authority.SUBJECT, int((copy / authority.SUBJECT).read_text()))
+    state_copy.merge_counters(FolderStore(copy), stores.current())
 
 
 def _differs(copy: Path, names: tuple[str, ...]) -> bool:
-    return any(state.path(name).exists() and not _begins_with(state.path(name), copy / name) for name in names)
-
-
-def _begins_with(whole: Path, start: Path) -> bool:
-    """A missing file counts as empty."""
-    with _or_empty(whole).open("rb") as longer, _or_empty(start).open("rb") as shorter:
-        return all(longer.read(len(piece)) == piece for piece in iter(lambda: shorter.read(2**20), b""))
-
-
-def _or_empty(path: Path) -> Path:
-    return path if path.exists() else Path(os.devnull)
+    here = [name for name in names if state.path(name).exists()]
+    return any(not state.path(name).read_bytes().startswith((copy / name).read_bytes()) for name in here)
 
 
 def _move_into_place(draft: Path, target: Path) -> None:

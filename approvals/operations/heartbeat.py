@@ -1,10 +1,10 @@
-"""Workers touch a file in the data folder, so that a page learns of their end without a query."""
+"""Workers touch a name in the state store, so that a page learns of their end without a query."""
 
 import time
 
 from approvals.execution import folder_check
 from approvals.operations import queries
-from audit import state
+from audit import stores
 
 EVERY_SECONDS = 5
 LATE_SECONDS = 30
@@ -18,15 +18,17 @@ def beat() -> None:
 
 
 def touch() -> None:
-    state.path(FILE).touch()
+    stores.current().touch(FILE)
 
 
 def age() -> float:
-    """Seconds since any worker last showed life."""
+    """Seconds since any worker last showed life. Without the store none can work, and pages must not wait for it."""
     try:
-        return max(time.time() - state.path(FILE).stat().st_mtime, 0)
-    except FileNotFoundError:
-        return float("inf")
+        with stores.urgent():
+            touched_at = stores.current().written_at(FILE)
+    except stores.StoreUnavailable:
+        touched_at = None
+    return max(time.time() - touched_at, 0) if touched_at else float("inf")
 
 
 def is_late() -> bool:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from approvals import verifier
 from approvals.oversight.models import Reader, Visit
-from audit import alarms, checkpoints, export, keys, log, state, timeline, tree
+from audit import alarms, checkpoints, export, keys, log, stores, timeline, tree
 from audit.models import Alarm, Witness
 from audit.proof import exports, kinds
 from audit.proof.content_reader import VerificationError
@@ -54,7 +54,7 @@ def current() -> LogHealth:
     return LogHealth(
         note,
         Checkpoint.open(note, keys.log_signer().verifier_key).size if note else 0,
-        datetime.fromtimestamp(state.path("checkpoint").stat().st_mtime, UTC) if note else None,
+        datetime.fromtimestamp(stores.current().written_at(checkpoints.FILE) or 0, UTC) if note else None,
         next(iter(timeline.newest(1, named=[kinds.VERIFIED.name])), None),
         max(checks, key=lambda check: check.at, default=None),
         Alarm.objects.filter(subject=tree.SUBJECT).exists(),

@@ -1,4 +1,4 @@
-"""When each proposal last moved, kept in the data folder. An old copy of its row has a good seal, but an earlier time.
+"""When each proposal last moved, kept in the state store. An old copy of its row has a good seal, but an earlier time.
 
 Such a copy could get a rejected proposal sent, or have its amount taken off the running totals a second time.
 """
@@ -9,17 +9,16 @@ from hashlib import sha256
 from itertools import batched
 
 from approvals.proposals.models import Proposal
-from audit import alarms, state
-from audit.counter_table import CounterTable
+from audit import alarms, stores
 
 PUT_BACK = "an earlier copy of a proposal was put back outside the console"
-_TIMES = CounterTable("moves")
+TABLE = "moves"
 _BATCH_SIZE = 2000
 
 
 def note(times: Mapping[str, datetime], *, sync: bool) -> None:
     """By proposal, after the commit that moved it."""
-    _TIMES.raise_to({_name(id): _microseconds(time) for id, time in times.items()}, sync=sync)
+    stores.current().table(TABLE).raise_to({_name(id): _microseconds(time) for id, time in times.items()}, sync=sync)
 
 
 def note_all() -> None:
@@ -30,13 +29,13 @@ def note_all() -> None:
 
 def forget() -> None:
     """For a restore, which puts back earlier copies of everything."""
-    state.path(_TIMES.file).unlink(missing_ok=True)
+    stores.current().table(TABLE).clear()
 
 
 def outdated(proposals: Collection[Proposal]) -> list[str]:
     """The ids of those that have moved since. They have to be locked, or else they may have done so just now."""
     by_name = {_name(proposal.id): proposal for proposal in proposals}
-    times = _TIMES.read(by_name)
+    times = stores.current().table(TABLE).read(by_name)
     return [each.id for name, each in by_name.items() if _microseconds(each.changed_at) < times[name]]
 
 

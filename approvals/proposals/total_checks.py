@@ -10,8 +10,8 @@ _BATCHES_PER_TASK = 4
 
 
 def check_totals() -> Iterator[None]:
-    """Pauses after each batch. It follows the data folder's list, so it also finds totals that are wholly gone."""
-    for names in batched(total_seals.VERSIONS.names(), total_seals.BATCH_SIZE, strict=False):
+    """Pauses after each batch. It follows the state store's list, so it also finds totals that are wholly gone."""
+    for names in batched(total_seals.saved_versions().names(), total_seals.BATCH_SIZE, strict=False):
         with ProposalTransaction() as tx:
             sound = [stored for stored in total_seals.read_named(names) if stored.verify()]
             totals.prune(sound, tx.now)

@@ -3,7 +3,7 @@
 All the rows of one key share a seal, which is a Wegman-Carter MAC: each amount times a secret weight for its currency
 and bucket, summed, and hidden under a pad that is new for every write. So a write adds to the seal without reading the
 rows, and whatever was wrong before it is still wrong afterwards. The pad covers a version, which is also kept in the
-data folder, so rows that are deleted or put back together with their seal are noticed too.
+state store, so rows that are deleted or put back together with their seal are noticed too.
 """
 
 import re
@@ -21,12 +21,12 @@ from django.db import transaction
 from approvals.proposals import queries
 from approvals.proposals.models import TotalSeal
 from approvals.proposals.queries import Seal
-from audit import alarms, keys
-from audit.counter_table import CounterTable
+from audit import alarms, keys, stores
+from audit.stores.base import CounterTable
 
 SUBJECT = queries.TOTAL_ALARM_PREFIX
 CHANGED = "a running total was changed outside the console"
-VERSIONS = CounterTable("totals")
+TABLE = "totals"
 BATCH_SIZE = 200
 
 _PRIME = 2**127 - 1  # far above any amount that a row can hold
@@ -55,6 +55,10 @@ class StoredTotal:
         return self.is_intact and not self.has_alarm
 
 
+def saved_versions() -> CounterTable:
+    return stores.current().table(TABLE)
+
+
 def name_of(key: str) -> str:
     """A key can hold an account number, which has to be erasable. Its name gives nothing away."""
     return keys.stable_id("total", key)[:32]
@@ -69,7 +73,7 @@ def read_named(names: Iterable[str]) -> list[StoredTotal]:
 
 
 def _read(keys_by_name: Mapping[str, str | None]) -> list[StoredTotal]:
-    known = VERSIONS.read(keys_by_name)  # before the query, as a version is saved there only after its commit
+    known = saved_versions().read(keys_by_name)  # before the query, as a version is saved there only after its commit
     found = []
     for seal, key, rows, has_alarm in queries.read_totals(keys_by_name):
         try:
@@ -85,7 +89,7 @@ def add(changes: Mapping[str, list[Part]], *, unsealed: Mapping[str, list[Part]]
     """It never refuses, so that a rejection or an outcome is recorded whatever state its totals are in."""
     by_name = {name_of(key): key for key in changes}
     locked = queries.lock_seals(by_name)
-    known, seals = VERSIONS.read(by_name), []
+    known, seals = saved_versions().read(by_name), []
     for old in locked:
         checksum: int | None = _sealed_checksum(old) + _checksum(changes[by_name[old.name]])
         if old.version < known[old.name]:
@@ -93,7 +97,7 @@ def add(changes: Mapping[str, list[Part]], *, unsealed: Mapping[str, list[Part]]
             checksum = None
         seals.append(_seal(old.name, max(old.version, known[old.name]) + 1, checksum))
     queries.add_to_totals_and_update_seals({**changes, **unsealed}, seals)
-    transaction.on_commit(lambda: VERSIONS.raise_to({seal.name: seal.version for seal in seals}), robust=True)
+    transaction.on_commit(lambda: saved_versions().raise_to({seal.name: seal.version for seal in seals}), robust=True)
 
 
 def add_without_sealing(changes: Mapping[str, list[Part]]) -> None:
@@ -104,14 +108,14 @@ def add_without_sealing(changes: Mapping[str, list[Part]]) -> None:
 def reseal(sealed_keys: Iterable[str]) -> None:
     """Declares the rows that are stored now to be the console's own. Hold authority exclusively."""
     TotalSeal.objects.exclude(key="", version=0).update(key="", version=0)
-    for names in batched(VERSIONS.names(), BATCH_SIZE, strict=False):
+    for names in batched(saved_versions().names(), BATCH_SIZE, strict=False):
         queries.lock_seals(dict.fromkeys(names, ""))
     for some in batched(sealed_keys, BATCH_SIZE, strict=False):
         queries.lock_seals({name_of(key): key for key in some})
     # Above every earlier version, also where the data folder is new: no total is written once a microsecond.
     newest = time.time_ns() // 1000
     for page in _pages():
-        known = VERSIONS.read(page)
+        known = saved_versions().read(page)
         seals = [
             _seal(each.name, max(newest, known[each.name] + 1), _checksum(each.parts)) for each in read_named(page)
         ]
@@ -141,7 +145,7 @@ def _pages() -> Iterator[dict[str, int]]:
 
 def _save_versions() -> None:
     for page in _pages():
-        VERSIONS.raise_to(page)
+        saved_versions().raise_to(page)
 
 
 def _seal(name: str, version: int, checksum: int | None) -> Seal:

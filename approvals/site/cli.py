@@ -19,6 +19,7 @@ _HELP = """Countersign: an approval console for AI agents.
   countersign doctor      look the installation over, and say what to mend
   countersign backup      write the database and the keys to one file
   countersign restore     bring a console back from that file
+  countersign move_state  move what must outlive a restore to a bucket, for several machines
   countersign rotate      replace the log's key or the console's secret
   countersign verify      check an evidence bundle or a log export, offline
   countersign witness     check and cosign a console's checkpoints from another machine
@@ -60,6 +61,7 @@ def _manage(name: str, arguments: list[str]) -> None:
 
     from approvals.operations import database_role
     from audit.file_locks import LockTimeout
+    from audit.stores import StoreUnavailable
 
     child_processes.end_with_parent()
     try:
@@ -70,7 +72,7 @@ def _manage(name: str, arguments: list[str]) -> None:
         sys.exit(f"countersign: {error}")
     try:
         execute_from_command_line(["countersign", name, *arguments])
-    except LockTimeout as error:
+    except (LockTimeout, StoreUnavailable) as error:
         sys.exit(f"countersign: {error}")
     except DatabaseError as error:
         if "--traceback" in arguments:

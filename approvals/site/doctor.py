@@ -7,6 +7,7 @@ from django.core import checks
 from django.core.management.base import CommandError
 
 from approvals.core import confinement, disk_space, endpoints
+from approvals.execution import folder_check
 from approvals.execution.executors import config
 from approvals.identity import authority, directory
 from approvals.identity.models import ADMINISTRATOR
@@ -17,7 +18,7 @@ from approvals.policy import store
 from approvals.policy.yaml_file import ConfigError
 from approvals.proposals import set_aside
 from approvals.site import data_folder, queries, startup
-from audit import alarms
+from audit import alarms, stores
 from audit.models import Alarm
 
 OK, WARNING, FAULT = "ok", "warning", "fault"
@@ -56,11 +57,21 @@ def _data_folder_space() -> str:
     return "" if disk_space.data_folder_has_space() else f"{settings.DATA_DIR} is full, or cannot be written."
 
 
+def _state_store() -> str:
+    try:
+        stores.current().raise_counter(folder_check.FILE, 0)  # changes nothing, but a bucket is tried for writing
+    except stores.StoreUnavailable as error:
+        return f"{error}\nNothing is sent meanwhile."
+    return ""
+
+
 def _executors() -> str:
     try:
         config.load()
     except ConfigError as mistakes:
         return f"{config.path()}:\n{mistakes}"
+    except PermissionError:
+        return f"{config.path()} cannot be read. Run `countersign doctor` as the workers' user and group."
     return ""
 
 
@@ -142,7 +153,7 @@ def _broker() -> str:
 
 def _worker() -> str:
     if heartbeat.is_late():
-        return "None is running. Start `countersign worker` on this data folder."
+        return "None is running. Start `countersign worker` on this data folder, or on this bucket."
     if metrics.checkpoint_lag() > 60:
         return "The log is not being signed. Read the worker's output."
     return ""
@@ -173,6 +184,7 @@ _CHECKS: list[tuple[str, str, Callable[[], str]]] = [
     ("https", WARNING, _https),
     ("secrets", FAULT, _secrets),
     ("data folder", FAULT, _data_folder_space),
+    ("state store", FAULT, _state_store),
     ("executors", FAULT, _executors),
     ("notifications", FAULT, _notifications),
     ("previews", WARNING, _previews),

@@ -11,7 +11,7 @@ from django.utils.csp import CSP
 from psycopg import IsolationLevel, ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
-from approvals.site import data_folder
+from approvals.site import data_folder, state_settings
 
 DATA_DIR = data_folder.default()
 env = environ.FileAwareEnv()  # NAME_FILE names a file that holds NAME
@@ -53,6 +53,8 @@ SECRET_KEY = hmac.new(CONSOLE_SECRET, b"django", hashlib.sha256).hexdigest() if 
 
 DATABASE_URL = _text("DATABASE_URL", "postgresql:///countersign")
 BROKER_URL = _text("CELERY_BROKER_URL")
+STATE_BUCKET = state_settings.read(_text)
+EXECUTORS_FILE = _text("COUNTERSIGN_EXECUTORS_FILE")
 
 # libpq reads the URL, so that it means here just what it means to psql.
 try:

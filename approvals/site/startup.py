@@ -1,6 +1,7 @@
 """What must hold before a web server or a worker starts on a database."""
 
 import pkgutil
+from contextlib import suppress
 from pathlib import Path
 
 from django.apps import apps
@@ -11,10 +12,10 @@ from django.db import DatabaseError, connection
 from approvals.execution import folder_check
 from approvals.identity import authority
 from approvals.identity.models import Person
-from approvals.operations import database_role
+from approvals.operations import database_role, state_copy
 from approvals.site import bootstrap, child_processes, queries
 from approvals.site.worker.failures import run_logging_failure
-from audit import checkpoints, state, timeline
+from audit import checkpoints, state, stores, timeline
 from audit.proof import kinds
 
 
@@ -25,13 +26,16 @@ def require_valid() -> None:
         connection.close()
 
 
-def check() -> None:
+def check(*, with_store: bool = True) -> None:
     """Raises CommandError, which says what to do. It changes nothing, so a mistake leaves no alarm behind."""
     try:
         _check_migrations()
         if not bootstrap.is_founded():
             raise CommandError("This console is not set up. Run `countersign init`.")
         _check_folder()
+        if with_store:
+            with suppress(stores.StoreUnavailable):  # it starts all the same, so that people can freeze
+                _check_store()
         _check_relying_party()
     except bootstrap.WrongFolder as error:
         raise CommandError(str(error)) from None
@@ -64,11 +68,27 @@ def _check_folder() -> None:
         raise bootstrap.WrongFolder(
             f"{settings.DATA_DIR}/secrets/console, or secrets/names, is not the secret that sealed this database."
         )
-    if not state.read_counter(authority.SUBJECT) and not checkpoints.newest():
+
+
+def _check_store() -> None:
+    store = stores.current()
+    if not store.is_remote and (bucket := state.load(state_copy.MOVED)):
+        raise bootstrap.WrongFolder(f"This console's state was moved to {bucket}. Set COUNTERSIGN_STATE_URL.")
+    note = checkpoints.newest()
+    if store.is_remote and note and not note.startswith(f"{settings.LOG_ORIGIN}\n"):
+        raise bootstrap.WrongFolder(f"{store} belongs to another console. Check COUNTERSIGN_STATE_URL.")
+    if note or store.read_counter(authority.SUBJECT):
+        return
+    if store.is_remote:
         raise bootstrap.WrongFolder(
-            f"{settings.DATA_DIR} has this console's secrets, but not its record of what was signed and sent. "
-            "Every process must share one data folder. To move a console, use `countersign backup` and `restore`."
+            f"{store} has no record of what this console signed and sent. "
+            "Check COUNTERSIGN_STATE_URL, or run `countersign move_state` where the data folder has that record."
         )
+    raise bootstrap.WrongFolder(
+        f"{settings.DATA_DIR} has this console's secrets, but not its record of what was signed and sent. "
+        "Every process must share one data folder, or one COUNTERSIGN_STATE_URL. "
+        "To move a console, use `countersign backup` and `restore`."
+    )
 
 
 def _check_relying_party() -> None:

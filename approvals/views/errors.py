@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponseBase
 from approvals.core import disk_space, exceptions, problems
 from approvals.operations import log_format
 from approvals.views.base import refuse, refuse_agent
+from audit.stores import StoreUnavailable
 
 
 class _ServerError(exceptions.RequestError):
@@ -46,6 +47,6 @@ def server_error(request: HttpRequest) -> HttpResponseBase:
 
 def _is_temporary(error: BaseException | None) -> bool:
     return any(
-        isinstance(each, OperationalError | InterfaceError) or disk_space.is_out_of_space(each)
+        isinstance(each, OperationalError | InterfaceError | StoreUnavailable) or disk_space.is_out_of_space(each)
         for each in log_format.error_chain(error)
     )

@@ -12,9 +12,8 @@ from approvals.policy import budgets
 from approvals.proposals import last_moves, total_checks, total_seals, totals
 from approvals.proposals.models import Total, TotalSeal
 from approvals.review import authorize
-from audit import state
+from audit import state, stores
 from audit.content import Contents
-from audit.counter_table import CounterTable
 from audit.models import Alarm
 from tests.support.clients import STRANGER, SUPPLIES, ok, refused, tool_call, transfer
 from tests.support.console import intruder, work
@@ -189,13 +188,13 @@ def test_an_upgrade_seals_what_is_there_and_knows_what_was_stopped(agent, review
 
 
 def test_marks_only_rise_however_many_share_a_page():
-    table = CounterTable("test-marks")
+    table = stores.current().table("test-marks")
     names = ["0000" * 2 + sha256(bytes([n])).hexdigest()[:24] for n in range(101)]
     table.raise_to({name: n + 1 for n, name in enumerate(names[:100])})
     table.raise_to(dict.fromkeys(names[:100], 50))
     assert [*table.read(names).values()] == [*[50] * 50, *range(51, 101), 0]
     assert [*table.names()] == names[:100]
-    state.path(table.file).unlink()
+    table.clear()
 
 
 @pytest.mark.parametrize("folder_knows_seals", [False, True])
@@ -203,6 +202,6 @@ def test_migrating_again_seals_totals_only_if_the_upgrade_was_cut_short(agent, f
     agent.propose(transfer("1000"))
     run("DELETE FROM proposals_totalseal")
     if not folder_knows_seals:
-        state.path(total_seals.VERSIONS.file).unlink()
+        state.path(total_seals.TABLE).unlink()
     call_command("migrate", verbosity=0)
     assert agent.send(transfer("2000"), "next").status_code == (409 if folder_knows_seals else 201)

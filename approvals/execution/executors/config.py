@@ -1,4 +1,4 @@
-"""Reads executors.yaml in the data folder."""
+"""Reads executors.yaml in the data folder, or COUNTERSIGN_EXECUTORS_FILE. Web servers never do."""
 
 from importlib import import_module, metadata
 from pathlib import Path
@@ -18,7 +18,7 @@ _BUILT_IN = ("http", "mcp", "rest", "smtp")
 
 
 def path() -> Path:
-    return Path(settings.DATA_DIR) / "executors.yaml"
+    return Path(settings.EXECUTORS_FILE or Path(settings.DATA_DIR) / "executors.yaml")
 
 
 def load(source: Path | None = None) -> dict[str, Executor]:

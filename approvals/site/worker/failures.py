@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from django import db
 
-from audit import alarms, log
+from audit import alarms, log, stores
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +23,9 @@ def run_logging_failure(step: Callable[[], object], name: str = "") -> None:
         logger.warning("The database is not answering: %s", str(error).partition("\n")[0])
         db.connection.close()
         time.sleep(0.5)
+    except stores.StoreUnavailable as error:
+        logger.warning("%s", error)
+        time.sleep(1)
     except Exception:
         logger.exception("%s failed", name or step)
         db.connection.close()

@@ -12,6 +12,7 @@ from approvals.execution.executors.base import Executor
 from approvals.execution.pool import ExecutorPool
 from approvals.feed import changes
 from approvals.gateway import watcher
+from approvals.identity import authority
 from approvals.operations import heartbeat
 from approvals.permissions import activation
 from approvals.proposals import expiry
@@ -37,6 +38,7 @@ def _loops(executors: Mapping[str, Executor]) -> list[Loop]:
         Loop(0.5, [changes.assign_all_positions]),  # wakes the agents that wait on their feed for an authorization
         Loop(1, [restore.freeze_if_restored, partial(restore.look_up_open_proposals, executors)]),
         Loop(1, [activation.activate_authorized]),  # by itself, as it may wait for a fact source
+        Loop(1, [authority.confirm_provisional_seal]),
         Loop(heartbeat.EVERY_SECONDS, [heartbeat.beat]),
     ]
 

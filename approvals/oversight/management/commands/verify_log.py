@@ -8,7 +8,7 @@ from rich import progress
 from rich.console import Console
 
 from approvals.oversight import health
-from audit import alarms, state, tree
+from audit import alarms, stores, tree
 from audit.proof import reports
 
 _WAIT_SECONDS = 3600  # for another verification to end
@@ -21,7 +21,7 @@ class Command(BaseCommand):
         parser.add_argument("--if-due", action="store_true", help="at low priority, and only if a day has passed")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        with state.locked("verification", seconds=_WAIT_SECONDS):
+        with stores.current().locked("verification", seconds=_WAIT_SECONDS):
             if options["if_due"]:
                 if not health.verification_is_due():
                     return

@@ -6,11 +6,12 @@ from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
 
+from approvals.identity import authority
 from approvals.identity.authority import AuthorityTransaction
 from approvals.identity.models import ADMINISTRATOR, ROLES
 from approvals.policy import payees
 from approvals.site import bootstrap
-from audit import keys
+from audit import keys, stores
 
 
 class Command(BaseCommand):
@@ -36,6 +37,8 @@ class Command(BaseCommand):
             with AuthorityTransaction() as tx:
                 if bootstrap.is_founded():
                     raise CommandError("This console is set up already. Its administrators can add people.")
+                if (store := stores.current()).is_remote and store.read_counter(authority.SUBJECT):
+                    raise CommandError(f"{store} belongs to another console. Choose an empty bucket or prefix.")
                 bootstrap.found(tx, resources.files("approvals.policy").joinpath("default.yaml").read_text("utf-8"))
                 links = {name: bootstrap.add_founder(tx, name, roles).link for name, roles in founders.values()}
         except bootstrap.WrongFolder as error:

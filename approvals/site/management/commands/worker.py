@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from approvals.core import queues
@@ -9,6 +10,7 @@ from approvals.operations import heartbeat
 from approvals.policy.yaml_file import ConfigError
 from approvals.site import child_processes, garbage_collection, startup
 from approvals.site.worker import process
+from approvals.site.worker.failures import run_logging_failure
 from approvals.site.worker.loops import ExecutionLoops
 
 
@@ -20,6 +22,8 @@ def _queues(given: str) -> set[str]:
 
 
 def _execution_loops() -> ExecutionLoops:
+    if settings.EXECUTORS_FILE and not config.path().is_file():
+        raise CommandError(f"COUNTERSIGN_EXECUTORS_FILE is {config.path()}, which is not a file that can be read.")
     try:
         return ExecutionLoops(config.load())
     except ConfigError as mistakes:
@@ -43,6 +47,6 @@ class Command(BaseCommand):
         loops = _execution_loops() if queues.EXECUTION in options["queues"] else None
         startup.require_valid()
         if loops:
-            heartbeat.touch()
+            run_logging_failure(heartbeat.touch)
         garbage_collection.configure()
         process.run(options["queues"], loops, on_ready=lambda: child_processes.say_ready("The worker is ready"))

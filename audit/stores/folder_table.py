@@ -1,4 +1,4 @@
-"""Many named numbers that only ever rise, in one file in the data folder, where SQL cannot turn them back.
+"""A table of counters in one file of the data folder.
 
 The file is a hash table. A name belongs to one column of pages, and takes the first free slot in it, so finding one
 among a million reads about 30 KB. Readers take no lock.
@@ -9,9 +9,11 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 from struct import Struct
 
-from audit import file_locks, state
+from audit import file_locks
+from audit.stores.base import CounterTable
 
 _SLOT = Struct(">16sQ8x")  # 32 bytes, so that none lies across two sectors
 _FREE = bytes(16)
@@ -20,27 +22,24 @@ _COLUMNS = 1024
 
 
 @dataclass(frozen=True)
-class CounterTable:
-    """Names are 32 hexadecimal digits of a hash. One that was never raised has the number 0."""
-
-    file: str
+class FolderTable(CounterTable):
+    path: Path
 
     def exists(self) -> bool:
-        return state.path(self.file).exists()
+        return self.path.exists()
 
     def read(self, names: Collection[str]) -> dict[str, int]:
         if not names or not self.exists():
             return dict.fromkeys(names, 0)
-        with state.path(self.file).open("rb", buffering=0) as file:
+        with self.path.open("rb", buffering=0) as file:
             return {name: _find(file.fileno(), bytes.fromhex(name))[1] for name in names}
 
     def raise_to(self, numbers: Mapping[str, int], *, sync: bool = False) -> None:
-        """Without `sync`, a power cut can leave a number lower than it was raised to, but never higher."""
         if not numbers:
             return
-        descriptor = os.open(state.path(self.file), os.O_RDWR | os.O_CREAT, 0o600)
+        descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
         with os.fdopen(descriptor, "r+b", buffering=0):
-            file_locks.acquire(descriptor, state.path(self.file))
+            file_locks.acquire(descriptor, self.path)
             for name, number in numbers.items():
                 offset, stored = _find(descriptor, raw := bytes.fromhex(name))
                 if number > stored:
@@ -51,9 +50,12 @@ class CounterTable:
 
     def names(self) -> Iterator[str]:
         if self.exists():
-            with state.path(self.file).open("rb") as file:
+            with self.path.open("rb") as file:
                 while page := file.read(_PAGE):
                     yield from (name.hex() for name, _ in _SLOT.iter_unpack(page) if name != _FREE)
+
+    def clear(self) -> None:
+        self.path.unlink(missing_ok=True)
 
 
 def _find(descriptor: int, name: bytes) -> tuple[int, int]:
