@@ -5,7 +5,7 @@ x-console: &console
   build: { context: .., dockerfile: deploy/Dockerfile }
   restart: unless-stopped
   init: true
-  environment:
+  environment: &environment
     COUNTERSIGN_ORIGIN: ${COUNTERSIGN_ORIGIN:?Set it in deploy/.env}
     DATABASE_URL: postgresql://countersign:${CONSOLE_PASSWORD:?Set it in deploy/.env}@postgres/countersign
   volumes: ["data:/var/lib/countersign"]
@@ -39,6 +39,11 @@ services:
   worker:
     <<: *console
     command: worker # every queue, with its own scheduler; --queues narrows it
+    # Workers alone get the executors' secrets.
+    environment:
+      <<: *environment
+      COUNTERSIGN_EXECUTORS_FILE: /run/secrets/executors
+    secrets: [executors]
     stop_grace_period: 60s
     deploy: { replicas: 2 }
 
@@ -50,6 +55,9 @@ services:
     environment:
       COUNTERSIGN_ORIGIN: ${COUNTERSIGN_ORIGIN}
       DATABASE_URL: postgresql://postgres:${OWNER_PASSWORD}@postgres/countersign
+
+secrets:
+  executors: { file: ./executors.yaml }
 
 volumes:
   data:

@@ -181,3 +181,11 @@ def demo(tmp_path_factory):
 
     with Demo(tmp_path_factory.mktemp("demo")) as demo:
         yield demo
+
+
+@pytest.fixture(scope="session")
+def seaweed(tmp_path_factory):
+    from tests.support.seaweed import running
+
+    with running(tmp_path_factory.mktemp("seaweed")) as seaweed:
+        yield seaweed

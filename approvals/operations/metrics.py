@@ -14,7 +14,7 @@ from approvals.identity import directory
 from approvals.operations import broker, heartbeat, queries, stopped_queues
 from approvals.proposals import set_aside
 from approvals.proposals.models import Proposal
-from audit import tree
+from audit import stores, tree
 from audit.models import Alarm
 from audit.proof.statuses import FINAL, Status
 
@@ -42,6 +42,7 @@ def exposition() -> bytes:
     gauge("set_aside", "Proposals that a queue passes over, as they raised an error.").set(set_aside.current().count())
     gauge("checkpoint_lag_seconds", "The age of the oldest entry that waits for a checkpoint.").set(checkpoint_lag())
     gauge("worker_heartbeat_age_seconds", "Since any worker last showed life.").set(heartbeat.age())
+    gauge("state_store_up", "Whether the state store answers.").set(_state_store_answers())
     gauge("broker_up", "Whether the broker takes a connection.").set(broker.is_reachable())
     gauge("database_full", "Whether a write found no room in the last minute.").set(
         disk_space.database_was_recently_full()
@@ -55,6 +56,14 @@ def exposition() -> bytes:
 
 def checkpoint_lag() -> float:
     return _age(queries.oldest_unsigned_entry_time())
+
+
+def _state_store_answers() -> bool:
+    try:
+        stores.current().written_at(heartbeat.FILE)
+    except stores.StoreUnavailable:
+        return False
+    return True
 
 
 def _open_by_status() -> dict[str, tuple[int, datetime | None]]:

@@ -76,7 +76,7 @@ class FolderStore(Store):
             file.write(data)
             file.flush()
             os.fsync(descriptor)
-            return file.tell()
+            return os.fstat(descriptor).st_size
 
     def table(self, name: str) -> FolderTable:
         return FolderTable(self._directory / name)

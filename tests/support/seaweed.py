@@ -1,0 +1,53 @@
+"""A real SeaweedFS, on a machine of its own."""
+
+import json
+import secrets
+import shutil
+import socket
+import subprocess
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+
+from audit.stores import StoreUnavailable
+from audit.stores.s3 import Bucket
+from tests.support.demo import eventually
+from tests.support.machines import Link, Machine
+
+_PORT, _KEY_ID, _SECRET = 8333, "console", "a-secret-for-tests"
+_SETTINGS = ("URL", "ENDPOINT", "REGION", "KEY_ID", "SECRET")
+
+
+class Seaweed:
+    def __init__(self, machine):
+        self.dial = partial(machine.connect, _PORT)
+        self.link = Link(socket.socket(), 0, self.dial)
+
+    def new_address(self):
+        """An empty prefix, as the setting STATE_BUCKET."""
+        url = f"s3://state/{secrets.token_hex(4)}"
+        return url, f"http://127.0.0.1:{self.link.port}", "us-east-1", _KEY_ID, _SECRET
+
+    def takes_writes(self):
+        with suppress(StoreUnavailable):
+            Bucket(*self.new_address(), seconds=4).put("ready", b"x" * 2**16)
+            return True
+
+
+def environment(address):
+    return {f"COUNTERSIGN_STATE_{name}": value for name, value in zip(_SETTINGS, address, strict=True)}
+
+
+@contextmanager
+def running(directory):
+    assert shutil.which("weed"), "This test needs weed on the PATH: conda-forge has it as seaweedfs."
+    identity = {"name": "console", "credentials": [{"accessKey": _KEY_ID, "secretKey": _SECRET}], "actions": ["Admin"]}
+    (directory / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    options = [f"-dir={directory}", f"-s3.config={directory}/s3.json", "-ip=127.0.0.1", "-master.telemetry=false"]
+    options += ["-master.volumeSizeLimitMB=64", "-volume.max=32", "-master.raftHashicorp"]
+    options += [f"-{part}.localSocket={directory}/{part}.sock" for part in ("filer", "s3")]
+    with Machine() as machine, closing((seaweed := Seaweed(machine)).link):
+        machine.start(
+            ["weed", "server", "-s3", *options], cwd=directory, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+        )
+        eventually(seaweed.takes_writes, 120)  # an administrator's write creates the bucket
+        yield seaweed
