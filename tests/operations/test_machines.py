@@ -263,7 +263,7 @@ def test_kills_partitions_and_a_restore_pay_nothing_twice(maintenance, tmp_path,
         eventually(lambda: cluster.sql("SELECT 1 FROM identity_freeze WHERE after_restore"), 60)
         for freeze in freezes():
             lift_freeze(freeze)
-        sign([ok(agent.read(each)) for each in unsigned])
+        sign([agent.read(each) for each in unsigned])
         sign(fresh := propose(5))
         cluster.wait_until_quiet()
         statuses, paid = cluster.statuses(), cluster.paid()
