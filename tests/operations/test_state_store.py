@@ -87,7 +87,7 @@ def test_a_freeze_needs_no_store(console, agent, reviewer, bank, target, store_d
         ok(reviewer.sign_in())
         for person in (reviewer, console.admin):
             assert "Freeze" in person.page("/")
-            assert "Freeze" in person.page("/admin/freeze")
+            assert "Freeze" in person.page("/freeze")
         assert reviewer.ask("freeze", reason="A test").status_code == 200
     work(bank)
     authority.confirm_provisional_seal()

@@ -7,19 +7,20 @@ import socket
 import subprocess
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import count
 
 from audit.stores import StoreUnavailable
 from audit.stores.s3 import Bucket
-from tests.support.demo import eventually
+from tests.support.demo import eventually, free_port
 from tests.support.machines import Link, Machine
 
-_PORT, _KEY_ID, _SECRET = 8333, "console", "a-secret-for-tests"
+_KEY_ID, _SECRET = "console", "a-secret-for-tests"
 _SETTINGS = ("URL", "ENDPOINT", "REGION", "KEY_ID", "SECRET")
 
 
 class Seaweed:
-    def __init__(self, machine):
-        self.dial = partial(machine.connect, _PORT)
+    def __init__(self, machine, port):
+        self.dial = partial(machine.connect, port)
         self.link = Link(socket.socket(), 0, self.dial)
 
     def new_address(self):
@@ -45,7 +46,10 @@ def running(directory):
     options = [f"-dir={directory}", f"-s3.config={directory}/s3.json", "-ip=127.0.0.1", "-master.telemetry=false"]
     options += ["-master.volumeSizeLimitMB=64", "-volume.max=32", "-master.raftHashicorp"]
     options += [f"-{part}.localSocket={directory}/{part}.sock" for part in ("filer", "s3")]
-    with Machine() as machine, closing((seaweed := Seaweed(machine)).link):
+    # Its parts also meet at sockets in /tmp that are named by port, so two servers must not have the same ports.
+    ports = dict(zip(("master", "volume", "filer", "s3"), count(free_port()), strict=False))
+    options += [f"-{part}.port={port}" for part, port in ports.items()]
+    with Machine() as machine, closing((seaweed := Seaweed(machine, ports["s3"])).link):
         machine.start(
             ["weed", "server", "-s3", *options], cwd=directory, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL
         )
