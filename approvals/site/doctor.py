@@ -153,7 +153,7 @@ def _broker() -> str:
 
 def _worker() -> str:
     if heartbeat.is_late():
-        return "None is running. Start `countersign worker` on this data folder, or on this bucket."
+        return "None is running. Start `countersign worker` on this data folder."
     if metrics.checkpoint_lag() > 60:
         return "The log is not being signed. Read the worker's output."
     return ""

@@ -80,7 +80,7 @@ def test_without_the_store_nothing_is_sent_and_nothing_is_lost(agent, reviewer, 
 
 def test_a_freeze_needs_no_store(console, agent, reviewer, bank, target, store_down):
     reviewer.approve(agent.propose())
-    generation = stores.current().read_counter(authority.SUBJECT)
+    generation = int(authority.version().split()[0])
     with store_down:
         startup.check()
         ok(reviewer.get("/readyz"))

@@ -30,7 +30,9 @@ class Seaweed:
 
     def takes_writes(self):
         with suppress(StoreUnavailable):
-            Bucket(*self.new_address(), seconds=4).put("ready", b"x" * 2**16)
+            bucket = Bucket(*self.new_address(), seconds=2)
+            for number in range(50):  # some wait for as long as it is still making its volumes
+                bucket.put(f"ready-{number}", b"x")
             return True
 
 
