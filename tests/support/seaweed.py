@@ -28,11 +28,12 @@ class Seaweed:
         url = f"s3://state/{secrets.token_hex(4)}"
         return url, f"http://127.0.0.1:{self.link.port}", "us-east-1", _KEY_ID, _SECRET
 
-    def takes_writes(self):
+    def is_ready(self):
         with suppress(StoreUnavailable):
             bucket = Bucket(*self.new_address(), seconds=2)
             for number in range(50):  # some wait for as long as it is still making its volumes
                 bucket.put(f"ready-{number}", b"x")
+                bucket.get(f"ready-{number}")
             return True
 
 
@@ -46,14 +47,16 @@ def running(directory):
     identity = {"name": "console", "credentials": [{"accessKey": _KEY_ID, "secretKey": _SECRET}], "actions": ["Admin"]}
     (directory / "s3.json").write_text(json.dumps({"identities": [identity]}))
     options = [f"-dir={directory}", f"-s3.config={directory}/s3.json", "-ip=127.0.0.1", "-master.telemetry=false"]
-    options += ["-master.volumeSizeLimitMB=64", "-volume.max=32", "-master.raftHashicorp"]
+    options += ["-master.volumeSizeLimitMB=64", "-volume.max=32"]
     options += [f"-{part}.localSocket={directory}/{part}.sock" for part in ("filer", "s3")]
     # Its parts also meet at sockets in /tmp that are named by port, so two servers must not have the same ports.
     ports = dict(zip(("master", "volume", "filer", "s3"), count(free_port()), strict=False))
     options += [f"-{part}.port={port}" for part, port in ports.items()]
-    with Machine() as machine, closing((seaweed := Seaweed(machine, ports["s3"])).link):
-        machine.start(
-            ["weed", "server", "-s3", *options], cwd=directory, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL
-        )
-        eventually(seaweed.takes_writes, 120)  # an administrator's write creates the bucket
+    with (
+        (directory / "weed.log").open("w") as log,
+        Machine() as machine,
+        closing((seaweed := Seaweed(machine, ports["s3"])).link),
+    ):
+        machine.start(["weed", "server", "-s3", *options], cwd=directory, stderr=log, stdout=subprocess.DEVNULL)
+        eventually(seaweed.is_ready, 120)  # an administrator's write creates the bucket
         yield seaweed
