@@ -103,7 +103,11 @@ export class Client {
   }
 
   /** Say `failed` only if it is known not to have happened. */
-  report(proposal: Ref, status: "succeeded" | "failed", more: { reference?: string; detail?: string } = {}) {
+  report(
+    proposal: Ref,
+    status: "succeeded" | "failed" | "indeterminate",
+    more: { reference?: string; detail?: string } = {},
+  ) {
     const body = { status, reference: more.reference, detail: more.detail?.slice(0, 300).toWellFormed() };
     return this.#connection.json<Reply>({ method: "POST", path: `${pathOf(proposal)}/outcome`, body });
   }
