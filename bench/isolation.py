@@ -148,6 +148,7 @@ def main() -> None:
                     demo.person(handle)
                 scene = Scene(demo, _add_bad_agent(demo), postgres.url)
                 print(f"{'Beside':<44}  p50 ms  p95 ms of quiet  failed  paid s freeze s")
+                _measure(scene, nullcontext, options.seconds)  # to warm up, or every fault would look harmless
                 quiet = _measure(scene, nullcontext, options.seconds)
                 _report("Nothing", quiet, quiet)
                 faults = {name: each for name, each in isolation_faults.ALL.items() if options.only in name}
