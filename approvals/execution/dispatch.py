@@ -113,10 +113,8 @@ def _start_look_up(tx: ProposalTransaction, executor: Executor, proposal: Propos
     if dispatch.step == Step.CALLING:
         outcomes.mark_indeterminate(tx, proposal, dispatch, "The worker stopped during the call.")
     dispatch.take_lease(Step.ASK, until=tx.now + executor.lease)
-    order = Order(proposal.id, proposal.fingerprint, dispatch.not_after, reference=proposal.reference)
-    try:
-        order = with_signed_request(order, executor, proposal, tx.contents)
-    except Tampered:
+    order = _look_up_order(tx, executor, proposal, dispatch)
+    if order is None:
         return None
     if not executor.can_ask_about(order):
         if executor.sends_requests and not dispatch.received and _target_deduplicates(executor, dispatch, tx.now):
@@ -134,10 +132,8 @@ def _start_look_up(tx: ProposalTransaction, executor: Executor, proposal: Propos
 
 def _start_watch(tx: ProposalTransaction, executor: Executor, proposal: Proposal, dispatch: Dispatch) -> Call | None:
     dispatch.take_lease(Step.WATCH, until=tx.now + executor.lease)
-    order = Order(proposal.id, proposal.fingerprint, dispatch.not_after, reference=proposal.reference)
-    try:
-        order = with_signed_request(order, executor, proposal, tx.contents)
-    except Tampered:
+    order = _look_up_order(tx, executor, proposal, dispatch)
+    if order is None:
         return None
     if not order.request or not executor.can_ask_about(order):  # as when it has been erased
         returns.stop(dispatch)
@@ -146,6 +142,15 @@ def _start_watch(tx: ProposalTransaction, executor: Executor, proposal: Proposal
     else:
         return Call(order, dispatch.turn, is_look_up=True, is_watch=True)
     return None
+
+
+def _look_up_order(tx: ProposalTransaction, executor: Executor, proposal: Proposal, dispatch: Dispatch) -> Order | None:
+    """None if the signed document has been tampered with."""
+    order = Order(proposal.id, proposal.fingerprint, dispatch.not_after, reference=proposal.reference)
+    try:
+        return with_signed_request(order, executor, proposal, tx.contents)
+    except Tampered:
+        return None
 
 
 def with_signed_request(order: Order, executor: Executor, proposal: Proposal, contents: Contents) -> Order:
