@@ -20,7 +20,7 @@ from tests.audit.test_cosigning import configure, cosign_now
 from tests.audit.test_forgeries import AUTHORIZED, SENT, SUBMITTED
 from tests.audit.test_format_page import VECTORS
 from tests.audit.vector_folder import VectorFolder
-from tests.execution import test_rest, test_sepa
+from tests.execution import sepa_steps, test_rest
 from tests.execution.test_http import keep_working
 from tests.execution.test_restore import backup  # noqa: F401 - a fixture
 from tests.gateway.conftest import gateway, http_shop, new_gateway, shop  # noqa: F401 - fixtures
@@ -165,10 +165,10 @@ def test_each_way_to_execute(console, agent, reviewer, bank, target, vectors, go
 
 
 def test_a_sepa_file(console, agent, reviewer, vectors, good):
-    console.adopt(test_sepa.SEPA)
+    console.adopt(sepa_steps.SEPA)
     reviewer.approve(paid := agent.propose(transfer("10")))
-    test_sepa.gather(console)
-    test_sepa.upload(console, test_sepa.statement(test_sepa.entry("10", (paid, "10"))))
+    sepa_steps.gather(console)
+    sepa_steps.upload(console, sepa_steps.statement(sepa_steps.entry("10", (paid, "10"))))
     good("sepa", paid)
     moved = Forgery(paid)
     details = {"fingerprint": paid["fingerprint"], "file": "replacement"}

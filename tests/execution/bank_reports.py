@@ -6,7 +6,7 @@ from approvals.execution import contradictions, paid
 from approvals.execution.sepa import uploads
 from approvals.proposals import money_moved
 from approvals.proposals.models import Proposal
-from tests.execution.test_sepa import gather
+from tests.execution.sepa_steps import gather
 from tests.support.clients import transfer
 
 

@@ -19,7 +19,7 @@ from tests.execution.bank_reports import (
     reason,
     send,
 )
-from tests.execution.test_sepa import SEPA, download, statement, status_report, statuses, upload
+from tests.execution.sepa_steps import SEPA, download, statement, status_report, statuses, upload
 from tests.support.clients import SUPPLIES, transfer
 
 FIFTH, SEVENTH = date(2027, 1, 5), date(2027, 1, 7)

@@ -4,7 +4,7 @@ import pytest
 
 from approvals.control import apply_changes
 from approvals.policy import budgets
-from tests.execution.test_sepa import SEPA, entry, gather, statement, upload
+from tests.execution.sepa_steps import SEPA, entry, gather, statement, upload
 from tests.execution.test_settlement import settle
 from tests.support.clients import transfer
 from tests.support.console import proposed

@@ -11,7 +11,7 @@ from approvals.control import apply_changes
 from tests.audit.evidence import proven
 from tests.execution import test_restore
 from tests.execution.bank_reports import batch, booking, details, load, open_contradictions, reason, send
-from tests.execution.test_sepa import SCHEMA, SEPA, download, statement, status_report, statuses
+from tests.execution.sepa_steps import SCHEMA, SEPA, download, statement, status_report, statuses
 from tests.execution.test_settlement import settle
 from tests.support.clients import transfer
 from tests.support.console import proposed

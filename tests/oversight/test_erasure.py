@@ -10,7 +10,7 @@ from audit import bundle, content, export
 from audit.models import Alarm
 from audit.proof import canonical, kinds
 from tests.audit.evidence import agents_copy, findings, key, proven
-from tests.execution import test_sepa as sepa
+from tests.execution import sepa_steps as sepa
 from tests.oversight.support import found, listed, tables_with, words
 from tests.support.clients import ok, refused, transfer
 from tests.support.console import intruder, proposed, work

@@ -10,7 +10,7 @@ from approvals.proposals.models import Proposal
 from audit import export
 from audit.models import Alarm, Entry
 from tests.audit.evidence import key
-from tests.execution import test_sepa as sepa
+from tests.execution import sepa_steps as sepa
 from tests.oversight.support import listed, tables_with, words
 from tests.oversight.test_erasure import PAYEE, ended, erase, erase_person, is_erased
 from tests.payees.test_import import imported, line

@@ -18,7 +18,7 @@ from approvals.oversight import indexing, spreadsheets
 from approvals.oversight.models import IndexProgress, SearchEntry
 from tests.audit.test_bundles import ALLOWANCE
 from tests.execution.bank_reports import batch, booking, details, load, send
-from tests.execution.test_sepa import SEPA, gather, statement, status_report
+from tests.execution.sepa_steps import SEPA, gather, statement, status_report
 from tests.oversight.support import found, words
 from tests.support.clients import STRANGER, SUPPLIES, ok, tool_call, transfer
 from tests.support.console import ACCOUNT, work

@@ -1,7 +1,7 @@
 from django.utils import timezone
 
 from tests.execution.bank_reports import batch, booking, details, load, send
-from tests.execution.test_sepa import SEPA, statement, status_report
+from tests.execution.sepa_steps import SEPA, statement, status_report
 from tests.oversight.support import words
 from tests.oversight.test_month_end import exported
 from tests.support.clients import transfer

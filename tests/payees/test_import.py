@@ -7,7 +7,7 @@ import pytest
 from approvals.policy.models import Payee
 from approvals.proposals.models import Proposal
 from audit.models import Alarm
-from tests.execution.test_sepa import SEPA, entry, gather, statement, upload
+from tests.execution.sepa_steps import SEPA, entry, gather, statement, upload
 from tests.support.clients import STRANGER, SUPPLIES, ok, refused, transfer
 from tests.support.console import DEMO_POLICY, proposed, work
 from tests.support.target import DROP

@@ -17,7 +17,7 @@ from approvals.proposals.models import Proposal, Total
 from approvals.review import authorize
 from audit.content import Contents
 from audit.models import Alarm
-from tests.execution.test_sepa import SEPA, gather
+from tests.execution.sepa_steps import SEPA, gather
 from tests.support.clients import ok, transfer
 from tests.support.console import intruder, work
 
